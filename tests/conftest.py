@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import snapshots
 from kernels import IMPORTS, Kernel
 
 IMPORT_ALL = """
@@ -16,6 +17,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if any("kernel" in name for name in item.fixturenames):
             item.add_marker("kernel")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A test of a cause or of a silent fault also holds its cards to their snapshot."""
+    result = yield
+    kernel = item.funcargs.get("notebook")
+    if kernel and kernel.cards and {"causes", "silent"} & set(item.path.parts) and snapshots.can_compare():
+        assert snapshots.masked("\n\n".join(dict.fromkeys(kernel.cards))) == item.funcargs["snapshot"]
+    return result
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -50,9 +61,9 @@ def shared_kernel(tmp_path_factory, private_folders):
 
 
 @pytest.fixture
-def notebook(shared_kernel, tmp_path):
+def notebook(shared_kernel, tmp_path, snapshot):
     """An emptied kernel with gpudoctor loaded and IMPORTS run. It is shared, as importing TensorFlow is slow."""
-    shared_kernel.folder = tmp_path
+    shared_kernel.folder, shared_kernel.cards = tmp_path, []
     shared_kernel.execute(f"__import__('os').chdir({str(tmp_path)!r}); get_ipython().reset()", silent=True)
     shared_kernel.run("%reload_ext gpudoctor", IMPORTS + "keras.backend.clear_session()")
     return shared_kernel

@@ -58,6 +58,7 @@ class Result:
 class Kernel:
     def __init__(self, folder, env=None):
         self.folder = folder
+        self.cards = []  # the text of each one that a test has asked for
         self.manager, self.client = start_new_kernel(
             kernel_name="python3",
             cwd=str(folder),
@@ -107,7 +108,9 @@ class Kernel:
 
     def last(self):
         """`gpudoctor.last()`, with its plain-text card as `.text`."""
-        return json.loads(json.dumps(self.value(LAST)), object_hook=lambda fields: SimpleNamespace(**fields))
+        found = json.loads(json.dumps(self.value(LAST)), object_hook=lambda fields: SimpleNamespace(**fields))
+        self.cards += [found.text] if found else []
+        return found
 
     def diagnose(self, *cells):
         """Run cells of which the last one fails, and return its diagnosis."""

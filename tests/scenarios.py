@@ -16,6 +16,7 @@ slices = tf.data.Dataset.from_tensor_slices
 def stack(shape, *rest):
     return keras.Sequential([keras.Input(shape), *rest])
 """
+REGRESSOR = 'model = stack((4,), layers.Dense(1))\nmodel.compile("sgd", "mse")\n'
 FOLDERS = """
 import os
 for number in range(6):

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import gpudoctor
 from gpudoctor import causes
+from gpudoctor.causes import all_causes
+from gpudoctor.parse.phrase import phrase
 
 ROOT = Path(__file__).parents[2]
 LOG = "2022-01-01 10:00:00.000000: E tensorflow/stream_executor/cuda/cuda_dnn.cc:1] "
@@ -90,3 +92,8 @@ def test_the_failed_line_is_quoted_from_the_traceback_above_a_graph_error():
         '  File "run.py", line 5, in <module>\n\nindices[0] = 9 is not in [0, 5)'
     )
     assert gpudoctor.explain(text).failed_at.source == "net.fit(ids)"
+
+
+def test_every_template_compiles():
+    """A template is compiled only when a text first holds its words, so a slip in one would otherwise go unseen."""
+    assert all(phrase(sign.template)._pattern for cause in all_causes() for sign in cause.signs)

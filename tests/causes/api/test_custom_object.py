@@ -1,6 +1,8 @@
 import pytest
 from binary_task import broken
+from gpu_errors import cause_of
 from scenarios import DATA, each
+from wordings import in_keras
 
 import gpudoctor
 
@@ -123,3 +125,27 @@ def test_a_function_that_this_notebook_lacks(notebook):
     )
     assert (found.cause, found.confidence, found.fixes) == (CAUSE, "confirmed", [])
     assert "does not define" in found.text
+
+
+EXCERPTS = [
+    in_keras("TypeError: __init__() missing 1 required positional argument: 'n'", "from_config"),
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+MESSAGES = [
+    "Exception: Invalid objective: my_loss",
+    "TypeError: Unable to revive model from config. When overriding the `get_config()` method",
+    "NotImplementedError: Layers with arguments in `__init__` must overr",
+    "TypeError: Cannot serialize object Warmup of type X. To be serializable, a class must implement the "
+    "`get_config()` method.",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == CAUSE

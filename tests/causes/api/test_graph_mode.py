@@ -1,10 +1,14 @@
 import pytest
 from binary_task import MODEL, broken
-from scenarios import Scenario, each
+from gpu_errors import cause_of
+from scenarios import REGRESSOR, Scenario, each
+from wordings import in_keras
 
 import gpudoctor
 
 CAUSE = "api.graph-mode"
+FIT_WITH_LOSS = 'model.compile("sgd", loss)\n--\nhistory = model.fit(X, y.astype("float32"), batch_size=5)'
+CHOOSES = "loss(tf.constant([0.5, 3.0]), tf.zeros(2)).numpy().tolist() == [0.25, 3.0]"
 SCENARIOS = {
     "files read in map": broken(
         """
@@ -189,6 +193,32 @@ SCENARIOS = {
         "symbolic tensors",
         '"doubled" in history.history',
     ),
+    "if and else": Scenario(
+        "def loss(a, b):\n  gap = abs(a - b)\n  if gap < 1:\n    out = gap**2\n  else:\n    out = gap\n  return out\n"
+        + FIT_WITH_LOSS,
+        "tf.where",
+        CHOOSES,
+        REGRESSOR,
+    ),
+    "an early return": Scenario(
+        "def loss(a, b):\n  gap = tf.abs(a - b)\n  if gap < 1:\n    return gap**2\n  return gap\n" + FIT_WITH_LOSS,
+        "tf.where",
+        CHOOSES,
+        REGRESSOR,
+    ),
+    "a conditional expression": Scenario(
+        "def loss(a, b):\n  gap = tf.abs(a - b)\n  return gap**2 if gap < 1 else gap\n" + FIT_WITH_LOSS,
+        "tf.where",
+        CHOOSES,
+        REGRESSOR,
+        3,
+    ),
+    "a method of the array": Scenario(
+        "def loss(a, b):\n  return (a - b) ** 2 / a.numpy().max(axis=0)\n" + FIT_WITH_LOSS,
+        "tf.reduce_max(a, axis=0)",
+        "np.isfinite(history.history['loss'][0])",
+        REGRESSOR,
+    ),
 }
 
 
@@ -226,3 +256,36 @@ def test_a_loss_is_never_run_through_numpy(notebook):
     loss = "def robust(y_true, y_pred):\n    return np.median(y_true - y_pred)"
     diagnosis = notebook.diagnose(MODEL, loss, "model = build()\nmodel.compile('sgd', robust)", "model.fit(X, y)")
     assert diagnosis.cause == CAUSE and "robust" in diagnosis.headline and not diagnosis.fixes
+
+
+EXCERPTS = [
+    "TypeError: tf.Graph captured an external symbolic tensor. The symbolic tensor 'mul_3:0' "
+    "created by node 'mul_3' is captured by the tf.Graph being executed as an input.",
+    "AttributeError: in user code:\n\n    AttributeError: 'Tensor' object has no attribute 'split'",
+    "TypeError: path should be path-like or io.BytesIO, not <class 'tensorflow.python.framework.ops.SymbolicTensor'>",
+    "ValueError: Tensor-typed variable initializers must either be wrapped in an init_scope or "
+    "callable when building functions.",
+    "ValueError: Cannot convert a partially known TensorShape (None, 4) to a Tensor.",
+    "TypeError: Could not build a TypeSpec for KerasTensor(type_spec=TensorSpec(shape=(None, 4)))"
+    " of unsupported type <class 'keras.engine.keras_tensor.KerasTensor'>.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+MESSAGES = [
+    "TypeError: Using a `tf.Tensor` as a Python `bool`",
+    "RuntimeError: Cannot get value inside Tensorflow graph function.",
+    "RuntimeError: Detected a call to `Model.predict` inside a `tf.function`.",
+    "ValueError: 'total' has shape (1,) before the loop, but shape (2,) after one iteration.",
+    "ValueError: 'best' is None at the end of the else branch.",
+    "TypeError: To be compatible with tf.function, Python functions must return zero or more Tensors",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == CAUSE

@@ -1,6 +1,8 @@
 import pytest
 from binary_task import MODEL, broken
+from gpu_errors import cause_of
 from scenarios import Scenario, each
+from wordings import in_keras, in_script
 
 import gpudoctor
 
@@ -317,3 +319,28 @@ def test_an_h5_file_with_a_short_loss_name_is_compiled_again(notebook):
     notebook.apply(notebook.last())
     assert notebook.value("np.allclose(scores, trained.evaluate(X, y))")
     assert notebook.value("float(model.optimizer.learning_rate)") == 0.25
+
+
+EXCERPTS = [
+    in_script("ModuleNotFoundError: No module named 'keras.src.engine'", "import keras.src.engine"),
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+MESSAGES = [
+    "ValueError: A KerasTensor cannot be used as input to a Tens",
+    "TypeError: Expected a Model. Received: <tf_keras.src.engine.sequential.Sequential object at 0x10>",
+    "ValueError: Could not interpret optimizer identifier: <tf_keras.src.optimizers.adam.Adam object at 0x10>",
+    "ValueError: decay is deprecated in the new Keras optimizer, please check the docstring",
+    "ValueError: `by_name` only supports loading legacy '.h5' or '.hdf5' files. Received: a.keras",
+    "ValueError: File format not supported: filepath=XXX",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == CAUSE

@@ -1,6 +1,8 @@
 import pytest
 from binary_task import MODEL, broken
-from scenarios import DATA, Scenario, each
+from gpu_errors import cause_of
+from scenarios import DATA, REGRESSOR, Scenario, each
+from wordings import in_keras, in_script
 
 import gpudoctor
 
@@ -192,6 +194,12 @@ SCENARIOS = {
         "BatchNormalization is layers.BatchNormalization",
         keras=3,
     ),
+    "a validation split of a pipeline": Scenario(
+        "history = model.fit(ds, validation_split=0.4)",
+        "`ds` is a pipeline",
+        'history.params["steps"] == 3 and "val_loss" in history.history',
+        REGRESSOR + "ds = slices((X, y)).batch(4)",
+    ),
 }
 
 
@@ -302,3 +310,60 @@ def test_a_split_of_a_shuffled_pipeline(notebook):
     )
     assert (found.cause, found.confidence, found.fixes) == (CAUSE, "confirmed", [])
     assert "before `shuffle`" in found.text
+
+
+EXCERPTS = [
+    "KeyError: 'val_binary_accuracy'",
+    in_keras("TypeError: load_weights() missing 1 required positi"),
+    in_keras("ValueError: `mode` must be one of 'min' or 'max'"),
+    in_keras("AttributeError: 'list' object has no attribute 'rank'"),
+    in_script("TypeError: 'module' object is not callable", "x = tf.random([2])"),
+    in_script("TypeError: concat() missing 1 required positional argument: 'axis'", "tf.concat(x)"),
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+MESSAGES = [
+    "ValueError: The first layer in a Sequential model must get an `input_shape` or",
+    "ValueError: Sequential model 'net' has no defined input shape yet.",
+    "ValueError: You tried to call `count_params` on layer 'head', but the layer isn't built.",
+    "ValueError: Weights for model net have not yet been created. Weights are created when",
+    "ValueError: Cannot convert '(None, 2.5)' to a shape. Found invalid entry '2.5' of type 'float'.",
+    "TypeError: '_BatchDataset' object is not an iterator",
+    "ValueError: All `outputs` values must be KerasTensors. Received: outputs=[3]",
+    "ValueError: Output tensors of a Functional model must be the output of a TensorFlow `Layer`",
+    "ValueError: Input tensors to a Model must come from `keras.layers.Input`. Received: XXX",
+    "ValueError: `inputs` not connected to `outputs`",
+    "ValueError: Layer head was called with an input that isn't a symbolic tensor. Received type:",
+    "AttributeError: 'NoneType' object has no attribute '_inbound_nodes'",
+    "AttributeError: 'Tensor' object has no attribute '_keras_history'",
+    'ValueError: The name "head" is used 2 times in the model. All operation names should be unique.',
+    "ValueError: A `Concatenate` layer should be called on a list of at least 2 inputs",
+    "RuntimeError: In layer 'Block', you forgot to call `super().__init__()` as the first statement",
+    "ValueError: When passing an infinitely repeating dataset, you must specify how many steps to draw.",
+    "ValueError: `class_weight` is only supported for Models with a single output.",
+    "ValueError: When providing `x` as a PyDataset, `y` should not be passed.",
+    "ValueError: If using `validation_split` and shuffling the data, you must provide a `seed`",
+    "ValueError: The `kernel_size` argument must be a tuple of 2 integers. Received kernel_size=(3, 3, 3)",
+    "ValueError: `factor` must be between 0 and 1. Received: factor=4",
+    "KeyError: 'Failed to format this callback filepath: \"{top}.keras\". Reason: top'",
+    "TypeError: '_UserObject' object is not callable",
+    "TypeError: Fetch argument None has invalid type <class 'NoneType'>",
+    "TypeError: LSTM.__init__() missing 1 required positional argument: 'units'",
+    "TypeError: flow_from_directory() missing 1 required posi",
+    "TypeError: __init__() got an unexpected keyword argument 'border_mode'",
+    "AttributeError: 'MirroredVariable' object has no attribute 'mean'",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == CAUSE
+
+
+def test_an_unknown_check_on_the_data_is_not_called_misuse():
+    assert cause_of(in_keras("ValueError: The wavelet's rank must be one of 2 or 3")) != "api.misuse"

@@ -1,6 +1,8 @@
 import pytest
 from binary_task import broken
-from scenarios import Scenario, each
+from gpu_errors import cause_of
+from scenarios import REGRESSOR, Scenario, each
+from wordings import importing, in_keras
 
 import gpudoctor
 
@@ -67,6 +69,12 @@ SCENARIOS = {
         "hidden.shape == (16, 3)",
     ),
     "the value of a size": Scenario("width = tf.constant(X).get_shape()[1].value", ".value", "width == 4"),
+    "a session that nothing uses": Scenario(
+        "session = tf.Session(config=tf.ConfigProto())\nout = model.predict(X)",
+        "ConfigProto",
+        "tf.executing_eagerly()",
+        REGRESSOR,
+    ),
 }
 
 
@@ -99,3 +107,28 @@ def test_near_miss(text):
 @each(SCENARIOS)
 def test_first_fix_repairs(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+EXCERPTS = [
+    importing("detector", "ModuleNotFoundError: No module named 'tensorflow.contrib'"),
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+MESSAGES = [
+    "ValueError: Variable head/kernel already exists, disallowed. Did you mean to set reuse=True",
+    "ValueError: Cannot evaluate tensor using `eval()`: No default session is registered.",
+    'ValueError: Tensor("a:0") must be from the same graph as Tensor("b:0").',
+    "RuntimeError: `get_session` is not available when using TensorFlow 2.0.",
+    "RuntimeError: Graph is finalized and cannot be modified.",
+    "FailedPreconditionError: Error while reading resource variable head/bias from Container: localhost.",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == CAUSE

@@ -79,3 +79,13 @@ def test_caffe_on_a_newer_gpu_is_not_blamed_on_it(notebook, tmp_path):
         notebook.execute("!./caffe train")
     diagnosis = notebook.last()
     assert diagnosis.cause != CAUSE and diagnosis.confidence != "confirmed"
+
+
+EXCERPTS = [
+    "LLVM ERROR: PTX version 8.4 does not support target 'sm_121'. Minimum required PTX version is 8.8.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

@@ -72,3 +72,15 @@ def test_tensorflow_2_3_on_a_gpu_that_another_notebook_holds(start_kernel, tmp_p
     else:
         assert diagnosis.cause == "memory.gpu-unavailable"
         assert diagnosis.headline == f"Notebook `other.ipynb` (process {other.pid}) holds 14.0 GiB of GPU 0's 15.0 GiB"
+
+
+EXCERPTS = [
+    "E source.cc:1] Loaded cudnn library: 5110 but source was compiled against 4007.",
+    "F source.cc:1] Check failed: s.ok() could not find cudnnSetRNNDescriptor_v6 in cudnn DSO; "
+    "dlerror: cudnnSetRNNDescriptor_v6 not found",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

@@ -53,3 +53,18 @@ def test_the_check_up_confirms_it(notebook):
         diagnosis = notebook.diagnose(raising("Could not create cudnn handle: CUDNN_STATUS_NOT_INITIALIZED"))
     assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "confirmed")
     assert "470.82.01 is too old" in diagnosis.headline
+
+
+EXCERPTS = [
+    "E source.cc:1] failed call to cuInit: CUDA_ERROR_NOT_FOUND: named symbol not found",
+    "I source.cc:1] libcuda reported version is: Not found: was unable to find libcuda.so DSO "
+    "loaded into this program\n"
+    "I source.cc:1] kernel reported version is: 470.57.2",
+    "docker: Error response from daemon: nvidia-container-cli: initialization error: nvml error: "
+    "driver not loaded: unknown.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

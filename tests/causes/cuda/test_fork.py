@@ -41,3 +41,13 @@ def test_a_real_forked_worker(start_kernel, tmp_path):
         "with multiprocessing.Pool(1) as pool:\n    pool.map(work, [1])",
     )
     assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "confirmed")
+
+
+EXCERPTS = [
+    "F source.cc:1] Check failed: CUDA_SUCCESS == cuCtxSetCurrent(cuda_context->context()) (0 vs. 3)",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

@@ -33,3 +33,13 @@ def test_it_is_recognised(text, words):
 )
 def test_near_misses(text):
     assert cause_of(text) != CAUSE
+
+
+EXCERPTS = [
+    "F source.cc:1] CPU->GPU Memcpy failed",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

@@ -70,3 +70,35 @@ def test_the_check_up_confirms_it(start_kernel, tmp_path):
     kernel = start_kernel(**env, **fake_stack.cuda(tmp_path / "cuda", fake_stack.CUDA_10_1, cudnn=None))
     diagnosis = kernel.diagnose("%load_ext gpudoctor", fake_nvml.cell(gpu()), "import tensorflow as tf\ntf.fit()")
     assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "confirmed") and "libcudnn.so.7" in diagnosis.headline
+
+
+EXCERPTS = [
+    "W source.cc:1] Could not load dynamic library 'libcudnn.so.8'; dlerror: libcudnn.so.8: "
+    "cannot open shared object file\n"
+    "W source.cc:1] Cannot dlopen some GPU libraries.\n"
+    "AssertionError: Not enough GPU hardware devices available",
+    "W source.cc:1] Could not load dynamic library 'libcudnn.so.8'; dlerror: libcudnn.so.8: "
+    "cannot open shared object file\n"
+    "W source.cc:1] Cannot dlopen some GPU libraries.\n"
+    "Traceback (most recent call last):\n"
+    '  File "run.py", line 4, in <module>\n'
+    "    tf.config.experimental.set_memory_growth(gpus[0], True)\n"
+    "IndexError: list index out of range",
+    "InternalError: cudaGetDevice() failed. Status: cudaGetErrorString symbol not found.",
+    "F source.cc:1] Attempting to fetch value instead of handling error Failed precondition: "
+    "could not dlopen DSO: libcupti.so.9.0; dlerror: libcupti.so.9.0: cannot open shared object "
+    "file",
+    "ImportError: /opt/cuda/lib64/libcublas.so.9.0: version `libcublas.so.9.0' not found "
+    "(required by /env/tensorflow/python/_pywrap_tensorflow_internal.so)",
+    "W source.cc:1] Could not load dynamic library 'cublas64_11.dll'; dlerror: cublas64_11.dll "
+    "not found\n"
+    "E source.cc:1] failed to create cublas handle: CUBLAS_STATUS_INTERNAL_ERROR\n"
+    "InternalError: Blas GEMM launch failed",
+    "[PhysicalDevice(name='/physical_device:CPU:0', device_type='CPU'), "
+    "PhysicalDevice(name='/physical_device:XLA_GPU:0', device_type='XLA_GPU')]",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

@@ -45,3 +45,17 @@ def test_shared_memory_is_measured(notebook, free, confidence, variable):
     assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, confidence)
     assert "restart the kernel" in notebook.apply(diagnosis).stream()
     assert notebook.value(f"os.environ.pop({variable!r})")
+
+
+EXCERPTS = [
+    "tensorflow.python.framework.errors_impl.UnknownError: ncclCommInitRank failed: unhandled "
+    "system error\n"
+    "\t [[node HorovodBroadcast_w_0]]",
+    "box:41:77 [0] transport/net_socket.cc:414 NCCL WARN NET/Socket : message truncated",
+    "InternalError: unhandled system error\n\t [[{{node NcclAllReduce}}]]",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

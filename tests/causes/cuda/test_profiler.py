@@ -68,3 +68,14 @@ def test_the_command_is_offered_without_unified_memory(notebook, tmp_path):
     diagnosis = notebook.last()
     assert diagnosis.fixes[0].code == "!./nvprof --unified-memory-profiling off ./app {size}"
     assert "profiled ./app 3" in notebook.apply(diagnosis).stream()
+
+
+EXCERPTS = [
+    "E source.cc:1] cuptiSubscribe: ignored due to a previous error.",
+    "AlreadyExistsError: Another profiling session active.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

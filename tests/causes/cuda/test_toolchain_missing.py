@@ -64,3 +64,21 @@ def test_the_check_up_confirms_it(notebook):
         notebook.run("no_toolkit.stop()")
     assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "confirmed")
     assert "`libdevice.10.bc`" in diagnosis.headline and diagnosis.fixes
+
+
+EXCERPTS = [
+    "W source.cc:1] Can't find libdevice directory ${CUDA_DIR}/nvvm/libdevice.\n"
+    "InternalError: Graph execution error:\n"
+    "\n"
+    "Detected at node 'StatefulPartitionedCall_2' defined at (most recent call last):\n"
+    '    File "run.py", line 3, in <module>\n'
+    "      net.fit(x, y)",
+    "W source.cc:1] Relying on driver to perform ptx compilation.\nModify $PATH to customize ptxas location.",
+    "NotFoundError: ./libdevice.compute_30.10.bc not found",
+    "InternalError: Loaded PTX assembler is too old for sm_90a. [Op:__inference_step_3]",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

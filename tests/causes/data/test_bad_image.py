@@ -1,5 +1,6 @@
 import pytest
 from data_files import repaired
+from gpu_errors import cause_of
 from scenarios import FOLDERS, Scenario, each
 
 import gpudoctor
@@ -23,6 +24,15 @@ SCENARIOS = {
         "notes.png",
         "len(out) == 2",
         FOLDERS,
+    ),
+    "a mask among images of another format": Scenario(
+        "def read(a, b):\n    return tf.io.decode_jpeg(tf.io.read_file(a)), tf.io.decode_bmp(tf.io.read_file(b))\n"
+        'ds = slices((["0.jpg", "1.jpg"], ["0.bmp", "1.bmp"])).map(read)\n--\nout = list(ds)',
+        "`1.bmp` is a TIFF|1 of 2 files",
+        "len(out) == 2",
+        "from PIL import Image\n"
+        'for name, kind in {"0.jpg": "JPEG", "1.jpg": "JPEG", "0.bmp": "BMP", "1.bmp": "TIFF"}.items():\n'
+        '    Image.new("RGB", (4, 4)).save(name, kind)',
     ),
 }
 
@@ -258,3 +268,19 @@ def test_records_hold_an_array_and_no_image_file(notebook, stored):
 @each(SCENARIOS)
 def test_the_first_fix_does_the_work(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+EXCERPTS = [
+    "InvalidArgumentError: Graph execution error:\n"
+    "\n"
+    "Detected at node 'decode_image/DecodeImage' defined at (most recent call last):\n"
+    '    File "run.py", line 3, in <module>\n'
+    "      net.fit(x, y)",
+    "InvalidArgumentError: failed to open gif file: Data is not in GIF format",
+    "InvalidArgumentError: Bad file size for WAV: Expected 16 or 18, but got40",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

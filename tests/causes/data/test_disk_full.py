@@ -2,6 +2,8 @@ import os
 
 import pytest
 from data_files import broken
+from gpu_errors import cause_of
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -48,3 +50,23 @@ def test_a_file_cache_is_taken_out(notebook):
     assert "ds = tf.data.Dataset.range(4).batch(2)" in found.fixes[0].code
     notebook.apply(found)
     assert notebook.value("batches") == 2
+
+
+EXCERPTS = [
+    "UnknownError: Failed to WriteFile: out/m.data.tempstate12 : There is not enough space on the disk.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "ResourceExhaustedError: out/ckpt.tempstate41\n\t [[{{node save/SaveV2}}]]",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

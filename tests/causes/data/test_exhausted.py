@@ -1,5 +1,6 @@
 import pytest
 from scenarios import DATA, FOLDERS, Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -230,3 +231,15 @@ def test_a_validation_subset_without_a_split(notebook):
     )
     assert (found.cause, found.confidence, found.fixes) == (CAUSE, "confirmed", [])
     assert "no `validation_split`" in found.text
+
+
+WORDINGS = [
+    "ValueError: The dataset you passed contains 9 batches, but you passed `steps=20`. "
+    "We cannot draw that many steps from this dataset.",
+    "ValueError: Unexpected result of `train_function`",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,13 +1,23 @@
 import pytest
 from data_files import SETUP as FILES
 from data_files import broken, repaired
+from gpu_errors import cause_of
 from scenarios import Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
 CAUSE = "data.feature-spec"
 READ = "ds = tf.data.TFRecordDataset('a.tfrec').map(parse).batch(4)"
 TAKE = "x, y = [part.numpy() for part in next(iter(ds))]"
+TEXT_RECORD = """
+with tf.io.TFRecordWriter("a.tfrec") as file:
+    held = tf.train.Feature(bytes_list=tf.train.BytesList(value=[b"case-7"]))
+    file.write(tf.train.Example(features={{"feature": {{"{0}": held}}}}).SerializeToString())
+def parse(record):
+    return tf.io.parse_single_example(record, {{"{0}": tf.io.FixedLenFeature([], tf.int64)}})["{0}"]
+"""
+READ_PARSED = 'out = list(tf.data.TFRecordDataset("a.tfrec").map(parse).as_numpy_iterator())'
 SCENARIOS = {
     "images_stored_with_another_side": Scenario(
         """
@@ -68,6 +78,8 @@ SCENARIOS = {
         "out == [1]",
         FILES,
     ),
+    "an id as text": Scenario(READ_PARSED, "stored as string", 'out == [b"case-7"]', TEXT_RECORD.format("case_id")),
+    "a label as text": Scenario(READ_PARSED, "stored as string", None, TEXT_RECORD.format("label")),
 }
 
 
@@ -203,3 +215,30 @@ def test_records_that_are_no_examples(notebook):
     )
     assert (found.cause, found.confidence, found.fixes) == (CAUSE, "confirmed", [])
     assert "no `tf.train.Example`" in found.text
+
+
+EXCERPTS = [
+    "Traceback (most recent call last):\n"
+    '  File "run.py", line 8, in <module>\n'
+    "    go()\n"
+    '  File "/env/lib/python3.10/site-packages/keras/src/utils/traceback_utils.py", line 70, in '
+    "error_handler\n"
+    "    raise e\n"
+    "google.protobuf.message.DecodeError: Error parsing message with type 'tensorflow.Example'",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "InvalidArgumentError: Input to DecodeRaw has length 13 that is not a multiple of 4, the size of float",
+    "InvalidArgumentError: Could not parse `serialized` as TensorProto: 'abc'",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,7 +1,9 @@
 import pytest
 from data_files import SETUP as FILES
 from data_files import broken, repaired
-from scenarios import FOLDERS, Scenario, each
+from gpu_errors import cause_of
+from scenarios import FOLDERS, REGRESSOR, Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -45,6 +47,19 @@ SCENARIOS = {
         "c.PNG",
         "len(out) == 3",
         FILES,
+    ),
+    "ids joined to the other split's folder": Scenario(
+        'train = [f"all/train/{it}" for it in "ab"]\ntest = [f"all/train/{it}" for it in "cd"]\n--\n'
+        "out = list(slices(test).map(tf.io.read_file))",
+        "`all/test/c` does",
+        'len(out) == 2 and train[0] == "all/train/a"',
+        'for it in ("train/a", "train/b", "test/c", "test/d"):\n    tf.io.write_file("all/" + it, "")',
+    ),
+    "the latest of Keras' own checkpoints": Scenario(
+        'latest = tf.train.latest_checkpoint("runs")\n--\nmodel.load_weights(latest)',
+        "gives `None`",
+        'latest == "runs/1.weights.h5"',
+        REGRESSOR + 'tf.io.gfile.mkdir("runs")\nmodel.save_weights("runs/1.weights.h5")',
     ),
 }
 
@@ -269,3 +284,29 @@ def test_a_drive_that_is_not_mounted(notebook):
     finally:
         notebook.run('del sys.modules["google.colab"]')
     assert "Google Drive is not mounted" in found.headline and notebook.value("bool(out == b'found')")
+
+
+EXCERPTS = [
+    "ValueError: Trying to load a model of incompatible/unknown type. '/tmp/hub/ab12' contains "
+    "neither 'saved_model.pb' nor 'saved_model.pbtxt'.",
+    "ValueError: Parent directory of out/m.ckpt doesn't exist, can't save.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "NotFoundError: labels.pbtxt; No such file or directory",
+    "ValueError: Can't load save_path when it is None.",
+    "ValueError: Unsuccessful TensorSliceReader constructor: Failed to get matching files on out/ckpt",
+    "OSError: Unable to open file (unable to open file: name = 'weights.h5', errno = 2, error message = 'No such",
+    "Found 0 images belonging to 0 classes.",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,10 +1,12 @@
 import pytest
-from scenarios import Scenario, each
+from scenarios import REGRESSOR, Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
 CAUSE = "data.length-mismatch"
 
+IMAGE_REGRESSOR = 'model = stack((8, 8, 3), layers.Flatten(), layers.Dense(1))\nmodel.compile("sgd", "mse")\n'
 SCENARIOS = {
     "labels_of_the_other_split": Scenario(
         """
@@ -117,6 +119,21 @@ SCENARIOS = {
         "4 rows of each sample",
         None,
     ),
+    "copies of the inputs": Scenario(
+        "noisy = images + 0.1\nboth = np.concatenate([images, images[:, :, ::-1], noisy])\n--\nmodel.fit(both, y)",
+        "adds copies",
+        "y.tolist() == (np.arange(20) % 3).tolist() * 3",
+        IMAGE_REGRESSOR,
+    ),
+    "copies in another order": Scenario(
+        "both = np.concatenate([images, images[::-1]])\n--\nmodel.fit(both, y)", "40 samples", None, IMAGE_REGRESSOR
+    ),
+    "rows selected from the inputs alone": Scenario(
+        "for rows in (np.arange(8), np.arange(8, 20)):\n    history = model.fit(X[rows], y, batch_size=4)",
+        "`rows` selects",
+        'history.params["steps"] == 3 and len(y) == 20',
+        REGRESSOR,
+    ),
 }
 
 
@@ -141,3 +158,13 @@ def test_the_text_alone_names_the_cause(text, says):
 @pytest.mark.parametrize("text", ["ValueError: Found input variables with inconsistent numbers of samples: [7, 5]"])
 def test_a_near_miss_is_not_this_cause(text):
     assert getattr(gpudoctor.explain(text), "cause", None) != CAUSE
+
+
+WORDINGS = [
+    "ValueError: Dimensions 90 and 80 are not compatible",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,5 +1,7 @@
 import pytest
+from gpu_errors import cause_of
 from scenarios import Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -237,3 +239,29 @@ def test_text_that_the_pipeline_converts_is_not_blamed(notebook):
 @each(SCENARIOS)
 def test_the_first_fix_does_the_work(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+EXCERPTS = [
+    "UnimplementedError: Graph execution error:\n"
+    "\n"
+    "Detected at node 'net/Cast' defined at (most recent call last):\n"
+    '    File "run.py", line 3, in <module>\n'
+    "      net.fit(x, y)",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "InvalidArgumentError: Field 2 in record 0 is not a valid float: price",
+    "TypeError: Expected float32, but got cat of type 'str'.",
+    "ValueError: Expected values [[1], [2, 3]] to be a dense tensor with shape [2, 1], but got shape [2].",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

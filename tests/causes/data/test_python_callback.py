@@ -1,9 +1,19 @@
-from scenarios import Scenario, each
+import pytest
+from gpu_errors import cause_of
+from scenarios import REGRESSOR, Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
 SETUP = "X = rng.random((5, 4)).astype('float32')\nDataset, Spec = tf.data.Dataset, tf.TensorSpec\n"
 CAUSE = "data.python-callback"
+THREE_PARTS = """
+def samples():
+    for number in range(20):
+        yield X[number], y[number], {}
+weights, spec = np.ones(20), (tf.TensorSpec((4,)), tf.TensorSpec(()))
+ds = tf.data.Dataset.from_generator(samples, output_signature=spec).batch(5)
+"""
 SCENARIOS = {
     "a_generator_object": Scenario(
         """
@@ -94,6 +104,24 @@ SCENARIOS = {
         """,
         "passes it bytes",
         "out[0].numpy().tolist() == [2, 1]",
+    ),
+    "a sample weight": Scenario(
+        "model.fit(ds)",
+        "output_signature",
+        "len(ds.element_spec) == 3",
+        REGRESSOR + THREE_PARTS.format("weights[number]"),
+    ),
+    "a third part that is no weight": Scenario(
+        "model.fit(ds)", "output_signature", None, REGRESSOR + THREE_PARTS.format("number")
+    ),
+    "a spare entry in Tout": Scenario(
+        "def both(x):\n    return x, x\n"
+        "def read(x):\n    a, b = tf.py_function(both, [x], [tf.int64, tf.int64, tf.bool])[:2]\n"
+        "    return a + b\n"
+        "--\nout = list(slices(y).map(read))",
+        "declares 3",
+        "len(out) == 20",
+        "",
     ),
 }
 
@@ -198,3 +226,24 @@ def test_a_last_batch_that_reads_past_the_end(notebook):
 @each(SCENARIOS)
 def test_the_first_fix_does_the_work(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+EXCERPTS = [
+    "W source.cc:1] Unknown: KeyError: 41",
+    "InternalError: Failed to run py callback pyfunc_1: see error log.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "InvalidArgumentError: 0-th value returned by pyfunc_3 is double, but expects float",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,5 +1,6 @@
 import pytest
 from data_files import broken, repaired
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -116,3 +117,14 @@ def test_an_archive_of_shards_is_unpacked(notebook, kind):
     pack = f"import shutil\nwrite_bytes('data/README', b'hello')\nFILES = shutil.make_archive('all', {kind!r}, 'data')"
     repaired(notebook, CAUSE, SHARDS + pack, "ds = tf.data.TFRecordDataset(FILES)", "total = len(list(ds))")
     assert notebook.value("[total, len(FILES)]") == [18, 3]
+
+
+WORDINGS = [
+    "DataLossError: corrupted record at 512",
+    "DataLossError: truncated record at 512",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,4 +1,6 @@
+import pytest
 from scenarios import Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -51,6 +53,14 @@ SCENARIOS = {
         """,
         "never cuts",
         "out.numpy().tolist() == [[1, 1, 0], [1, 1, 1]]",
+    ),
+    "sound clips of different lengths": Scenario(
+        "clips = slices(paths).map(lambda it: tf.audio.decode_wav(tf.io.read_file(it))[0]).batch(3)\n"
+        "(out,) = list(clips)",
+        "`7.wav` has 7",
+        "out.shape[1] == 9",
+        'paths = ["9.wav", "7.wav", "9b.wav"]\nfor it in paths:\n'
+        "    tf.io.write_file(it, tf.audio.encode_wav(tf.zeros((int(it[0]), 1)), 8))",
     ),
 }
 
@@ -127,3 +137,14 @@ def test_a_cell_that_ran_twice_is_undone_whole(notebook):
 @each(SCENARIOS)
 def test_the_first_fix_does_the_work(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+WORDINGS = [
+    "InvalidArgumentError: DecodeRaw requires input strings to all be the same size, but element 1 has size 12 != 16",
+    "ValueError: The padded shape (4,) is not compatible with the shape () of the corresponding input component.",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,6 +1,8 @@
 import pytest
 from binary_task import broken
+from gpu_errors import cause_of
 from scenarios import each
+from wordings import in_keras
 
 import gpudoctor
 
@@ -78,3 +80,24 @@ def test_layers_and_strides_are_transposed(start_kernel):
     """
     check = "np.allclose(pooled, blocks.mean((3, 5))) and np.allclose(largest, blocks.max((3, 5)))"
     broken(script, "avg_pool2d", check).play(kernel, CAUSE)
+
+
+EXCERPTS = [
+    "InvalidArgumentError: During Variant Host->Device Copy: non-DMA-copy attempted of tensor type: string",
+    "UnimplementedError: Fusion is not implemented: [BiasAdd,Add]",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+MESSAGES = [
+    "InvalidArgumentError: Cannot use GPU when output.shape[1] * nnz(a) > 2^31",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == CAUSE

@@ -1,6 +1,6 @@
 import pytest
 from binary_task import broken
-from scenarios import Scenario, each
+from scenarios import REGRESSOR, Scenario, each
 
 import gpudoctor
 
@@ -92,6 +92,12 @@ SCENARIOS = {
         """,
         "GPU:3",
         "out == 2",
+    ),
+    "memory statistics of a missing GPU": Scenario(
+        'tf.config.experimental.reset_memory_stats("GPU:0")\nout = model.predict(X)',
+        "GPU:0",
+        "len(out) == 20",
+        REGRESSOR,
     ),
 }
 

@@ -1,6 +1,8 @@
 import pytest
 from binary_task import broken
+from gpu_errors import cause_of
 from scenarios import each
+from wordings import in_keras
 
 import gpudoctor
 
@@ -63,3 +65,26 @@ def test_near_miss(text):
 @each(SCENARIOS)
 def test_first_fix_repairs(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+EXCERPTS = [
+    "ValueError: You must specify an aggregation method to update a MirroredVariable in Replica Context.",
+    "InvalidArgumentError: assertion failed: [Trying to access a placeholder that is not supposed"
+    " to be executed. This means you are executing a graph generated from the cross-replica "
+    "context in an in-replica context.]",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+MESSAGES = [
+    "RuntimeError: Must not nest tf.distribute.Strategy scopes.",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == CAUSE

@@ -1,5 +1,6 @@
 import pytest
 from binary_task import broken
+from gpu_errors import cause_of
 from scenarios import Scenario, each
 
 import gpudoctor
@@ -98,3 +99,17 @@ def test_near_miss(text):
 @each(SCENARIOS)
 def test_first_fix_repairs(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+EXCERPTS = [
+    "NotFoundError: could not find registered platform with id: 0x10aa0bb00\n\t [[{{node StatefulPartitionedCall_4}}]]",
+    "InvalidArgumentError: Output shapes of then and else branches do not match: (f32[3]) vs. (f32[4])",
+    'UnimplementedError: CustomCall "ResizeBilinear" is not supported to have a dynamic dimension',
+    "UnimplementedError: Could not find compiler for platform CUDA: NOT_FOUND: could not find "
+    "registered compiler for platform CUDA",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

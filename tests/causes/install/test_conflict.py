@@ -3,35 +3,41 @@ from importlib.metadata import version
 import fake_stack
 import pytest
 from gpu_errors import assert_explained, cause_of, error
+from wordings import importing, in_keras
+
+import gpudoctor
 
 CAUSE = "install.conflict"
 
 
-def importing(package, last_line):
+def while_importing(package, last_line):
     return f'  File "/a/site-packages/{package}/__init__.py", line 9, in <module>\n    import _core\n{last_line}'
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (importing("tensorflow", "AttributeError: `np.complex_` was removed in the NumPy 2.0 release."), "too new"),
         (
-            importing("tensorflow", "ImportError: DLL load failed while importing _pywrap_tensorflow_internal"),
+            while_importing("tensorflow", "AttributeError: `np.complex_` was removed in the NumPy 2.0 release."),
+            "too new",
+        ),
+        (
+            while_importing("tensorflow", "ImportError: DLL load failed while importing _pywrap_tensorflow_internal"),
             "Visual C++",
         ),
         (
-            importing("tensorflow", "ImportError: libstdc++.so.6: version `GLIBCXX_3.4.29' not found"),
+            while_importing("tensorflow", "ImportError: libstdc++.so.6: version `GLIBCXX_3.4.29' not found"),
             "`GLIBCXX_3.4.29`",
         ),
         (
-            importing("tensorflow", "ImportError: cannot import name 'builder' from 'google.protobuf.internal'"),
+            while_importing("tensorflow", "ImportError: cannot import name 'builder' from 'google.protobuf.internal'"),
             "older than",
         ),
         (
-            importing("tensorflow_addons", "ModuleNotFoundError: No module named 'keras.src.engine'"),
+            while_importing("tensorflow_addons", "ModuleNotFoundError: No module named 'keras.src.engine'"),
             "`tensorflow_addons`",
         ),
-        (importing("tensorflow", "TypeError: something new"), "Importing `tensorflow` fails"),
+        (while_importing("tensorflow", "TypeError: something new"), "Importing `tensorflow` fails"),
         (
             error("/a/site-packages/tensorflow_text/_ops.so: undefined symbol: _ZN4absl", "NotFoundError"),
             "`tensorflow_text`",
@@ -51,9 +57,9 @@ def test_it_is_recognised(text, words):
 @pytest.mark.parametrize(
     "text",
     [
-        importing("cv2", "ImportError: DLL load failed: The specified module could not be found."),
-        importing("pandas", "ImportError: numpy.core.multiarray failed to import"),
-        importing("streamlit", "TypeError: Descriptors cannot be created directly."),
+        while_importing("cv2", "ImportError: DLL load failed: The specified module could not be found."),
+        while_importing("pandas", "ImportError: numpy.core.multiarray failed to import"),
+        while_importing("streamlit", "TypeError: Descriptors cannot be created directly."),
         "ModuleNotFoundError: No module named 'tensorflow.contrib'",
         error("Bad shape [[node a (defined at /a/site-packages/keras/layers/conv.py:23) ]]"),
         "The TensorFlow library wasn't compiled to use SSE instructions, but these are available on your machine",
@@ -90,3 +96,46 @@ def test_legacy_keras_is_asked_for_but_not_installed(start_kernel):
     kernel = start_kernel(TF_USE_LEGACY_KERAS="1")
     diagnosis = kernel.diagnose("%load_ext gpudoctor", "import tensorflow as tf\ntf.keras.Sequential()")
     assert diagnosis.cause == CAUSE and diagnosis.fixes[0].code.startswith('%pip install "tf_keras==2.')
+
+
+EXCERPTS = [
+    "libc++abi: terminating due to uncaught exception of type std::__1::system_error: mutex lock "
+    "failed: Invalid argument\n"
+    "zsh: abort  python -c 'import tensorflow'",
+    'zsh: illegal hardware instruction  python -c "import tensorflow"',
+    "tensorflow 2.15.0 requires numpy<2.0.0,>=1.23.5, but you have numpy 2.1.0 which is incompatible.",
+    importing("addon", "ModuleNotFoundError: No module named 'keras.src.engine'"),
+    importing("addon", "ModuleNotFoundError: No module named 'keras.src.legacy'"),
+    importing("addon", "ImportError: cannot import name 'ops' from 'keras' (/env/keras.py)"),
+    importing("addon", "ImportError: cannot import name 'nest'", "from tensorflow import nest"),
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+MESSAGES = [
+    "ModuleNotFoundError: No module named 'keras.src.engine'",
+    "ModuleNotFoundError: No module named 'tf_keras'",
+    "ModuleNotFoundError: No module named 'tensorflow.compat'",
+    "AttributeError: module 'tensorflow' has no attribute '__version__'",
+    "AttributeError: module 'tensorflow.python.framework.ops' has no attribute '_TensorLike'",
+    "NotFoundError: dlopen(/env/tensorflow_text/_ops.so, 6): Library not loaded: @rpath/libtensorflow_framework",
+    "NotFoundError: dlopen(/env/libmetal_plugin.dylib, 0x0006): symbol not found in flat namespace '_TF_Op'",
+    "NotFoundError: C:\\env\\tensorflow_io\\python\\ops\\libtensorflow_io.so not found",
+    "ImportError: /env/tensorflow/_pywrap.so: invalid ELF header",
+    "ImportError: Keras cannot be imported. Check that it is installed.",
+    "InvalidArgumentError: NodeDef mentions attr 'extra' not in Op<name=Conv2D>",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == CAUSE
+
+
+def test_names_the_package_that_needs_the_missing_module():
+    text = importing("addon", "ModuleNotFoundError: No module named 'keras.src.engine'")
+    assert gpudoctor.explain(text).headline.startswith("`addon` needs `keras.src.engine`")

@@ -1,6 +1,8 @@
 """Only a GPU gives this error, so the kernels here raise it from TensorFlow's own message."""
 
 import pytest
+from gpu_errors import cause_of
+from wordings import in_keras
 
 import gpudoctor
 
@@ -40,3 +42,23 @@ def test_a_pipeline_is_built_in_ram(notebook):
     assert found.fixes[0].code.startswith('with tf.device("/CPU:0"):\n    ds = ')
     notebook.apply(found)
     assert notebook.value("len(ds)") == 10
+
+
+EXCERPTS = [
+    "ValueError: Message tensorflow.GraphDef exceeds maximum protobuf size of 2GB: 3123456789",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == "memory.dataset-copy"
+
+
+MESSAGES = [
+    "ValueError: Cannot create a tensor proto whose content is larger than 2GB.",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == "memory.dataset-copy"

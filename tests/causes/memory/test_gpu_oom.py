@@ -2,8 +2,10 @@
 
 import fake_nvml
 import pytest
+from gpu_errors import cause_of
 from kernels import IMPORTS, LIMITED_MEMORY, Kernel
 from scenarios import FOLDERS
+from wordings import in_keras
 
 import gpudoctor
 from gpudoctor.parse import parse
@@ -180,3 +182,39 @@ def test_a_loader_that_batches_by_default(notebook):
 def test_one_example_is_too_large(notebook):
     found = fail_once(notebook, "1,64,64,128", "model.fit(X[:2], y[:2], batch_size=1, callbacks=[start], verbose=0)")
     assert "Even one example is too large" in found.headline and not any("batches" in it.title for it in found.fixes)
+
+
+EXCERPTS = [
+    "I source.cc:1] Chunk at 0x7f2a00 of size 256\nI source.cc:1] Sum Total of in-use chunks: 6.71GiB",
+    "W source.cc:1] Ran out of memory trying to allocate 1.20GiB.  See logs for memory state.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == "memory.gpu-oom"
+
+
+MESSAGES = [
+    "ResourceExhaustedError: Graph execution error:",
+    "ResourceExhaustedError: OOM when alloc",
+]
+
+
+@pytest.mark.parametrize("text", MESSAGES)
+def test_a_message_names_it_with_and_without_a_traceback(text):
+    assert cause_of(text) == cause_of(in_keras(text)) == "memory.gpu-oom"
+
+
+@pytest.mark.parametrize(
+    "message", ["out/net.tempstate42\n\t [[{{node save/SaveV2}}]]", "part-7.tfrecord; Too many open files"]
+)
+def test_an_exhausted_file_system_is_not_gpu_memory(message):
+    assert cause_of(f"ResourceExhaustedError: {message}") != "memory.gpu-oom"
+
+
+def test_running_out_of_memory_while_saving_is_no_full_disk():
+    text = (
+        "ResourceExhaustedError: OOM when allocating tensor with shape[9,9] on GPU_0_bfc\n\t [[{{node save/SaveV2}}]]"
+    )
+    assert cause_of(text) == "memory.gpu-oom"

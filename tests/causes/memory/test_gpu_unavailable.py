@@ -86,3 +86,21 @@ def test_a_full_neighbour_is_not_blamed(notebook):
 def test_an_empty_gpu_rules_it_out(notebook):
     with fake_nvml.installed_in(notebook, gpu(processes={"self": GIB})):
         assert notebook.diagnose(raising(NO_BLAS)).cause != CAUSE
+
+
+EXCERPTS = [
+    "F source.cc:1] Attempting to fetch value instead of handling error Internal: no supported "
+    "devices found for platform CUDA",
+    "F source.cc:1] Non-OK-status: GpuLaunchKernel(FillPhiloxRandomKernelLaunch<Distribution>, "
+    "blocks, size, 0, d.stream()) status: Internal: out of memory",
+    "I source.cc:1] Found device 0 with properties:\n"
+    "totalMemory: 10.76GiB freeMemory: 121.50MiB\n"
+    "tensorflow.python.framework.errors_impl.ResourceExhaustedError: OOM when allocating tensor "
+    "with shape[3,3,64,64] and type float on /job:localhost/replica:0/task:0/device:GPU:0 by "
+    "allocator GPU_0_bfc",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE

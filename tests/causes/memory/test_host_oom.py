@@ -1,3 +1,8 @@
+import pytest
+from gpu_errors import cause_of
+from scenarios import Scenario, each
+from wordings import importing
+
 import gpudoctor
 
 LOG = "2023-01-01 00:00:00.000000: W tensorflow/tsl/framework/cpu_allocator_impl.cc:1] "
@@ -29,3 +34,29 @@ def test_an_accidental_broadcast(notebook):
     assert {it.name for it in found.holders} == {"truth", "guess"}
     notebook.apply(found)
     assert notebook.value("error") == 1
+
+
+SCENARIOS = {
+    "the diagonal of a product": Scenario(
+        "a = tf.ones((2_000_000, 2))\n--\nout = tf.linalg.diag_part(tf.matmul(a, tf.transpose(a + 1)))",
+        "only the diagonal",
+        "out.shape == (2_000_000,) and out[0] == 4",
+        "",
+    ),
+}
+
+
+@each(SCENARIOS)
+def test_the_first_fix_does_the_work(notebook, scenario):
+    scenario.play(notebook, "memory.host-oom")
+
+
+EXCERPTS = [
+    "ResourceExhaustedError: Failed to allocate memory for the batch of component 0\n\t [[{{node IteratorGetNext}}]]",
+    importing("tensorflow", "ImportError: DLL load failed: The paging file is too small"),
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == "memory.host-oom"

@@ -1,5 +1,6 @@
 import pytest
 from scenarios import Scenario, each
+from wordings import SAVED, SIGNATURE, assert_named_however_quoted
 
 import gpudoctor
 
@@ -82,6 +83,14 @@ SCENARIOS = {
         "bool",
         "out == 1.5",
     ),
+    "inputs and labels in float64": Scenario(
+        "def predict(x):\n    return tf.matmul(x, tf.ones((4, 1)))\n"
+        "ds = tf.data.Dataset.from_tensor_slices((a, b)).batch(10)\n--\n"
+        "out = [predict(x) - label for x, label in ds]",
+        "`float64`",
+        "len(out) == 2",
+        "a, b = np.ones((20, 4)), np.ones((20, 1))",
+    ),
 }
 
 
@@ -153,3 +162,21 @@ def test_several_pipelines_are_converted_at_their_source(notebook):
 @each(SCENARIOS)
 def test_the_first_fix_does_the_work(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+WORDINGS = [
+    SIGNATURE.format("(2, 6)", "float64"),
+    SAVED.format("(2, 6)", "uint8"),
+    "TypeError: Cannot convert a list containing a tensor of dtype <dtype: 'int32'> to <dtype: 'float32'> (Tensor is: x)",
+    "TypeError: Unable to build `Dense` layer with non-floating point dtype <dtype: 'int32'>",
+    "TypeError: Input 'y' of 'Mul' Op has type int64 that does not match",
+    "ValueError: Tensor conversion requested dtype float32",
+    "InvalidArgumentError: cannot compute Mul as input #1(zero-based) was expected to be a",
+    "InvalidArgumentError: Expects arg[0] to be float but uint8 is provided",
+    "InvalidArgumentError: Binary op add with different element types: f32[4] and f16[4].",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,4 +1,7 @@
+import pytest
+from gpu_errors import cause_of
 from scenarios import Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -157,3 +160,30 @@ def test_missing_categories_get_an_id_of_their_own(notebook):
 @each(SCENARIOS)
 def test_the_first_fix_does_the_work(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+EXCERPTS = [
+    "InvalidArgumentError: Graph execution error:\n"
+    "\n"
+    "Detected at node 'net/embedding/embedding_lookup' defined at (most recent call last):\n"
+    '    File "run.py", line 3, in <module>\n'
+    "      net.fit(x, y)",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "InvalidArgumentError: indices[3,1] = 70 is not in [0, 50)",
+    "InvalidArgumentError: slice index 4 of dimension 0 out of bounds.",
+    "InvalidArgumentError: Trying to access element 4 in a list with 4 elements.",
+    "InvalidArgumentError: Input values must be in the range 0 <= values < num_tokens with num_tokens=5",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,5 +1,7 @@
 import pytest
-from scenarios import FOLDERS, Scenario, each
+from gpu_errors import cause_of
+from scenarios import FOLDERS, REGRESSOR, Scenario, each
+from wordings import SAVED, SIGNATURE, assert_named_however_quoted
 
 import gpudoctor
 
@@ -455,6 +457,12 @@ SCENARIOS = {
         "out.shape[-1] == 3",
         keras=2,
     ),
+    "inputs and labels as one tuple": Scenario(
+        "score = model.evaluate((X, y))", "as `X, y`", "score == model.evaluate(X, y)", REGRESSOR
+    ),
+    "a variable that holds both": Scenario(
+        "both = X, y\n--\nout = model.fit(both, epochs=2)", "both[0], both[1]", "out.epoch == [0, 1]", REGRESSOR
+    ),
 }
 
 
@@ -487,3 +495,44 @@ def test_the_text_alone_names_the_cause(text, says):
 @pytest.mark.parametrize("text", ["ValueError: X has 3 features, but StandardScaler is expecting 4 features as input."])
 def test_a_near_miss_is_not_this_cause(text):
     assert getattr(gpudoctor.explain(text), "cause", None) != CAUSE
+
+
+EXCERPTS = [
+    "ValueError: The number of input channels must match the kernel's input channels. Received: "
+    "input channels=1, kernel input channels=3, data_format='channels_last'.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    SIGNATURE.format("(2, 7)", "float32"),
+    SAVED.format("(2, 7)", "float32"),
+    "ValueError: Input 0 with name 'x' of layer 'net' is incompatible with the layer: expected ndim=3, found ndim=2",
+    "ValueError: Error when checking : expected a_input to have 4 dimensions, but got array with shape (9, 9, 3)",
+    "ValueError: Cannot feed value of shape (7,) for Tensor 'x:0', which has shape '(?, 7)'",
+    'ValueError: Layer "net" expects 2 input(s), but it received 1 input tensors.',
+    "ValueError: The last dimension of the input shape of a Dense layer should be defined. Found None.",
+    "ValueError: The channel dimension of the inputs to `DepthwiseConv2D` should be defined. Found `None`.",
+    'ValueError: The shape of the input to "Flatten" is not fully defined (got (None, None, 8).',
+    "ValueError: number of input channels does not match corresponding dimension of filter, 1 != 3",
+    "ValueError: The input must have 3 channels; Received `input_shape=(48, 48, 1)`",
+    "ValueError: 'images' must have either 3 or 4 dimensions.",
+    "ValueError: 'images' contains no shape.",
+    "ValueError: Invalid images rank: expected rank 3 (single image) or rank 4 (batch of images).",
+    'ValueError: "input_length" is 40, but received input has shape (None, 50)',
+    "ValueError: In a stateful network, you should only pass inputs with a number of samples that can be divided by",
+    "InvalidArgumentError: input depth must be evenly divisible by filter depth: 1 vs 3",
+    "UnimplementedError: Fused conv implementation does not support grouped convolutions for now.",
+    "ValueError: expected conv2d_input to have 4 dimensions, but got array with shape (9, 9, 3)",
+    'ValueError: Input 0 of layer "net" is incompatible',
+    "InvalidArgumentError: Invalid input_h shape: [1,16,8] [1,5,8]",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,5 +1,7 @@
 import pytest
+from gpu_errors import cause_of
 from scenarios import Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -132,6 +134,23 @@ SCENARIOS = {
         "another order",
         "model.output_shape == [(None, 2), (None, 3)]",
     ),
+    "masks of 0 and 255 in a Sequence": Scenario(
+        """class Batches(keras.utils.Sequence):
+    def __init__(self, images, masks):
+        super().__init__()
+        self.images, self.masks = images, masks
+    def __len__(self):
+        return 1
+    def __getitem__(self, at):
+        return self.images[at:], self.masks[at:].astype("int32")
+masks = (images[..., 0] > 0.5) * 255
+batches = Batches(images, masks)
+--
+model.fit(batches)""",
+        "0 to 255",
+        "batches.masks.max() == 1",
+        'model = stack((8, 8, 3), layers.Conv2D(2, 1))\nmodel.compile("sgd", "sparse_categorical_crossentropy")',
+    ),
 }
 
 
@@ -156,3 +175,23 @@ def test_the_text_alone_names_the_cause(text, says):
 @pytest.mark.parametrize("text", ["IndexError: index 3 is out of bounds for axis 1 with size 3"])
 def test_a_near_miss_is_not_this_cause(text):
     assert getattr(gpudoctor.explain(text), "cause", None) != CAUSE
+
+
+EXCERPTS = [
+    "InvalidArgumentError: assertion failed: [Labels must be >= 0]",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "InvalidArgumentError: Received a label value of 7 which is outside the valid range of [0, 5).",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

@@ -1,5 +1,7 @@
 import pytest
+from gpu_errors import cause_of
 from scenarios import FOLDERS, Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -435,3 +437,35 @@ def test_the_text_alone_names_the_cause(text, says):
 @pytest.mark.parametrize("text", ["Incompatible shapes: [8,3] vs. [8,2] [[{{node block/add}}]]"])
 def test_a_near_miss_is_not_this_cause(text):
     assert getattr(gpudoctor.explain(text), "cause", None) != CAUSE
+
+
+EXCERPTS = [
+    "InvalidArgumentError: Graph execution error:\n"
+    "\n"
+    "Detected at node 'categorical_crossentropy/softmax_cross_entropy_with_logits' defined at "
+    "(most recent call last):\n"
+    '    File "run.py", line 3, in <module>\n'
+    "      net.fit(x, y)",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "ValueError: Shapes (16, 1) and (16, 4) are incompatible",
+    "ValueError: Shapes (None,) and (None, 4) are incompatible",
+    "ValueError: A target array with shape (90, 4) was passed for an output of shape (None, 3)",
+    "ValueError: You are passing a target array of shape (90, 1) while using as loss `categorical_crossentropy`.",
+    "ValueError: expected dense_2 to have shape (4,) but got array with shape (1,)",
+    "ValueError: Found a sample_weight array with shape (90, 4).",
+    "InvalidArgumentError: Incompatible shapes: [8,5] vs. [8]\n\t [[node Equal ]] [Op:__inference_train_function_9]",
+    "InvalidArgumentError: Not enough time for target transition sequence (required: 9, available: 6)",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

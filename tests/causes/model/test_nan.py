@@ -1,4 +1,6 @@
+import pytest
 from scenarios import Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -162,3 +164,15 @@ def test_a_map_step_that_makes_nan(notebook):
         "for batch in ds:\n    tf.debugging.check_numerics(batch, 'batch')",
     )
     assert "After its `map` steps" in found.headline and [it.kind for it in found.fixes] == ["investigate"]
+
+
+WORDINGS = [
+    "Epoch 2/5\n40/40 [==============================] - 1s 9ms/step - loss: nan - accuracy: 0.2500",
+    "40/40 ━━━━━━━━━━━━━━━━━━━━ 1s 9ms/step - accuracy: 0.2500 - loss: nan",
+    "InvalidArgumentError: Boxes contains at least one element that is not finite",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

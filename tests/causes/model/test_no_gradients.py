@@ -1,7 +1,9 @@
 import textwrap
 
 import pytest
+from gpu_errors import cause_of
 from scenarios import DATA, Scenario, each
+from wordings import KERAS_FRAME, assert_named_however_quoted
 
 import gpudoctor
 
@@ -235,3 +237,21 @@ def test_a_threshold_on_a_quantity(notebook):
     )
     assert (found.cause, found.confidence, found.fixes) == (CAUSE, "confirmed", [])
     assert "hard threshold" in found.text
+
+
+WORDINGS = [
+    "ValueError: None values not supported.",
+    "ValueError: No gradients provided for",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)
+
+
+def test_none_in_a_loss_is_missing_labels_unless_the_users_code_made_it():
+    in_the_loss = KERAS_FRAME + '  File "/env/site-packages/keras/src/losses/loss.py", line 60, in __call__\n'
+    error = "ValueError: None values not supported."
+    assert cause_of(in_the_loss + error) == "model.no-gradients"
+    assert cause_of(in_the_loss + '  File "train.py", line 9, in dice\n' + error) != "model.no-gradients"

@@ -1,5 +1,7 @@
 import pytest
+from gpu_errors import cause_of
 from scenarios import FOLDERS, Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -361,3 +363,42 @@ def test_the_text_alone_names_the_cause(text, says):
 )
 def test_a_near_miss_is_not_this_cause(text):
     assert getattr(gpudoctor.explain(text), "cause", None) != CAUSE
+
+
+EXCERPTS = [
+    "InvalidArgumentError: condition [8,5], then [8,4], and else [] must be broadcastable",
+    "InvalidArgumentError: assertion failed: [Need value.shape >= size, got ] [20 20 3] [32 32 3]",
+    "InvalidArgumentError: Paddings must be non-negative: 0 -4\n\t [[{{node Pad}}]]",
+    "InvalidArgumentError: padded_shape[0]=31 is not divisible by block_shape[0]=2",
+    "InvalidArgumentError: data.shape = [8,3] does not start with segment_ids.shape = [9]",
+    "InvalidArgumentError: Cannot multiply A and B because inner dimension does not match: 20 vs. 30.",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "ValueError: Operands could not be broadcast together with shapes (8, 8, 4) (8, 8, 6)",
+    "ValueError: Negative dimension size caused by subtracting 3 from 2",
+    "ValueError: Dimensions must be equal, but are 4 and 6",
+    "ValueError: Cannot reshape a tensor with 12 elements to shape [5,2] (10 elements)",
+    "ValueError: Shape (4, 6) must have rank at least 3",
+    "ValueError: Shape must be rank 2 but is rank 3",
+    "ValueError: Dimension 1 in both shapes must be equal, but are 4 and 6.",
+    "ValueError: All dimensions of `value` and `key`, except the last one, must be equal.",
+    "InvalidArgumentError: Incompatible shapes: [4,3] vs. [4,5]",
+    "InvalidArgumentError: Input to reshape is a tensor with 12 values, but the requested shape has 10",
+    "InvalidArgumentError: ConcatOp : Dimensions of inputs should match: shape[0] = [2,3] vs. shape[1] = [4,5]",
+    "InvalidArgumentError: Expected size[1] in [0, 4], but got 9 [Op:Slice]",
+    "InvalidArgumentError: Expected multiples argument to be a vector of length 3 but got length 2",
+    "InvalidArgumentError: Reduction axis 1 is empty in shape [4,0]",
+    "InvalidArgumentError: input must have at least k columns. Had 3, needed 5",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

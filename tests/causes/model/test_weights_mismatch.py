@@ -1,5 +1,7 @@
 import pytest
+from gpu_errors import cause_of
 from scenarios import Scenario, each
+from wordings import assert_named_however_quoted
 
 import gpudoctor
 
@@ -16,6 +18,12 @@ saved.save_weights('best.weights.h5')
 """
 RESTORED = "bool(np.allclose(net(X), saved(X)))"
 CAUSE = "model.weights-mismatch"
+LOAD_LARGER = 'SIDE = 40\n--\nnet = build(SIDE)\nnet.load_weights("a.weights.h5")'
+CONVOLUTIONS = """
+def build(side):
+    return stack((side, side, 1), layers.Conv2D(1, 3), layers.MaxPooling2D({}), layers.Flatten(), layers.Dense(2))
+build({}).save_weights("a.weights.h5")
+"""
 SCENARIOS = {
     "a_pretrained_matrix_of_another_size": Scenario(
         "model = stack((5,), layers.Embedding(19, 4, weights=[X]))",
@@ -182,6 +190,8 @@ SCENARIOS = {
         "units=4",
         "WIDTH == 8 and np.array_equal(model(X), saved(X))",
     ),
+    "a saved image size": Scenario(LOAD_LARGER, "28 to 29", "SIDE == 28", CONVOLUTIONS.format(2, 28)),
+    "a saved image size that stays open": Scenario(LOAD_LARGER, "10 to 17", None, CONVOLUTIONS.format(8, 12)),
 }
 
 
@@ -275,3 +285,30 @@ def test_a_layer_that_was_added_since(notebook):
 @each(SCENARIOS)
 def test_the_first_fix_does_the_work(notebook, scenario):
     scenario.play(notebook, CAUSE)
+
+
+EXCERPTS = [
+    "DataLossError: Can't parse m/saved_model.pb as binary proto",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == CAUSE
+
+
+WORDINGS = [
+    "ValueError: You are trying to load a weight file containing 4 layers into a model with 6 layers.",
+    "ValueError: Layer 'dense' expected 2 variables, but received 0 variables during loading.",
+    "ValueError: Cannot assign value to variable ' dense/kernel:0': Shape mismatch.",
+    "ValueError: Dimension 0 in both shapes must be equal, but are 3 and 5 for 'Assign_2' (op: 'Assign')",
+    "ValueError: A total of 2 objects could not be loaded.",
+    "ValueError: Cannot create group in read-only mode.",
+    "KeyError: \"Can't open attribute (can't locate attribute: 'layer_names')\"",
+    "DecodeError: Error parsing message with type 'tensorflow.GraphDef'",
+]
+
+
+@pytest.mark.parametrize("text", WORDINGS)
+def test_a_wording_names_it_however_it_is_quoted(text):
+    assert_named_however_quoted(text, CAUSE)

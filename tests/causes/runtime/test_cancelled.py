@@ -1,3 +1,6 @@
+import pytest
+from gpu_errors import cause_of
+
 import gpudoctor
 
 CANCELLED = (
@@ -18,3 +21,15 @@ def test_other_cancellations_are_not_ours():
     assert gpudoctor.explain("asyncio.exceptions.CancelledError") is None
     finalizing = "W tensorflow/core/kernels/data/generator_dataset_op.cc:1] Error occurred when finalizing "
     assert gpudoctor.explain(finalizing + "GeneratorDataset iterator: Cancelled: Operation was cancelled") is None
+
+
+EXCERPTS = [
+    "tensorflow.python.framework.errors_impl.UnknownError: Horovod has been shut down. This was "
+    "caused by an exception on one of the ranks.",
+    "tensorflow.python.framework.errors_impl.UnavailableError: Socket closed",
+]
+
+
+@pytest.mark.parametrize("text", EXCERPTS)
+def test_an_excerpt_names_it(text):
+    assert cause_of(text) == "runtime.cancelled"

@@ -1,0 +1,25 @@
+"""What users see, kept as snapshots: each card of the shared kernel, with all its fixes."""
+
+import re
+from importlib.metadata import version
+
+# Cards quote the libraries, so they are compared only on the releases that they were recorded with.
+RECORDED_WITH = {"tensorflow": "2.22.1", "keras": "3.16.0", "numpy": "2.4.6", "pandas": "3.1.2"}
+_MASKS = [
+    (r"(?m)^  (?:Machine|Variables) .*(?:\n {15}.*)*\n?", ""),
+    (r"/[^\s`'\"]*/pytest-\d+/(?:popen-gw\d+/)?[^/\s`'\"]+", "<folder>"),
+    (r"/[^\s`'\"]*/site-packages", "<packages>"),
+    (r"(__inference_\w+?_)\d+", r"\1<n>"),
+    (r"0x[0-9a-f]{6,}", "<address>"),
+    (r"\b\d+(?:\.\d+)? (?:ms|s)\b", "<time>"),
+]
+
+
+def can_compare():
+    return all(version(package) == release for package, release in RECORDED_WITH.items())
+
+
+def masked(card):
+    for pattern, mask in _MASKS:
+        card = re.sub(pattern, mask, card)
+    return card
