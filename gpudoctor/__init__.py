@@ -5,9 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import InteractiveShell
-
-    from gpudoctor.diagnosis import Diagnosis
+    from gpudoctor.core.diagnosis import Diagnosis
 
 __all__ = ["Diagnosis", "explain", "last"]
 
@@ -30,14 +28,14 @@ def last() -> Diagnosis | None:
     return GPUDoctor.active.last if GPUDoctor.active else None
 
 
-def load_ipython_extension(shell: InteractiveShell) -> None:
+def load_ipython_extension(shell: Any) -> None:
     from gpudoctor.notebook.doctor import GPUDoctor
 
     unload_ipython_extension(shell)
     GPUDoctor(shell).install()
 
 
-def unload_ipython_extension(shell: InteractiveShell) -> None:
+def unload_ipython_extension(shell: Any) -> None:
     from gpudoctor.notebook.doctor import GPUDoctor
 
     if GPUDoctor.active:
@@ -47,6 +45,6 @@ def unload_ipython_extension(shell: InteractiveShell) -> None:
 def __getattr__(name: str) -> Any:
     if name != "Diagnosis":
         raise AttributeError(f"module 'gpudoctor' has no attribute {name!r}")
-    from gpudoctor.diagnosis import Diagnosis  # on demand, so that loading the extension stays quick
+    from gpudoctor.core.diagnosis import Diagnosis  # on demand, so that loading the extension stays quick
 
     return Diagnosis

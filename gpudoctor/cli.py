@@ -64,10 +64,10 @@ def _explain(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from gpudoctor.probes.budget import Budget
-    from gpudoctor.probes.machine import read_machine
-    from gpudoctor.probes.stack import check_up
-    from gpudoctor.view.text import checkup_text, terminal_width
+    from gpudoctor.core.budget import Budget
+    from gpudoctor.core.card_text import checkup_text, terminal_width
+    from gpudoctor.system.machine import read_machine
+    from gpudoctor.system.stack import check_up
 
     checkup = check_up(read_machine(), Budget(_CHECKUP_SECONDS))
     print(json.dumps(checkup.to_dict(), indent=2) if options.json else checkup_text(checkup, terminal_width()))
@@ -75,7 +75,7 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _scan(options: argparse.Namespace) -> int:
-    from gpudoctor.view.scan import run_scan
+    from gpudoctor.scan_command import run_scan
 
     return run_scan(options.paths, as_json=options.json)
 

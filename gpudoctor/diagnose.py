@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import HUNCH, RULED_OUT, Cause, Finding
 from gpudoctor.causes.red_herrings import red_herrings
 from gpudoctor.causes.weigh import Suspect, contenders, rank
-from gpudoctor.containment import contained
-from gpudoctor.diagnosis import Candidate, Confidence, Diagnosis, Evidence, Location
+from gpudoctor.core.containment import contained
+from gpudoctor.core.diagnosis import Candidate, Confidence, Diagnosis, Evidence, Location
+from gpudoctor.core.wording import shorten
 from gpudoctor.parse import Report
 from gpudoctor.parse.frames import Frame
 from gpudoctor.parse.passages import Passage
-from gpudoctor.wording import shorten
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _LONGEST_ROOT_MESSAGE = 1500
 _LONGEST_SENTENCE = 600
@@ -37,14 +37,14 @@ def from_text(report: Report, suspects: list[Suspect] | None = None) -> Diagnosi
 
 
 def from_scene(scene: Scene, suspects: list[Suspect]) -> Diagnosis | None:
-    """Let the suspects look, best first, until one is confirmed."""
+    """Let the suspects examine the scene, best first, until one is confirmed."""
     standing: list[Suspect] = []
     unconfirmed: dict[str, Finding] = {}
     for suspect in suspects:
         finding = None
-        if suspect.cause.look:
+        if suspect.cause.examine:
             with contained():
-                finding = suspect.cause.look(scene, suspect.match)
+                finding = suspect.cause.examine(scene, suspect.match)
         if finding is RULED_OUT:
             continue
         if isinstance(finding, Finding):

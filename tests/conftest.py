@@ -4,6 +4,7 @@ import pytest
 import snapshots
 from kernels import IMPORTS, Kernel
 
+KERAS_MODULES = ("backend", "callbacks", "layers", "losses", "metrics", "models", "optimizers", "utils")
 IMPORT_ALL = """
 import importlib, pkgutil, gpudoctor
 for module in pkgutil.walk_packages(gpudoctor.__path__, "gpudoctor."):
@@ -24,7 +25,8 @@ def pytest_runtest_call(item):
     """A test of a cause or of a silent fault also holds its cards to their snapshot."""
     result = yield
     kernel = item.funcargs.get("notebook")
-    if kernel and kernel.cards and {"causes", "silent"} & set(item.path.parts) and snapshots.can_compare():
+    is_held = {"causes", "silent"} & set(item.path.parts) and not item.get_closest_marker("cards_vary")
+    if kernel and kernel.cards and is_held and snapshots.can_compare():
         assert snapshots.masked("\n\n".join(dict.fromkeys(kernel.cards))) == item.funcargs["snapshot"]
     return result
 
@@ -53,8 +55,10 @@ def start_kernel(tmp_path):
 
 @pytest.fixture(scope="session")
 def shared_kernel(tmp_path_factory, private_folders):
-    kernel = Kernel(tmp_path_factory.mktemp("kernel"))
+    kernel = Kernel(tmp_path_factory.mktemp("kernel"), {"PYTHONHASHSEED": "0"})
     kernel.run(IMPORT_ALL)  # a module that was first imported while a test had mocked a name would keep the mock
+    # Importing these replaces attributes of `tf`, and so would change how the fixes in later tests spell names.
+    kernel.run(*(f"import tensorflow.keras.{name}" for name in KERAS_MODULES))
     kernel.run(IMPORTS, "__import__('gc').freeze()")  # each reset collects garbage, and need not walk TensorFlow
     yield kernel
     kernel.close()
@@ -66,4 +70,5 @@ def notebook(shared_kernel, tmp_path, snapshot):
     shared_kernel.folder, shared_kernel.cards = tmp_path, []
     shared_kernel.execute(f"__import__('os').chdir({str(tmp_path)!r}); get_ipython().reset()", silent=True)
     shared_kernel.run("%reload_ext gpudoctor", IMPORTS + "keras.backend.clear_session()")
+    shared_kernel.execute("__import__('random').seed(0); np.random.seed(0)", silent=True)
     return shared_kernel

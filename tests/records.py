@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from gpudoctor.checkup import Checkup, Link
-from gpudoctor.diagnosis import Candidate, Diagnosis, Evidence, Fix, LayerStep, Location
-from gpudoctor.machine import Gpu, GpuProcess, Holder, Machine, Ram, TensorFlowMemory
+from gpudoctor.core.checkup import Checkup, Link
+from gpudoctor.core.diagnosis import Candidate, Diagnosis, Evidence, Fix, LayerStep, Location
+from gpudoctor.core.machine import Gpu, GpuProcess, Holder, Machine, Ram, TensorFlowMemory
 
 GIB = 2**30
 PROCESSES = (

@@ -8,9 +8,9 @@ import uuid
 from IPython.core.inputtransformer2 import TransformerManager
 
 from gpudoctor.parse.frames import Frame
-from gpudoctor.repair.cell import Cell
 from gpudoctor.repair.code import Code
-from gpudoctor.repair.history import History
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.history import History
 
 
 class Shell:

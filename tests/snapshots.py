@@ -10,6 +10,9 @@ _MASKS = [
     (r"/[^\s`'\"]*/pytest-\d+/(?:popen-gw\d+/)?[^/\s`'\"]+", "<folder>"),
     (r"/[^\s`'\"]*/site-packages", "<packages>"),
     (r"(__inference_\w+?_)\d+", r"\1<n>"),
+    (r"The disk of .*(?:\n {15}.*)*", "<disks>"),
+    (r"`\.\.` holds .*", "<the other tests' folders>"),
+    (r"went from \S+ to \S+", "went from <loss> to <loss>"),
     (r"0x[0-9a-f]{6,}", "<address>"),
     (r"\b\d+(?:\.\d+)? (?:ms|s)\b", "<time>"),
 ]

@@ -10,7 +10,8 @@ KERAS_FRAME = """Traceback (most recent call last):
     raise e.with_traceback(filtered_tb) from None
 """
 SIGNATURE = (
-    'ValueError: Python inputs incompatible with input_signature:\n  inputs: (\n    Tensor("x:0", shape={}, dtype={}))\n'
+    "ValueError: Python inputs incompatible with input_signature:\n"
+    '  inputs: (\n    Tensor("x:0", shape={}, dtype={}))\n'
     "  input_signature: (\n    TensorSpec(shape=(None, 6), dtype=tf.float32, name=None))"
 )
 SAVED = (

@@ -7,21 +7,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gpudoctor.diagnosis import Evidence, Fix, LayerStep, Location
-from gpudoctor.machine import Holder
+from gpudoctor.core.diagnosis import Evidence, Fix, LayerStep, Location
+from gpudoctor.core.machine import Holder
 from gpudoctor.parse.passages import Passage
 from gpudoctor.parse.phrase import Found
 from gpudoctor.parse.report import Report
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 # How much a sign says for its cause.
 PROOF = 100  # it names the cause, and outranks other causes' signs in the same error
 STRONG = 80  # this cause, unless another has proof
 LIKELY = 60  # a symptom that usually has this cause
 POSSIBLE = 45  # a symptom that sometimes has it; the card lists the candidates
-HUNCH = 0  # nothing from text alone, but worth a look in a live kernel
+HUNCH = 0  # nothing from text alone, but worth examining in a live kernel
 
 
 @dataclass(frozen=True)
@@ -77,4 +77,4 @@ class Cause:
     remedies: Sequence[str]  # best first
     signs: Sequence[Sign]
     # In a live kernel: a finding, RULED_OUT if the probes contradict the cause, or None if they cannot tell.
-    look: Callable[[Scene, Match], Finding | RuledOut | None] | None = None
+    examine: Callable[[Scene, Match], Finding | RuledOut | None] | None = None

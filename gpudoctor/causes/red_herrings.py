@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpudoctor.diagnosis import Diagnosis
+from gpudoctor.core.diagnosis import Diagnosis
 from gpudoctor.parse import Report
 
 # A template, what to say about it, and the causes (by prefix) for which it is no red herring.

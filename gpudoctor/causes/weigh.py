@@ -8,7 +8,7 @@ from functools import cache
 
 from gpudoctor.causes import all_causes
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Match, Sign
-from gpudoctor.containment import contained
+from gpudoctor.core.containment import contained
 from gpudoctor.parse import Report
 from gpudoctor.parse.phrase import Phrase, phrase
 
@@ -38,7 +38,8 @@ def rank(report: Report) -> list[Suspect]:
         seen.setdefault(suspect.cause.id, []).append(suspect)
     failed = any(not it.sign.at_startup and it.score for sightings in seen.values() for it in sightings)
     suspects = filter(None, (_weigh(sightings, report, failed) for sightings in seen.values()))
-    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.match.start))
+    order = [cause.id for cause in all_causes()]
+    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.match.start, order.index(suspect.cause.id)))
 
 
 def contenders(suspects: list[Suspect]) -> list[Suspect]:

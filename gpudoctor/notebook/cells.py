@@ -6,8 +6,8 @@ import traceback
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.repair.cell import Cell
-from gpudoctor.repair.history import History
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.history import History
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

@@ -6,18 +6,18 @@ import re
 from dataclasses import replace
 
 from gpudoctor.causes.memory.host_oom import CAUSE as HOST_OOM
+from gpudoctor.core.diagnosis import Diagnosis, Evidence
+from gpudoctor.core.machine import Gpu, Machine, Ram
+from gpudoctor.core.wording import shorten, size
 from gpudoctor.diagnose import from_text, of_cause
-from gpudoctor.diagnosis import Diagnosis, Evidence
-from gpudoctor.machine import Gpu, Machine, Ram
 from gpudoctor.notebook.crash_site import stack_in, whereabouts
 from gpudoctor.notebook.elsewhere import diagnose_here, suspects_in
 from gpudoctor.notebook.native_log import LASTING, decisive_lines, without_python_errors
 from gpudoctor.notebook.recorder.records import Record, is_nearly_full
 from gpudoctor.parse import parse
 from gpudoctor.parse.frames import Frame
-from gpudoctor.repair.cell import Cell
-from gpudoctor.repair.history import History
-from gpudoctor.wording import shorten, size
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.history import History
 
 _FATAL = re.compile(r"^Fatal Python error: (.+)", re.M)
 _CHECK_FAILED = re.compile(r"Check failed: .*|(?<=what\(\):  ).*")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from gpudoctor.diagnosis import Evidence, Location
+from gpudoctor.core.diagnosis import Evidence, Location
 from gpudoctor.parse.frames import Frame
-from gpudoctor.repair.cell import Cell
-from gpudoctor.repair.history import location_of
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.history import location_of
 
 _FRAME = re.compile(r'^  File "(.+)", line (\d+) in (.+)', re.M)
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from gpudoctor.core.card_rows import checkup_fixes
+from gpudoctor.core.card_text import card_text, checkup_text, terminal_width
 from gpudoctor.notebook.hosts import detect_host
 from gpudoctor.notebook.outputs import Output
 from gpudoctor.view.card import card_html, checkup_html, report_html
-from gpudoctor.view.facts import checkup_fixes
-from gpudoctor.view.text import card_text, checkup_text, terminal_width
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from gpudoctor.checkup import Checkup
-    from gpudoctor.diagnosis import Diagnosis, Fix
-    from gpudoctor.machine import Machine
+    from gpudoctor.core.checkup import Checkup
+    from gpudoctor.core.diagnosis import Diagnosis, Fix
+    from gpudoctor.core.machine import Machine
     from gpudoctor.notebook.fix_runner import FixRunner
     from gpudoctor.notebook.panels import MachinePanel
 

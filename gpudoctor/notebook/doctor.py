@@ -14,7 +14,7 @@ from IPython.core.error import UsageError
 from traitlets import Bool, Float
 from traitlets.config import Configurable
 
-from gpudoctor.containment import contained, describe_fault
+from gpudoctor.core.containment import contained, describe_fault
 from gpudoctor.notebook.commands import Commands, FailedCommand
 from gpudoctor.notebook.handler import Handler, Short
 from gpudoctor.notebook.lookout import Lookout
@@ -24,11 +24,11 @@ from gpudoctor.notebook.recorder.recorder import Recorder
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
-    from gpudoctor.diagnosis import Diagnosis
+    from gpudoctor.core.diagnosis import Diagnosis
     from gpudoctor.notebook.cells import CellLog
     from gpudoctor.notebook.display import Display
     from gpudoctor.notebook.failure import Failure
-    from gpudoctor.repair.history import History
+    from gpudoctor.source.history import History
 
 _RECORDING = ["native_log", "crash_record"]
 
@@ -109,7 +109,7 @@ class GPUDoctor(Configurable):
         self.display.show(diagnosis)
 
     def show_panel(self, offer_free: bool = True) -> None:
-        from gpudoctor.probes.machine import read_machine
+        from gpudoctor.system.machine import read_machine
 
         if self.live_panel:
             self.display.show_panel(read_machine, self._magics.free if offer_free else None)
@@ -201,7 +201,7 @@ class GPUDoctor(Configurable):
         from gpudoctor.notebook.failure import Failure
 
         failure = Failure(error, history, self.shell.user_ns, self._recorder.read_log)
-        return failure if failure.is_worth_a_look else None
+        return failure if failure.is_worth_examining else None
 
     def _diagnose(self, failure: Failure) -> Diagnosis | None:
         """Show what the text says at once, and what the probes find when they finish."""
@@ -210,7 +210,7 @@ class GPUDoctor(Configurable):
         diagnosis = failure.at_first_sight()
         card = diagnosis and self.display.show(diagnosis, looking=True)
         try:
-            diagnosis = failure.after_a_look(self.probe_seconds)
+            diagnosis = failure.examined(self.probe_seconds)
             diagnosis = diagnosis and after_failed_fix(diagnosis, self.last, self._running or "")
         finally:  # also after an interrupt
             self.last = diagnosis or self.last

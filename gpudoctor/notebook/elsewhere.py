@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH
 from gpudoctor.causes.weigh import Suspect, rank
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.diagnosis import Diagnosis, Evidence
+from gpudoctor.core.wording import shorten
 from gpudoctor.diagnose import from_scene
-from gpudoctor.diagnosis import Diagnosis, Evidence
 from gpudoctor.notebook.failure import LONGEST_SAVED_ERROR, ran_in_another_framework
 from gpudoctor.notebook.native_log import LASTING
 from gpudoctor.parse import Report, parse
-from gpudoctor.probes.budget import Budget
-from gpudoctor.probes.scene import Scene
-from gpudoctor.repair.history import History, location_of
-from gpudoctor.wording import shorten
+from gpudoctor.scene.scene import Scene
+from gpudoctor.source.history import History, location_of
 
 if TYPE_CHECKING:
     from gpudoctor.notebook.commands import FailedCommand
@@ -31,14 +31,14 @@ def suspects_in(report: Report) -> list[Suspect]:
 def diagnose_here(report: Report, suspects: list[Suspect], history: History, seconds: float) -> Diagnosis | None:
     """The model and data were that process's own. Only the machine is the same, so only its causes look."""
     blind = [
-        it if it.cause.id.startswith(LASTING) else replace(it, cause=replace(it.cause, look=None)) for it in suspects
+        it if it.cause.id.startswith(LASTING) else replace(it, cause=replace(it.cause, examine=None)) for it in suspects
     ]
     return from_scene(Scene(report, history, {}, Budget(seconds)), blind) if suspects else None
 
 
 def diagnose_command(command: FailedCommand, history: History, seconds: float) -> Diagnosis | None:
     """None unless the output shows a cause that we know."""
-    from gpudoctor.probes.machine import read_machine
+    from gpudoctor.system.machine import read_machine
 
     report = parse(command.output + "\nKilled" * (command.exit_code in _KILLED))
     if ran_in_another_framework(report):

@@ -10,18 +10,18 @@ from typing import Any
 from gpudoctor.causes.cause import HUNCH
 from gpudoctor.causes.red_herrings import red_herrings
 from gpudoctor.causes.weigh import rank
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.diagnosis import Diagnosis
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import shorten
 from gpudoctor.diagnose import from_scene, from_text
-from gpudoctor.diagnosis import Diagnosis
 from gpudoctor.notebook.native_log import decisive_lines, without_python_errors
+from gpudoctor.notebook.short_traceback import short_traceback
 from gpudoctor.parse import Report, parse
 from gpudoctor.parse.clean import strip_colour
 from gpudoctor.parse.exception import exception_text
-from gpudoctor.probes.budget import Budget
-from gpudoctor.probes.objects import attribute, is_a
-from gpudoctor.probes.scene import Scene
-from gpudoctor.repair.history import History
-from gpudoctor.view.traceback import short_traceback
-from gpudoctor.wording import shorten
+from gpudoctor.scene.scene import Scene
+from gpudoctor.source.history import History
 
 LONGEST_SAVED_ERROR = 60_000
 _OTHER_FRAMEWORKS = ("/torch/", "/jax/", "/jaxlib/", "/cupy/")
@@ -51,7 +51,7 @@ class Failure:
         return self._from_text is not None
 
     @property
-    def is_worth_a_look(self) -> bool:
+    def is_worth_examining(self) -> bool:
         return self.is_ours or bool(self._suspects)
 
     def shortened(self, coloured: bool) -> tuple[list[str], str] | None:
@@ -68,7 +68,7 @@ class Failure:
     def at_first_sight(self) -> Diagnosis | None:
         return self._from_text and self._in_this_kernel(self._from_text, self._scene(0))
 
-    def after_a_look(self, seconds: float) -> Diagnosis | None:
+    def examined(self, seconds: float) -> Diagnosis | None:
         scene = self._scene(seconds)
         diagnosis = from_scene(scene, self._suspects)
         return diagnosis and replace(self._in_this_kernel(diagnosis, scene), machine=scene.machine)

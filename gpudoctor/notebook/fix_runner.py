@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.diagnosis import Fix
+from gpudoctor.core.card_rows import fix_label
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.wording import shorten
 from gpudoctor.notebook.outputs import Output
 from gpudoctor.view.card import transcript_html
-from gpudoctor.view.facts import fix_label
 from gpudoctor.view.widgets import Controls
-from gpudoctor.wording import shorten
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from gpudoctor.probes.platform import read_platform
+from gpudoctor.system.platform import read_platform
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

@@ -12,8 +12,8 @@ from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpudoctor.diagnosis import Diagnosis
-    from gpudoctor.repair.history import History
+    from gpudoctor.core.diagnosis import Diagnosis
+    from gpudoctor.source.history import History
 
 _QUICKEST_FIT = 0.004  # seconds
 _HISTORY_MODULES = ("keras.src.callbacks.history", "keras.src.callbacks", "keras.callbacks", "tf_keras.src.callbacks")

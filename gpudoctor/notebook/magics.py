@@ -11,11 +11,9 @@ from typing import TYPE_CHECKING
 
 from IPython.core.error import UsageError
 
-import gpudoctor
-
 if TYPE_CHECKING:
-    from gpudoctor.checkup import Checkup
-    from gpudoctor.diagnosis import Diagnosis
+    from gpudoctor.core.checkup import Checkup
+    from gpudoctor.core.diagnosis import Diagnosis
     from gpudoctor.notebook.doctor import GPUDoctor
     from gpudoctor.notebook.watch import Watch
 
@@ -71,16 +69,19 @@ class Magics:
         return release(self._shell)
 
     def _explain(self, text: str) -> None:
-        if diagnosis := gpudoctor.explain(text):
+        from gpudoctor.saved.job import explain_log
+        from gpudoctor.saved.log import Log
+
+        if diagnosis := explain_log(Log.of_text(text)):
             self._doctor.present(diagnosis)
         else:
             print("gpudoctor sees no TensorFlow, Keras or GPU failure in this text.")
 
     def _check_up(self) -> None:
-        from gpudoctor.probes.budget import Budget
+        from gpudoctor.core.budget import Budget
         from gpudoctor.probes.holders import largest_holders
-        from gpudoctor.probes.machine import read_machine
-        from gpudoctor.probes.stack import check_up
+        from gpudoctor.system.machine import read_machine
+        from gpudoctor.system.stack import check_up
 
         checkup = check_up(read_machine(), Budget(_CHECKUP_SECONDS))
         self._checkup = checkup, self._doctor.last
@@ -92,7 +93,7 @@ class Magics:
         self._checkup = None
 
     def _fix(self, number: str = "1", *extra: str) -> None:
-        from gpudoctor.view.facts import checkup_fixes
+        from gpudoctor.core.card_rows import checkup_fixes
 
         checkup, before = self._checkup or (None, None)
         fixes = checkup_fixes(checkup) if checkup and before is self._doctor.last else self._diagnosis.fixes
@@ -105,8 +106,8 @@ class Magics:
         self._shell.set_next_input(fix.code)
 
     def _report(self) -> None:
-        from gpudoctor.probes.machine import read_machine
-        from gpudoctor.probes.stack import installed_versions
+        from gpudoctor.system.machine import read_machine
+        from gpudoctor.system.stack import installed_versions
         from gpudoctor.view.markdown import report_markdown
 
         last = self._doctor.last
@@ -114,7 +115,7 @@ class Magics:
         self._doctor.display.show_report(report_markdown(last, machine, installed_versions()))
 
     def _scan(self, paths: list[str]) -> None:
-        from gpudoctor.view.scan import run_scan
+        from gpudoctor.scan_command import run_scan
 
         if not paths:
             raise UsageError("Name the files, folders or patterns to check: %gpudoctor scan PATH…")
@@ -123,7 +124,7 @@ class Magics:
     @cached_property
     def _watch(self) -> Watch:
         from gpudoctor.notebook.watch import Watch
-        from gpudoctor.probes.machine import read_machine
+        from gpudoctor.system.machine import read_machine
 
         return Watch(self._shell, read_machine)
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from gpudoctor.machine import Machine
+from gpudoctor.core.card_text import gauges_text
+from gpudoctor.core.machine import Machine
 from gpudoctor.notebook.live import LiveOutput
 from gpudoctor.view.card import reading_html
-from gpudoctor.view.text import gauges_text
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

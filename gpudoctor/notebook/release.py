@@ -8,10 +8,10 @@ import traceback
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from gpudoctor.core.wording import listing, size
 from gpudoctor.parse.exception import chain_of
-from gpudoctor.probes.machine import tensorflow_devices, tensorflow_memory
-from gpudoctor.probes.ram import read_ram
-from gpudoctor.wording import listing, size
+from gpudoctor.system.machine import tensorflow_devices, tensorflow_memory
+from gpudoctor.system.ram import read_ram
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from gpudoctor.diagnosis import Diagnosis, Evidence
+from gpudoctor.core.diagnosis import Diagnosis, Evidence
 
 
 def after_failed_fix(diagnosis: Diagnosis, previous: Diagnosis | None, cell: str) -> Diagnosis:

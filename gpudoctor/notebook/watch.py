@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.machine import Machine
+from gpudoctor.core.card_text import gauges_text
+from gpudoctor.core.machine import Machine
 from gpudoctor.notebook.hosts import detect_host
 from gpudoctor.view.plot import CellStart, Sample, plot_html
-from gpudoctor.view.text import gauges_text
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

@@ -6,7 +6,7 @@ import linecache
 import traceback
 from collections.abc import Iterator
 
-from gpudoctor.wording import shorten
+from gpudoctor.core.wording import shorten
 
 _LONGEST_MESSAGE = 100_000
 _LONGEST_CHAIN = 12

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
+from gpudoctor.core.wording import shorten
 from gpudoctor.parse.clean import clean_lines
 from gpudoctor.parse.frames import Frame, split_frames
 from gpudoctor.parse.nodes import find_device, find_node, find_op
 from gpudoctor.parse.passages import Passage, split_passages
 from gpudoctor.parse.phrase import Found, normalise, phrase
-from gpudoctor.wording import shorten
 
 MOST_CHARACTERS = 400_000
 

@@ -1,1 +1,1 @@
-"""Facts about the kernel, its objects, its files and the machine. Probes only read."""
+"""Facts about the kernel's live objects and their files. Probes only read."""

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gpudoctor.probes.budget import Budget
+from gpudoctor.core.budget import Budget
 from gpudoctor.scan.compression import compression_of, starts_with_a_record
 from gpudoctor.scan.paths import first_bytes
 

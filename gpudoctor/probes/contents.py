@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal
 
-from gpudoctor.probes.budget import Budget
-from gpudoctor.probes.objects import is_a
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import is_a
 from gpudoctor.probes.shapes import shape_of
 
 Kind = Literal["fine", "numbers", "numeric text", "text", "dates", "rows", "ragged", "objects"]

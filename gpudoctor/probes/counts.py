@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.wording import count
 from gpudoctor.probes import pipeline
-from gpudoctor.probes.budget import Budget
 from gpudoctor.probes.pipeline import Stage
-from gpudoctor.wording import count
 
 _INFINITE = -1  # tf.data.INFINITE_CARDINALITY
 _BATCHERS = ("batch", "padded_batch", "ragged_batch")

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
-from gpudoctor.probes.budget import Budget
-from gpudoctor.probes.objects import attribute, is_a, package_of
 from gpudoctor.probes.shapes import shape_of
 
 _CHUNK = 1 << 20  # values looked at in one step, so that no large array is ever copied

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from gpudoctor.core.budget import Budget
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
-from gpudoctor.probes.budget import Budget
 from gpudoctor.probes.pipeline import Stage
 from gpudoctor.probes.shapes import fits, shape_of
 

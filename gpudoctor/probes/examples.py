@@ -5,16 +5,21 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BufferedReader
 from typing import Any
 
-from gpudoctor.probes.budget import Budget
-from gpudoctor.probes.objects import loaded_tensorflow
-from gpudoctor.probes.record_files import records_in
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import loaded_tensorflow
+from gpudoctor.scan.checksums import HEADER, is_header, length_at
+from gpudoctor.scan.compression import compression_of, open_records
 from gpudoctor.scan.formats import format_of
 from gpudoctor.scan.images import Decoder, check_image
+from gpudoctor.scan.paths import first_bytes
 from gpudoctor.scan.report import Undecodable
 
+_LARGEST_RECORD = 1 << 28
 _DTYPES = {"bytes_list": "string", "float_list": "float32", "int64_list": "int64"}
 _RECORDS_A_TURN = 200
 _OPEN_FILES = 64
@@ -119,3 +124,12 @@ def _features(record: bytes) -> dict[str, tuple[str, Any]] | None:
     kinds = {key: feature.WhichOneof("kind") for key, feature in example.features.feature.items()}
     stored = example.features.feature
     return {key: (_DTYPES[kind], getattr(stored[key], kind).value) for key, kind in kinds.items() if kind} or None
+
+
+def records_in(path: str) -> Iterator[bytes]:
+    """A file's records, up to the first damaged header."""
+    with suppress(OSError), BufferedReader(open_records(path, compression_of(first_bytes(path)))) as stream:
+        while is_header(header := stream.read(HEADER), 0) and (length := length_at(header)[0]) < _LARGEST_RECORD:
+            record = stream.read(length)
+            if len(stream.read(4)) == 4:
+                yield record

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from types import FrameType
 from typing import Any
 
-from gpudoctor.machine import Holder
+from gpudoctor.core.machine import Holder
+from gpudoctor.core.objects import LIBRARIES, attribute, is_a, is_top_level, package_of
 from gpudoctor.probes.allocator import item_bytes
 from gpudoctor.probes.layers import weights_of
-from gpudoctor.probes.objects import LIBRARIES, attribute, is_a, is_top_level, package_of
 from gpudoctor.probes.shapes import shape_of
 
 _SMALLEST = 1 << 20

@@ -7,8 +7,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gpudoctor.core.budget import Budget
 from gpudoctor.probes import pipeline
-from gpudoctor.probes.budget import Budget
 from gpudoctor.probes.data import Chunks, Column
 
 _MOST_CLASSES = 200_000

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from gpudoctor.diagnosis import LayerStep
+from gpudoctor.core.diagnosis import LayerStep
+from gpudoctor.core.objects import LIBRARIES, attribute, distinct, is_a, package_of
 from gpudoctor.parse.phrase import Shape
-from gpudoctor.probes.objects import LIBRARIES, attribute, distinct, is_a, package_of
 from gpudoctor.probes.shapes import shape_of
 
 RECURRENT = ("LSTM", "GRU", "SimpleRNN")

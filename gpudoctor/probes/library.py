@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from gpudoctor.probes.objects import attribute, is_a, package_of
+from gpudoctor.core.objects import attribute, is_a, package_of
 
 _PACKAGES = ("tensorflow", "keras", "tf_keras")
 _PLAIN, _MARGIN, _NEAR = 0.75, 0.1, 0.6

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gpudoctor.probes.budget import Budget
+from gpudoctor.core.budget import Budget
 from gpudoctor.probes.data import Chunks, Column
 
 

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from gpudoctor.probes.budget import Budget
+from gpudoctor.core.budget import Budget
 
 _MOST_ENTRIES = 20_000  # of one folder
 _MOST_BRANCHES = 200

@@ -6,12 +6,12 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import count, listing
 from gpudoctor.probes import pipeline
-from gpudoctor.probes.budget import Budget
 from gpudoctor.probes.data import Chunks, Column, columns, inputs_and_labels
 from gpudoctor.probes.layers import all_layers, name_of
-from gpudoctor.probes.objects import attribute, is_a
-from gpudoctor.wording import count, listing
 
 NAN_AS_INT = (-(2**31), -(2**63))  # what a cast makes of it
 _WIDEST_TABLE = 2000

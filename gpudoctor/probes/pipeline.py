@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.probes.objects import attribute, is_a, loaded_tensorflow
+from gpudoctor.core.objects import attribute, is_a, loaded_tensorflow
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.budget import Budget
+    from gpudoctor.core.budget import Budget
     from gpudoctor.probes.pipeline_copy import Elements
 
 FILE_READERS = frozenset({"ReadFile", "TFRecordDataset", "TFRecordDatasetV2", "TextLineDataset", "CSVDatasetV2"})

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from gpudoctor.probes.budget import Budget
-from gpudoctor.probes.objects import is_a, loaded_tensorflow
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import is_a, loaded_tensorflow
 from gpudoctor.probes.pipeline import FILE_READERS, Stage, inputs_of, is_dataset, leaves, stage_of, stages
 
 _PASSED_ROUND = frozenset({"cache", "prefetch", "repeat", "shuffle", "with_options", "snapshot", "assert_cardinality"})

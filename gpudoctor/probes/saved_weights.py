@@ -11,9 +11,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import children
-from gpudoctor.probes.objects import attribute, is_a
 from gpudoctor.probes.shapes import shape_of
 
 _NOT_WEIGHTS = ("optimizer", "metrics", "_metrics", "seed_generator")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.parse.phrase import Shape
-from gpudoctor.probes.objects import attribute, is_a
 
 
 def shape_of(value: Any) -> Shape | None:

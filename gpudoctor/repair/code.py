@@ -8,17 +8,17 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from gpudoctor.diagnosis import Fix, Location
-from gpudoctor.repair.cell import Cell
-from gpudoctor.repair.changes import Change, Rerun
+from gpudoctor.core.diagnosis import Fix, Location
 from gpudoctor.repair.compose import compose
-from gpudoctor.repair.evaluate import Unknowable, evaluate
-from gpudoctor.repair.history import History, location_of
 from gpudoctor.repair.imports import missing_imports, overwritten, spell, unused_name
-from gpudoctor.repair.site import Site, site_of
-from gpudoctor.repair.statement import Statement
-from gpudoctor.repair.trace import Tracer
-from gpudoctor.repair.usage import Function, parameters_of, root_of, usage_of
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.changes import Change, Rerun
+from gpudoctor.source.evaluate import Unknowable, evaluate
+from gpudoctor.source.history import History, location_of
+from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.statement import Statement
+from gpudoctor.source.trace import Tracer
+from gpudoctor.source.usage import Function, parameters_of, root_of, usage_of
 
 
 class Code:
@@ -31,7 +31,7 @@ class Code:
         failed_in_tracing: bool = False,
     ) -> None:
         self.history = history
-        self.goal = history.unfinished  # the statement that failed and the rest of its cell
+        self.unfinished = history.unfinished  # the statement that failed and the rest of its cell
         self.in_every_fix: list[Change | None] = []
         self._namespace, self._locals_of = namespace, locals_of or {}
         self._places = places  # the lines that were running, innermost first
@@ -43,7 +43,7 @@ class Code:
     def stack(self) -> list[Site]:
         """The user's statements that were running, innermost first. Graph errors add where the op was made."""
         sites = [site for place in self._places for site in self._statements_at(*place)]
-        return list(dict.fromkeys(sites)) or [site_of(it) for it in self.goal[:1]]
+        return list(dict.fromkeys(sites)) or [site_of(it) for it in self.unfinished[:1]]
 
     @property
     def failed_at(self) -> Location | None:
@@ -61,15 +61,15 @@ class Code:
 
     def calls(self, *callees: str) -> list[Site]:
         """The calls to these in all the code that the failed statement depends on, in order."""
-        return _calls_in(self._tracer.feeding, callees)
+        return _calls_in(self._tracer.leading_up, callees)
 
     def calls_for_cell(self, *callees: str) -> list[Site]:
         """As `calls`, but for the rest of the failed cell too."""
-        return _calls_in(self.history.feeding(self.goal), callees)
+        return _calls_in(self.history.leading_to(self.unfinished), callees)
 
     def calls_ahead(self, *callees: str) -> list[Site]:
         """Those written in the failed statement and the rest of its cell."""
-        return _calls_in(self.goal, callees)
+        return _calls_in(self.unfinished, callees)
 
     def calls_anywhere(self, callee: str) -> list[Site]:
         """Those in any cell that has run, whether or not the failure depends on it."""
@@ -89,7 +89,7 @@ class Code:
 
     def binding(self, name: str) -> Site | None:
         """The statement that last bound a global name before the failure."""
-        statement = self.history.binding(name, self.goal[0]) if self.goal else None
+        statement = self.history.binding(name, self.unfinished[0]) if self.unfinished else None
         return site_of(statement) if statement else None
 
     # Reading values
@@ -107,7 +107,7 @@ class Code:
     def name_of(self, value: object) -> str | None:
         """The global variable that holds this very object, preferring one that the failed statement uses."""
         names = [name for name, it in self._namespace.items() if it is value and not name.startswith("_")]
-        used = self.history.reach(self.goal[0]).names if self.goal else set()
+        used = self.history.reach(self.unfinished[0]).names if self.unfinished else set()
         return min(names, key=lambda name: name not in used, default=None)
 
     # Writing fixes
@@ -137,10 +137,12 @@ class Code:
     ) -> Fix | None:
         """A cell that makes the changes, replays what depends on them and finishes the failed cell."""
         flat = [it for change in changes for it in (change if isinstance(change, Iterable) else [change]) if it]
-        if not self.goal or (changes and not flat):
+        if not self.unfinished or (changes and not flat):
             return None
         flat += filter(None, self.in_every_fix)
-        return compose(title, flat, consequences, self.history, self._namespace, self.goal, self._failed_in_tracing)
+        return compose(
+            title, flat, consequences, self.history, self._namespace, self.unfinished, self._failed_in_tracing
+        )
 
     def investigate(self, title: str, code: str, consequences: Sequence[str] = ()) -> Fix:
         """A cell that finds out more, for when the right repair cannot be known."""
@@ -151,7 +153,7 @@ class Code:
 
     @cached_property
     def _tracer(self) -> Tracer:
-        return Tracer(self.history, self.goal, self.stack)
+        return Tracer(self.history, self.unfinished, self.stack)
 
     def _statements_at(self, cell: Cell, line: int) -> list[Site]:
         """The innermost statement at a line; several, the last first, if semicolons join them."""

@@ -6,17 +6,17 @@ import ast
 import difflib
 from collections.abc import Mapping, Sequence
 
-from gpudoctor.diagnosis import Fix
-from gpudoctor.repair.cell import Cell
-from gpudoctor.repair.changes import Change, Edit, Insert, Rerun, apply_edits
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.wording import names
 from gpudoctor.repair.effects import is_random, writes_files
-from gpudoctor.repair.history import History
 from gpudoctor.repair.imports import missing_imports, overwritten
 from gpudoctor.repair.keras_state import KerasState
 from gpudoctor.repair.model_makers import half_built, layers_of
 from gpudoctor.repair.replay import Replay
-from gpudoctor.repair.statement import Statement
-from gpudoctor.wording import names
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.changes import Change, Insert, Replace, Rerun, apply_replacements
+from gpudoctor.source.history import History
+from gpudoctor.source.statement import Statement
 
 
 def compose(
@@ -25,24 +25,26 @@ def compose(
     consequences: Sequence[str],
     history: History,
     namespace: Mapping[str, object],
-    goal: list[Statement],
+    unfinished: list[Statement],
     failed_in_tracing: bool,
 ) -> Fix | None:
     """None when the change cannot take effect without repeating training, a download or a file write."""
-    edits = [it for it in changes if isinstance(it, Edit)]
+    replacements = [it for it in changes if isinstance(it, Replace)]
     inserts = [it for it in dict.fromkeys(changes) if isinstance(it, Insert)]
-    added = {statement: it for number, it in enumerate(inserts) for statement in _as_statements(it, number, goal[0])}
+    added = {
+        statement: it for number, it in enumerate(inserts) for statement in _as_statements(it, number, unfinished[0])
+    }
     as_it_ran, history = history, history.with_added(added)
-    changed = [*added, *(it.statement for it in changes if isinstance(it, Edit | Rerun))]
-    changed += half_built(history, namespace, goal[0]) if failed_in_tracing else []
+    changed = [*added, *(it.statement for it in changes if isinstance(it, Replace | Rerun))]
+    changed += half_built(history, namespace, unfinished[0]) if failed_in_tracing else []
     changed += [part for it in changes if isinstance(it, Rerun) for part in layers_of(it.statement, history, namespace)]
-    replay = Replay(history, namespace, goal, changed, retrace=failed_in_tracing)
+    replay = Replay(history, namespace, unfinished, changed, retrace=failed_in_tracing)
     at_the_use = [getattr(it, "at_the_use", None) or it for it in changes]
     if _redrawn(replay, history) and at_the_use != list(changes):  # the data is made from that constant too
-        return compose(title, at_the_use, consequences, as_it_ran, namespace, goal, failed_in_tracing)
+        return compose(title, at_the_use, consequences, as_it_ran, namespace, unfinished, failed_in_tracing)
     if not replay.is_possible:
         return None
-    keras = KerasState(replay, history, namespace, goal[0], failed_in_tracing)
+    keras = KerasState(replay, history, namespace, unfinished[0], failed_in_tracing)
     if keras.would_run_untrained:
         return None
 
@@ -50,7 +52,12 @@ def compose(
     for statement in keras.without_superseded(replay.statements):
         blocks += [(code, "") for code in keras.code_before(statement)]
         if statement not in added:
-            blocks.append((apply_edits(statement, [it for it in edits if it.statement is statement]), statement.text))
+            blocks.append(
+                (
+                    apply_replacements(statement, [it for it in replacements if it.statement is statement]),
+                    statement.text,
+                )
+            )
         elif statement.node is statement.cell.body[0]:
             blocks.append((added[statement].code, ""))
     if imports := missing_imports("\n".join(code for code, _ in blocks), namespace):
@@ -62,7 +69,7 @@ def compose(
     return Fix(
         title,
         code,
-        (*consequences, *taken, *keras.consequences(), *_consequences(replay, history, goal)),
+        (*consequences, *taken, *keras.consequences(), *_consequences(replay, history, unfinished)),
         changed_lines=changed_lines,
         correct_in=tuple(dict.fromkeys(it.location for it in changes if not isinstance(it, Rerun) and it.location)),
     )
@@ -93,15 +100,15 @@ def _join(blocks: list[tuple[str, str]]) -> tuple[str, tuple[int, ...]]:
     return "\n".join(lines).rstrip(), tuple(changed)
 
 
-def _consequences(replay: Replay, history: History, goal: list[Statement]) -> list[str]:
+def _consequences(replay: Replay, history: History, unfinished: list[Statement]) -> list[str]:
     said = [
         f"does not repeat cell [{it.cell.number}], line {it.first_line}, which {replay.effect(it)}"
         for it in replay.skipped
     ]
     if redrawn := _redrawn(replay, history):
         said.append(f"draws {names(redrawn)} at random again")
-    if any(writes_files(it, history) for it in goal):
-        said.append(f"finishes cell [{goal[0].cell.number}], which writes files")
+    if any(writes_files(it, history) for it in unfinished):
+        said.append(f"finishes cell [{unfinished[0].cell.number}], which writes files")
     return said
 
 

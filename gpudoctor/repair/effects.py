@@ -7,10 +7,10 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from gpudoctor.probes.objects import is_a
-from gpudoctor.repair.history import History
-from gpudoctor.repair.statement import Statement
-from gpudoctor.repair.usage import base_name, callee_of
+from gpudoctor.core.objects import is_a
+from gpudoctor.source.history import History
+from gpudoctor.source.statement import Statement
+from gpudoctor.source.usage import base_name, callee_of
 
 Effect = Literal["trains", "writes files", "downloads", "runs a command"]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
-from gpudoctor.diagnosis import Fix
-from gpudoctor.repair.cell import Cell
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.source.cell import Cell
 
 
 def enclose(fix: Fix | None, header: str) -> Fix | None:

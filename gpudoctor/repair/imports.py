@@ -6,10 +6,10 @@ import sys
 from collections.abc import Mapping
 from itertools import chain, count
 
-from gpudoctor.probes.objects import is_a
-from gpudoctor.repair.cell import Cell
-from gpudoctor.repair.usage import root_of, usage_of
-from gpudoctor.wording import names
+from gpudoctor.core.objects import is_a
+from gpudoctor.core.wording import names
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.usage import root_of, usage_of
 
 _USUAL_NAMES = {"tensorflow": "tf", "numpy": "np", "pandas": "pd"}
 _IMPORTS = {

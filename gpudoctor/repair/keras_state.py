@@ -6,13 +6,13 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 
-from gpudoctor.probes.budget import Budget
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.non_finite import broken_layers
-from gpudoctor.probes.objects import attribute, is_a
-from gpudoctor.repair.history import History
 from gpudoctor.repair.imports import unused_name
 from gpudoctor.repair.replay import Replay
-from gpudoctor.repair.statement import Statement
+from gpudoctor.source.history import History
+from gpudoctor.source.statement import Statement
 
 _KEEP_WEIGHTS = """\
 def keep_learnt_weights(old_model, new_model):
@@ -103,8 +103,8 @@ class KerasState:
 
     @property
     def _built_by(self) -> list[str]:
-        feeding = self._history.feeding(self._earlier)
-        return [it.text for it in feeding if not it.is_import]
+        leading_up = self._history.leading_to(self._earlier)
+        return [it.text for it in leading_up if not it.is_import]
 
     @property
     def _half_traced(self) -> list[str]:

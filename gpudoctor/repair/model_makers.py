@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.layers import weights_of
-from gpudoctor.probes.objects import attribute, is_a
-from gpudoctor.repair.history import History
-from gpudoctor.repair.statement import Statement
+from gpudoctor.source.history import History
+from gpudoctor.source.statement import Statement
 
 
 def half_built(history: History, namespace: Mapping[str, object], failed: Statement) -> list[Statement]:
@@ -20,7 +20,7 @@ def layers_of(statement: Statement, history: History, namespace: Mapping[str, ob
     """What made the layers of the model that a statement makes: `Model(inputs, outputs)` only collects them."""
     if not any(is_a(namespace.get(name), "Model") for name in statement.usage.binds):
         return []
-    made = (it for it in history.feeding([statement]) if not it.is_definition and not it.is_import)
+    made = (it for it in history.leading_to([statement]) if not it.is_definition and not it.is_import)
     return [it for it in made if any(is_a(namespace.get(name), "KerasTensor", "Layer") for name in it.usage.binds)]
 
 

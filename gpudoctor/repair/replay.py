@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from gpudoctor.probes.objects import is_a
+from gpudoctor.core.objects import is_a
 from gpudoctor.repair.effects import effect_of, is_random
-from gpudoctor.repair.history import History
-from gpudoctor.repair.site import site_of
-from gpudoctor.repair.statement import Statement
-from gpudoctor.repair.usage import callee_of, root_of
+from gpudoctor.source.history import History
+from gpudoctor.source.site import site_of
+from gpudoctor.source.statement import Statement
+from gpudoctor.source.usage import callee_of, root_of
 
 _DATA = ("ndarray", "DataFrame", "Series", "generic", "int", "float", "str", "list", "tuple", "dict", "set")
 _ARITHMETIC = frozenset({"len", "int", "float", "round", "ceil", "floor", "min", "max"})
@@ -25,19 +25,19 @@ class Replay:
         self,
         history: History,
         namespace: Mapping[str, object],
-        goal: list[Statement],
+        unfinished: list[Statement],
         changed: Iterable[Statement],
         retrace: bool,
     ) -> None:
-        self._history, self._namespace, self._goal = history, namespace, goal
+        self._history, self._namespace, self._unfinished = history, namespace, unfinished
         self._changed = set(changed)
         self._retrace = retrace
         self._restored: set[Statement] = set()
-        self._wanted = {*goal, *self._changed}
+        self._wanted = {*unfinished, *self._changed}
         self.effect = cache(lambda statement: effect_of(statement, history, namespace))
         self.statements: list[Statement] = []
         self.skipped: list[Statement] = []  # stale, but they train, write or download
-        self.reaches_goal = False
+        self.reaches_failure = False
         self._stale_keys: set[str] = set()
         progress = None
         while progress != (progress := (len(self._changed), len(self._restored), len(self._wanted))):
@@ -50,7 +50,7 @@ class Replay:
     @property
     def is_possible(self) -> bool:
         blocked = any(it in self._changed or it in self._restored for it in self.skipped)
-        return not blocked and (self.reaches_goal or not self.skipped)
+        return not blocked and (self.reaches_failure or not self.skipped)
 
     def rebuilt(self, *classes: str) -> list[str]:
         """The variables of these classes that get a new value."""
@@ -61,19 +61,19 @@ class Replay:
         stale: set[str] = set()
         rebound: set[str] = set()
         self.statements, self.skipped = [], []
-        for statement in self._history.feeding(self._wanted | self._restored):
+        for statement in self._history.leading_to(self._wanted | self._restored):
             usage = statement.usage
             written = {*usage.binds, *map(root_of, usage.updates)} | self._passed_and_changed(statement, rebound)
             is_stale = statement in self._changed or self._reads_any(statement, stale)
-            in_goal = statement in self._goal
+            is_unfinished = statement in self._unfinished
             stale -= {key for key in stale if root_of(key) in usage.binds}
-            if not (is_stale or in_goal or statement in self._restored or written & rebound):
+            if not (is_stale or is_unfinished or statement in self._restored or written & rebound):
                 continue
-            if not in_goal and statement.status == "done" and self.effect(statement):
+            if not is_unfinished and statement.status == "done" and self.effect(statement):
                 self.skipped.append(statement)
                 continue
             self.statements.append(statement)
-            self.reaches_goal |= in_goal and is_stale
+            self.reaches_failure |= is_unfinished and is_stale
             rebound |= usage.binds
             if is_stale or not self._gives_the_same_data(statement):
                 stale |= usage.binds | (usage.updates or written)
@@ -121,11 +121,11 @@ class Replay:
 
     def _renew_training_state(self) -> None:
         """An optimizer and a traced function stay tied to the variables that they first saw."""
-        before_goal = {name for it in self.statements if it not in self._goal for name in it.usage.binds}
-        new_model = before_goal.intersection(self.rebuilt("Model"))
+        before_failure = {name for it in self.statements if it not in self._unfinished for name in it.usage.binds}
+        new_model = before_failure.intersection(self.rebuilt("Model"))
         for statement in self.statements:
             reach = self._history.reach(statement)
-            if new_model or (self._retrace and statement in self._goal):
+            if new_model or (self._retrace and statement in self._unfinished):
                 self._changed.update(filter(holds_a_trace, reach.definitions))
             for name in reach.names if new_model or self.rebuilt("Model") else ():
                 if is_a(self._namespace.get(name), "Optimizer", "OptimizerV2"):
@@ -134,7 +134,7 @@ class Replay:
     def _build_new_models(self) -> None:
         """A subclassed model has no weights until it is called, so its first call is part of making it."""
         for name in self.rebuilt("Model"):
-            made = self._history.binding(name, self._goal[0])
+            made = self._history.binding(name, self._unfinished[0])
             if made and made in self.statements and not is_a(self._namespace[name], "Functional"):
                 since = (it for it in self._history.mentioning(name) if it.status == "done" and made < it)
                 calls = (it for it in since if any(getattr(call.func, "id", None) == name for call in it.usage.calls))
@@ -155,7 +155,7 @@ class Replay:
         names = statement.usage.binds
         if not isinstance(statement.node, ast.Assign) or not names or self.effect(statement):
             return False
-        current = self._history.feeding(self._history.writers(name)[-1] for name in names)
+        current = self._history.leading_to(self._history.writers(name)[-1] for name in names)
         values = [self._namespace.get(name) for name in names]
         is_arithmetic = all(callee_of(call) in _ARITHMETIC for call in statement.usage.calls)
         cheap = all(is_a(it, "DatasetV2") or (is_arithmetic and is_a(it, "int", "float")) for it in values)

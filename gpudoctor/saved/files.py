@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import BinaryIO
 
-from gpudoctor.diagnosis import Diagnosis
+from gpudoctor.core.card_text import card_text, terminal_width
+from gpudoctor.core.diagnosis import Diagnosis
 from gpudoctor.saved.condense import BLOCK_BYTES
 from gpudoctor.saved.job import explain_log, first_failure, is_one_job
 from gpudoctor.saved.log import Log
 from gpudoctor.saved.notebook import failed_cells
-from gpudoctor.view.text import card_text, terminal_width
 
 EXPLAINED, NOTHING_FOUND, BAD_INPUT, UNKNOWN = 0, 1, 2, 3
 _LARGEST_NOTEBOOK = 500 << 20

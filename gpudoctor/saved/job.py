@@ -9,11 +9,11 @@ from datetime import datetime
 
 from gpudoctor.causes.runtime.cancelled import CAUSE as CANCELLED
 from gpudoctor.causes.runtime.cancelled import RELAYS
+from gpudoctor.core.diagnosis import Diagnosis, Evidence
+from gpudoctor.core.wording import names, shorten
 from gpudoctor.diagnose import of_cause
-from gpudoctor.diagnosis import Diagnosis, Evidence
 from gpudoctor.parse.clean import strip_colour
 from gpudoctor.saved.log import Log
-from gpudoctor.wording import names, shorten
 
 _OF_A_JOB = re.compile(
     r"grpc://|/job:(?:worker|chief|ps)\b|MultiWorkerMirrored|Coordination(?:Service| agent)|Collective"

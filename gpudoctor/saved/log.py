@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gpudoctor.causes.weigh import Suspect, rank
+from gpudoctor.core.diagnosis import Diagnosis, Evidence
 from gpudoctor.diagnose import from_text
-from gpudoctor.diagnosis import Diagnosis, Evidence
 from gpudoctor.parse import Report, parse
 from gpudoctor.parse.report import MOST_CHARACTERS
 from gpudoctor.saved.condense import BLOCK_BYTES, condense

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from gpudoctor.diagnosis import Diagnosis
+from gpudoctor.core.diagnosis import Diagnosis
 from gpudoctor.saved.log import Log
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from gpudoctor.probes.objects import loaded_tensorflow
+from gpudoctor.core.objects import loaded_tensorflow
 from gpudoctor.scan.formats import format_of, is_not
 from gpudoctor.scan.jpeg import check_jpeg
 from gpudoctor.scan.png import check_png

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from gpudoctor.probes.objects import loaded_tensorflow
+from gpudoctor.core.objects import loaded_tensorflow
 
 
 class ScanError(ValueError):

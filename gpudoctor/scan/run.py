@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 
-from gpudoctor.probes.budget import Budget
+from gpudoctor.core.budget import Budget
 from gpudoctor.scan.check import check_file, kind_of
 from gpudoctor.scan.images import Decoder
 from gpudoctor.scan.paths import ScanError, files_in, size_of

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from gpudoctor.core.wording import count
 from gpudoctor.scan.compression import WINDOW_BITS, open_records
 from gpudoctor.scan.paths import files_in, size_of
 from gpudoctor.scan.report import FileReport
 from gpudoctor.scan.run import scan_files
 from gpudoctor.scan.tfrecord import BUFFER_SIZE, Walk
-from gpudoctor.wording import count
 
 _copies: dict[tuple[FileReport, float, str | None], str] = {}  # a helper may ask for the same files many times
 

@@ -10,15 +10,15 @@ from typing import Any
 
 from gpudoctor.causes import all_causes
 from gpudoctor.causes.cause import Cause, Finding
-from gpudoctor.causes.cuda._shared import finding_of
-from gpudoctor.causes.device._placement import device_in
-from gpudoctor.probes import nvml
-from gpudoctor.probes.machine import tensorflow_devices, tensorflow_physical_gpus
-from gpudoctor.probes.scene import Scene
+from gpudoctor.causes.device.shared.placement import device_in
+from gpudoctor.causes.shared.cuda import finding_of
 from gpudoctor.repair.code import Code
-from gpudoctor.repair.history import History
-from gpudoctor.repair.site import Site, site_of
+from gpudoctor.scene.scene import Scene
 from gpudoctor.silent.scene import QuietScene, calls_in_last_cell
+from gpudoctor.source.history import History
+from gpudoctor.source.site import Site, site_of
+from gpudoctor.system import nvml
+from gpudoctor.system.machine import tensorflow_devices, tensorflow_physical_gpus
 
 _MAY_BE_SKIPPED = ast.If | ast.IfExp | ast.ExceptHandler | ast.While | ast.Match | ast.BoolOp
 
@@ -39,7 +39,7 @@ def unused_gpu(scene: Scene) -> tuple[Cause, Finding] | None:
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1") or tensorflow_physical_gpus()
     if hidden or "GPU:0" in (tensorflow_devices() or ["GPU:0"]) or not (gpus := nvml.read(patience=1).gpus):
         return None
-    from gpudoctor.probes.stack import why_no_gpu
+    from gpudoctor.system.stack import why_no_gpu
 
     link = why_no_gpu(scene.machine, scene.budget)
     cause = next(it for it in all_causes() if it.id == ((link and link.cause) or "cuda.no-gpu"))

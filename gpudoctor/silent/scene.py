@@ -9,15 +9,15 @@ from functools import cached_property
 from typing import Any
 
 from gpudoctor.causes.cause import Cause, Finding, Match
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.parse import parse
-from gpudoctor.probes.budget import Budget
-from gpudoctor.probes.keras_call import KerasCall, call_at
-from gpudoctor.probes.objects import attribute, is_a
-from gpudoctor.probes.scene import Scene
 from gpudoctor.repair.code import Code
-from gpudoctor.repair.history import History
-from gpudoctor.repair.site import Site, site_of
-from gpudoctor.repair.statement import Statement
+from gpudoctor.scene.keras_call import KerasCall, call_at
+from gpudoctor.scene.scene import Scene
+from gpudoctor.source.history import History
+from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.statement import Statement
 
 
 class QuietScene(Scene):
@@ -40,7 +40,7 @@ class QuietScene(Scene):
     def ask(self, cause: Cause, **fields: object) -> Finding | None:
         """What the cause finds when it is told what the error, had there been one, would have said."""
         match = Match(0, "", {name: str(value) for name, value in fields.items()}, self.report)
-        finding = cause.look(self, match) if cause.look else None
+        finding = cause.examine(self, match) if cause.examine else None
         return finding if isinstance(finding, Finding) else None
 
 

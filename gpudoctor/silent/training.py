@@ -7,17 +7,17 @@ from dataclasses import replace
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.causes.data import exhausted
 from gpudoctor.causes.model import index_out_of_range, label_out_of_range, loss_mismatch, nan
-from gpudoctor.probes.embeddings import embedding_table, ids_for
-from gpudoctor.probes.given import given_to
-from gpudoctor.probes.heads import Head, heads_of
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import count, listing
+from gpudoctor.edits.data import Transform, transform_labels
+from gpudoctor.edits.heads import layer_site, set_head, units_site
 from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import all_layers, has_own_step, strip
-from gpudoctor.probes.machine import tensorflow_devices
-from gpudoctor.probes.objects import attribute, is_a
-from gpudoctor.repair.data_edits import Rewrite, rewrite_labels
-from gpudoctor.repair.head_edits import layer_site, set_head, units_site
+from gpudoctor.scene.embeddings import embedding_table, ids_for
+from gpudoctor.scene.heads import Head, heads_of
+from gpudoctor.scene.passed_data import passed_to
 from gpudoctor.silent.scene import Training
-from gpudoctor.wording import count, listing
+from gpudoctor.system.machine import tensorflow_devices
 
 Verdict = tuple[Cause, Finding] | None
 _MOST_CLASSES = 100
@@ -87,10 +87,10 @@ def _too_many_classes(scene: Training, head: Head, labels: Labels | None) -> Fin
     code, classes, name = scene.code, labels.classes, head.labels[0][1].name
     fix = None
     if len(classes) == 2 and labels.complete and head.activation[1] != "softmax":
-        larger = Rewrite(
+        larger = Transform(
             f"({{}} == {classes[1]}) * 1", f'{code.spell("tensorflow.cast")}({{}} == {classes[1]}, "int32")'
         )
-        changes = [rewrite_labels(code, feed, larger) for feed, _ in head.labels]
+        changes = [transform_labels(code, split, larger) for split, _ in head.labels]
         meaning = [f"an output of 1 now stands for the label {classes[1]}"]
         restart = code.rebuild(code.name_of(head.model) or "")
         fix = code.fix("Make the labels 0 and 1", *changes, restart, consequences=meaning) if all(changes) else None
@@ -117,7 +117,7 @@ def _constant_output(scene: Training, head: Head, is_softmax: bool) -> Finding |
 def _lost_loss(scene: Training) -> Verdict:
     if not scene.lost_its_loss:
         return None
-    finding = nan.explain_nan(scene, given_to(scene.call, scene.code))
+    finding = nan.explain_nan(scene, passed_to(scene.call, scene.code))
     return nan.CAUSE, _ended_in_nan(
         scene, replace(finding, headline=finding.headline or "The loss became NaN or infinite")
     )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gpudoctor.checkup import Checkup, Link
-from gpudoctor.diagnosis import Diagnosis, Fix
-from gpudoctor.machine import Machine
-from gpudoctor.view import facts
+from gpudoctor.core import card_rows
+from gpudoctor.core.checkup import Checkup, Link
+from gpudoctor.core.diagnosis import Diagnosis, Fix
+from gpudoctor.core.machine import Machine
 from gpudoctor.view.highlight import code_block
 from gpudoctor.view.markup import aside, buttons, escape, folded, frame, item, mark, rows, sentence
 
@@ -29,10 +29,10 @@ def card_html(diagnosis: Diagnosis, *, insert: bool, looking: bool = False) -> s
     compact = diagnosis.trigger == "silent"
     badge = "looking…" if looking else diagnosis.confidence
     parts = [
-        aside(facts.preface(diagnosis)),
-        _heading(facts.mark(diagnosis), diagnosis.headline, badge),
+        aside(card_rows.preface(diagnosis)),
+        _heading(card_rows.mark(diagnosis), diagnosis.headline, badge),
         aside(diagnosis.explanation),
-        rows(facts.diagnosis_rows(diagnosis)),
+        rows(card_rows.diagnosis_rows(diagnosis)),
         _fixes(diagnosis.fixes, insert=insert, open_first=not compact),
         _advice(diagnosis.remedies, is_open=not (compact or diagnosis.fixes)),
         folded("Full output" if diagnosis.trigger == "command" else "Full traceback", diagnosis.full_error),
@@ -42,12 +42,12 @@ def card_html(diagnosis: Diagnosis, *, insert: bool, looking: bool = False) -> s
 
 
 def checkup_html(checkup: Checkup, *, insert: bool) -> str:
-    tone = facts.checkup_status(checkup)
+    tone = card_rows.checkup_status(checkup)
     parts = [
-        _heading(facts.LINK_MARKS[tone], checkup.headline),
-        f'<dl class="gd-links">{"".join(map(_link, facts.links(checkup)))}</dl>' if checkup.links else "",
-        rows(facts.machine_rows(checkup.machine, checkup.holders)),
-        _fixes(facts.checkup_fixes(checkup), insert=insert, open_first=True),
+        _heading(card_rows.LINK_MARKS[tone], checkup.headline),
+        f'<dl class="gd-links">{"".join(map(_link, card_rows.links(checkup)))}</dl>' if checkup.links else "",
+        rows(card_rows.machine_rows(checkup.machine, checkup.holders)),
+        _fixes(card_rows.checkup_fixes(checkup), insert=insert, open_first=True),
     ]
     return frame("".join(parts), tone)
 
@@ -64,7 +64,7 @@ def report_html(markdown: str) -> str:
 
 def reading_html(machine: Machine, label: str, message: str = "") -> str:
     """The panel under a card: the gauges alone, and what its button last did."""
-    items: list[facts.Item] = [*(facts.gauges(machine) or machine.notes), *filter(None, [message])]
+    items: list[card_rows.Item] = [*(card_rows.gauges(machine) or machine.notes), *filter(None, [message])]
     return frame(rows({label: items}), "unknown", kind="gd-panel")
 
 
@@ -80,8 +80,8 @@ def _heading(symbol: str, headline: str, badge: str = "") -> str:
 
 def _link(link: Link) -> str:
     remedies = (f'<div class="gd-option">{sentence(remedy)}</div>' for remedy in link.remedies)
-    lines = "".join([item(facts.link_summary(link)), *map(aside, link.notes), *remedies])
-    icon = mark(facts.LINK_MARKS[link.status], link.status)
+    lines = "".join([item(card_rows.link_summary(link)), *map(aside, link.notes), *remedies])
+    icon = mark(card_rows.LINK_MARKS[link.status], link.status)
     return f'<dt class="gd-{link.status}">{icon} {sentence(link.name)}</dt><dd>{lines}</dd>'
 
 
@@ -90,12 +90,12 @@ def _fixes(fixes: Sequence[Fix], *, insert: bool, open_first: bool) -> str:
 
 
 def _fix(number: int, fix: Fix, insert: bool, is_open: bool) -> str:
-    cautions = map(facts.full_sentence, fix.consequences)
+    cautions = map(card_rows.full_sentence, fix.consequences)
     consequences = "".join(f'<div class="gd-caution">{sentence(each)}</div>' for each in cautions)
-    correction = "".join(f'<div class="gd-note">{sentence(each)}</div>' for each in facts.correction(fix))
+    correction = "".join(f'<div class="gd-note">{sentence(each)}</div>' for each in card_rows.correction(fix))
     return (
         f"<details {_SECTION}{' open' * is_open}>"
-        f"<summary><b>{facts.fix_label(number, fix)}</b>&ensp;{sentence(fix.title)}</summary>"
+        f"<summary><b>{card_rows.fix_label(number, fix)}</b>&ensp;{sentence(fix.title)}</summary>"
         f"{consequences}{code_block(fix.code, fix.changed_lines)}{buttons(fix.code, insert=insert)}{correction}"
         "</details>"
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from gpudoctor.view.clean import printable
+from gpudoctor.core.printable import printable
 from gpudoctor.view.markup import escape
 
 _LONGEST_HIGHLIGHTED = 20_000

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from gpudoctor.diagnosis import Diagnosis
-from gpudoctor.machine import Machine
-from gpudoctor.view import facts
-from gpudoctor.view.clean import one_line, printable
+from gpudoctor.core import card_rows
+from gpudoctor.core.card_text import layers_text
+from gpudoctor.core.diagnosis import Diagnosis
+from gpudoctor.core.machine import Machine
+from gpudoctor.core.printable import one_line, printable
 from gpudoctor.view.redact import redact
-from gpudoctor.view.text import layers_text
 
 _LONGEST_TEXT = 4000
 
@@ -30,10 +30,10 @@ def report_markdown(diagnosis: Diagnosis | None, machine: Machine, versions: Map
 def _diagnosis(diagnosis: Diagnosis) -> str:
     lines = [
         f"Cause: `{diagnosis.cause}` ({diagnosis.confidence})",
-        *(f"Root cause: {line}" for line in facts.origin(diagnosis)),
+        *(f"Root cause: {line}" for line in card_rows.origin(diagnosis)),
         *([f"Layers: {layers_text(diagnosis.layers)}"] if diagnosis.layers else []),
         *(f"Could be `{candidate.cause}`: {candidate.summary}" for candidate in diagnosis.candidates),
-        *(f"{facts.fix_label(number, fix)}: {fix.title}" for number, fix in enumerate(diagnosis.fixes, 1)),
+        *(f"{card_rows.fix_label(number, fix)}: {fix.title}" for number, fix in enumerate(diagnosis.fixes, 1)),
     ]
     return f"**{_inline(_public(diagnosis.headline)).strip()}**\n\n{_bullets(map(_public, lines))}"
 
@@ -54,7 +54,7 @@ def _without_process_names(machine: Machine) -> Machine:
 
 
 def _machine_lines(machine: Machine) -> Iterator[str]:
-    for item in facts.machine_items(machine):
+    for item in card_rows.machine_items(machine):
         yield from (
             [_public(item)] if isinstance(item, str) else [f"{item.name}: {item.summary}", *map(_public, item.notes)]
         )

@@ -13,9 +13,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from gpudoctor.diagnosis import Candidate, LayerStep, Location
-from gpudoctor.view import facts
-from gpudoctor.view.clean import one_line, printable
+from gpudoctor.core import card_rows
+from gpudoctor.core.diagnosis import Candidate, LayerStep, Location
+from gpudoctor.core.printable import one_line, printable
 
 _TONES = {"broken": "#e5484d", "warning": "#d98a00", "ok": "#2f9e4f", "unknown": "#8a8f98"}
 _TONE_RULES = "".join(f".gd-{tone}{{--gd-tone:{colour}}}" for tone, colour in _TONES.items())
@@ -60,23 +60,23 @@ def buttons(code: str, *, insert: bool) -> str:
     )
 
 
-def rows(labelled: facts.Rows) -> str:
+def rows(labelled: card_rows.Rows) -> str:
     entries = "".join(
         f"<dt>{sentence(label)}</dt><dd>{''.join(map(item, items))}</dd>" for label, items in labelled.items()
     )
     return f"<dl>{entries}</dl>" if entries else ""
 
 
-def item(value: facts.Item) -> str:
+def item(value: card_rows.Item) -> str:
     if isinstance(value, str):
         return f"<div>{sentence(value)}</div>"
     if isinstance(value, Location):
         source = f"&ensp;{_code(one_line(value.source.strip()))}" if value.source.strip() else ""
         return f"<div>{_prose(one_line(str(value)))}{source}</div>"
     if isinstance(value, Candidate):
-        summary, check = facts.candidate_lines(value)
+        summary, check = card_rows.candidate_lines(value)
         return f'<div class="gd-option">{sentence(summary)}{aside(check)}</div>'
-    return _gauge(value) if isinstance(value, facts.Gauge) else _strip(value)
+    return _gauge(value) if isinstance(value, card_rows.Gauge) else _strip(value)
 
 
 def aside(text: str) -> str:
@@ -104,7 +104,7 @@ def _code(text: str) -> str:
     return f"<code>{escape(text).replace('/', '/<wbr>') if len(text) > _LONG_NAME else escape(text)}</code>"
 
 
-def _gauge(gauge: facts.Gauge) -> str:
+def _gauge(gauge: card_rows.Gauge) -> str:
     parts = " · ".join(f'<span class="gd-part">{sentence(part)}</span>' for part in gauge.summary.split(" · "))
     notes = "".join(map(aside, gauge.notes))
     return f'<div class="gd-gauge"><b>{escape(gauge.name)}</b> {_bar(gauge.share)} {parts}{notes}</div>'
@@ -121,7 +121,7 @@ def _bar(share: float | None) -> str:
 
 
 def _strip(steps: Iterable[LayerStep]) -> str:
-    fault = f"{mark(facts.LINK_MARKS['broken'])} "
+    fault = f"{mark(card_rows.LINK_MARKS['broken'])} "
     boxes = (
         f'<span class="gd-layer{" gd-fault" * step.at_fault}">{fault * step.at_fault}'
         f"<code>{escape(one_line(step.name))}</code> <small>{sentence(step.detail)}</small></span>"

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
 
-from gpudoctor.machine import Machine
-from gpudoctor.view import facts
+from gpudoctor.core import card_rows
+from gpudoctor.core.machine import Machine
 from gpudoctor.view.markup import escape, frame, item
 
 _COLOURS = ("#3b8be0", "#e08a1a", "#2fa36b", "#b269d6", "#e0566b", "#1aa6b7", "#a08c3a", "#8a8f98")
@@ -25,7 +25,7 @@ class Sample:
     @classmethod
     def of(cls, machine: Machine, time: float) -> Sample:
         memory = {
-            f"{gauge.name} memory" if gauge.name != "RAM" else "RAM": gauge.share for gauge in facts.gauges(machine)
+            f"{gauge.name} memory" if gauge.name != "RAM" else "RAM": gauge.share for gauge in card_rows.gauges(machine)
         }
         busy = {f"GPU {gpu.index} busy": gpu.utilisation / 100 for gpu in machine.gpus if gpu.utilisation is not None}
         return cls(time, {name: share for name, share in {**memory, **busy}.items() if share is not None})
@@ -51,7 +51,7 @@ def plot_html(samples: Sequence[Sample], cells: Sequence[CellStart], machine: Ma
     )
     legend = " ".join(_legend(samples, name, pen) for name, pen in pens.items())
     heading = f'<div class="gd-head"><strong>Memory and load</strong> <small class="gd-badge">{status}</small></div>'
-    readings = "".join([*map(item, facts.gauges(machine)), *map(item, machine.notes)])
+    readings = "".join([*map(item, card_rows.gauges(machine)), *map(item, machine.notes)])
     return frame(f"{heading}<div>{legend}</div>{chart}{readings}", "unknown", kind="gd-watch gd-compact")
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from gpudoctor import wording
-from gpudoctor.scan import Damage, FileReport, Report
-from gpudoctor.view.clean import spelt_out
+from gpudoctor.core import wording
+from gpudoctor.core.printable import spelt_out
+from gpudoctor.scan.report import Damage, FileReport, Report
 
 _NOUNS = {"tfrecord": "TFRecord file", "image": "image", "audio": "WAV file"}
 _MOST_A_FILE = 10

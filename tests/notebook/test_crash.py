@@ -173,7 +173,7 @@ def test_a_folder_that_cannot_be_made_breaks_nothing(start, tmp_path):
 
 def test_nearly_full_ram_is_written_ahead_but_a_living_kernel_gives_no_card(start, folder):
     kernel = start(JPY_SESSION_NAME="/a/first.ipynb")
-    kernel.run("import gpudoctor.probes.ram as r; r.read_ram = lambda: r.Ram(99, 100, True, 90)")
+    kernel.run("import gpudoctor.system.ram as r; r.read_ram = lambda: r.Ram(99, 100, True, 90)")
     keep_busy(kernel)
     until(lambda: any("time.sleep" in it.read_text() for it in folder.glob("*.json")))
     assert not start(JPY_SESSION_NAME="/a/first.ipynb").loading.shown()
@@ -183,7 +183,7 @@ def test_nearly_full_ram_is_written_ahead_but_a_living_kernel_gives_no_card(star
         "memory.host-oom",
         "likely",
     )
-    kernel.run("import gpudoctor.probes.ram as r; r.read_ram = lambda: r.Ram(99, 100, True, 90)")
+    kernel.run("import gpudoctor.system.ram as r; r.read_ram = lambda: r.Ram(99, 100, True, 90)")
     until(lambda: any(folder.glob("*.json")))
     assert not restart(kernel, now=False) and not any(folder.iterdir())
 

@@ -252,7 +252,7 @@ def test_unloading_restores_everything_in_any_order(kernel):
         assert kernel.value(STATE) == before
 
 
-@pytest.mark.parametrize("method", ["__init__", "shortened", "after_a_look"])
+@pytest.mark.parametrize("method", ["__init__", "shortened", "examined"])
 def test_a_fault_of_ours_costs_one_line(kernel, method):
     kernel.run(
         "from unittest import mock; from gpudoctor.notebook.failure import Failure",

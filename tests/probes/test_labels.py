@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gpudoctor.probes.budget import Budget
+from gpudoctor.core.budget import Budget
 from gpudoctor.probes.data import columns
 from gpudoctor.probes.labels import read_labels
 from gpudoctor.probes.shapes import fits
@@ -38,7 +38,7 @@ def test_an_unknown_size_fits_any():
 def test_labels_are_read_behind_a_random_map_but_not_behind_one_that_changes_them(notebook):
     notebook.run(
         """
-        from gpudoctor.probes.budget import Budget
+        from gpudoctor.core.budget import Budget
         from gpudoctor.probes.data import inputs_and_labels
         from gpudoctor.probes.labels import read_labels
         def classes(ds):

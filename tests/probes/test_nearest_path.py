@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from gpudoctor.probes.budget import Budget
+from gpudoctor.core.budget import Budget
 from gpudoctor.probes.nearest_path import exists, nearest
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from gpudoctor.probes.budget import Budget
+from gpudoctor.core.budget import Budget
 from gpudoctor.probes.pipeline import elements, source_arrays, source_files, stages
 
 Dataset = tf.data.Dataset

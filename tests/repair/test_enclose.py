@@ -1,7 +1,7 @@
 import contextlib
 import random
 
-from gpudoctor.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix
 from gpudoctor.repair.enclose import enclose
 
 HEADER = "with scope():"

@@ -1,6 +1,6 @@
 from scripted import Script
 
-from gpudoctor.repair.changes import Insert
+from gpudoctor.source.changes import Insert
 
 NEED = "def need(n):\n    assert n == 9\n    return n"
 

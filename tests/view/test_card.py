@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 
 from records import CHECKUP, DIAGNOSIS, FIX, MACHINE, MARKUP, SILENT, with_text_everywhere
 
-from gpudoctor.checkup import Checkup, Link
-from gpudoctor.machine import Machine
+from gpudoctor.core.checkup import Checkup, Link
+from gpudoctor.core.machine import Machine
 from gpudoctor.view.card import card_html, checkup_html, reading_html, report_html, transcript_html
 from gpudoctor.view.highlight import code_block
 from gpudoctor.view.plot import CellStart, Sample, plot_html

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 from records import CHECKUP, DIAGNOSIS, FIX, GIB, SILENT, with_text_everywhere
 
-from gpudoctor.checkup import Checkup, Link
-from gpudoctor.diagnosis import Candidate, Diagnosis, Evidence
-from gpudoctor.machine import Gpu, Machine, Ram
-from gpudoctor.view.text import card_text, checkup_text
+from gpudoctor.core.card_text import card_text, checkup_text
+from gpudoctor.core.checkup import Checkup, Link
+from gpudoctor.core.diagnosis import Candidate, Diagnosis, Evidence
+from gpudoctor.core.machine import Gpu, Machine, Ram
 
 
 def test_the_card_shows_every_part_but_the_raw_error():

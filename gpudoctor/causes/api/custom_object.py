@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.probes.data_files import path_in
+from gpudoctor.core.objects import LIBRARIES, is_a, package_of
+from gpudoctor.core.wording import names
 from gpudoctor.probes.library import is_library_object, keras_name, public_names
-from gpudoctor.probes.objects import LIBRARIES, is_a, package_of
 from gpudoctor.probes.saved_models import functions_in, lambda_may_use, named_objects, saved_config
-from gpudoctor.repair.changes import Change, Edit, Insert
 from gpudoctor.repair.code import Code
-from gpudoctor.repair.site import Site
-from gpudoctor.wording import names
+from gpudoctor.scene.data_files import path_in
+from gpudoctor.source.changes import Change, Insert, Replace
+from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _KINDS = "{layer|loss function|metric function|activation function|optimizer|initializer|regularizer|object}"
 _LAMBDA_SHAPE = "Keras cannot run a Lambda to find its shape: a loaded one has lost its imports, such as `tf`"
@@ -66,7 +66,7 @@ def _is_in_a_lambda(match: Match) -> bool:
     return is_loading or (report.layer or "").lower().startswith("lambda")
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     code, load = scene.code, scene.code.failing_call(*_LOADERS)
     if "module" in match:
         return _lost_import(scene, match["module"])
@@ -165,7 +165,7 @@ def _taking_kwargs(scene: Scene, name: str) -> list[Change]:
             if not parents[0].text.endswith("()") or arguments.kwonlyargs or arguments.vararg:
                 return []
             passed_on = parents[0].replace(parents[0].text[:-1] + "**kwargs)")
-            return [Edit(init.statement, end, end, ", **kwargs", init.location), passed_on]
+            return [Replace(init.statement, end, end, ", **kwargs", init.location), passed_on]
     return []
 
 
@@ -217,5 +217,5 @@ CAUSE = Cause(
         Sign("pass safe_mode=False to {the loading function|from_config}", STRONG - 1, _LAMBDA),
         Sign("__init__() {missing|got an unexpected keyword}", LIKELY + 5, _NO_CONFIG, _rebuilds_a_custom_class),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -7,17 +7,17 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.causes.api._complaint import Complaint, complaint_signs, is_complaint
-from gpudoctor.causes.api._modernise import modernise, uses_of
-from gpudoctor.causes.api._outdated import KERAS2_KEYWORDS, KERAS2_MEMBERS
+from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
+from gpudoctor.causes.api.shared.modernise import modernise, uses_of
 from gpudoctor.causes.cause import LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.probes.data_files import path_in
+from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, KERAS2_MEMBERS
 from gpudoctor.probes.library import keras_name, runs_keras3
 from gpudoctor.probes.saved_models import saved_config
 from gpudoctor.repair.code import Code
+from gpudoctor.scene.data_files import path_in
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _TOO_NEW = "The file was saved by a newer Keras than the one that is loading it"
 _MIXED = "An object from Keras 2 (`tf_keras`) and one from Keras 3 are used together"
@@ -44,7 +44,7 @@ def _imports_internals(match: Match) -> bool:
     return any(frame.is_users for frame in match.report.frames[-1:])
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if scene.report.has("decay is deprecated"):  # the last versions of Keras 2 refuse it
         return modernise(uses_of(scene, match), "Decay the rate with a schedule")
     if not runs_keras3():
@@ -204,5 +204,5 @@ CAUSE = Cause(
             "A newer Keras has moved this name",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

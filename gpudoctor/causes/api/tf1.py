@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.api._complaint import Complaint, complaint_signs
-from gpudoctor.causes.api._modernise import all_mends, changes_made, culprit, fix_all, modernise, uses_of
-from gpudoctor.causes.api._outdated import TF1_KEYWORDS, tf1_names
-from gpudoctor.causes.api._uses import Mend, Uses
+from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs
+from gpudoctor.causes.api.shared.modernise import all_proposals, changes_made, culprit, fix_all, modernise, uses_of
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.diagnosis import Fix
-from gpudoctor.probes.objects import is_a
-from gpudoctor.repair.changes import Change, Insert, Rerun
-from gpudoctor.repair.cuts import without_call
+from gpudoctor.causes.shared.outdated import TF1_KEYWORDS, tf1_names
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import is_a
 from gpudoctor.repair.enclose import enclose
+from gpudoctor.source.changes import Change, Insert, Rerun
+from gpudoctor.source.cuts import without_call
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _GRAPH_CALLS = ("placeholder", "placeholder_with_default", "Session", "InteractiveSession", "get_variable")
 _PLAIN_SIZES = "In TensorFlow 2 the sizes in a shape are plain numbers, without `.value`"
@@ -45,7 +45,7 @@ def _reads_a_dimension(match: Match) -> bool:
     return bool(re.search(r"shape(?:\(\))?\[-?\w+\]\.value\b", match.report.text))
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     uses = uses_of(scene, match)
     builders = {it.callee for it in uses.calls(*_GRAPH_CALLS, "run", "eval")}
     only_configures = uses.calls("ConfigProto") and builders <= {"Session", "InteractiveSession"}  # the GPU, for Keras
@@ -53,34 +53,36 @@ def _look(scene: Scene, match: Match) -> Finding | None:
         uses.calls("eval", "run") and "graph" in match.text.lower()
     ):
         return modernise(uses, "Use TensorFlow 2's names", "`{old}` is from TensorFlow 1: it is now `{new}`")
-    mends = all_mends(uses)
-    if uses.complaint and not culprit(uses, mends):
+    proposals = all_proposals(uses)
+    if uses.complaint and not culprit(uses, proposals):
         return None
     if not uses.complaint and "eager" not in match.text.lower() and "is empty" not in match.text:
         return None
-    fixes = [_in_a_graph(uses, mends), _for_the_kernel(uses, mends)]
+    fixes = [_in_a_graph(uses, proposals), _for_the_kernel(uses, proposals)]
     return Finding(
-        evidence=[_NEEDS_A_GRAPH + ".", changes_made(mends) if mends else ""],
+        evidence=[_NEEDS_A_GRAPH + ".", changes_made(proposals) if proposals else ""],
         fixes=fixes if uses.calls("run", "eval") else fixes[1:],  # later cells will add to the graph and run it
     )
 
 
-def _in_a_graph(uses: Uses, mends: list[Mend]) -> Fix | None:
+def _in_a_graph(uses: Uses, proposals: list[Proposal]) -> Fix | None:
     resets = uses.calls("reset_default_graph", "disable_eager_execution", "disable_v2_behavior")
-    kept = [it for it in mends if it.site.parent not in resets]
+    kept = [it for it in proposals if it.site.parent not in resets]
     fix = fix_all(uses, "Run it in a graph of its own", kept, map(without_call, resets), _remade(uses))
     return enclose(fix, f"with {uses.code.spell('tensorflow.Graph')}().as_default():")
 
 
-def _for_the_kernel(uses: Uses, mends: list[Mend]) -> Fix | None:
+def _for_the_kernel(uses: Uses, proposals: list[Proposal]) -> Fix | None:
     switch = Insert(f"{uses.code.spell('tensorflow.compat.v1.disable_eager_execution')}()", first=True)
     lasting = "turns eager execution off until a restart, which `.numpy()` and Keras 3 need"
-    return fix_all(uses, "Switch this kernel to TensorFlow 1's graphs", mends, [switch], _remade(uses), also=[lasting])
+    return fix_all(
+        uses, "Switch this kernel to TensorFlow 1's graphs", proposals, [switch], _remade(uses), also=[lasting]
+    )
 
 
 def _remade(uses: Uses) -> list[Change]:
     """The tensors that were computed at once have to be made again, as nodes of the graph."""
-    earlier = (it for it in uses.code.history.feeding(uses.code.goal) if it.status == "done")
+    earlier = (it for it in uses.code.history.leading_to(uses.code.unfinished) if it.status == "done")
     held = ((it, uses.scene.namespace.get(name)) for it in earlier for name in it.usage.binds)
     return [Rerun(it) for it, value in held if is_a(value, "Tensor", "Variable", "DatasetV2", "BaseSession")]
 
@@ -142,5 +144,5 @@ CAUSE = Cause(
         Sign("{Attempt to reuse RNNCell|Attempt to have a second RNNCell}", LIKELY, _SCOPE),
         Sign("{unhashable type: Dimension|Dimension and float|Dimension and int}", LIKELY, _DIMENSIONS, generic=True),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -18,12 +18,12 @@ from gpudoctor.causes.cause import (
     RuledOut,
     Sign,
 )
-from gpudoctor.causes.cuda._shared import SYMPTOMS, finding_of, is_caffe, is_ours, is_symptom, signs, stack_of
-from gpudoctor.machine import Gpu
-from gpudoctor.probes.cuda_releases import OLDEST_FOR_CUDNN, Version, dotted, first_cuda_for
+from gpudoctor.causes.shared.cuda import SYMPTOMS, finding_of, is_caffe, is_ours, is_symptom, signs, stack_of
+from gpudoctor.core.machine import Gpu
+from gpudoctor.system.cuda_releases import OLDEST_FOR_CUDNN, Version, dotted, first_cuda_for
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _NO_KERNELS = "This build has no kernels for the GPU's compute capability"
 _CAPABILITY = re.compile(r"compute ?capability:? (\d\d?)\.(\d)|major: (\d\d?) minor: (\d)")
@@ -76,7 +76,7 @@ def _caffe_settings(capability: Version) -> list[str]:
     return [*steps, "Then rebuild Caffe from clean (`make clean && make all`)."]
 
 
-def _look_at_caffe(gpus: list[Gpu], match: Match) -> Finding | RuledOut | None:
+def _examine_caffe(gpus: list[Gpu], match: Match) -> Finding | RuledOut | None:
     known = {gpu.compute_capability: gpu for gpu in gpus if gpu.compute_capability}
     if not known:
         return None
@@ -89,12 +89,12 @@ def _look_at_caffe(gpus: list[Gpu], match: Match) -> Finding | RuledOut | None:
     return Finding(f"{has}, but cuDNN needs {dotted(OLDEST_FOR_CUDNN)}", remedies=_caffe_settings(oldest))
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
-    from gpudoctor.probes.stack.hardware_links import capability_link
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    from gpudoctor.system.stack.hardware_links import capability_link
 
     stack = stack_of(scene)
     if is_caffe(match):
-        return _look_at_caffe(stack.gpus, match)
+        return _examine_caffe(stack.gpus, match)
     link = capability_link(stack)
     if link.status == "broken" or (link.status == "warning" and not is_symptom(match)):
         return finding_of(link)
@@ -158,5 +158,5 @@ CAUSE = Cause(
             is_ours,
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, RULED_OUT, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.cuda._shared import (
+from gpudoctor.causes.shared.cuda import (
     CUDNN_FAILED,
     CUDNN_NOT_STARTED,
     NO_CONVOLUTION,
@@ -17,10 +17,10 @@ from gpudoctor.causes.cuda._shared import (
     signs,
     stack_of,
 )
-from gpudoctor.probes.cuda_releases import cudnn_version, dotted, version
+from gpudoctor.system.cuda_releases import cudnn_version, dotted, version
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 
 def _says(match: Match) -> str | Finding:
@@ -38,8 +38,8 @@ def _says(match: Match) -> str | Finding:
     )
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
-    from gpudoctor.probes.stack.library_links import cudnn_link
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    from gpudoctor.system.stack.library_links import cudnn_link
 
     if is_caffe(match):
         return None
@@ -84,5 +84,5 @@ CAUSE = Cause(
             "The loaded cuDNN lacks `cudnn{call}`, which this TensorFlow calls",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -17,7 +17,7 @@ from gpudoctor.causes.cause import (
     RuledOut,
     Sign,
 )
-from gpudoctor.causes.cuda._shared import (
+from gpudoctor.causes.shared.cuda import (
     CUDNN_NOT_STARTED,
     NO_CONVOLUTION,
     NO_CUDNN,
@@ -30,7 +30,7 @@ from gpudoctor.causes.cuda._shared import (
 )
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _TOO_OLD = "The NVIDIA driver is too old for the CUDA that this program uses"
 _NO_DRIVER = "The NVIDIA driver's library is not installed, or not passed into this container"
@@ -55,8 +55,8 @@ def _has_a_gpu(match: Match) -> bool:
     )
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
-    from gpudoctor.probes.stack.hardware_links import driver_link
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    from gpudoctor.system.stack.hardware_links import driver_link
 
     stack = stack_of(scene)
     if is_caffe(match) and stack.gpus:  # TensorFlow's needs are not Caffe's
@@ -149,5 +149,5 @@ CAUSE = Cause(
             "Docker finds no working NVIDIA driver on the host",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -6,16 +6,16 @@ import os
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.cuda._shared import is_ours
+from gpudoctor.causes.shared.cuda import is_ours
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     import multiprocessing
 
-    from gpudoctor.probes.gpu_processes import uses_cuda
+    from gpudoctor.system.gpu_processes import uses_cuda
 
     if not hasattr(os, "fork"):
         return RULED_OUT
@@ -51,5 +51,5 @@ CAUSE = Cause(
         Sign("cudaSuccess (3 vs. 0) initialization error", STRONG),
         Sign("cuCtxSetCurrent(…) (0 vs. 3)", STRONG),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.cuda._shared import SYMPTOMS, is_ours, signs
+from gpudoctor.causes.shared.cuda import SYMPTOMS, is_ours, signs
 
 _RESTART = "Restart the kernel. Until then every GPU call fails, with errors that are only effects of this one."
 _TIMED_OUT = Finding(

@@ -18,7 +18,7 @@ from gpudoctor.causes.cause import (
     RuledOut,
     Sign,
 )
-from gpudoctor.causes.cuda._shared import (
+from gpudoctor.causes.shared.cuda import (
     NO_CONVOLUTION,
     NO_CUDNN,
     finding_of,
@@ -29,10 +29,10 @@ from gpudoctor.causes.cuda._shared import (
     stack_of,
     takes_the_first_gpu,
 )
-from gpudoctor.wording import names
+from gpudoctor.core.wording import names
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 # Not libcuda.so.1, which is the driver, and not TensorRT, which TensorFlow does without.
 _LIBRARY = re.compile(
@@ -79,9 +79,9 @@ def _lists_only_xla_gpus(match: Match) -> bool:
     return "XLA_GPU" in devices and "device:GPU:" not in devices
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
-    from gpudoctor.probes.machine import tensorflow_physical_gpus
-    from gpudoctor.probes.stack.library_links import cuda_link, cudnn_link
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    from gpudoctor.system.machine import tensorflow_physical_gpus
+    from gpudoctor.system.stack.library_links import cuda_link, cudnn_link
 
     if is_caffe(match) or isinstance(_says(match), Finding):  # these are not among the check-up's libraries
         return None
@@ -171,5 +171,5 @@ CAUSE = Cause(
             at_startup=True,
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

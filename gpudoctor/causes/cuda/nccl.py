@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.cuda._shared import is_ours, signs
-from gpudoctor.wording import size
+from gpudoctor.causes.shared.cuda import is_ours, signs
+from gpudoctor.core.wording import size
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _SHARED_MEMORY = "/dev/shm"
 _ENOUGH = 256 * 2**20  # Docker gives 64 MiB
@@ -26,8 +26,8 @@ def _says_absent(match: Match) -> Finding:
     )
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
-    from gpudoctor.probes.stack.remedies import set_before_tensorflow
+def _examine(scene: Scene, match: Match) -> Finding | None:
+    from gpudoctor.system.stack.remedies import set_before_tensorflow
 
     if "op" in match:
         return None
@@ -96,5 +96,5 @@ CAUSE = Cause(
             "unhandled {system|cuda} error", STRONG, when=lambda match: match.report.ran_through("nccl"), generic=True
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

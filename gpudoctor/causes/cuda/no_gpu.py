@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.cuda._shared import finding_of, is_ours, takes_the_first_gpu
-from gpudoctor.diagnosis import Fix
+from gpudoctor.causes.shared.cuda import finding_of, is_ours, takes_the_first_gpu
+from gpudoctor.core.diagnosis import Fix
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
-    from gpudoctor.repair.site import Site
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.site import Site
 
 _LISTINGS = ("list_physical_devices", "list_logical_devices", "get_visible_devices")
 _PER_GPU_SETTINGS = ("set_memory_growth", "set_virtual_device_configuration", "set_logical_device_configuration")
@@ -48,14 +48,14 @@ def _for_each_gpu(scene: Scene, item: Site) -> Fix | None:
     return scene.code.fix(title, call.replace(loop), consequences=["carries on without a GPU, on the CPU"])
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
-    from gpudoctor.probes.machine import tensorflow_devices
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    from gpudoctor.system.machine import tensorflow_devices
 
     is_index_error = scene.report.error_type == "IndexError"
     item = _empty_listing(scene) if is_index_error else None
     if (is_index_error and not item and not takes_the_first_gpu(match)) or "GPU:0" in (tensorflow_devices() or ()):
         return RULED_OUT
-    from gpudoctor.probes.stack.chain import why_no_gpu
+    from gpudoctor.system.stack.chain import why_no_gpu
 
     link = why_no_gpu(scene.machine, scene.budget)
     if link is None:
@@ -123,5 +123,5 @@ CAUSE = Cause(
             "Docker lacks the NVIDIA Container Toolkit",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _REFUSED = "The profiler may not read the GPU's performance counters"
 _CONTROL_PANEL = (
@@ -54,8 +54,8 @@ def _without_unified_memory(scene: Scene) -> Fix | None:
     return Fix("Profile again, without unified memory", changed, changed_lines=numbers)
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
-    from gpudoctor.probes.platform import read_platform, read_text
+def _examine(scene: Scene, match: Match) -> Finding | None:
+    from gpudoctor.system.platform import read_platform, read_text
 
     if "unified" in match.text.lower():
         return Finding(fixes=[_without_unified_memory(scene)], confirmed=False)
@@ -142,5 +142,5 @@ CAUSE = Cause(
             _is_the_only_failure,
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.cuda._shared import finding_of, stack_of
+from gpudoctor.causes.shared.cuda import finding_of, stack_of
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _NO_LIBDEVICE = "XLA cannot find CUDA's `libdevice.10.bc`, which it needs to compile for the GPU"
 _NO_PTXAS = "XLA cannot find CUDA's `ptxas`, which it needs to compile for the GPU"
@@ -16,8 +16,8 @@ _OLD_PTXAS = "The `ptxas` that XLA finds is too old for this GPU or this TensorF
 _BAD_PTXAS = "XLA cannot rely on `ptxas` {version}"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
-    from gpudoctor.probes.stack.toolchain_link import toolchain_link
+def _examine(scene: Scene, match: Match) -> Finding | None:
+    from gpudoctor.system.stack.toolchain_link import toolchain_link
 
     link = toolchain_link(stack_of(scene))
     return finding_of(link) if link.cause == CAUSE.id else None
@@ -73,5 +73,5 @@ CAUSE = Cause(
         Sign("libdevice.compute_{target:int}.10.bc not found", PROOF, _NO_LIBDEVICE),
         Sign("Loaded PTX assembler is too old for", STRONG, _OLD_PTXAS),
     ],
-    look=_look,
+    examine=_examine,
 )

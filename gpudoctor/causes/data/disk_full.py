@@ -8,14 +8,14 @@ import shutil
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, PROOF, Cause, Finding, Match, Sign
-from gpudoctor.causes.data._file_fixes import first_argument, with_preamble
-from gpudoctor.repair.cuts import without_step
-from gpudoctor.wording import listing, size
+from gpudoctor.causes.data.shared.file_fixes import first_argument, with_preamble
+from gpudoctor.core.wording import listing, size
+from gpudoctor.source.cuts import without_step
 
 if TYPE_CHECKING:
-    from gpudoctor.diagnosis import Fix
-    from gpudoctor.probes.scene import Scene
-    from gpudoctor.repair.site import Site
+    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.site import Site
 
 _WRITERS = ("cache", "snapshot", "save", "save_weights", "export", "ModelCheckpoint", "TFRecordWriter", "write_file")
 _PATH = re.compile(r"([^\s'\"]{1,1000}); (?:No space left|Disk quota)|(?:file)?name = '([^']{1,1000})'")
@@ -31,9 +31,9 @@ def _path_in(text: str) -> str:
     return found[1] or found[2] if found else ""
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
-    from gpudoctor.probes.disk import largest_files, roomier_folder
+def _examine(scene: Scene, match: Match) -> Finding | None:
     from gpudoctor.probes.nearest_path import deepest_folder
+    from gpudoctor.system.disk import largest_files, roomier_folder
 
     reported = _path_in(scene.report.text)
     call, path = _writer(scene, reported) or (None, reported)
@@ -59,7 +59,7 @@ def _look(scene: Scene, match: Match) -> Finding | None:
 
 def _writer(scene: Scene, reported: str) -> tuple[Site, str] | None:
     """The call that names the file, and the path that it gives."""
-    from gpudoctor.probes.data_files import strings_in
+    from gpudoctor.scene.data_files import strings_in
 
     for call in reversed(scene.code.calls(*_WRITERS)):
         for path in strings_in(scene.code.value(first_argument(call))):
@@ -79,10 +79,12 @@ def _move(scene: Scene, call: Site, path: str) -> Fix | None:
     given = first_argument(call)
     if given is None:
         return None
-    edit = scene.code.origin(given).replace(f"os.path.join(tempfile.mkdtemp(), {os.path.basename(path.rstrip('/'))!r})")
+    change = scene.code.origin(given).replace(
+        f"os.path.join(tempfile.mkdtemp(), {os.path.basename(path.rstrip('/'))!r})"
+    )
     return scene.code.fix(
         "Write to the temporary folder, which has more room",
-        with_preamble("import tempfile", [edit]),
+        with_preamble("import tempfile", [change]),
         consequences=["files there may not outlive the session, and Kaggle does not keep them as output"],
     )
 
@@ -125,5 +127,5 @@ CAUSE = Cause(
         Sign("{ResourceExhausted|RESOURCE_EXHAUSTED|Resource exhausted}", LIKELY, _says, _while_saving),
         Sign("Failed to WriteFile: …There is not enough space on the disk", PROOF),
     ],
-    look=_look,
+    examine=_examine,
 )

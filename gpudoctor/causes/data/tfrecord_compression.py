@@ -6,16 +6,16 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.data._file_fixes import literal, with_preamble
-from gpudoctor.causes.data._readers import listings, readers, spreading_call
-from gpudoctor.wording import count, listing
+from gpudoctor.causes.data.shared.file_fixes import literal, with_preamble
+from gpudoctor.causes.data.shared.readers import listings, readers, spreading_call
+from gpudoctor.core.wording import count, listing
 
 if TYPE_CHECKING:
-    from gpudoctor.diagnosis import Fix
-    from gpudoctor.probes.scene import Scene
-    from gpudoctor.repair.changes import Change
+    from gpudoctor.core.diagnosis import Fix
     from gpudoctor.repair.code import Code
-    from gpudoctor.repair.site import Site
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.changes import Change
+    from gpudoctor.source.site import Site
 
 _TITLE = "Read the files as they are stored, and run again"
 _LOOKUP = """\
@@ -26,9 +26,9 @@ _LOOKUP = """\
 )"""
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     from gpudoctor.probes.archives import archive_at
-    from gpudoctor.probes.record_files import misread, record_files, stored_compressions
+    from gpudoctor.scene.record_files import misread, record_files, stored_compressions
 
     asked = record_files(scene)
     stored = stored_compressions(scene, list(asked))
@@ -69,7 +69,7 @@ def _set_compression(scene: Scene, sites: list[Site], stored: dict[str, str], wr
 
 
 def _files_of(code: Code, reader: Site, stored: dict[str, str]) -> list[str]:
-    from gpudoctor.probes.data_files import paths_at
+    from gpudoctor.scene.data_files import paths_at
 
     sources = listings(code, reader) or [reader.argument("filenames", 0) or reader]
     in_helper = any(it.function for it in sources)  # which may be called with other files too
@@ -149,5 +149,5 @@ CAUSE = Cause(
             'TensorFlow does not know the compression `{name}`: it takes "GZIP" or "ZLIB", in capitals',
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

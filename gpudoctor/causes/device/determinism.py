@@ -7,12 +7,12 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.device._xla import without_xla
-from gpudoctor.repair.changes import Insert
-from gpudoctor.repair.site import site_of
+from gpudoctor.causes.device.shared.xla import without_xla
+from gpudoctor.source.changes import Insert
+from gpudoctor.source.site import site_of
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _SWITCHES = ("enable_op_determinism", "TF_DETERMINISTIC_OPS")
 _NO_SEED = "Op determinism is on, so random ops need a seed, and none is set"
@@ -23,7 +23,7 @@ def _says(match: Match) -> str:
     return f"Op determinism is on, but {f'`{op}`' if op else 'an op'} has no deterministic kernel on this device"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     code = scene.code
     switch = next((it for word in _SWITCHES for it in code.history.mentioning(word) if word in it.text), None)
     site = switch and next(
@@ -80,5 +80,5 @@ CAUSE = Cause(
         Sign("run-to-run determinism is required", PROOF, _says),
         Sign("when {op |}determinism is enabled", STRONG, generic=True),
     ],
-    look=_look,
+    examine=_examine,
 )

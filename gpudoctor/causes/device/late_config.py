@@ -7,16 +7,16 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.diagnosis import Fix
-from gpudoctor.repair.changes import Insert
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.wording import shorten
 from gpudoctor.repair.effects import effect_of
 from gpudoctor.repair.imports import missing_imports
-from gpudoctor.repair.site import Site, site_of
-from gpudoctor.repair.usage import callee_of
-from gpudoctor.wording import shorten
+from gpudoctor.source.changes import Insert
+from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.usage import callee_of
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _SETTINGS = (
     *("set_memory_growth", "set_visible_devices", "set_logical_device_configuration", "MultiWorkerMirroredStrategy"),
@@ -29,7 +29,7 @@ _STARTS_TENSORFLOW = re.compile(
 _TOO_LATE = "can be set only before TensorFlow runs its first op, and it has already started"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     code = scene.code
     if "cannot differ" in match.text:
         config = code.spell("tensorflow.config")
@@ -59,8 +59,10 @@ def _first_use(scene: Scene) -> Site | None:
 def _for_the_top(scene: Scene) -> Fix | None:
     """The settings and what they need, as a cell that can stand first in the notebook."""
     history = scene.code.history
-    settings = [it for it in scene.code.goal if any(callee_of(call) in _SETTINGS for call in history.reach(it).calls)]
-    needed = history.feeding(settings)
+    settings = [
+        it for it in scene.code.unfinished if any(callee_of(call) in _SETTINGS for call in history.reach(it).calls)
+    ]
+    needed = history.leading_to(settings)
     if any(effect_of(it, history, scene.namespace) for it in needed):
         return None
     bindings = (history.binding(name, it) for it in needed for name in history.reach(it).names)
@@ -105,5 +107,5 @@ CAUSE = Cause(
         ),
         Sign("is being mapped to multiple {CUDA |}devices", STRONG, "Two sessions in one process name different GPUs"),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -6,19 +6,19 @@ import ast
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.device._placement import asked_device_exists, device_in, listed_devices, place_softly
-from gpudoctor.diagnosis import Evidence, Fix
-from gpudoctor.probes.machine import tensorflow_devices
-from gpudoctor.probes.objects import is_a
-from gpudoctor.repair.changes import Change
+from gpudoctor.causes.device.shared.placement import asked_device_exists, device_in, listed_devices, place_softly
+from gpudoctor.core.diagnosis import Evidence, Fix
+from gpudoctor.core.objects import is_a
+from gpudoctor.core.wording import count, listing
 from gpudoctor.repair.code import Code, head_of
-from gpudoctor.repair.cuts import without_call
-from gpudoctor.repair.remaining import calls_to_come, still_to_run
-from gpudoctor.repair.site import Site
-from gpudoctor.wording import count, listing
+from gpudoctor.scene.remaining import calls_to_come, still_to_run
+from gpudoctor.source.changes import Change
+from gpudoctor.source.cuts import without_call
+from gpudoctor.source.site import Site
+from gpudoctor.system.machine import tensorflow_devices
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 
 _MEMORY_CALLS = ("get_memory_info", "get_memory_usage", "reset_memory_stats")
@@ -61,8 +61,8 @@ def _is_listed_as_absent(match: Match) -> bool:
     return _is_absent(match) and bool(listed_devices(match))
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
-    from gpudoctor.probes.stack import why_no_gpu  # explaining text needs none of the probes
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    from gpudoctor.system.stack import why_no_gpu  # explaining text needs none of the probes
 
     devices = tensorflow_devices() or listed_devices(match)
     if match.text.startswith("IndexError"):
@@ -197,5 +197,5 @@ CAUSE = Cause(
             "Could not parse entry in visible_device_list", STRONG, "`visible_device_list` must be numbers and commas"
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -6,33 +6,35 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.probes.objects import attribute, is_a
-from gpudoctor.repair.changes import Rerun
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import names
 from gpudoctor.repair.enclose import enclose
-from gpudoctor.repair.site import site_of
-from gpudoctor.repair.statement import Statement
-from gpudoctor.wording import names
+from gpudoctor.source.changes import Rerun
+from gpudoctor.source.site import site_of
+from gpudoctor.source.statement import Statement
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _MODEL_OUTSIDE = "The model's variables were made outside the `strategy.scope()` that now uses them"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     code, chosen = scene.code, _strategy(scene)
-    if chosen is None or not code.goal or re.search("cross-replica|a replica|losses", match.text):
+    if chosen is None or not code.unfinished or re.search("cross-replica|a replica|losses", match.text):
         return None
     name, strategy = chosen
-    feeding = [it for it in code.history.feeding(code.goal[:1]) if it.status == "done" and not it.is_definition]
-    bound = {variable: scene.namespace.get(variable) for it in feeding for variable in sorted(it.usage.binds)}
+    leading_up = [
+        it for it in code.history.leading_to(code.unfinished[:1]) if it.status == "done" and not it.is_definition
+    ]
+    bound = {variable: scene.namespace.get(variable) for it in leading_up for variable in sorted(it.usage.binds)}
     outside = [variable for variable, value in bound.items() if _is_outside(value, strategy)]
     if any(is_a(bound[it], "Model", "Layer") for it in outside):  # a graph of layers is made anew from its inputs on
         outside += [variable for variable, value in bound.items() if is_a(value, "KerasTensor")]
-    makers = [it for it in feeding if it.usage.binds.intersection(outside)]
-    compiles = [it for it in feeding if it.usage.updates and site_of(it).calls("compile") and not _is_scoped(it)]
+    makers = [it for it in leading_up if it.usage.binds.intersection(outside)]
+    compiles = [it for it in leading_up if it.usage.updates and site_of(it).calls("compile") and not _is_scoped(it)]
     again = sorted({*makers, *compiles})
-    if not again and _is_scoped(code.goal[0]):
+    if not again and _is_scoped(code.unfinished[0]):
         return None
     fix = code.fix(f"Make them inside `{name}.scope()`", *map(Rerun, again))
     culprits = (
@@ -116,5 +118,5 @@ CAUSE = Cause(
             "A function that was traced outside the replicas runs inside them",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -6,11 +6,11 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.device._xla import model_uses_xla, switches, without_xla
-from gpudoctor.repair.remaining import calls_to_come
+from gpudoctor.causes.device.shared.xla import model_uses_xla, switches, without_xla
+from gpudoctor.scene.remaining import calls_to_come
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _DYNAMIC = "XLA needs every shape when it compiles, but one here depends on the data"
 
@@ -21,7 +21,7 @@ def _says(match: Match) -> str:
     return f"XLA (`jit_compile`) cannot compile `{match['op']}`"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     code, sites = scene.code, switches(scene)
     if not sites and not model_uses_xla(scene):
         return None
@@ -97,5 +97,5 @@ CAUSE = Cause(
             "This TensorFlow was built without XLA for `{platform}`",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -7,18 +7,18 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.memory._remedies import memory_fix
-from gpudoctor.diagnosis import Fix
+from gpudoctor.causes.memory.shared.fixes import memory_fix
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.wording import size
 from gpudoctor.probes.allocator import failed_allocation
 from gpudoctor.probes.data import columns
 from gpudoctor.probes.holders import largest_holders, size_of
-from gpudoctor.probes.keras_call import DEFAULT_BATCH_SIZE, KerasCall
-from gpudoctor.repair.changes import Change
 from gpudoctor.repair.code import head_of
-from gpudoctor.wording import size
+from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE, KerasCall
+from gpudoctor.source.changes import Change
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _CONVERSIONS = ("from_tensor_slices", "from_tensors", "constant", "convert_to_tensor")
 
@@ -28,7 +28,7 @@ def _says(match: Match) -> str:
     return f"A whole array{f' of {size(amount)}' if amount else ''} is copied to the GPU at once, and does not fit"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     call = scene.call
     if call and (arrays := columns(call.x, call.text_of("x"))):
         name, amount, fix = call.text_of("x"), sum(size_of(it.value) for it in arrays), _stream(scene, call)
@@ -115,5 +115,5 @@ CAUSE = Cause(
             "A whole array is copied into the graph as one constant, which may hold 2 GB at most",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

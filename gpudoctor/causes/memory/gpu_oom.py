@@ -6,12 +6,12 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.cuda._shared import is_ours
-from gpudoctor.causes.memory import _oversized
-from gpudoctor.causes.memory._gpu_holders import held_by_others
+from gpudoctor.causes.memory.shared import oversized as _oversized
+from gpudoctor.causes.memory.shared.gpu_holders import held_by_others
+from gpudoctor.causes.shared.cuda import is_ours
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _MEMORY = "GPU memory"
 
@@ -31,12 +31,12 @@ def _may_be_memory(match: Match) -> bool:
     return _not_in_ram(match) and not writes and not other
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     if not scene.report.from_tensorflow or scene.report.error_type != "ResourceExhaustedError":
         return None
     if held_by_others(gpu for gpu in scene.machine.gpus if gpu.tensorflow_index is not None):
         return None  # memory.gpu-unavailable looks next
-    return _oversized.look(scene, _MEMORY)
+    return _oversized.examine(scene, _MEMORY)
 
 
 CAUSE = Cause(
@@ -108,5 +108,5 @@ CAUSE = Cause(
             "TensorFlow cannot get {amount} of GPU memory",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -18,7 +18,8 @@ from gpudoctor.causes.cause import (
     RuledOut,
     Sign,
 )
-from gpudoctor.causes.cuda._shared import (
+from gpudoctor.causes.memory.shared.gpu_holders import held_by_others, memory_growth, reservation
+from gpudoctor.causes.shared.cuda import (
     CUDNN_FAILED,
     CUDNN_NOT_STARTED,
     NO_BLAS,
@@ -30,13 +31,12 @@ from gpudoctor.causes.cuda._shared import (
     signs,
     stack_of,
 )
-from gpudoctor.causes.memory._gpu_holders import held_by_others, memory_growth, reservation
-from gpudoctor.wording import size
+from gpudoctor.core.wording import size
 
 if TYPE_CHECKING:
-    from gpudoctor.machine import Gpu
-    from gpudoctor.probes.scene import Scene
-    from gpudoctor.probes.stack.facts import Stack
+    from gpudoctor.core.machine import Gpu
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.system.stack.facts import Stack
 
 _ROOM_TO_START = 400 * 2**20  # roughly what cuDNN and cuBLAS take outside TensorFlow's own pool
 _NO_CUDNN = "cuDNN cannot start, most often because too little GPU memory is free"
@@ -51,8 +51,8 @@ def _says_free(match: Match) -> str:
 
 def _is_mismatched(stack: Stack) -> bool:
     """A full GPU is TensorFlow's normal state, so a wrong version or architecture outranks it."""
-    from gpudoctor.probes.stack.hardware_links import capability_link, driver_link
-    from gpudoctor.probes.stack.library_links import cudnn_link
+    from gpudoctor.system.stack.hardware_links import capability_link, driver_link
+    from gpudoctor.system.stack.library_links import cudnn_link
 
     misfits = ("cuda.cudnn-version", "cuda.compute-capability", "cuda.driver")
     links = (check(stack) for check in (driver_link, capability_link, cudnn_link))
@@ -66,7 +66,7 @@ def _involved(gpus: list[Gpu], match: Match) -> list[Gpu]:
     return numbered or ([] if gpus[1:] and not all(held_by_others([gpu]) for gpu in gpus) else gpus)
 
 
-def _look(scene: Scene, match: Match) -> Finding | RuledOut | None:
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     stack = stack_of(scene)
     if is_symptom(match) and not is_caffe(match) and _is_mismatched(stack):
         return None
@@ -171,5 +171,5 @@ CAUSE = Cause(
             at_startup=True,
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.memory import _oversized
+from gpudoctor.causes.memory.shared import oversized as _oversized
+from gpudoctor.core.wording import size
 from gpudoctor.probes.holders import largest_holders
-from gpudoctor.wording import size
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _DEATHS = (
     "Killed",
@@ -35,9 +35,9 @@ def _says_killed(match: Match) -> str:
     return f"The process was killed after it asked for {size(match.number('amount'))} of RAM at once"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     if scene.report.error_type == "ResourceExhaustedError":
-        return _oversized.look(scene, "RAM")
+        return _oversized.examine(scene, "RAM")
     return Finding(holders=largest_holders(scene.namespace), confirmed=False)
 
 
@@ -88,5 +88,5 @@ CAUSE = Cause(
             "RAM ran out while `tf.data` put a batch together",
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.diagnosis import Fix
-from gpudoctor.probes.embeddings import Ids, Table, failing_table, ids_for
+from gpudoctor.core.diagnosis import Fix
 from gpudoctor.probes.non_finite import NAN_AS_INT
-from gpudoctor.repair.site import Site, site_of
+from gpudoctor.scene.embeddings import Ids, Table, failing_table, ids_for
+from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 
 def _says(match: Match) -> str:
@@ -27,7 +27,7 @@ def _says(match: Match) -> str:
     return f"Index {index} is past a table of {size} rows, and other ids may be larger still"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     table = failing_table(scene, match.number("size")) if "size" in match else None
     ids = ids_for(scene, table, match.number("index")) if table else None
     remark = f"TensorFlow reported only the first, {match.fields.get('index')}."
@@ -88,7 +88,7 @@ def _number_the_missing(scene: Scene, ids: Ids, rows: Site | None) -> Fix | None
     code, values = scene.code, ids.values
     if values.lowest != -1 or not values.complete or rows is None or scene.call is None or scene.call.method != "fit":
         return None
-    data = scene.call.site_of("x") or site_of(code.goal[0])
+    data = scene.call.site_of("x") or site_of(code.unfinished[0])
     codes = [it for it in code.upstream(data) if it.attr == "codes"]
     if len(codes) != 1:
         return None
@@ -168,5 +168,5 @@ CAUSE = Cause(
             when=lambda match: "embedding" in match.text and match.report.is_cut_off,
         ),
     ],
-    look=_look,
+    examine=_examine,
 )

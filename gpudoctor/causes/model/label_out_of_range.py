@@ -6,21 +6,21 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.model._label_order import swapped_labels
-from gpudoctor.diagnosis import Fix
+from gpudoctor.causes.model.shared.label_order import swapped_labels
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.wording import count, listing
+from gpudoctor.edits.data import Transform, transform_labels
+from gpudoctor.edits.heads import set_head, units_site
 from gpudoctor.probes.data import Column, columns
-from gpudoctor.probes.feeds import later_feeds
-from gpudoctor.probes.heads import Head, heads_of
 from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import has_trained, strip, width_of
 from gpudoctor.probes.non_finite import NAN_AS_INT
-from gpudoctor.repair.data_edits import Rewrite, rewrite_labels
-from gpudoctor.repair.head_edits import set_head, units_site
-from gpudoctor.repair.site import name_at
-from gpudoctor.wording import count, listing
+from gpudoctor.scene.heads import Head, heads_of
+from gpudoctor.scene.splits import later_splits
+from gpudoctor.source.site import name_at
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _NO_LABEL = (255, -1, -100)  # the usual marks of a pixel or token that is not to be scored
 _MOST_LISTED = 30
@@ -37,7 +37,7 @@ def _says(match: Match) -> str:
     return f"A label is {label}, but the model has output units only for the classes 0 to {units - 1}"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     if "units" not in match:
         return None
     units = match.number("units")
@@ -107,17 +107,19 @@ def _renumber(scene: Scene, head: Head, classes: list[int]) -> Fix | None:
     code, lowest = scene.code, classes[0]
     if classes[-1] - lowest < ((head.shape or (0,))[-1] or 0):
         shifted = f"{{}} - {lowest}" if lowest > 0 else f"{{}} + {-lowest}"
-        rewrite, meaning = Rewrite(shifted, shifted), f"unit 0 now stands for the label {lowest}, and so on"
+        transform, meaning = Transform(shifted, shifted), f"unit 0 now stands for the label {lowest}, and so on"
     elif len(classes) <= _MOST_LISTED:
         below = f'{code.spell("tensorflow.cast")}({{}}, "int32")[..., None] == {classes}'
-        rewrite = Rewrite(
+        transform = Transform(
             f"{code.spell('numpy.searchsorted')}({classes}, {{}})", f"{code.spell('tensorflow.argmax')}({below}, -1)"
         )
         meaning = f"unit i now stands for the label `{classes}[i]`"
     else:
         return None
-    later = later_feeds(scene)
-    changes = [rewrite_labels(code, it, rewrite) for it in (*(feed for feed, _ in head.labels), *later) if it.labels]
+    later = later_splits(scene)
+    changes = [
+        transform_labels(code, it, transform) for it in (*(split for split, _ in head.labels), *later) if it.labels
+    ]
     return code.fix("Number the classes from 0", *changes, consequences=[meaning]) if all(changes) else None
 
 
@@ -202,5 +204,5 @@ CAUSE = Cause(
         Sign("labels out of bound", LIKELY, "A label is not below the metric's `num_classes`", generic=True),
         Sign("assertion failed: [Label{s| IDs} must {be |}>= 0", STRONG, "A label is negative"),
     ],
-    look=_look,
+    examine=_examine,
 )

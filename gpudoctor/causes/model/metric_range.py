@@ -6,11 +6,11 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.probes.heads import compile_call, heads_of
-from gpudoctor.repair.site import name_at
+from gpudoctor.scene.heads import compile_call, heads_of
+from gpudoctor.source.site import name_at
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _PRINTED = re.compile(r"\) = \] ?\[+([^a-z]*(?:(?:e[+-]|nan|inf)[^a-z]*)*)")
 _NUMBER = re.compile(r"-?\d+\.?\d*(?:e[+-]\d+)?")
@@ -31,7 +31,7 @@ def _says(match: Match) -> str:
     return f"A metric needs probabilities from 0 to 1, but gets logits or class ids{example}"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     code = scene.code
     if "predictions must" in match.text:
         return _in_custom_loop(scene) or _in_own_metric(scene)
@@ -119,5 +119,5 @@ CAUSE = Cause(
         *(Sign(template, HUNCH) for template in ("Dimensions must be equal", "Incompatible shapes")),
         Sign("Shapes of all inputs must match", HUNCH),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -5,22 +5,22 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import count, listing
 from gpudoctor.probes.data import inputs_and_labels
 from gpudoctor.probes.layers import all_layers, name_of
 from gpudoctor.probes.masks import Padding, padding_of
-from gpudoctor.probes.objects import attribute, is_a
-from gpudoctor.repair.site import Site
-from gpudoctor.wording import count, listing
+from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
-    from gpudoctor.probes.scene import Scene
+    from gpudoctor.scene.scene import Scene
 
 _NOT_RIGHT_PADDED = "cuDNN's RNN takes only sequences that are padded on the right and are not all padding"
 _EMPTY_ROW = "cuDNN refuses the sequence lengths, most often because a row is all padding"
 
 
-def _look(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | None:
     layers, call = all_layers(*scene.models), scene.call
     masker = next((it for it in layers if attribute(it, "mask_zero") is True or is_a(it, "Masking")), None)
     recurrent = [it for it in layers if is_a(it, "LSTM", "GRU")]
@@ -96,5 +96,5 @@ CAUSE = Cause(
         ),
         Sign("assertion failed", LIKELY, _NOT_RIGHT_PADDED, when=lambda it: "_assert_valid_mask" in it.report.text),
     ],
-    look=_look,
+    examine=_examine,
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Match, Sign
-from gpudoctor.causes.model._weights_look import look_at_weights
+from gpudoctor.causes.model.shared.saved_weights import examine_weights
 
 _SHAPES = "A saved weight has shape {saved}, but the model's has {own}"
 _LAYERS = "The file holds {saved} layers with weights, but the model has {own}"
@@ -182,5 +182,5 @@ CAUSE = Cause(
             _DAMAGED,
         ),
     ],
-    look=look_at_weights,
+    examine=examine_weights,
 )

@@ -13,9 +13,8 @@ import termios
 import threading
 import time
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
-
-import gpudoctor
 
 _START = (
     "import sys; sys.path.append(sys.argv[1]); from gpudoctor.notebook.recorder.helper import Helper; "
@@ -126,7 +125,7 @@ def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
 
 def _start_helper(*descriptors: int) -> None:
     """Through `&`, so that it ignores interrupts and is no child for the kernel to wait for or to stop."""
-    root = os.path.dirname(os.path.dirname(os.path.abspath(gpudoctor.__file__)))
+    root = str(Path(__file__).absolute().parents[3])
     helper = [sys.executable, "-I", "-S", "-c", _START, root, *map(str, (os.getpid(), *descriptors))]
     if not os.access(sys.executable or "", os.X_OK):
         raise FileNotFoundError("there is no Python to run the helper with")

@@ -108,7 +108,7 @@ class Recorder:
             if stopped.is_set() or not link.is_open:
                 return
             with suppress(Exception):
-                from gpudoctor.probes.ram import read_ram
+                from gpudoctor.system.ram import read_ram
 
                 ram, kills = read_ram(), records.count_oom_kills()
                 link.tell(ram=ram and vars(ram), oom_kills=kills, stack=self._stack())
@@ -128,7 +128,7 @@ class Recorder:
 
 
 def _gpu_memory() -> list[dict[str, Any]]:
-    from gpudoctor.probes import nvml
+    from gpudoctor.system import nvml
 
     fields = ("index", "name", "memory_used", "memory_total")
     return [{name: getattr(gpu, name) for name in fields} for gpu in nvml.read(_SAMPLE_EVERY).gpus]

@@ -47,7 +47,7 @@ def test_near_misses(text):
 def test_the_steps_suit_the_platform(notebook, tmp_path, platform, output, step):
     program(tmp_path, "nvprof", output)
     notebook.run(
-        "from unittest import mock\nfrom gpudoctor.probes import platform",
+        "from unittest import mock\nfrom gpudoctor.system import platform",
         f"host = mock.patch.object(platform, 'read_platform', lambda: platform.Platform({platform}))\nhost.start()",
     )
     try:

@@ -54,7 +54,7 @@ def test_near_misses(text):
 
 def test_the_check_up_confirms_it(notebook):
     notebook.run(
-        "from unittest import mock\nfrom gpudoctor.probes.stack import toolchain_link",
+        "from unittest import mock\nfrom gpudoctor.system.stack import toolchain_link",
         "no_toolkit = mock.patch.object(toolchain_link, '_roots', lambda build: [])\nno_toolkit.start()",
     )
     try:

@@ -68,6 +68,7 @@ def test_near_miss():
     ],
     ids=["directory", "slices", "list_files", "zip", "joined"],
 )
+@pytest.mark.cards_vary
 def test_one_file_is_converted_and_one_dropped_with_its_label(notebook, pipeline):
     found = repaired(notebook, CAUSE, IMAGES + EMPTY_3 + TIFF_4, LOAD + LISTS, pipeline, FIT)
     assert "`img/1/3.png` is empty" in found.text and "TIFF" in found.text

@@ -189,7 +189,7 @@ def test_training_repeats_the_data_and_scoring_does_not(notebook):
 
 def test_the_stage_that_leaves_a_pipeline_short(notebook):
     notebook.run(
-        "from gpudoctor.probes.budget import Budget\nfrom gpudoctor.probes.counts import shortage_in",
+        "from gpudoctor.core.budget import Budget\nfrom gpudoctor.probes.counts import shortage_in",
         "ds = tf.data.Dataset.range(100).filter(lambda n: n < 10).batch(5).prefetch(1)",
     )
     assert notebook.value("str(shortage_in(ds, Budget(), 20))") == "`filter` leaves 10 of its 100 elements"

@@ -112,6 +112,7 @@ def test_near_miss():
     ],
     ids=["two types", "length", "varying length", "key", "serialized", "raw bytes", "optional"],
 )
+@pytest.mark.cards_vary
 def test_the_spec_follows_the_records(notebook, row, expected):
     repaired(notebook, CAUSE, rows(row), READ, TAKE)
     assert notebook.value("[x[3], y, x.dtype.name, y.dtype.name]") == [expected, [0, 1, 2, 3], "float32", "int64"]

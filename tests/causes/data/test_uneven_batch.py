@@ -77,6 +77,7 @@ def test_near_miss():
     assert gpudoctor.explain("InvalidArgumentError: Incompatible shapes: [8,2] vs. [8,3]").cause != "data.uneven-batch"
 
 
+@pytest.mark.cards_vary
 def test_the_odd_images_are_named_and_evened(notebook):
     found = notebook.diagnose(
         """

@@ -48,6 +48,7 @@ def test_near_misses(text):
     assert cause_of(text) != CAUSE
 
 
+@pytest.mark.cards_vary
 def test_the_holder_is_stopped_only_while_it_is_that_process(notebook, tmp_path):
     with (
         fake_nvml.gpu_process(tmp_path) as other,

@@ -167,7 +167,8 @@ def test_the_first_fix_does_the_work(notebook, scenario):
 WORDINGS = [
     SIGNATURE.format("(2, 6)", "float64"),
     SAVED.format("(2, 6)", "uint8"),
-    "TypeError: Cannot convert a list containing a tensor of dtype <dtype: 'int32'> to <dtype: 'float32'> (Tensor is: x)",
+    "TypeError: Cannot convert a list containing a tensor of dtype <dtype: 'int32'> "
+    "to <dtype: 'float32'> (Tensor is: x)",
     "TypeError: Unable to build `Dense` layer with non-floating point dtype <dtype: 'int32'>",
     "TypeError: Input 'y' of 'Mul' Op has type int64 that does not match",
     "ValueError: Tensor conversion requested dtype float32",

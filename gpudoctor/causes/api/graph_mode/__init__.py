@@ -1,0 +1,214 @@
+"""Python or NumPy on symbolic tensors, or variables made inside `tf.function`."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.api.graph_mode.eager import (
+    choosing_elementwise,
+    mapping_eagerly,
+    run_eagerly,
+    run_time_sizes,
+    translated,
+)
+from gpudoctor.causes.api.graph_mode.variables import late_variables
+from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.wording import shorten
+from gpudoctor.parse.phrase import phrase
+from gpudoctor.scene.callbacks import callbacks_of
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_NO_VALUE = "inside `tf.function`, `Dataset.map` or `fit`, where a tensor has no value yet"
+_VARIABLES = "A `tf.function` makes variables after its first call: a new layer, `tf.Variable` or optimizer"
+_PYTHON = f"Plain Python is given a tensor {_NO_VALUE}"
+_BRANCHES = "A traced `if` or loop must give each name the same structure and shape on every path"
+# What tracing forbids, whatever the tensors' values.
+_RULES = {
+    "Detected a call to Model.{method} inside a tf.function": "`{method}` cannot run in a `tf.function`",
+    "cannot be accessed {here:|from here,} {it is|because it was} defined in": "A traced tensor is used elsewhere",
+    "must have the same nested structure in the main and else": _BRANCHES,
+    "{A value must also be returned from|branch must also have a return statement}": _BRANCHES,
+    "is None at the end of the {iteration|main branch|else branch}": _BRANCHES,
+    "{before the loop, but shape|enters the loop with shape|structure after one iteration}": _BRANCHES,
+    "{within a|inside this} TensorFlow loop": "A traced loop cannot `return`",
+    "Python functions must return zero or more": "A `tf.function` can return only tensors",
+    "should not modify its Python input arguments": "A `tf.function` changes a list or dict that it is given",
+    "referencing variables which have been deleted": "A `tf.function` has outlived its variables",
+    "is from inside a control-flow construct": "A variable is made inside a traced `if` or loop",
+}
+_NO_SCALAR = "condition of {if statement|while loop} expected to be tf.bool scalar"
+_TENSOR = "{Tensor|SymbolicTensor}"
+
+
+def _is_tensorflows(match: Match) -> bool:
+    return not match.report.ran_through("/torch/")
+
+
+def _is_traced(match: Match) -> bool:
+    return match.report.has("in user code") or match.report.ran_through("autograph", "polymorphic_function")
+
+
+def _examine(scene: Scene, match: Match) -> Finding | None:
+    if re.search("singleton|non-first|lifted", match.text):
+        return late_variables(scene)
+    if any(next(phrase(it).find_in(match.text, match.text.lower()), None) for it in _RULES):
+        return None
+    code = scene.code
+    line = code.stack[0] if code.stack else None
+    function = line and line.function
+    mapped = code.failing_call("map") if scene.report.ran_through("dataset_ops") else None
+    if line is None or "Keras" in match.text:
+        return None
+    if any(not it.is_generator and it.holds(line) for it in callbacks_of(scene)):
+        return None  # a `py_function` is given real values
+    if function is None and mapped:
+        function = code.definition(mapped.argument("map_func", 0) or mapped)
+    tracer = "`Dataset.map`" if mapped else f"`{scene.call.method}`" if scene.call else "TensorFlow"
+    is_in_a_graph = mapped or scene.call or any(it.tracing_decorators for site in code.stack for it in site.ancestors())
+    if function is None or not (is_in_a_graph or scene.report.layer):
+        return None
+    name = f"`{function.defines}`" if function.defines else "A lambda"
+    if re.search("None|len is not|partially known|unknown Dimension", match.text):
+        sizes = run_time_sizes(code, function)
+        headline = f"{name} needs a size that is unknown while {tracer} traces it"
+        fix = code.fix("Read the size at run time, with `tf.shape`", sizes)
+        return Finding(headline, fixes=[fix], set_in=line.location) if sizes else None
+    return Finding(
+        f"{name} needs a tensor's value, but {tracer} calls it with symbolic tensors, which have none",
+        [f"It fails at `{shorten(line.text.splitlines()[0], 100)}`."],
+        _fixes(scene, function, mapped, is_numpy=bool(re.search("numpy|convert a symbolic", match.text))),
+        set_in=line.location,
+    )
+
+
+def _fixes(scene: Scene, function: Site, mapped: Site | None, is_numpy: bool) -> list[Fix | None]:
+    code = scene.code
+    if choices := choosing_elementwise(code, code.stack[0], scene.report.has(_NO_SCALAR + ", got …dtype=bool")):
+        return [code.fix("Choose for each value, with `tf.where`", choices)]
+    if mapped:
+        return [mapping_eagerly(code, mapped)]
+    native = code.fix("Use TensorFlow's ops in place of NumPy's", translated(code, function)) if is_numpy else None
+    name = function.defines
+    losses = (call.argument("loss", 1) for call in code.calls("compile"))
+    needs_gradients = name in ("call", "__call__") or "loss" in name
+    needs_gradients |= any(function.statement is it.statement for loss in losses if loss for it in code.upstream(loss))
+    return [native, None if is_numpy and needs_gradients else run_eagerly(scene)]  # NumPy would cut the gradient
+
+
+CAUSE = Cause(
+    id="api.graph-mode",
+    summary="Python code needs a tensor's value while TensorFlow is only tracing it",
+    explanation=(
+        "`tf.function`, `Dataset.map` and `fit` run Python once, on symbolic tensors, to record a graph. "
+        "NumPy, `if` and file functions cannot read those, and variables may be made only on the first call."
+    ),
+    check="Run once with `run_eagerly=True` or `tf.config.run_functions_eagerly(True)`.",
+    remedies=[
+        "Use TensorFlow's ops, not NumPy's or Python's: `tf.reduce_mean`, `tf.where`, `tf.shape`, `tf.strings`.",
+        "In `Dataset.map`, wrap the Python in `tf.py_function`. For a metric, compile with `run_eagerly=True`.",
+        "Make layers and variables outside the function, and a new `tf.function` for each new model or optimizer.",
+    ],
+    signs=[
+        Sign(f"{_TENSOR} object has no attribute numpy", STRONG, f"`.numpy()` is called {_NO_VALUE}", _is_tensorflows),
+        Sign("KerasTensor object has no attribute numpy", STRONG, "A Keras input has no value to take `.numpy()` of"),
+        Sign("numpy() is only available when eager execution is enabled", STRONG, f"`.numpy()` is called {_NO_VALUE}"),
+        Sign(
+            "Cannot convert a symbolic {Tensor|tf.Tensor|Keras input}", STRONG, f"NumPy is given a tensor {_NO_VALUE}"
+        ),
+        Sign("tf.Tensor as a Python bool", STRONG, f"A Python condition tests a tensor {_NO_VALUE}"),
+        Sign("iterating over {a symbolic |}tf.Tensor", STRONG, f"Python loops over a tensor {_NO_VALUE}"),
+        Sign("Tensor objects are {only|not} iterable when eager", STRONG, _PYTHON),
+        Sign(_NO_SCALAR, STRONG, "A Python condition tests a whole tensor, and needs one `True` or `False`"),
+        Sign("OperatorNotAllowedInGraphError", STRONG, _PYTHON),
+        Sign("len is not well defined for {a |}symbolic", STRONG, f"`len` is given a tensor {_NO_VALUE}"),
+        Sign(
+            "SymbolicTensor object has no attribute {attribute}",
+            LIKELY,
+            f"`.{{attribute}}` is used on a tensor {_NO_VALUE}",
+        ),
+        Sign("SymbolicTensor object {cannot be interpreted|does not support item}", STRONG, _PYTHON),
+        Sign("{not|found|got} SymbolicTensor", STRONG, _PYTHON),
+        Sign("TypeError: …{not|found|got} Tensor", STRONG, _PYTHON, _is_traced),
+        Sign("Tensor object cannot be interpreted as an integer", STRONG, _PYTHON, generic=True),
+        Sign("passed to SymbolicTensor.__format__", STRONG, _PYTHON),
+        Sign("Tensor is unhashable", LIKELY, "A tensor is used as the key of a dict or set"),
+        Sign("A KerasTensor is symbolic", STRONG, "NumPy or Python is given a Keras input, which has no value"),
+        Sign("symbolic KerasTensor {cannot be used as a boolean|is not supported}", STRONG),
+        Sign("an intermediate Keras symbolic input/output", STRONG, "A Keras input is used outside the model's layers"),
+        Sign("Keras symbolic inputs/outputs do not implement", STRONG),
+        Sign("cannot be Keras symbolic tensors", STRONG, "A loss or layer holds a Keras input from outside the call"),
+        Sign("only supports singleton", PROOF, _VARIABLES),
+        Sign("variables on {a |}non-first call", PROOF, _VARIABLES),
+        Sign("Variable initializer … could not be lifted out of a tf.function", STRONG, _VARIABLES),
+        Sign(
+            "is out of scope and cannot be used here", STRONG, "A tensor from inside a `tf.function` is used outside it"
+        ),
+        Sign("InaccessibleTensorError", STRONG, "A tensor from inside a `tf.function` is used outside it"),
+        Sign("An op outside of the function building code is being passed", STRONG),
+        Sign(
+            "must also be initialized in the {else|main} branch", STRONG, "A traced `if` sets a name in one branch only"
+        ),
+        Sign(
+            "must be defined before the loop",
+            STRONG,
+            "A traced loop sets a name that has no value before it",
+            generic=True,
+        ),
+        Sign(
+            "Failed to convert {elements of|object of type} …{(|[}None,",
+            STRONG,
+            "A size is None while TensorFlow traces: `tf.shape(x)` has it, and `x.shape` does not",
+        ),
+        Sign("unsupported operand type(s) for …NoneType", HUNCH),
+        Sign("NoneType object cannot be interpreted as an integer", HUNCH),
+        Sign("None values not supported", HUNCH),
+        Sign("Cannot get {value|session} inside Tensorflow graph function", STRONG, _PYTHON),
+        Sign(
+            "__iter__() is only supported inside of tf.function",
+            STRONG,
+            "A dataset is iterated with eager execution off",
+        ),
+        Sign(
+            "only supports Python-style iteration in eager",
+            STRONG,
+        ),
+        Sign("attempting to use Python control flow in a layer", STRONG, _PYTHON),
+        Sign("Cannot iterate over a {Keras|}Tensor with unknown", LIKELY, f"Python loops over a tensor {_NO_VALUE}"),
+        Sign("{Tensors are unhashable|Variable is unhashable}", LIKELY, "A tensor is used as the key of a dict or set"),
+        *(Sign(it, STRONG - 1, says) for it, says in _RULES.items()),
+        Sign("Tensor object is not iterable", LIKELY, f"Python loops over a tensor {_NO_VALUE}", generic=True),
+        Sign("captured an external symbolic tensor", STRONG, "A tensor from inside a `tf.function` is used outside it"),
+        Sign(
+            "Tensor object has no attribute {split|decode|replace|strip|lower|endswith}",
+            LIKELY + 5,
+            _PYTHON,
+            _is_traced,
+        ),
+        Sign(
+            "path should be path-like or io.BytesIO, not <class tensorflow.python.framework.ops.{Symbolic|}Tensor>",
+            STRONG,
+            _PYTHON,
+        ),
+        Sign(
+            "{Tensor-typed variable initializers must either be wrapped|could not be lifted out of a tf.function}",
+            STRONG,
+            _VARIABLES,
+        ),
+        Sign(
+            "Cannot convert {a partially known TensorShape|an unknown Dimension}",
+            LIKELY,
+            "`x.shape` holds `None` while a function is traced, where `tf.shape(x)` has the size",
+        ),
+        Sign(
+            "Could not build a TypeSpec for {<|}KerasTensor",
+            STRONG,
+            "A TensorFlow function is given a Keras input, which has no value",
+        ),
+    ],
+    examine=_examine,
+)

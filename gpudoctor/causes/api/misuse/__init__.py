@@ -1,0 +1,231 @@
+"""A wrong argument, attribute or history key on a TensorFlow or Keras object."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.api.misuse.refusals import REFUSALS
+from gpudoctor.causes.api.shared.arguments import identifiers, known_identifiers
+from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_our_callee
+from gpudoctor.causes.api.shared.history import history_keys, readings
+from gpudoctor.causes.api.shared.modernise import modernise, uses_of
+from gpudoctor.causes.api.shared.uses import Uses
+from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, RuledOut, Sign
+from gpudoctor.core.objects import is_a
+from gpudoctor.core.wording import names
+from gpudoctor.probes.library import nearest, runs_keras3
+from gpudoctor.probes.pipeline import stages
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_KINDS = "{kind=optimizer|loss|metric|activation|initializer|regularizer}"
+_NO_SUCH_NAME = "Keras has no {kind} called `{value}`"
+_WEIGHTS = "`class_weight` must be a dict from class index to weight"
+_OLD_OPTIMIZER = "The optimizer was built for other variables: each model needs its own"
+
+
+def _says(complaint: Complaint) -> str:
+    owner = f"`{complaint.owner.rpartition('.')[2] if complaint.kind == 'member' else complaint.owner}`"
+    if complaint.kind == "keyword":
+        return f"{owner if complaint.owner else 'This call'} takes no argument `{complaint.name}`"
+    return f"{owner} has no `{complaint.name}`"
+
+
+def _no_such_name(match: Match) -> str:
+    if match["value"].startswith("<"):
+        return f"The {match['kind']} is a class, or comes from another Keras than the model, such as `tf_keras`"
+    return _NO_SUCH_NAME.format_map(match.fields)
+
+
+def _is_a_history_key(match: Match) -> bool:
+    report = match.report
+    if any(frame.source for frame in report.frames):
+        return any(re.search(r"\.history\[|\blogs\[", frame.source) for frame in report.user_frames[-1:])
+    return bool(
+        re.fullmatch(
+            r"val_(?:\w*acc\w*|loss|auc\w*|mae|mse|mean_\w+|precision\w*|recall\w*)|acc|mean_\w+_error", match["key"]
+        )
+    )
+
+
+def _is_a_pipeline(match: Match) -> bool:
+    return bool(re.search(r"(?:Batch|Prefetch|Map|Slice|Take|Shuffle|Repeat|Cache|Zip)Dataset", match.report.text))
+
+
+def _has_class_weights(match: Match) -> bool:
+    return match.report.from_tensorflow and "class_weight" in match.report.text
+
+
+def _raised_by_tensorflow(match: Match) -> bool:
+    return match.report.from_tensorflow or is_our_callee(match)
+
+
+def _calls_a_module(match: Match) -> bool:
+    called = r"\b(?:tf|keras)\.(?:\w+\.)*(?:layers|optimizers|losses|metrics|models|random|resnet\d*|vgg\d+|adam)\("
+    return any(re.search(called, frame.source) for frame in match.report.frames[-1:])
+
+
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    uses = uses_of(scene, match)
+    era = uses.complaint.era if uses.complaint else "slip"
+    if era == "tf1" or (era == "keras2" and runs_keras3()):
+        return None
+    if "key" in match:
+        return _history_key(uses, match["key"])
+    if "validation_split" in match.text and (finding := _split_of_a_pipeline(scene)):
+        return finding
+    if "originally built" in match.text or "recognize variable" in match.text:
+        return _shared_optimizer(scene)
+    is_a_name = uses.complaint or "value" in match or re.search("not callable|NoneType", match.text)
+    finding = modernise(
+        uses, "Correct it and run again", "`{old}` does not exist here: it is `{new}`" if is_a_name else ""
+    )
+    return finding or (_nearest_identifier(uses, match["value"]) if "value" in match else None)
+
+
+def _history_key(uses: Uses, key: str) -> Finding | None:
+    holder = next((it for it, _ in readings(uses) if uses.is_failing(it) and history_keys(uses, it)), None)
+    keys = history_keys(uses, holder) if holder else []
+    if holder is None or key in keys:
+        return None
+    headline = f"`{holder.text}` has no `{key}`: its keys are {names(keys, most=10)}"
+    if changed := modernise(uses, "Use the keys that it has"):
+        return replace(changed, headline=headline)
+    if not key.startswith("val_") or any(it.startswith("val_") for it in keys):
+        return Finding(headline, ["Only the `metrics` given to `compile` are recorded."])
+    fits = uses.code.calls_anywhere("fit")
+    if fits and "validation_" in fits[-1].text:
+        return None  # it had validation data, which gave no batch
+    return Finding(headline, ["`fit` had no `validation_data` or `validation_split`."])
+
+
+def _nearest_identifier(uses: Uses, name: str) -> Finding | None:
+    for site, family in identifiers(uses):
+        if uses.code.value(site) == name:
+            near = nearest(name, known_identifiers(family))
+            said = f"The nearest that exist: {names(near)}." if near else f"`keras.{family}` has nothing like it."
+            return Finding(evidence=[said], set_in=uses.code.origin(site).location)
+    return None
+
+
+def _shared_optimizer(scene: Scene) -> Finding | None:
+    code, call = scene.code, scene.call
+    model = call.site.receiver if call and call.site else None
+    if model is None:
+        return None
+    compiles = code.calls("compile")
+    given = compiles[-1].argument("optimizer", 0) if compiles else None
+    if given and is_a(code.value(given), "Optimizer", "BaseOptimizer"):
+        name, change = given.text, given.replace(_copy_of(given.operand))
+    else:  # it came from a file, or layers were unfrozen since
+        given, name = None, f"{model.text}.optimizer"
+        change = model.precede(f"{name} = {_copy_of(name)}")
+    return Finding(
+        f"`{name}` was built for other variables than those that `{model.text}` now trains",
+        fixes=[code.fix("Train with a fresh copy of the optimizer", change, consequences=["its momentum restarts"])],
+        set_in=code.origin(given).location if given else None,
+    )
+
+
+def _split_of_a_pipeline(scene: Scene) -> Finding | None:
+    code, call = scene.code, scene.call
+    data, share = (call.site_of("x"), call.site_of("validation_split")) if call else (None, None)
+    if not (call and call.site and data and share and is_a(call.x, "DatasetV2")):
+        return None
+    headline = f"`validation_split` works only on arrays, and `{call.text_of('x')}` is a pipeline"
+    reshuffles = any(it.parameters.get("reshuffle_each_iteration", it.kind == "shuffle") for it in stages(call.x))
+    if reshuffles or not data.name or int(call.x.cardinality()) < 2:
+        return Finding(headline, ["Split it before `shuffle`, or each epoch would validate on what others trained on."])
+    kept = code.new_name("train_batches")
+    changes = [
+        call.site.precede(f"{kept} = int(len({data.text}) * (1 - {share.text}))"),
+        data.replace(f"{data.text}.take({kept})"),
+        call.site.set_argument("validation_data", f"{data.text}.skip({kept})"),
+        *call.site.remove_arguments("validation_split"),
+    ]
+    return Finding(headline, fixes=[code.fix("Hold out the last batches", changes)], set_in=share.location)
+
+
+def _copy_of(optimizer: str) -> str:
+    return f"type({optimizer}).from_config({optimizer}.get_config())"
+
+
+CAUSE = Cause(
+    id="api.misuse",
+    summary="A TensorFlow or Keras object is given a wrong argument, or asked for a name that it does not have",
+    explanation="Nothing is wrong with the data or the device: the call does not match this version's API.",
+    check="Compare the call with `help(…)` or `dir(…)` of the object, or with `history.history.keys()`.",
+    remedies=[
+        "Check the name's spelling and case against `help(…)` for the installed version.",
+        "History keys are the metrics' names in `compile`. The `val_` ones exist only with validation data.",
+        "A tensor is not an array: use `tf.reshape` and `tf.cast`, or take `.numpy()` first.",
+    ],
+    signs=[
+        *complaint_signs("slip", LIKELY, _says),
+        Sign("KeyError: {key}", LIKELY, "The training history has no key `{key}`", _is_a_history_key),
+        Sign("KeyError: {key}", HUNCH),
+        Sign("History object is not subscriptable", STRONG, "The numbers are in `history.history`, not in `history`"),
+        Sign("{kind}Dataset object is not subscriptable", LIKELY, "A dataset has no index: use `take`", _is_a_pipeline),
+        Sign(
+            "numpy.{kind} object has no attribute numpy",
+            LIKELY,
+            "This is already NumPy, so it needs no `.numpy()`",
+            generic=True,
+        ),
+        Sign(f"Could not interpret {_KINDS} {{function |}}identifier: {{value}}", LIKELY, _no_such_name),
+        Sign(f"Unknown {_KINDS}{{ function|}}{{:|}} {{value}}", LIKELY, _NO_SUCH_NAME, generic=True),
+        Sign("str object is not callable", HUNCH),
+        Sign("not supported between instances of NoneType", HUNCH),
+        Sign("No such layer: {value}", STRONG, "The model has no layer called `{value}`"),
+        Sign(
+            "{callee}() missing {number:int} required",
+            LIKELY,
+            "`{callee}` needs more arguments",
+            _raised_by_tensorflow,
+        ),
+        Sign(
+            "{callee}() got multiple values for {keyword |}argument {argument}",
+            LIKELY,
+            "`{callee}` is given `{argument}` twice",
+            _raised_by_tensorflow,
+        ),
+        Sign(
+            "{callee}() takes {from |at least |at most |exactly |}{number:int}",
+            LIKELY,
+            "`{callee}` is given the wrong number of arguments",
+            _raised_by_tensorflow,
+        ),
+        Sign("TypeError: too many positional arguments", LIKELY, "A layer takes its inputs as one list", generic=True),
+        Sign("class_weight must be a dict", STRONG, _WEIGHTS),
+        Sign("Expected class_weight to be a dict with keys", STRONG, "`class_weight` needs the keys 0, 1, 2 and so on"),
+        Sign("The truth value of an array", HUNCH),
+        Sign("object has no attribute {get|keys|items}", LIKELY, _WEIGHTS, _has_class_weights),
+        Sign(
+            "able to automatically determine whether that metric should be",
+            STRONG,
+            "The callback needs `mode='max'` or `'min'`",
+        ),
+        Sign("can only be called for the variables it was originally built", STRONG, _OLD_OPTIMIZER),
+        Sign("The optimizer cannot recognize variable", STRONG, _OLD_OPTIMIZER),
+        Sign("Expected trainable {argument |}to be a boolean", LIKELY, "`Sequential` takes its layers as one list"),
+        Sign(
+            "Invalid value for argument {argument}",
+            POSSIBLE,
+            "`{argument}` has a value that Keras does not take",
+            generic=True,
+        ),
+        Sign(
+            "Invalid {kind=objective|initialization|activation function}: {value}", LIKELY, _NO_SUCH_NAME, generic=True
+        ),
+        Sign("Could not interpret {kind=optimizer|loss|metric|activation} {function |}identifier", LIKELY - 1),
+        Sign(
+            "module object is not callable", POSSIBLE, "A module is called in place of a class in it", _calls_a_module
+        ),
+        *REFUSALS,
+        Sign("Unknown variable: <…This optimizer", STRONG - 1, _OLD_OPTIMIZER),
+    ],
+    examine=_examine,
+)

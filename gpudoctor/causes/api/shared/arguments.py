@@ -1,0 +1,136 @@
+"""Propose changes to keywords that a call does not take, and values that Keras does not."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, TF1_KEYWORDS
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes.library import is_library_object, keras_name, parameters, plainly_meant, public_names, runs_keras3
+from gpudoctor.source.site import Site
+
+# Keras takes these through `**kwargs`, so no signature shows them.
+_UNLISTED = ("input_shape", "input_dim", "weights", "inputs", "outputs", "name", "trainable", "dtype", "alpha")
+_ONE_THREAD = "loads batches in one thread; a `PyDataset` takes `workers` itself"
+_DROPPED = {
+    "workers": _ONE_THREAD,
+    "use_multiprocessing": "",
+    "max_queue_size": "",
+    "input_length": "",
+    "period": "saves after every epoch",
+}
+_DROPPED_IF = {"time_major": False, "groups": 1, "sample_weight_mode": None, "renorm": False}
+_IDENTIFIERS = {
+    "activation": "activations",
+    "optimizer": "optimizers",
+    "loss": "losses",
+    "metrics": "metrics",
+    "kernel_initializer": "initializers",
+}
+_SHORT_NAMES = ("mse", "mae", "mape", "msle", "kld", "bce", "acc", "accuracy", "ce", "crossentropy", "log_cosh")
+_ALIASES = {"initializers": ("normal", "uniform", "one", "zero"), "activations": ("swish", "leaky_relu")}
+_SYNONYMS = {"rmse": "root_mean_squared_error", "xavier": "glorot_uniform", "logcosh": "log_cosh"}
+
+
+def propose_for_keywords(uses: Uses) -> Iterator[Proposal]:
+    for call in uses.each(ast.Call):
+        given = list(filter(None, call.keywords))
+        taken, is_open = accepted(uses, call) if given else ([], True)
+        unknown = [it for it in given if it not in (*taken, *(_UNLISTED if is_open else ()))] if taken else []
+        dropped = [it for it in unknown if _is_dropped(uses, call, it, is_open)]
+        for name in dropped:
+            yield Proposal(call, f"{name}=", "", call.remove_arguments(*dropped), _DROPPED.get(name, ""))
+        free = [name for name in (*taken, *(_UNLISTED if is_open else ())) if call.argument(name) is None]
+        for keyword in unknown:
+            if keyword not in dropped and (proposal := _propose_for_keyword(uses, call, keyword, free)):
+                yield proposal
+
+
+def accepted(uses: Uses, call: Site) -> tuple[list[str], bool]:
+    """The parameters of what is called, if that is TensorFlow's or Keras', and whether it takes others too."""
+    target = uses.target(call)
+    if target is None and call.callee.endswith("_generator") and call.receiver and uses.is_of(call.receiver, "Model"):
+        names, is_open = parameters(attribute(uses.class_of(call.receiver), call.callee.removesuffix("_generator")))
+        return [*names, "generator"], is_open
+    if target is None and isinstance(call.node, ast.Call):
+        target = uses.successor(call.func)
+    home = str(attribute(target, "__module__", "")).partition(".")[0]
+    is_ours = is_library_object(target) if is_a(target, "type") else home in ("tensorflow", "keras", "tf_keras")
+    return parameters(target) if is_ours else ([], True)
+
+
+def _is_dropped(uses: Uses, call: Site, name: str, is_open: bool) -> bool:
+    if name in _DROPPED_IF:
+        return runs_keras3() and uses.code.value(call.keywords[name], ...) is _DROPPED_IF[name]
+    return name in _DROPPED and (not is_open or uses.is_named(name))
+
+
+def _propose_for_keyword(uses: Uses, call: Site, name: str, free: list[str]) -> Proposal | None:
+    value = call.keywords[name]
+    if name == "batch_input_shape" and "batch_shape" not in free:
+        return _with_an_input(uses, call, value) if runs_keras3() else None
+    if name == "decay":
+        return _with_a_schedule(uses, call, value)
+    new = next((it for it in (KERAS2_KEYWORDS.get(name), TF1_KEYWORDS.get(name)) if it in free), None)
+    new = new or plainly_meant(name, free)
+    if new is None:
+        return None
+    opposite = value.replace(f"1 - {value.text if value.name or not value.walk(ast.BinOp) else value.operand}")
+    changes = [call.rename_keyword(name, new)]
+    return Proposal(call, f"{name}=", f"{new}=", [*changes, opposite] if name == "keep_prob" else changes)
+
+
+def _with_an_input(uses: Uses, layer: Site, shape: Site) -> Proposal | None:
+    first, holder = f"{uses.code.spell('keras.Input')}(batch_shape={shape.text})", layer.parent
+    if holder and holder.callee == "add" and holder.receiver:
+        changes = [holder.precede(f"{holder.receiver.text}.add({first})")]
+    elif holder and isinstance(holder.node, ast.List):
+        changes = layer.wrap(f"{first}, ", "")
+    else:
+        return None
+    return Proposal(layer, "batch_input_shape=", first, [*changes, *layer.remove_arguments("batch_input_shape")])
+
+
+def _with_a_schedule(uses: Uses, optimizer: Site, decay: Site) -> Proposal | None:
+    rate = optimizer.argument("learning_rate", 0) or optimizer.argument("lr")
+    if runs_keras3() or rate is None:  # Keras 3 warns, and carries on
+        return None
+    schedule = uses.code.spell("keras.optimizers.schedules.InverseTimeDecay")
+    changes = [*rate.wrap(f"{schedule}(", f", 1, {decay.text})"), *optimizer.remove_arguments("decay")]
+    return Proposal(optimizer, "decay=", "InverseTimeDecay", changes)
+
+
+def propose_for_identifiers(uses: Uses) -> Iterator[Proposal]:
+    """Misspelt names of losses, metrics, optimizers, activations and initializers."""
+    for site, family in identifiers(uses):
+        name, known = uses.code.value(site), known_identifiers(family)
+        is_named = f"identifier: {name}" in uses.scene.report.messages
+        may_exist = name in public_names(keras_name(family)) or name.lower() in known
+        meant = _SYNONYMS.get(name.lower()) or plainly_meant(name, known)
+        if meant and name not in known and (is_named or not may_exist):
+            change = uses.code.origin(site).replace(repr(meant))  # Keras checks a loss or a metric only in `fit`
+            yield Proposal(site, repr(name), repr(meant), [change], ran_earlier=family in ("losses", "metrics"))
+
+
+def identifiers(uses: Uses) -> Iterator[tuple[Site, str]]:
+    """The strings that name something in Keras, each with the module that should have it."""
+    for call in dict.fromkeys([*uses.each(ast.Call), *uses.code.calls("compile")]):
+        positions = {"compile": {"optimizer": 0, "loss": 1}, "Activation": {"activation": 0}}.get(call.callee, {})
+        for keyword, family in _IDENTIFIERS.items():
+            given = call.argument(keyword, positions.get(keyword))
+            if given and keyword in accepted(uses, call)[0]:
+                origin = uses.code.origin(given)
+                items = origin.items if isinstance(origin.node, ast.List) else [given]
+                yield from ((it, family) for it in items if type(uses.code.value(it)) is str)
+
+
+def known_identifiers(family: str) -> set[str]:
+    names = public_names(keras_name(family)) + (public_names(keras_name("losses")) if family == "metrics" else [])
+    names = [it for it in names if it not in ("get", "serialize", "deserialize")]
+    if family == "optimizers":
+        return {it.lower() for it in names}
+    snake_case = {re.sub(r"(?<=[a-z])(?=[A-Z])", "_", it).lower() for it in names}
+    return snake_case | set(keras_name("utils.get_custom_objects")()) | set(_ALIASES.get(family, _SHORT_NAMES))

@@ -1,0 +1,135 @@
+"""Propose changes to methods, attributes and history keys that an object does not have."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.shared.outdated import KERAS2_MEMBERS
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes.layers import children, name_of, output_shape
+from gpudoctor.probes.library import is_library_module, is_library_object, plainly_meant, public_names
+from gpudoctor.source.changes import Change
+from gpudoctor.source.cuts import without_step
+from gpudoctor.source.site import Site
+
+# The old methods' parameters after the generator, which the new ones have in other positions.
+_GENERATOR_PARAMETERS = {
+    "fit_generator": ("steps_per_epoch", "epochs", "verbose", "callbacks", "validation_data", "validation_steps"),
+    "evaluate_generator": ("steps",),
+    "predict_generator": ("steps",),
+}
+_TENSOR_FUNCTIONS = {
+    "astype": "cast",
+    **{name: name for name in ("reshape", "squeeze", "transpose")},
+    **{name: f"reduce_{name}" for name in ("mean", "sum", "max", "min", "prod", "all", "any")},
+}
+
+
+def propose_for_members(uses: Uses) -> Iterator[Proposal]:
+    for site in uses.each(ast.Attribute):
+        holder, name = site.holder, site.attr
+        value = holder_of(uses, site)
+        if value is None or is_library_module(value) or name.startswith("__") or name in public_names(value):
+            continue
+        if holder.name == "self" and not (uses.is_named(name) and uses.is_failing(site)):
+            continue  # the `self` that was running may be of another class
+        if name == "numpy" and is_a(value, "ndarray", "generic") and site.called_in and uses.is_named(name):
+            yield Proposal(site, site.called_in.text, holder.text, without_step(site.called_in))
+        elif is_library_object(value) and (proposal := _propose_for_member(uses, site, holder, value)):
+            yield proposal
+
+
+def holder_of(uses: Uses, site: Site) -> Any:
+    """The object whose attribute this is, or else its class."""
+    holder, error = site.holder, uses.scene.error
+    if uses.is_named(site.attr) and uses.is_failing(site) and attribute(error, "obj") is not None:
+        return attribute(error, "obj")
+    value = uses.code.value(holder)
+    return uses.class_of(holder) if value is None else value
+
+
+def _propose_for_member(uses: Uses, site: Site, holder: Site, value: Any) -> Proposal | None:
+    name, known = site.attr, public_names(value)
+    call = site.called_in
+    new = KERAS2_MEMBERS.get(name, "")
+    if call and name == "predict_classes" and "predict" in known:
+        return _classes(uses, call, holder, value)
+    if call and name == "get_shape":
+        listed = call.parent.called_in if call.parent and call.parent.attr == "as_list" else None
+        shape = f"{holder.operand}.shape"
+        return Proposal(
+            site, "get_shape()", "shape", [listed.replace(f"list({shape})") if listed else call.replace(shape)]
+        )
+    if call and name == "make_one_shot_iterator":
+        return Proposal(site, name, "iter", [call.replace(f"iter({holder.text})")])
+    if new.partition(".")[0] in known:
+        return Proposal(site, name, new, [site.rename(new), *(_by_keyword(call) if call else ())])
+    if is_a(value, "Tensor"):
+        return _on_a_tensor(uses, site, holder, call, value)
+    if not uses.is_named(name):  # an attribute may yet be set, so only a call shows a slip for certain
+        known = [it for it in known if call and is_a(attribute(value, it), "function")]
+    meant = None if name.startswith("_") else plainly_meant(name, known)
+    return Proposal(site, name, meant, [site.rename(meant)]) if meant else None
+
+
+def _by_keyword(call: Site) -> Iterator[Change]:
+    for name, argument in zip(_GENERATOR_PARAMETERS.get(call.callee, ()), call.positional[1:], strict=False):
+        yield from argument.wrap(f"{name}=", "")
+    if "generator" in call.keywords:
+        yield call.rename_keyword("generator", "x")
+
+
+def _classes(uses: Uses, call: Site, holder: Site, model: Any) -> Proposal | None:
+    shape = None if is_a(model, "type") else output_shape(model)
+    if not shape:
+        return None
+    around = call.wrap("(", " > 0.5).astype('int32')") if shape[-1] == 1 else call.wrap("", ".argmax(axis=-1)")
+    new = "predict(…) > 0.5" if shape[-1] == 1 else "predict(…).argmax(axis=-1)"
+    return Proposal(call, "predict_classes", new, [call.rename_callee("predict"), *around])
+
+
+def _on_a_tensor(uses: Uses, site: Site, holder: Site, call: Site | None, tensor: Any) -> Proposal | None:
+    """TensorFlow's own function keeps the gradient. Only what ends in plain numbers goes through `.numpy()`."""
+    name = site.attr
+    if name == "T":
+        return Proposal(
+            site, ".T", "tf.transpose", [site.replace(f"{uses.code.spell('tensorflow.transpose')}({holder.text})")]
+        )
+    if call is None:
+        return None
+    chained = call.parent and call.parent.attr not in ("", "numpy")
+    has_values = is_a(tensor, "_EagerTensorBase") and not uses.is_taped(site)
+    needs_numpy = chained or name not in (*_TENSOR_FUNCTIONS, "flatten", "ravel")
+    if has_values and needs_numpy and name in public_names(sys.modules["numpy"].ndarray):
+        return Proposal(site, f".{name}", f".numpy().{name}", [site.rename(f"numpy().{name}")])
+    arguments = [it.text for it in call.positional]
+    if name in ("flatten", "ravel"):
+        name, arguments = "reshape", ["[-1]"]
+    elif name in ("reshape", "transpose") and (
+        len(arguments) > 1 or type(uses.code.value(call.argument("", 0))) is int
+    ):
+        arguments = [f"[{', '.join(arguments)}]"]
+    if name not in _TENSOR_FUNCTIONS:
+        return None
+    function = uses.code.spell(f"tensorflow.{_TENSOR_FUNCTIONS[name]}")
+    arguments += [f"{key}={it.text}" for key, it in call.keywords.items()]
+    return Proposal(
+        site, f".{site.attr}", function, [call.replace(f"{function}({', '.join([holder.text, *arguments])})")]
+    )
+
+
+def propose_for_layer_names(uses: Uses) -> Iterator[Proposal]:
+    for call in uses.calls("get_layer"):
+        given, model = call.argument("name", 0), uses.code.value(call.receiver)
+        name = uses.code.value(given)
+        if given and type(name) is str and is_a(model, "Model"):
+            known = [name_of(it) for it in children(model)]
+            renumbered = [it for it in known if re.sub(r"_\d+$", "", it) == re.sub(r"_\d+$", "", name)]
+            meant = renumbered[0] if len(renumbered) == 1 else plainly_meant(name, known)
+            if meant and name not in known:
+                yield Proposal(call, repr(name), repr(meant), [uses.code.origin(given).replace(repr(meant))])

@@ -1,0 +1,98 @@
+"""Propose changes to imports, and names that a TensorFlow or Keras module lacks."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from gpudoctor.causes.api.shared.homes import new_home
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.shared.outdated import TF1_CASTS, TF1_LAYERS, TF1_OPTIMIZERS, public_name
+from gpudoctor.probes.library import is_library_module, look_up, member
+from gpudoctor.source.site import Site
+
+
+def propose_for_attributes(uses: Uses) -> Iterator[Proposal]:
+    for site in uses.each(ast.Attribute):
+        is_first_absent = is_library_module(uses.resolve(site.holder)) and uses.resolve(site) is None
+        if is_first_absent and site.is_loaded and (proposal := _propose_for_chain(uses, site)):
+            yield proposal
+
+
+def propose_for_imports(uses: Uses) -> Iterator[Proposal]:
+    for site in uses.each(ast.Import, ast.ImportFrom):
+        assert isinstance(site.node, ast.Import | ast.ImportFrom)
+        source = getattr(site.node, "module", None)
+        paths = {alias: f"{source}.{alias.name}" if source else alias.name for alias in site.node.names}
+        absent = [alias for alias, path in paths.items() if _is_absent(path, uses.is_failing(site))]
+        homes = {alias: _import_home(paths[alias]) for alias in absent}
+        if not absent or not all(homes.values()) or not all(source or alias.asname for alias in absent):
+            continue
+        by_module: dict[str, list[str]] = {}
+        for alias, path in paths.items():
+            module, _, name = (homes.get(alias) or path).rpartition(".")
+            by_module.setdefault(module, []).append(_as(name, alias.asname or alias.name))
+        lines = [
+            f"from {module} import {', '.join(names)}".removeprefix("from  ") for module, names in by_module.items()
+        ]
+        yield Proposal(site, paths[absent[0]], homes[absent[0]] or "", [site.replace("\n".join(lines))])
+
+
+def _is_absent(path: str, has_failed: bool) -> bool:
+    if ".python." in path or ".src." in path:  # attributes do not lead to internal modules
+        return has_failed and path.startswith("tensorflow.python.keras.")
+    return look_up(path.partition(".")[0]) is not None and look_up(path.removesuffix(".*")) is None
+
+
+def _import_home(path: str) -> str | None:
+    if path.endswith(".*"):
+        module = ".".join(public_name(path).split(".")[:2])
+        return f"tensorflow.{module}.*" if module.startswith("keras.") and look_up(f"tensorflow.{module}") else None
+    return new_home(public_name(path))
+
+
+def _as(name: str, bound: str) -> str:
+    return name if name == bound else f"{name} as {bound}"
+
+
+def _propose_for_chain(uses: Uses, site: Site) -> Proposal | None:
+    """The longest chain goes first, since `tf.gfile.GFile` has a successor and `tf.gfile` has none."""
+    chain = [site]
+    while (outer := chain[0].parent) and isinstance(outer.node, ast.Attribute) and len(chain) < 3:
+        chain.insert(0, outer)
+    for part in chain:
+        if special := _propose_for_tf1_call(uses, part):
+            return special
+        home = new_home(uses.dotted(part))
+        rest = uses.dotted(chain[0]).removeprefix(uses.dotted(part))
+        if home and not (is_library_module(look_up(home)) and look_up(home + rest) is None):
+            new = uses.code.spell(home.removeprefix("tensorflow.") if ".keras." in home else home)
+            new = new if _works(uses, new) else uses.code.spell(home)
+            return Proposal(part, part.text, new, [part.replace(new)])
+    return None
+
+
+def _works(uses: Uses, spelt: str) -> bool:
+    """Keras 3's own namespace lacks the old functions that `tf.keras` keeps."""
+    root, *path = spelt.split(".")
+    found = uses.scene.namespace.get(root)
+    return root in uses.scene.namespace and (not path or member(found, *path) is not None)
+
+
+def _propose_for_tf1_call(uses: Uses, site: Site) -> Proposal | None:
+    name, call = uses.dotted(site).removeprefix("tensorflow."), site.called_in
+    if call is None:
+        return None
+    if name in TF1_CASTS and (value := call.argument("x", 0)):
+        cast, dtype = uses.code.spell("tensorflow.cast"), uses.code.spell(f"tensorflow.{TF1_CASTS[name]}")
+        return Proposal(site, site.text, cast, [site.replace(cast), *value.wrap("", f", dtype={dtype}")])
+    if name in TF1_LAYERS and (inputs := call.argument("inputs", 0)) and not call.argument("reuse"):
+        layer = uses.code.spell(f"keras.layers.{TF1_LAYERS[name]}")
+        settings = [it.text for it in call.positional[1:]]
+        settings += [f"{key}={it.text}" for key, it in call.keywords.items() if key != "inputs"]
+        return Proposal(site, site.text, layer, [call.replace(f"{layer}({', '.join(settings)})({inputs.text})")])
+    keywords = call.keywords.keys() - {"learning_rate", "momentum"}
+    if name in TF1_OPTIMIZERS and not keywords and not uses.calls("minimize", "compute_gradients"):
+        new = uses.code.spell(f"keras.optimizers.{TF1_OPTIMIZERS[name]}")
+        return Proposal(site, site.text, new, [site.replace(new)])
+    return None

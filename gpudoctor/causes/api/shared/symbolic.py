@@ -1,0 +1,120 @@
+"""Propose changes to `tf.*` functions that are applied to Keras 3's symbolic tensors while a model is put together."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from functools import cache
+
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes.library import runs_keras3
+from gpudoctor.source.site import Site
+
+# Those that `keras.ops` has with the same leading arguments. Unlike a Lambda, they load again from a file.
+_SAME = (
+    "reshape expand_dims squeeze stack tile cast matmul add subtract multiply divide maximum minimum abs square sqrt "
+    "exp log sin cos tanh sigmoid relu softmax"
+)
+_OPS = {
+    **{name: name for name in _SAME.split()},
+    **{f"reduce_{name}": name for name in ("mean", "sum", "max", "min", "prod", "std")},
+    "concat": "concatenate",
+    "clip_by_value": "clip",
+}
+_SAME_KEYWORDS = ("axis", "keepdims", "dtype")
+
+
+def propose_for_symbolic(uses: Uses) -> Iterator[Proposal]:
+    if runs_keras3():
+        graph = _Graph(uses)
+        for call in uses.each(ast.Call):
+            if graph.is_refused(call) and not any(map(graph.is_refused, call.ancestors())):
+                new = graph.transformed(call)
+                is_lambda = "Lambda(lambda" in new
+                caveat = "a model with a Lambda loads from a file only with `safe_mode=False`" if is_lambda else ""
+                yield Proposal(call, call.func.text, new.partition("(")[0], [call.replace(new)], caveat)
+
+
+class _Graph:
+    def __init__(self, uses: Uses) -> None:
+        self._uses = uses
+        self.is_symbolic = cache(self._is_symbolic)
+
+    def is_refused(self, site: Site) -> bool:
+        return self._is_tensorflow_call(site) and self.is_symbolic(site)
+
+    def transformed(self, site: Site) -> str:
+        if not self.is_refused(site):
+            return _with(site, {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)})
+        spell = self._uses.code.spell
+        is_plain = all(it in _SAME_KEYWORDS for it in site.keywords) and not site.calls("shape")
+        if site.callee in _OPS and is_plain and not any(word in site.func.text for word in ("sparse", "strings")):
+            parts = {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)}
+            return _with(site, parts | {site.func: spell(f"keras.ops.{_OPS[site.callee]}")})
+        leaves = list(self._leaves(site))
+        inputs = list(dict.fromkeys(self.transformed(it) for it in leaves))
+        name = next(it for it in ("t", "tensor", "inputs_") if all(part.name != it for part in site.walk()))
+        inner = {it: name if len(inputs) == 1 else f"{name}[{inputs.index(self.transformed(it))}]" for it in leaves}
+        loops = [it.at(it.node.target) for it in site.ancestors() if isinstance(it.node, ast.For)]
+        counters = {it.name for loop in loops for it in loop.walk()} & {it.name for it in site.walk()}
+        bound = "".join(f", {it}={it}" for it in sorted(filter(None, counters)))  # the lambda runs after the loop
+        given = inputs[0] if len(inputs) == 1 else f"[{', '.join(inputs)}]"
+        return f"{spell('keras.layers.Lambda')}(lambda {name}{bound}: {_with(site, inner)})({given})"
+
+    def _leaves(self, site: Site) -> Iterator[Site]:
+        """The symbolic tensors that go into a nest of TensorFlow calls."""
+        for part in filter(self.is_symbolic, _parts(site)):
+            is_layer = isinstance(part.node, ast.Call) and not self._is_tensorflow_call(part)
+            yield from [part] if is_layer or isinstance(part.node, ast.Name | ast.Attribute) else self._leaves(part)
+
+    def _is_tensorflow_call(self, site: Site) -> bool:
+        if not isinstance(site.node, ast.Call):
+            return False
+        dotted, target = self._uses.dotted(site.func), self._uses.resolve(site.func)
+        is_old_backend = is_a(target, "function") and "legacy.backend" in str(attribute(target, "__module__"))
+        return (dotted.startswith("tensorflow.") and not is_a(target, "type")) or (
+            is_old_backend and site.callee != "int_shape"
+        )
+
+    def _added_to(self, name: Site, origin: Site) -> Iterator[Site]:
+        """What earlier lines put into a name by unpacking, `+=` or `append`, which have no single origin."""
+        if origin != name and not isinstance(origin.node, ast.List | ast.Name):
+            return
+        for it in self._uses.each(ast.Assign, ast.AugAssign, ast.Call):
+            is_earlier = (it.statement.order, it.node.end_lineno or 0) < (name.statement.order, name.node.lineno)
+            if not is_earlier or it.function != name.function:
+                continue
+            if isinstance(it.node, ast.Assign | ast.AugAssign):
+                stored = (part for part in it.walk(ast.Name) if part.is_stored)
+                yield from [it.at(it.node.value)] if any(part.name == name.name for part in stored) else []
+            elif it.callee == "append" and it.receiver and it.receiver.name == name.name:
+                yield from it.positional
+
+    def _is_symbolic(self, site: Site) -> bool:
+        code, node = self._uses.code, site.node
+        if isinstance(node, ast.Name):
+            value = code.value(site)
+            if is_a(value[0] if type(value) is list and value else value, "KerasTensor"):
+                return True
+            origin = code.origin(site)
+            return any(map(self.is_symbolic, [*([origin] if origin != site else []), *self._added_to(site, origin)]))
+        if isinstance(node, ast.Attribute):
+            return node.attr in ("input", "inputs", "output", "outputs") and self._uses.is_of(site.holder, "Layer")
+        if isinstance(node, ast.Lambda) or site.callee in ("Model", "Sequential", "len", "int_shape"):
+            return False
+        return site.callee == "Input" or any(map(self.is_symbolic, _parts(site)))
+
+
+def _parts(site: Site) -> list[Site]:
+    children = (it.value if isinstance(it, ast.keyword) else it for it in ast.iter_child_nodes(site.node))
+    return [site.at(it) for it in children if isinstance(it, ast.expr)]
+
+
+def _with(site: Site, replacements: dict[Site, str]) -> str:
+    """The site's text with some of its parts replaced."""
+    cell = site.statement.cell
+    text, start = site.text, cell.span(site.node)[0]
+    for (first, last), new in sorted(((cell.span(it.node), new) for it, new in replacements.items()), reverse=True):
+        text = text[: first - start] + new + text[last - start :]
+    return text

@@ -1,0 +1,132 @@
+"""The fix for files that cannot be decoded: convert those that can be saved, and leave out the others."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.data.shared import convert as _convert
+from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, with_preamble
+from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
+from gpudoctor.core.wording import capitalised, count, names
+from gpudoctor.scan.convertible import is_convertible
+from gpudoctor.scan.images import PILLOW, Decoder
+from gpudoctor.scan.paths import is_remote
+from gpudoctor.scan.run import scan_files
+from gpudoctor.scene.media_files import DECODERS
+
+if TYPE_CHECKING:
+    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.scan import Report
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.changes import Change
+    from gpudoctor.source.site import Site
+
+_FROM_DIRECTORY = ("image_dataset_from_directory", "audio_dataset_from_directory", "flow_from_directory")
+_JPEG_OPTIONS = ("ratio", "fancy_upscaling", "try_recover_truncated", "acceptable_fraction", "dct_method")
+_MOST_LISTED = 50  # past this, the fix finds the files itself
+
+
+def use_decode_image(scene: Scene, report: Report, decoder: Decoder) -> Fix | None:
+    """When the files are sound, and only of another format than the op takes."""
+    calls = [call for call in scene.code.calls(*DECODERS) if DECODERS[call.callee] == decoder.op]
+    only_channels = not any(call.argument(option, 2) for call in calls for option in _JPEG_OPTIONS)
+    if decoder.op not in ("DecodeJpeg", "DecodePng", "DecodeBmp") or not report.bad or not only_channels:
+        return None
+    general = Decoder("DecodeImage", decoder.channels)
+    again = scan_files([file.path for file in report.bad[:_MOST_LISTED]], "image", decoder=general)
+    if again.bad:
+        return None
+    return scene.code.fix(
+        "Decode each image by its content, and run again",
+        [call.rename_callee("decode_image") for call in calls],
+        [call.set_argument("expand_animations", "False") for call in calls],
+        consequences=["reads only the first frame of an animation"] * any(it.format == "GIF" for it in report.bad),
+    )
+
+
+class MediaFix:
+    def __init__(self, scene: Scene, paths: list[str], report: Report, decoder: Decoder) -> None:
+        self._scene, self._paths, self._decoder = scene, paths, decoder
+        self._is_open = not report.complete or len(report.bad) > _MOST_LISTED  # the lists below are only a start
+        sorted_out = {file.path: is_convertible(file, decoder) for file in report.bad[:_MOST_LISTED]}
+        self._convertible = [path for path, convertible in sorted_out.items() if convertible]
+        self._lost = [path for path, convertible in sorted_out.items() if not convertible]
+        self._all_lost = bool(self._lost) and len(report.bad) == len(report.files) and not self._convertible
+        self._to_convert = (
+            self._name("TO_CONVERT") if self._convertible or (self._is_open and decoder != PILLOW) else ""
+        )
+        self._unreadable = self._name("UNREADABLE") if self._lost or self._is_open else ""
+        self._convert = self._name("convert")
+
+    def build(self) -> Fix | None:
+        if self._all_lost or (self._is_open and is_remote(self._paths[0])):
+            return None
+        folders = self._scene.code.calls(*_FROM_DIRECTORY)
+        changes, more = self._mirror(folders) if folders else self._swap_and_drop()
+        done = ["convert what TensorFlow cannot read"] * bool(self._to_convert)
+        done += ["leave out what is unreadable"] * bool(self._unreadable)
+        title = f"{', '.join(done)}, and run again"
+        return self._scene.code.fix(capitalised(title), changes, consequences=[*self._consequences(), *more])
+
+    def _consequences(self) -> list[str]:
+        if self._is_open:
+            return ["checks every file, prints how many are unreadable, and drops those with their labels"]
+        dropped = f"drops {count(len(self._lost), 'unreadable file')}, with any label: {names(self._lost, 3)}"
+        copied = f"converts {count(len(self._convertible), 'file')} into the temporary folder"
+        return [dropped] * bool(self._lost) + [copied] * bool(self._convertible)
+
+    def _mirror(self, calls: list[Site]) -> tuple[list[Change], list[str]]:
+        code, helper = self._scene.code, self._name("readable_copy")
+        if self._unreadable and any(type(code.value(call.argument("labels", 1))) in (list, tuple) for call in calls):
+            return [], []  # a list of labels would no longer line up
+        lists = {self._to_convert: self._convertible, self._unreadable: self._lost}
+        defined = [f"{name} = {literal([*map(os.path.normpath, paths)])}" for name, paths in lists.items() if name]
+        parts = [self._search(os.path.normpath(self._folder)) if self._is_open else "\n".join(defined)]
+        parts += [self._converter()] if self._to_convert else []
+        parts.append(_convert.mirror(helper, self._convert, self._to_convert, self._unreadable))
+        changes = [change for call in calls if (it := first_argument(call)) for change in it.wrap(f"{helper}(", ")")]
+        splits = self._unreadable and any(call.argument("subset") for call in calls)
+        return with_preamble("\n\n".join(parts), changes), ["draws the validation split again"] if splits else []
+
+    def _swap_and_drop(self) -> tuple[list[Change], list[str]]:
+        parts = [self._search(self._folder)] if self._is_open else []
+        swaps: list[Change] = []
+        if self._to_convert:
+            copies = self._name("CONVERTED")
+            definitions, swaps = _convert.read_instead(self._scene, copies)
+            parts += [] if self._is_open else [f"{self._to_convert} = {literal(self._convertible)}"]
+            fields = {"convert": self._convert, "wanted": self._to_convert, "extension": self._format.lower()}
+            parts += [
+                self._converter(),
+                _convert.COPIES.format(copies=copies, folder=self._name("copies_dir"), **fields),
+            ]
+            parts.append(definitions)
+        unwanted = Unwanted(self._unreadable, self._lost, self._paths, self._is_open)
+        drops, more = leave_out(self._scene, unwanted) if self._unreadable else ([], [])
+        if (self._convertible and not swaps) or (self._lost and not drops):
+            return [], []
+        changes = [*drops, *swaps]
+        return with_preamble("\n\n".join(filter(None, parts)), changes) if parts else changes, more
+
+    def _search(self, folder: str) -> str:
+        channels = f", channels={self._decoder.channels}" if self._decoder.channels else ""
+        call = f"undecodable({literal(folder)}, {literal(self._decoder.op)}{channels})"
+        return f"from gpudoctor.scan import undecodable\n\n{self._to_convert or '_'}, {self._unreadable} = {call}"
+
+    def _converter(self) -> str:
+        spell = self._scene.code.spell
+        template = _convert.WAV if self._format == "WAV" else _convert.IMAGE
+        return template.format(convert=self._convert, format=self._format, np=spell("numpy"), tf=spell("tensorflow"))
+
+    @property
+    def _format(self) -> str:
+        return {"DecodeWav": "WAV", "DecodeBmp": "BMP", "DecodeAndCropJpeg": "JPEG"}.get(self._decoder.op, "PNG")
+
+    @property
+    def _folder(self) -> str:
+        """The folder above all the files, spelled as their paths spell it."""
+        return os.path.dirname(os.path.commonprefix(self._paths)) or "."  # noqa: RUF071 (commonpath would respell it)
+
+    def _name(self, wanted: str) -> str:
+        return self._scene.code.new_name(wanted)

@@ -1,0 +1,57 @@
+"""Why a PyDataset or an image iterator has no batches."""
+
+from __future__ import annotations
+
+import ast
+import os
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import count
+from gpudoctor.probes.shapes import length_of
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+
+def empty_generator(scene: Scene, name: str, batches: Any) -> Finding | None:
+    """A PyDataset or Sequence of length 0. Its `__len__` is the user's, so it is read and not run."""
+    code, own = scene.code, vars(batches)
+    if is_a(batches, "Iterator") and own.get("n") == 0:
+        return _no_images(scene, name, own)
+    rows, size = max((length_of(it) or 0 for it in own.values()), default=0), own.get("batch_size")
+    kind = code.binding(type(batches).__name__)
+    method = kind and kind.method("__len__")
+    if not method or not rows or (type(size) is int and rows >= size):
+        return None
+    ceil = code.spell("math.ceil")
+    divisions = [
+        it for it in method.walk(ast.BinOp) if isinstance(getattr(it.node, "op", None), ast.FloorDiv | ast.Div)
+    ]
+    if len(divisions) != 1 or not isinstance(node := divisions[0].node, ast.BinOp) or method.calls("ceil"):
+        return None
+    quotient = divisions[0]
+    change = quotient.replace(f"{ceil}({quotient.at(node.left).operand} / {quotient.at(node.right).operand})")
+    return Finding(
+        f"`{name}` has {count(rows, 'row')}, less than one batch, so its `__len__` rounds down to 0",
+        [f"Its `batch_size` is {size}." if type(size) is int else ""],
+        fixes=[code.fix("Round the number of batches up and run again", change)],
+        set_in=quotient.location,
+    )
+
+
+def _no_images(scene: Scene, name: str, own: dict[str, Any]) -> Finding:
+    code, folder = scene.code, str(own.get("directory") or "")
+    binding = code.binding(name)
+    call = next(iter(binding.calls("flow_from_directory")), None) if binding else None
+    headline = f"`{name}` found no images{f' in `{folder}`' if folder else ''}"
+    if own.get("subset") == "validation" and not attribute(own.get("image_data_generator"), "_validation_split"):
+        return Finding(headline, ["It asks for the validation subset, but no `validation_split` is set."])
+    entries = list(os.scandir(folder)) if os.path.isdir(folder) else []
+    if not call or not entries or any(it.is_dir() for it in entries):
+        return Finding(headline, confirmed=False)
+    only_predicts = scene.call is not None and scene.call.method == "predict"
+    changes = [call.set_argument("classes", '["."]'), call.set_argument("shuffle", "False")] if only_predicts else []
+    evidence = "`flow_from_directory` reads a subfolder for each class, and there is none, only files."
+    return Finding(headline, [evidence], [code.fix("Read the folder itself, in order", changes)], call.location)

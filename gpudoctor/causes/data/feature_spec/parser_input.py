@@ -1,0 +1,86 @@
+"""A parser for one record that is mapped over something else: batches of records, or the names of files."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.scene.data_files import pipelines, source_strings
+from gpudoctor.scene.record_files import stored_compressions
+from gpudoctor.source.cuts import without_step
+
+if TYPE_CHECKING:
+    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.repair.code import Code
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.site import Site
+
+# These do to a batch just what they do to each of its records.
+_FIT_BATCHES = frozenset(
+    {"parse_single_example", "FixedLenFeature", "FixedLenSequenceFeature", "VarLenFeature", "to_dense"}
+    | {"cast", "one_hot", "to_number", "pop", "get", "items", "dict"}
+)
+
+
+def examine_batched_records(code: Code) -> Finding | None:
+    parser = code.failing_call("parse_single_example")
+    if parser is None:
+        return None
+    mapping = code.failing_call("map")
+    batches = code.upstream(mapping.receiver, "batch") if mapping and mapping.receiver else []
+    function = mapping and mapping.argument("map_func", 0)
+    parts = code.upstream(function) if function else []
+    calls = {it.callee for it in parts if isinstance(it.node, ast.Call) and not code.definition(it.func)}
+    if (
+        mapping
+        and len(batches) == 1
+        and batches[0].function == mapping.function
+        and calls - _FIT_BATCHES
+        and not _expects_batches(code, parser)
+    ):
+        fix = _batch_afterwards(code, batches[0], mapping)
+    else:
+        fix = code.fix("Parse each batch with `parse_example`, and run again", parser.rename_callee("parse_example"))
+    evidence = [f"`batch` comes before `map`, in cell [{it.statement.cell.number}]." for it in batches[:1]]
+    headline = "`parse_single_example` takes one record, but is given a batch of them"
+    return Finding(headline, evidence, [fix], set_in=(batches[0] if batches else parser).location)
+
+
+def find_unopened(scene: Scene) -> Finding | None:
+    """The parser is mapped over the files' names, with no `TFRecordDataset` to open them."""
+    code = scene.code
+    columns = [column for dataset in pipelines(scene) for column in source_strings(dataset)]
+    if len(columns) != 1 or not columns[0][0].isprintable():
+        return None
+    first = columns[0][0]
+    if (compression := stored_compressions(scene, [first]).get(first)) is None:
+        return None
+    reader = f"{code.spell('tensorflow')}.data.TFRecordDataset("
+    sources = code.calls("list_files", "from_tensor_slices")
+    changes = [it for call in sources for it in call.wrap(reader, f", {compression!r})" if compression else ")")]
+    return Finding(
+        "The parser is given the names of the TFRecord files, not their records",
+        [f"No `TFRecordDataset` opens `{first}`."],
+        [code.fix("Open the files and run again", changes)],
+        set_in=sources[0].location if sources else None,
+    )
+
+
+def _expects_batches(code: Code, parser: Site) -> bool:
+    """As `reshape(x, [-1, 28, 28])` and `map_fn` do."""
+    body = parser.function or parser
+    shapes = [code.value(it.argument("shape", 1)) for it in body.calls("reshape")]
+    leads_with_any = any(type(it) in (list, tuple) and len(it) > 2 and it[0] == -1 for it in shapes)
+    return leads_with_any or bool(body.calls("map_fn", "vectorized_map"))
+
+
+def _batch_afterwards(code: Code, batch: Site, mapping: Site) -> Fix | None:
+    if batch.receiver is None:
+        return None
+    step = batch.text[batch.text.index(".batch", len(batch.receiver.text)) :]
+    return code.fix(
+        "Parse each record first, then batch, and run again",
+        without_step(batch),
+        mapping.wrap("", step),
+    )

@@ -1,0 +1,239 @@
+"""Make the parse spec match the records, while the rest of the code gets what it expects."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import math
+import re
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.data.shared.file_fixes import literal
+from gpudoctor.causes.data.shared.leave_out import skip_failing_elements
+from gpudoctor.causes.data.shared.spec_faults import Entry, Fault, entries_of
+from gpudoctor.core.wording import count
+from gpudoctor.probes.examples import Contents, Stored, tensor_in
+from gpudoctor.source.changes import Change, Insert
+from gpudoctor.source.site import Site, site_of
+
+if TYPE_CHECKING:
+    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.scene.scene import Scene
+
+_LABEL = re.compile(r"label|target|class|^y$", re.IGNORECASE)
+_RAW_TYPES = {"float32": {4: "float32", 8: "float64"}, "int64": {1: "uint8", 4: "int32", 8: "int64"}}
+_EMPTY = {"string": '""', "int64": "0", "float32": "0.0"}
+
+
+class _NoRepair(Exception):
+    """What the user meant cannot be known."""
+
+
+def spec_fix(scene: Scene, faults: list[Fault], contents: Contents) -> Fix | None:
+    changes = _SpecChanges(scene, contents)
+    try:
+        for entry in dict.fromkeys(fault.entry for fault in faults):
+            changes.proposal(entry, {fault.kind for fault in faults if fault.entry == entry})
+    except _NoRepair:
+        return None
+    return scene.code.fix(
+        "Parse the records as they are stored, and run again", changes.changes, consequences=changes.said
+    )
+
+
+class _SpecChanges:
+    def __init__(self, scene: Scene, contents: Contents) -> None:
+        self._scene, self._code, self._contents = scene, scene.code, contents
+        self._tf, self._method = scene.code.spell("tensorflow"), scene.call.method if scene.call else ""
+        self.changes: list[Change] = []
+        self.said: list[str] = []
+
+    def proposal(self, entry: Entry, kinds: set[str]) -> None:
+        if "absent" in kinds and _LABEL.search(entry.key) and self._method == "predict" and not self._stand_ins(entry):
+            self._with_default(entry, entry.dtype, _EMPTY[entry.dtype])
+            self.said.append(f"fills in a placeholder for `{entry.key}`, which `predict` ignores")
+            return
+        key = self._rename(entry) if "absent" in kinds else entry.key
+        stored = self._contents.features[key]
+        if len(stored.dtypes) > 1:
+            raise _NoRepair
+        if stored.dtype == "string" != entry.dtype:
+            self._decode(entry, stored)
+            return
+        if stored.dtype != entry.dtype:
+            self._retype(entry, stored)
+        is_resized = entry.shape is not None and set(stored.lengths) != {math.prod(entry.shape)}
+        if is_resized and len(stored.lengths) > 1:
+            self._any_length(entry, stored)
+        elif stored.records < self._contents.records and entry.shape is not None and not entry.has_default:
+            self._allow_absence(entry, stored)
+        elif is_resized:
+            self._resize(entry, stored)
+
+    def _stand_ins(self, entry: Entry) -> list[str]:
+        """The stored keys that the user may have meant."""
+        asked = {it.key for it in entries_of(self._code) if it.parser == entry.parser}
+        unused = {key: it for key, it in self._contents.features.items() if key not in asked}
+        fitting = [
+            key
+            for key, it in unused.items()
+            if it.dtype == entry.dtype and set(it.lengths) == {math.prod(entry.shape or ())}
+        ]
+        alike = [key for key in unused if _are_alike(entry.key, key)]
+        return [key for key in alike if key in fitting] or alike or [key for key in fitting if not _is_id(key)]
+
+    def _rename(self, entry: Entry) -> str:
+        found = self._stand_ins(entry)
+        if len(found) != 1 or entry.key_site is None:
+            raise _NoRepair
+        for site in (entry.key_site, *self._lookups(entry)):
+            origin = self._code.origin(site)
+            self.changes.append(
+                origin.replace(
+                    origin.text.replace(entry.key, found[0]) if found[0].isidentifier() else literal(found[0])
+                )
+            )
+        self.said.append(f"takes the stored `{found[0]}` for `{entry.key}`")
+        return found[0]
+
+    def _lookups(self, entry: Entry) -> list[Site]:
+        """The key, wherever the code takes it out of a parsed record."""
+        code, function = self._code, entry.parser.function
+        statements = code.history.leading_to(code.unfinished)
+        keys = [
+            (it, it.at(it.node.slice), it.holder)
+            for s in statements
+            for it in site_of(s).walk(ast.Subscript)
+            if isinstance(it.node, ast.Subscript) and isinstance(it.node.ctx, ast.Load)
+        ]
+        keys += [
+            (call, key, call.receiver)
+            for call in code.calls("pop", "get")
+            if call.receiver and (key := call.argument("key", 0))
+        ]
+        ours = [(use, key, holder) for use, key, holder in keys if code.value(key) == entry.key]
+        near = [key for use, key, _ in ours if function and use.function == function]
+        return near or [
+            key
+            for _, key, holder in ours
+            if holder.callee or (holder.name and type(code.value(holder)) in (dict, type(None)))
+        ]
+
+    def _retype(self, entry: Entry, stored: Stored) -> None:
+        if entry.dtype == "string":
+            raise _NoRepair  # the code goes on to decode bytes that are not there
+        self._set(entry, stored.dtype)
+        if entry.dtype == "float32" or stored.all_whole:  # a cast that loses nothing
+            self._after_parsing(entry, f"{self._tf}.cast({{}}, {self._tf}.{entry.dtype})", required=False)
+
+    def _decode(self, entry: Entry, stored: Stored) -> None:
+        """An array or number that was stored as bytes."""
+        tf, size = self._tf, math.prod(entry.shape or ())
+        tensor = tensor_in(stored.sample)
+        if tensor and math.prod(tensor[1]) == size:
+            dtype, read = tensor[0], f"{tf}.io.parse_tensor({{}}, {tf}.{tensor[0]})"
+        elif re.fullmatch(rb"-?\d+(\.\d+)?", stored.sample):
+            dtype, read = entry.dtype, f"{tf}.strings.to_number({{}}, {tf}.{entry.dtype})"
+        elif size > 1 and (dtype := _RAW_TYPES.get(entry.dtype, {}).get(len(stored.sample) / size, "")):  # type: ignore[call-overload]
+            read = f"{tf}.io.decode_raw({{}}, {tf}.{dtype})"
+            self.said.append(f"takes the bytes of `{entry.key}` for {dtype}, by their number")
+        elif size == 1 and _is_id(entry.key):  # such as b"ISIC_0042"
+            self._set(entry, "string")
+            self.said.append(f"gives `{entry.key}` as bytes")
+            return
+        else:
+            raise _NoRepair
+        if entry.parser.callee != "parse_single_example":
+            raise _NoRepair
+        read = read if dtype == entry.dtype else f"{tf}.cast({read}, {tf}.{entry.dtype})"
+        self._replace(entry, f"FixedLenFeature([], {tf}.string)")
+        self._after_parsing(entry, f"{tf}.reshape({read}, {list(entry.shape or ())})", required=True)
+
+    def _resize(self, entry: Entry, stored: Stored) -> None:
+        (length,) = stored.lengths
+        shape = entry.site.argument("shape", 0)
+        if shape is None:
+            self._replace(entry, f"FixedLenFeature([{length}], {self._tf}.{stored.dtype})")
+        elif len(entry.shape or ()) > 1:
+            self.changes += self._resized_axes(shape, entry.shape or (), length)
+        else:  # a constant that gives the length may size the model too
+            origin = self._code.origin(shape)
+            sizes = origin.items
+            size = self._code.origin(sizes[0]) if len(sizes) == 1 else None
+            self.changes.append(size.replace(str(length)) if size else shape.replace(f"[{length}]"))
+
+    def _resized_axes(self, shape: Site, asked: tuple[int, ...], length: int) -> list[Change]:
+        """Only for a square image with other sides, or other channels."""
+        origin = self._code.origin(shape)
+        sizes = [self._code.origin(it) for it in origin.items]
+        side, channels = math.isqrt(length // math.prod(asked[2:])), length // (asked[0] * asked[1])
+        if len(sizes) == len(asked) and asked[0] == asked[1] and side * side * math.prod(asked[2:]) == length:
+            return [size.replace(str(side)) for size in sizes[:2]]
+        if len(sizes) == len(asked) == 3 and channels * asked[0] * asked[1] == length:
+            return [sizes[2].replace(str(channels))]
+        raise _NoRepair
+
+    def _any_length(self, entry: Entry, stored: Stored) -> None:
+        self._replace(entry, f"FixedLenSequenceFeature([], {self._tf}.{stored.dtype}, allow_missing=True)")
+        if entry.parser.callee == "parse_single_example":
+            self.changes += [call.rename_callee("padded_batch") for call in self._code.calls("batch")]
+        self.said.append(f"pads `{entry.key}` with {_EMPTY[stored.dtype]} to the longest in each batch")
+
+    def _allow_absence(self, entry: Entry, stored: Stored) -> None:
+        lacking = ("" if self._contents.complete else "at least ") + count(
+            self._contents.records - stored.records, "record"
+        )
+        if _LABEL.search(entry.key):  # a made-up label would be trained on
+            skips = skip_failing_elements(self._scene) if entry.parser.callee == "parse_single_example" else []
+            if not skips or 2 * stored.records < self._contents.records or self._method != "fit":
+                raise _NoRepair
+            self.changes += skips
+            self.said.append(f"drops {lacking} without `{entry.key}`")
+            return
+        self._with_default(entry, stored.dtype, _EMPTY[stored.dtype])
+        self.said.append(f"fills in {_EMPTY[stored.dtype]} for `{entry.key}` in {lacking}")
+
+    def _with_default(self, entry: Entry, dtype: str, value: str) -> None:
+        default = f"[{value}] * {math.prod(entry.shape)}" if entry.shape else value
+        self._replace(entry, f"FixedLenFeature({list(entry.shape or ())}, {self._tf}.{dtype}, default_value={default})")
+
+    def _set(self, entry: Entry, dtype: str) -> None:
+        if entry.key_site is None:
+            self._replace(entry, f"FixedLenFeature({list(entry.shape or ())}, {self._tf}.{dtype})")
+            return
+        position = 0 if entry.site.callee == "VarLenFeature" else 1
+        self.changes.append(entry.site.set_argument("dtype", f"{self._tf}.{dtype}", position))
+        if default := entry.site.argument("default_value", 2):
+            self.changes += default.wrap(f"{self._tf}.cast(", f", {self._tf}.{dtype})")
+
+    def _replace(self, entry: Entry, feature: str) -> None:
+        text = f"{self._tf}.io.{feature}"
+        if entry.key_site:
+            self.changes.append(entry.site.replace(text))
+            return
+        origin = self._code.origin(entry.site)
+        if not entry.site.name or origin.function:
+            raise _NoRepair
+        line = f"{entry.site.name}[{literal(entry.key)}] = {text}"
+        self.changes.append(Insert(line, after=origin.statement, location=origin.location))
+
+    def _after_parsing(self, entry: Entry, template: str, required: bool) -> None:
+        """Convert the value where it is taken out of the parsed record."""
+        lookups = [key.parent for key in self._lookups(entry) if key.function == entry.parser.function]
+        before, _, after = template.partition("{}")
+        is_cast = all(it and it.parent and it.parent.callee == "cast" for it in lookups)
+        if required and not lookups:
+            raise _NoRepair
+        if required or not is_cast:
+            self.changes += [change for it in lookups if it for change in it.wrap(before, after)]
+
+
+def _are_alike(asked: str, stored: str) -> bool:
+    asked, stored = asked.lower(), stored.lower()
+    are_labels = _LABEL.search(asked) and _LABEL.search(stored)
+    contained = min(len(asked), len(stored)) > 2 and (asked in stored or stored in asked)
+    return bool(are_labels or contained or difflib.SequenceMatcher(None, asked, stored).ratio() >= 0.7)
+
+
+def _is_id(key: str) -> bool:
+    return bool(re.search(r"(?:^|[_/])(?:id|idx|index|name|filename|height|width|depth)$", key, re.IGNORECASE))

@@ -1,0 +1,75 @@
+"""A folder that is read the wrong way, or that is still packed."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+from contextlib import suppress
+from fnmatch import fnmatch
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.data.shared.file_fixes import first_argument, literal
+from gpudoctor.probes.nearest_path import deepest_folder, entries
+from gpudoctor.scan.check import kind_by_name
+from gpudoctor.scene.data_files import paths_at
+from gpudoctor.source.changes import Insert
+
+if TYPE_CHECKING:
+    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.repair.code import Code
+
+
+def read_its_records(code: Code, folder: str) -> Fix | None:
+    """`TFRecordDataset` is given the folder that holds the shards of one split."""
+    shards = [name for name in entries(folder) if kind_by_name(name) == "tfrecord"]
+    kinds = {os.path.splitext(name)[1] for name in shards}
+    splits = {split for name in shards for split in ("train", "test", "val") if split in name.lower()}
+    if len(kinds) != 1 or len(splits) > 1:
+        return None
+    given = [it for call in code.calls("TFRecordDataset") if (it := first_argument(call))]
+    before = f"sorted({code.spell('tensorflow')}.io.gfile.glob({code.spell('os')}.path.join("
+    after = f", {literal('*' + kinds.pop())})))"
+    sites = [it for it in given if paths_at(code, it) == [folder] and type(code.value(it)) is not list]
+    return code.fix(
+        "Read the files in the folder, and run again", [change for it in sites for change in it.wrap(before, after)]
+    )
+
+
+def read_without_labels(code: Code) -> Fix | None:
+    """Only if the rest of the cell neither trains nor scores, and the folder is named or used as test data."""
+    call = code.failing_call("image_dataset_from_directory", "audio_dataset_from_directory")
+    rest = "\n".join(it.text for it in code.unfinished)
+    if call is None or call.function or call.argument("subset") or ".fit(" in rest or ".evaluate(" in rest:
+        return None
+    if ".predict(" not in rest and "test" not in call.statement.text.lower():
+        return None
+    return code.fix(
+        "Read the files without labels, and run again",
+        call.set_argument("labels", "None", 1),
+        [] if call.argument("shuffle") else call.set_argument("shuffle", "False"),
+        consequences=["yields no labels" + ("" if call.argument("shuffle") else ", and keeps the files in order")],
+    )
+
+
+def find_packed(code: Code, path: str) -> Finding | None:
+    """The first missing folder of the path is still a ZIP archive, of the same name."""
+    parent = deepest_folder(path)
+    name = os.path.relpath(path, parent).split(os.sep)[0]
+    folder = os.path.normpath(os.path.join(parent, name))
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(f"{folder}.zip") as archive:
+        members = [it for it in archive.namelist() if not it.startswith("__MACOSX/")]
+        target = parent if all(it.startswith(f"{name}/") for it in members) else folder
+        wanted = os.path.normpath(os.path.relpath(path, target))
+        if wanted != "." and not any(fnmatch(it, wanted) or it.startswith(f"{wanted}/") for it in members):
+            return None
+        unpack = (
+            f"import zipfile\n\nwith zipfile.ZipFile({literal(folder + '.zip')}) as archive:\n"
+            f"    archive.extractall({literal(target)}, [it for it in archive.namelist() if '__MACOSX/' not in it])"
+        )
+        listed = [code.rebuild(it) for call in code.calls("glob", "list_files") for it in call.statement.usage.binds]
+        said = [f"unpacks it into the new folder `{folder}`"]
+        fix = code.fix("Unpack the archive and run again", Insert(unpack, first=True), listed, consequences=said)
+        headline = f"`{path}` does not exist, because `{folder}.zip` is not unpacked"
+        return Finding(headline, fixes=[fix] if os.access(parent, os.W_OK) else [])
+    return None

@@ -1,0 +1,236 @@
+"""Look for what a missing path was meant to be, and correct it."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.data.file_not_found.checkpoints import find_checkpoint, find_latest
+from gpudoctor.causes.data.file_not_found.folders import find_packed, read_its_records, read_without_labels
+from gpudoctor.causes.data.file_not_found.listed_paths import change_listed, change_on_reading
+from gpudoctor.causes.data.file_not_found.path_changes import respellings
+from gpudoctor.causes.data.shared.convert import read_instead
+from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, with_preamble
+from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import count, listing, names
+from gpudoctor.probes.nearest_path import deepest_folder, entries, exists, in_other_splits, nearest
+from gpudoctor.scene.data_files import GLOBS, paths_at, patterns_at
+from gpudoctor.scene.media_files import files_read, media_files
+from gpudoctor.scene.record_files import record_files
+from gpudoctor.source.changes import Insert
+from gpudoctor.system.platform import read_platform
+
+if TYPE_CHECKING:
+    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.scene.scene import Scene
+
+_MOST_LISTED = 200
+_WRITERS = ("TFRecordWriter", "save", "save_weights", "save_model", "CSVLogger", "save_img", "plot_model")
+_REPORTED = re.compile(
+    r"No files matched pattern: (.+?)'?$|Could not find directory (.+)$|found in directory (.+?)\. Allowed"
+    r"|name = '(.+?)', errno|No such file or directory: b?'(.+)'|filepath=(.+?)\. Please|directory found at (.+)$"
+    r"|matching files for (.+?)(?: \[Op:.*)?$|does not exist at: (.+?)[/\\]\{|Create/Open: (.+?) : "
+    r"|^(?:.*(?:\}\} |: ))?(.+?); (?:No such file or|Is a) directory",
+    re.MULTILINE,
+)
+
+
+def find_missing(scene: Scene) -> Finding | None:
+    if latest := find_latest(scene.code):
+        return latest
+    if scene.report.has("NoneType"):  # so no path was tried
+        return None
+    path = _with_line_end(scene) or _reported_path(scene) or _empty_pattern(scene)
+    if not path or "://" in path:
+        return None
+    if os.path.isdir(path):
+        return _wrong_folder(scene, path)
+    if exists(path):
+        return _unexpanded(scene, path) if glob.has_magic(path) else None
+    folder = os.path.dirname(path)
+    if folder and not os.path.isdir(folder) and (scene.code.failing_call(*_WRITERS) or _keras_writes(scene)):
+        make = Insert(f"{scene.code.spell('os')}.makedirs({literal(folder)}, exist_ok=True)")
+        fix = scene.code.fix("Make the folder and run again", make)
+        return Finding(f"The folder `{folder}` does not exist, so `{path}` cannot be written", fixes=[fix])
+    return find_checkpoint(scene.code, path) or _missing(scene, path)
+
+
+def _reported_path(scene: Scene) -> str:
+    if is_a(scene.error, "FileNotFoundError") and type(named := attribute(scene.error, "filename")) is str:
+        return named  # the message doubles its backslashes
+    found = _REPORTED.search("\n".join(line[:2000] for it in scene.report.errors for line in it.text.splitlines()))
+    if found is None:
+        return ""
+    path = found[found.lastindex or 0]
+    if found[1]:  # list_files prints its patterns as the repr of bytes
+        path = os.fsdecode(path.encode().decode("unicode_escape").encode("latin-1")).split(", ")[0]
+    return path
+
+
+def _with_line_end(scene: Scene) -> str:
+    """A path that kept the line end from a list file, which breaks the message in two."""
+    is_broken = re.search(r"^\s*; No such file or directory", scene.report.text, re.MULTILINE)
+    return next((it for it in files_read(scene) if it.endswith(("\n", "\r"))), "") if is_broken else ""
+
+
+def _empty_pattern(scene: Scene) -> str:
+    patterns = (pattern for call in scene.code.calls(*GLOBS) for pattern in patterns_at(scene.code, call))
+    return next((it for it in patterns if "://" not in it and not glob.glob(it, recursive=True)), "")
+
+
+def _keras_writes(scene: Scene) -> bool:
+    return scene.report.ran_through("callbacks") or scene.report.has("create file")
+
+
+def _missing(scene: Scene, path: str) -> Finding:
+    read = files_read(scene) or list(record_files(scene)) or media_files(scene)
+    read = read if path in read else [path]
+    missing = [it for it in read if not scene.budget.spent and not exists(it)] or [path]
+    is_complete = not scene.budget.spent
+    slips = nearest(path, scene.budget)
+    near = slips or (in_other_splits(path) if len(missing) == len(read) > 1 else [])
+    is_nowhere_near = all(".zip" in it or it.count("../") > path.count("../") for it in near)
+    if is_nowhere_near and (packed := find_packed(scene.code, path)):
+        return packed
+    shown = repr(path)[1:-1] if path.endswith(("\n", "\r")) else path
+    headline = f"No file matches `{path}`" if glob.has_magic(path) else f"`{shown}` does not exist"
+    evidence = [
+        f"{len(missing)} of {count(len(read), 'file')} are missing." if len(read) > 1 and is_complete else "",
+        f"Nearest that exist: {names(near)}." if len(near) > 1 else "",
+        _contents(deepest_folder(near[0] if glob.has_magic(path) and len(near) == 1 else path)),
+    ]
+    mount = path.partition("/My")[0]
+    if re.search(r"drive/My ?Drive", path) and not os.path.isdir(mount) and (not near or "google.colab" in sys.modules):
+        return Finding(f"{headline}: Google Drive is not mounted at `{mount}`", evidence, [_mount(scene, mount)])
+    changes = respellings(scene.code, path, near[0], missing[:20]) if len(slips) == 1 else []
+    finds_all = all(
+        exists(it) or any(exists(change.applied_to(it)) for change in changes) for it in missing[:_MOST_LISTED]
+    )
+    breaks_others = any(change.old in it for change in changes for it in set(read) - set(missing))
+    if changes and finds_all and not breaks_others:
+        fix = scene.code.fix("Correct the path and run again", [change.change for change in changes])
+    else:
+        changes = []
+        fix = _complete_each(scene, path, near, read) or change_listed(scene, path, near)
+        fix = (
+            fix or change_on_reading(scene.code, read) or (_change_each(scene, missing, read) if is_complete else None)
+        )
+    return Finding(
+        headline + (f", but `{near[0]}` does" if len(near) == 1 and not glob.has_magic(path) else ""),
+        [f"`{near[0]}` matches {count(len(glob.glob(near[0])), 'file')}." for _ in near[:1] if glob.has_magic(path)]
+        + evidence,
+        [fix or _search(scene, path)],
+        set_in=changes[0].site.location if changes else None,
+    )
+
+
+def _unexpanded(scene: Scene, pattern: str) -> Finding:
+    code = scene.code
+    given = (first_argument(call) for call in code.calls("TFRecordDataset", "TextLineDataset", "CsvDataset"))
+    sites = [it for it in given if it and (it.function or pattern in paths_at(code, it))]
+    expand = f"sorted({code.spell('tensorflow')}.io.gfile.glob("
+    return Finding(
+        f"`{pattern}` is a pattern, but it is opened as the name of one file",
+        [f"It matches {count(len(glob.glob(pattern)), 'file')}."],
+        [code.fix("Expand the pattern and run again", [change for it in sites for change in it.wrap(expand, "))")])],
+    )
+
+
+def _wrong_folder(scene: Scene, path: str) -> Finding:
+    evidence = [_contents(path)]
+    if scene.report.has("Is a directory"):
+        fix = read_its_records(scene.code, path) or _only_files(scene, path)
+        return Finding(f"`{path}` is a folder, but is read as a file", evidence, [fix])
+    inner = [os.path.join(path, name[:-1]) for name in entries(path) if name.endswith("/")]
+    if scene.report.has("SavedModel file does not exist"):
+        models = [it for it in inner if os.path.exists(os.path.join(it, "saved_model.pb"))]
+        changes = respellings(scene.code, path, models[0], []) if len(models) == 1 else []
+        fix = scene.code.fix("Correct the path and run again", [change.change for change in changes])
+        return Finding(f"`{path}` holds no `saved_model.pb`", evidence, [fix])
+    if not inner and entries(path):
+        advice = "Give the folder above it, or pass `labels=None` for unlabelled files."
+        headline = f"`{path}` has no folder for each class, which Keras needs to infer labels"
+        return Finding(headline, [*evidence, advice], [read_without_labels(scene.code)])
+    return Finding(f"`{path}` holds no file that Keras can use", evidence)
+
+
+def _only_files(scene: Scene, folder: str) -> Fix | None:
+    """A pattern that matches folders too."""
+    read = files_read(scene) or list(record_files(scene))
+    folders = [path for path in read if os.path.isdir(path)]
+    if len(folders) == len(read) or any(entries(it) for it in folders):  # their files may be data that was meant
+        return None
+    changes, more = leave_out(scene, Unwanted(scene.code.new_name("FOLDERS"), folders, read))
+    return scene.code.fix(f"Leave out {names(folders)} and run again", changes, consequences=more)
+
+
+def _contents(folder: str) -> str:
+    found = entries(folder)
+    kinds = Counter(os.path.splitext(name)[1] or "other" for name in found if not name.endswith("/"))
+    files = [count(number, f"`{kind}` file") for kind, number in kinds.most_common(4)]
+    shown = [f"`{name}`" for name in found if name.endswith("/") or len(found) <= 5]
+    held = listing(shown + (files if len(found) > 5 else []), 8)
+    where = f"The working folder, `{os.getcwd()}`," if folder == "." else f"`{folder}`"
+    return f"{where} holds {held}." if held else f"{where} is empty."
+
+
+def _complete_each(scene: Scene, path: str, near: list[str], read: list[str]) -> Fix | None:
+    """The names come from data, such as a table, and all lack the same folder or extension."""
+    if len(near) != 1 or path not in near[0]:
+        return None
+    before, _, after = near[0].partition(path)
+    given = [it for call in scene.code.calls("read_file", "load_img") if (it := first_argument(call))]
+    if not all(exists(before + it + after) for it in read[:_MOST_LISTED]):
+        return None
+    texts = [
+        " + ".join(filter(None, [before and literal(before), it.operand, after and literal(after)])) for it in given
+    ]
+    return scene.code.fix(
+        "Complete each path and run again", [it.replace(text) for it, text in zip(given, texts, strict=True)]
+    )
+
+
+def _change_each(scene: Scene, missing: list[str], read: list[str]) -> Fix | None:
+    """A few of many files are missing: read those that are there under another spelling, and leave out the rest."""
+    if len(missing) > _MOST_LISTED or len(read) == 1:
+        return None
+    near = {path: nearest(path, scene.budget) for path in missing}
+    moved = {path: found[0] for path, found in near.items() if len(found) == 1 and _is_same_file(path, found[0], read)}
+    lost = [path for path in missing if path not in moved]
+    if scene.budget.spent or 2 * len(lost) > len(read):  # then the folder is wrong, or the download unfinished
+        return None
+    unwanted = Unwanted(scene.code.new_name("MISSING"), lost, read)
+    changes, consequences = leave_out(scene, unwanted) if lost else ([], [])
+    name = scene.code.new_name("FOUND_AS")
+    definitions, swaps = read_instead(scene, name) if moved else ("", [])
+    if (lost and not changes) or (moved and not swaps):
+        return None
+    if lost:
+        consequences.insert(0, f"drops {count(len(lost), 'missing file')}, with any label: {names(lost, 3)}")
+    swaps = with_preamble(f"{name} = {literal(moved)}\n{definitions}".strip(), swaps)
+    return scene.code.fix("Read the files that exist, and run again", changes, swaps, consequences=consequences)
+
+
+def _is_same_file(path: str, found: str, read: list[str]) -> bool:
+    stems = {os.path.splitext(os.path.basename(it))[0].strip().lower() for it in (path, found)}
+    return found not in read and len(stems) == 1
+
+
+def _mount(scene: Scene, mount: str) -> Fix | None:
+    if "google.colab" not in sys.modules or read_platform().service == "Kaggle":  # it has the module, but no Drive
+        return None
+    code = f"from google.colab import drive\n\ndrive.mount({literal(os.path.abspath(mount))})"
+    return scene.code.fix("Mount Drive and run again", Insert(code), consequences=["asks for access to your Drive"])
+
+
+def _search(scene: Scene, path: str) -> Fix:
+    name = os.path.basename(path.rstrip("/"))
+    where = f"pathlib.Path({literal(deepest_folder(path) if deepest_folder(path) != '/' else '.')})"
+    code = f"sorted(str(path) for path in {where}.rglob({literal(name.replace('**', '*') or '*')}))[:20]"
+    return scene.code.investigate(f"Search for `{name}`", code)

@@ -1,0 +1,222 @@
+"""Find the two arrays that differ in length, and the step at which they parted."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding, Match
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import is_a
+from gpudoctor.edits.data import change_variable, then
+from gpudoctor.edits.show import shapes_upstream
+from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes.data import columns
+from gpudoctor.probes.shapes import rows_of, shape_of
+from gpudoctor.scene.splits import parts_of, splits_of
+from gpudoctor.source.changes import Change
+from gpudoctor.source.cuts import keep_only
+from gpudoctor.source.site import Site, name_at
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+Clue = tuple[str, Site, Fix | None]  # what happened, where, and its repair
+_REORDERS = re.compile(r"shuffle|permutation|choice|flipud|\[ ?::-1|axis ?= ?0|flip\([^,]*\)")
+_DROP_ROWS = ("dropna", "drop_duplicates", "query", "sample")
+
+
+@dataclass(frozen=True)
+class _Array:
+    site: Site
+    shape: Shape
+
+    @property
+    def name(self) -> str:
+        return name_at(self.site, "the array")
+
+    @property
+    def rows(self) -> int:
+        return self.shape[0] or 0
+
+
+def examine_lengths(scene: Scene, match: Match) -> Finding | None:
+    if finding := _list_of_samples(scene):
+        return finding
+    pair = next((it for it in _pairs(scene) if it[0].rows != it[1].rows), None)
+    if pair is None:
+        return None
+    x, y = pair
+    clues = (
+        find(scene, x, y)
+        for find in (_unpacked_wrongly, _rows_dropped, _copies_added, _reshaped, _windows, _other_split, _transposed)
+    )
+    note, site, fix = next(filter(None, clues), ("", scene.code.origin(min(pair, key=lambda it: it.rows).site), None))
+    return Finding(
+        f"`{x.name}` has {x.rows} samples, but `{y.name}` has {y.rows}",
+        [f"Their shapes are {x.shape} and {y.shape}.", note],
+        [fix or shapes_upstream(scene.code, "Show the arrays that they come from", x.site, y.site)],
+        set_in=site.location,
+    )
+
+
+def _pairs(scene: Scene) -> list[tuple[_Array, _Array]]:
+    code = scene.code
+    if call := code.failing_call("from_tensor_slices"):
+        sites = parts_of(code, call.argument("tensors", 0))
+    else:
+        call = code.failing_call("flow", "TimeseriesGenerator")
+        sites = [call.argument("x", 0), call.argument("y", 1)] if call else []
+    groups = [[(it, columns(code.value(it), "")) for it in sites]]
+    groups += [[(it.x_site, it.inputs), (it.y_site, it.labels)] for it in splits_of(scene) if it.kind == "arrays"]
+    arrays = [
+        [_Array(site, found[0].shape) for site, found in group if site and found and found[0].shape] for group in groups
+    ]
+    return [(group[0], other) for group in arrays for other in group[1:]]
+
+
+def _list_of_samples(scene: Scene) -> Finding | None:
+    """Keras takes a list of arrays for several inputs."""
+    call = scene.call
+    site = call and call.site_of("x")
+    if not call or not site or type(call.x) is not list or rows_of(call.y) != len(call.x):
+        return None
+    shapes = {shape_of(it) for it in call.x}
+    if len(shapes) != 1 or None in shapes:
+        return None
+    splits = (it for it in splits_of(scene) if type(it.x) is list and it.x_site)
+    changes = [it.x_site.wrap(f"{scene.code.spell('numpy.stack')}(", ")") for it in splits if it.x_site]
+    return Finding(
+        f"`{call.text_of('x')}` is a list of {len(call.x)} arrays of {shapes.pop()}, read as that many inputs",
+        fixes=[scene.code.fix("Stack the samples into one array", *changes)],
+        set_in=scene.code.origin(site).location,
+    )
+
+
+def _unpacked_wrongly(scene: Scene, x: _Array, y: _Array) -> Clue | None:
+    for call in scene.code.calls("train_test_split"):
+        names = call.target.items if call.target else []
+        used = [{it.name for it in scene.code.upstream(array.site)} for array in (x, y)]
+        if len(names) == 4 and any(names[at].name in used[0] and names[at + 1].name in used[1] for at in (0, 2)):
+            swap = [names[1].replace(names[2].text), names[2].replace(names[1].text)]
+            note = "`train_test_split` returns both parts of the inputs first, but they are unpacked in another order."
+            return note, call, scene.code.fix("Unpack the split in its own order", swap)
+    return None
+
+
+def _rows_dropped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
+    code, (short, long) = scene.code, sorted((x, y), key=lambda it: it.rows)
+    shared, whole = code.upstream(long.site), code.value(long.site)
+    for site in (it for it in code.upstream(short.site) if it not in shared):
+        mask = site.at(site.node.slice) if isinstance(site.node, ast.Subscript) and not site.function else None
+        keep = code.value(mask)
+        if mask and shape_of(keep) == (long.rows,) and keep.dtype.kind == "b" and int(keep.sum()) == short.rows:
+            fix = code.fix(
+                "Select the same rows in both", _select(long, f"[{mask.text}]"), consequences=_drops(short, long)
+            )
+            return f"`{mask.text}` selects rows only in `{short.name}`.", site, fix
+        if mask and shape_of(keep) == (short.rows,) and keep.dtype.kind in "iu" and site == short.site:
+            by_position = ".iloc" if is_a(whole, "DataFrame", "Series") else ""
+            fix = code.fix("Select the same rows in both", then(long.site, f"{by_position}[{mask.text}]"))
+            return f"`{mask.text}` selects rows only in `{short.name}`.", site, None if ".loc[" in site.text else fix
+        table = site if is_a(code.value(site), "DataFrame", "Series") and len(code.value(site)) == short.rows else None
+        dropped = site.callee in _DROP_ROWS and site.callee != "sample" and not site.function
+        if (table or dropped) and is_a(whole, "DataFrame", "Series") and whole.index.is_unique:
+            steps = code.upstream(site, *_DROP_ROWS)
+            if not steps or (table and not code.value(table).index.isin(whole.index).all()):
+                continue
+            renumbered = code.upstream(short.site, "reset_index", "merge") or any(
+                "ignore_index" in it.text for it in steps
+            )
+            change = None if renumbered else _select(long, f".loc[{site.operand}.index]")
+            fix = code.fix("Select the same rows in both", change, consequences=_drops(short, long))
+            return f"`{steps[0].callee}` removed rows only from `{short.name}`.", steps[0], fix
+    return None
+
+
+def _select(array: _Array, rows: str) -> list[Change]:
+    return change_variable(array.site, "", rows) or then(array.site, rows)
+
+
+def _drops(short: _Array, long: _Array) -> list[str]:
+    return [f"leaves out the {long.rows - short.rows} rows of `{long.name}` that `{short.name}` no longer has"]
+
+
+def _copies_added(scene: Scene, x: _Array, y: _Array) -> Clue | None:
+    """Flipped or noisy copies of all the inputs, joined to them in the same order."""
+    code = scene.code
+    for call in code.upstream(x.site, "concatenate", "concat", "vstack")[:1]:
+        parts = [it for it in parts_of(code, call.argument("", 0)) if it]
+        steps = [code.upstream(it) for it in parts[1:]]
+        are_copies = all(any(step.text == parts[0].text for step in own) for own in steps)
+        is_reordered = any(
+            _REORDERS.search(step.text) for own in steps for step in own if step not in code.upstream(parts[0])
+        )
+        if steps and len(parts) * y.rows == x.rows and are_copies and not is_reordered:
+            before, after = f"{code.spell('numpy.concatenate')}([", f"] * {len(parts)})"
+            change = change_variable(y.site, before, after) or y.site.wrap(before, after)
+            fix = code.fix("Repeat the labels too", change, consequences=["gives each copy its original's label"])
+            note = f"`{call.callee}` adds copies of the inputs, but not of the labels."
+            return note, call, fix if len(y.shape) < 3 else None  # a mask would have to be flipped too
+    return None
+
+
+def _reshaped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
+    code = scene.code
+    for changed, other in ((x, y), (y, x)):
+        for call in code.upstream(changed.site, "reshape", "ravel", "flatten")[:1]:
+            source = call.receiver if shape_of(code.value(call.receiver)) else call.argument("a", 0)
+            before = shape_of(code.value(source))
+            if source and before and before[0] == other.rows:
+                note = (
+                    f"`{call.callee}` turned the {before[0]} samples of `{source.text}`, {before}, into {changed.rows}."
+                )
+                return note, call, code.fix("Keep the samples as they are", keep_only(call, source))
+            if call.callee == "reshape" and changed.rows % other.rows == 0:
+                return f"`reshape` made {changed.rows // other.rows} rows of each sample.", call, None
+    return None
+
+
+def _windows(scene: Scene, x: _Array, y: _Array) -> Clue | None:
+    """Each window is paired with the step after it."""
+    code, lost = scene.code, y.rows - x.rows
+    slices = (it for it in code.upstream(x.site) if isinstance(it.node, ast.Slice))
+    window = next(
+        (it for it in slices if re.fullmatch(r"(\w+) ?: ?\(?\1 ?\+ ?[\w.]+\)?|(\w+) ?- ?[\w.]+ ?: ?\2", it.text)), None
+    )
+    if window is None or x.shape[1:2] != (lost,):
+        return None
+    fix = code.fix(
+        "Pair each window with the step after it",
+        then(y.site, f"[{lost}:]"),
+        consequences=[f"the first {lost} steps are only inputs"],
+    )
+    return f"The windows are {lost} long, so the first {lost} labels have no window before them.", window, fix
+
+
+def _other_split(scene: Scene, x: _Array, y: _Array) -> Clue | None:
+    """`y_train` where `y_test` was meant: the labels whose name goes with that of the inputs."""
+    words = [set(re.split(r"_|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY])", it.name)) for it in (x, y)]
+    splits = [it & {"train", "test", "val", "valid", "dev", "tr", "te", "Train", "Test", "Val"} for it in words]
+    if not y.site.name or len(splits[0]) != 1:
+        return None
+    (split,) = splits[0]
+    names = [y.name.replace(it, split) for it in splits[1]] or [f"{y.name}_{split}", f"{split}_{y.name}"]
+    meant = next((it for it in names if rows_of(scene.namespace.get(it)) == x.rows), None)
+    if meant is None:
+        return None
+    return f"`{meant}` has {x.rows}.", y.site, scene.code.fix(f"Use `{meant}`", y.site.replace(meant))
+
+
+def _transposed(scene: Scene, x: _Array, y: _Array) -> Clue | None:
+    for turned, other in ((x, y), (y, x)):
+        if (
+            len(turned.shape) == 2
+            and turned.shape[1] == other.rows
+            and is_a(scene.code.value(turned.site), "ndarray", "DataFrame")
+        ):
+            fix = scene.code.fix(f"Transpose `{turned.name}`", then(turned.site, ".T"))
+            return f"`{turned.name}` has its samples along the second axis.", scene.code.origin(turned.site), fix
+    return None

@@ -1,0 +1,191 @@
+"""Object, string or ragged data cannot become a tensor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.data.not_numeric.conversions import takes_text
+from gpudoctor.causes.data.not_numeric.examine import conversion_fix, faults_in
+from gpudoctor.core.wording import count, names, shorten
+from gpudoctor.probes.contents import Content
+from gpudoctor.scene.passed_data import passed_data
+
+if TYPE_CHECKING:
+    from gpudoctor.causes.data.not_numeric.examine import Fault
+    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.scene.scene import Scene
+
+_TEXT = "The data holds text where the model needs numbers"
+_OTHER_INPUT = "{but input has incompatible shape|is incompatible with the layer}"
+_RAGGED = "The rows of the data differ in length, so they cannot form one tensor"
+_LIST = "Keras was given a Python list or a mix of lists and arrays, and it needs arrays"
+
+
+def _says_object(match: Match) -> str:
+    kind = match["kind"]
+    if kind in ("list", "tuple", "numpy.ndarray"):
+        return f"The data is an object array whose cells each hold a `{kind}`: stack them, and pad them if they differ"
+    if kind in ("float", "int", "bool"):
+        return "The data is an object array: its columns mix numbers with text, booleans or missing values"
+    return f"The data holds `{kind}` objects, which cannot become numbers"
+
+
+def _says_dtype(match: Match) -> str:
+    if match["dtype"].startswith(("str", "bytes", "<U")):
+        return _TEXT
+    return f"The data has the dtype `{match['dtype']}`, and the model needs an array of numbers"
+
+
+def _given_a_list(match: Match) -> bool:
+    return match.report.has("<class list>", "data type: x=[")
+
+
+def _examine(scene: Scene, match: Match) -> Finding | None:
+    faults = faults_in(scene, passed_data(scene))
+    if match.report.has("must have the same", "are incompatible"):  # text labels have the wrong shape, too
+        faults = [it for it in faults if it.passed.role == "labels" and it.content.kind == "text"]
+    if match.report.has(_OTHER_INPUT):  # and so have whole texts, for a model that takes their tokens
+        faults = [it for it in faults if it.content.kind == "text" and not takes_text(scene.model)]
+    if not faults:
+        return None
+    headline, *evidence = dict.fromkeys(sentence for fault in faults for sentence in _sentences(fault))
+    site = faults[0].passed.site
+    origin = site and scene.code.origin(site)
+    binding = scene.code.binding(origin.name) if origin and origin.name else None
+    return Finding(
+        headline,
+        [f"{it}." for it in evidence[:8]],
+        [conversion_fix(scene, faults) or _show_types(scene, faults[0])],
+        set_in=(binding or origin).location if origin else None,
+    )
+
+
+def _sentences(fault: Fault) -> list[str]:
+    name, columns = fault.passed.name, fault.columns
+    if columns is None:
+        is_list = type(fault.passed.value) in (list, tuple) and fault.content.kind in ("numbers", "rows")
+        if is_list and not fault.content.missing:
+            return [f"`{name}` is a Python list, and Keras needs an array"]
+        return [f"`{name}` {_holds(fault.content)}"]
+    odd = {
+        fault.labels[key]: it
+        for key, it in columns.items()
+        if it.kind != "fine" and (it.kind != "numbers" or it.missing)
+    }
+    if fault.passed.taker == "dict":
+        odd = {label: it for label, it in odd.items() if it.missing or it.kind != "text"}
+    each = [f"Column `{label}` of `{name}` {_holds(it)}" for label, it in odd.items()]
+    if len(columns) < fault.passed.value.shape[1]:
+        each.append(f"Time ran out after {len(columns)} columns of `{name}`")
+    if not odd:
+        return [f"`{name}` holds only numbers and booleans, but their types differ, so its dtype is `object`", *each]
+    return each if len(odd) == 1 else [f"The columns {names(odd, 10)} of `{name}` are not numeric", *each]
+
+
+def _holds(content: Content) -> str:
+    missing = f", and {count(content.missing, 'missing value')}" if content.missing else ""
+    examples = names((shorten(it, 40) for it in content.texts if it.strip()), 4)
+    match content.kind:
+        case "text":
+            return f"holds text ({examples}){missing}"
+        case "numeric text":
+            return f"holds numbers as text{f' ({examples})' if examples else ''}{missing}"
+        case "ragged" if len(content.shapes[-1]) == 1:
+            return f"has rows of {content.shapes[0][0]} to {content.shapes[-1][0]} values"
+        case "ragged":
+            return f"has rows of different shapes, from {content.shapes[0]} to {content.shapes[-1]}"
+        case "rows":
+            return f"holds {content.total} separate rows of shape {content.shapes[0]}, not one array"
+        case "numbers":
+            return f"holds numbers as Python objects{missing}"
+    return f"holds {content.held or content.kind}{missing}"
+
+
+def _show_types(scene: Scene, fault: Fault) -> Fix | None:
+    site = fault.passed.site
+    if site is None or site.function:
+        return None
+    pandas = scene.code.spell("pandas")
+    table = f"{pandas}.DataFrame({site.text})" if fault.columns else f"{pandas}.Series(list({site.text})).to_frame()"
+    code = (
+        f"for label, column in {table}.items():\n"
+        "    types = column.map(lambda cell: type(cell).__name__).value_counts().to_dict()\n"
+        "    print(label, types, 'missing:', column.isna().sum(), 'such as:', column.head(3).tolist())"
+    )
+    return scene.code.investigate("List what each column holds", code)
+
+
+CAUSE = Cause(
+    id="data.not-numeric",
+    summary="Object, string or ragged data cannot become a tensor",
+    explanation="A tensor is a rectangular block of one type. One text column or one longer row is enough to stop it.",
+    check="Print `X.dtype` or `df.dtypes`, and the set of row lengths.",
+    remedies=[
+        'If every value is a number or a boolean, convert with `np.asarray(X, dtype="float32")`.',
+        "Encode text columns with `pd.get_dummies`, and text labels with `np.unique(y, return_inverse=True)`.",
+        "Stack a column of arrays with `np.stack`. Pad rows of different lengths with `keras.utils.pad_sequences`.",
+        "Fill missing values: in a text column, NaN is a float among strings.",
+    ],
+    signs=[
+        Sign("Failed to convert a NumPy array to a Tensor", STRONG),
+        Sign("to a Tensor (Unsupported object type {kind})", STRONG, _says_object),
+        Sign("Failed to convert a NumPy array to a Tensor (Unsupported numpy {data |}type", STRONG),
+        Sign("Unsupported object type {kind=int|float|bool|list|dict|numpy.ndarray|NoneType}", LIKELY, _says_object),
+        Sign("Unsupported feed type", LIKELY),
+        Sign("Unable to get element {from the feed |}as bytes", LIKELY),
+        Sign("Invalid dtype: {dtype=object|string|str|bytes|category|datetime64|timedelta64|<U}", STRONG, _says_dtype),
+        Sign("Cast string to {float|double|half|int32|int64|bool}", STRONG, _TEXT),
+        Sign("Unsupported conversion from string to", LIKELY, _TEXT, generic=True),
+        Sign(
+            "could not convert string to float",
+            STRONG,
+            "The data holds text where the model needs numbers",
+            generic=True,
+        ),
+        Sign("StringToNumberOp could not correctly convert string", STRONG, "Some text in the data is not a number"),
+        Sign("Cannot cast {Datetime|Timedelta|Period}Array to dtype", STRONG, "The data holds dates", generic=True),
+        Sign("Cannot cast object dtype to float", STRONG, _TEXT, generic=True),
+        Sign("float() argument must be a string or a {real |}number, not", LIKELY, generic=True),
+        Sign("convert non-rectangular Python sequence", STRONG, _RAGGED),
+        Sign("Argument must be a dense tensor: … got shape", STRONG, _RAGGED),
+        Sign("but wanted [{rows:int}, {length:int}]", POSSIBLE, _RAGGED, generic=True),
+        Sign("setting an array element with a sequence", LIKELY, _RAGGED, generic=True),
+        Sign("convert Python sequence with mixed types to Tensor", STRONG, "The data mixes numbers with text or None"),
+        Sign("convert Python sequence with a value that", LIKELY, generic=True),
+        Sign("Could not build a TypeSpec for", LIKELY),
+        Sign("with an unsupported type (<class {pandas|scipy|PIL|dict}", LIKELY),
+        Sign("Failed to convert {elements of|object of type} … to Tensor", POSSIBLE),
+        Sign("Expected binary or unicode string, got {nan|None}", STRONG, "A text column has missing values"),
+        Sign("Failed to find data adapter that can handle input", STRONG, _LIST, when=_given_a_list),
+        Sign("Unrecognized data type: x=", STRONG, _LIST, when=_given_a_list),
+        Sign("Unrecognized data type: x=", HUNCH),
+        Sign(_OTHER_INPUT, HUNCH),
+        Sign("target and output must have the same", HUNCH),
+        Sign("are incompatible", HUNCH, when=lambda it: it.report.ran_through("losses")),
+        Sign("validation_split is only supported for tensors or NumPy", LIKELY, _LIST, when=_given_a_list),
+        Sign("Failed to convert a NumPy array", LIKELY),
+        Sign(
+            "Field … in record… is not a valid {float|double|int32|int64}",
+            STRONG,
+            "A CSV field is no number: it may be the header, or a column of text",
+        ),
+        Sign("TypeError: Expected {float32|float64|int32|int64}…, {but |}got … of type {str|bytes}", LIKELY + 5, _TEXT),
+        Sign("Expected values … to be a dense tensor with shape", STRONG, _RAGGED),
+        Sign("Shape of sample … of sequence at position … is different from expected shape", LIKELY, _RAGGED),
+        Sign("Please provide as model inputs either a single array or a list of arrays", LIKELY, _LIST),
+        Sign("Expected all elements of x to be array-like", LIKELY, _LIST),
+        Sign(
+            "Failed to find data adapter that can handle input",
+            POSSIBLE,
+            when=lambda it: not it.report.has("{Generator|Iterator|Sequence|Dataset}"),
+        ),
+        Sign("TypeError: Expected binary or unicode string, got", POSSIBLE),
+        Sign(
+            "UnimplementedError: Graph execution error: Detected at node {scope}Cast",
+            LIKELY - 5,
+            when=lambda match: match.report.is_cut_off,
+        ),
+    ],
+    examine=_examine,
+)

@@ -1,0 +1,125 @@
+"""How to turn a series of rows, texts or labels into what the model takes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import count, names
+from gpudoctor.probes.contents import NUMBER_DRESSING, Content
+from gpudoctor.probes.layers import all_layers, input_shape, output_shape
+from gpudoctor.scene.passed_data import PassedData
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """`before`, the data and `after` make an expression, which may use what `prelude` defines."""
+
+    title: str
+    before: str
+    after: str = ")"
+    prelude: str = ""
+    consequences: Sequence[str] = ()
+    changes_width: bool = False
+
+
+def takes_text(model: Any) -> bool:
+    declared = (str(attribute(it, "dtype")) for it in attribute(model, "inputs") or [])
+    reads = (
+        any(is_a(it, "TextVectorization", "StringLookup", "Hashing") for it in all_layers(model))
+        if model is not None
+        else False
+    )
+    return reads or any("string" in it for it in declared)
+
+
+def for_series(scene: Scene, passed: PassedData, contents: list[Content]) -> Conversion | None:
+    """`contents` are those of this data, first, and of the other splits of it."""
+    numpy, content = scene.code.spell("numpy"), contents[0]
+    kinds, missing = {it.kind for it in contents}, sum(it.missing for it in contents)
+    dtype = "" if all(it.whole for it in contents) else ', dtype="float32"'
+    if "ragged" in kinds or len({it.shapes for it in contents}) > 1:
+        return _padded(scene, passed, contents)
+    if content.kind == "rows":
+        return Conversion(f"Stack the rows of `{passed.name}` into one array", f"{numpy}.array(list(", f"){dtype})")
+    if content.kind == "text":
+        return _labels(scene, contents) if passed.role == "labels" else _texts(scene, passed, missing)
+    is_plain = not any(re.search(NUMBER_DRESSING, text) for it in contents for text in it.texts)
+    if content.kind in ("numbers", "numeric text") and is_plain and not missing:
+        whole = ', dtype="int64"'
+        return Conversion(f"Convert `{passed.name}` to an array of numbers", f"{numpy}.asarray(", f"{dtype or whole})")
+    return None
+
+
+def _padded(scene: Scene, passed: PassedData, contents: list[Content]) -> Conversion | None:
+    code, shapes = scene.code, sorted({shape for it in contents for shape in it.shapes})
+    wanted = (input_shape(scene.model) if passed.role == "inputs" else None) or (None,)
+    if all(len(it) == 3 for it in shapes) and len(wanted) == 3 and all(wanted) and len({it[2] for it in shapes}) == 1:
+        before = (
+            f"{code.spell('numpy')}.stack([{code.spell('tensorflow.image.resize')}(image, {wanted[:2]}) for image in "
+        )
+        return Conversion(f"Resize the images to the model's {wanted[:2]}", before, "])", "", ["resizes the images"])
+    if len({it[1:] for it in shapes if it != (0,)}) > 1:
+        return None
+    longest = shapes[-1][0] or 0
+    length = wanted[0] or longest
+    said = [f"pads shorter rows with zeros at the end, to {length} values"]
+    options = f', maxlen={length}, padding="post"' + ("" if all(it.whole for it in contents) else ', dtype="float32"')
+    if length < longest:
+        options += ', truncating="post"'
+        said.append(f"cuts rows of up to {longest} values to the {length} that the model takes")
+    pad = code.spell("keras.utils.pad_sequences")
+    return Conversion(f"Pad the rows of `{passed.name}` to one length", f"{pad}(", f"{options})", "", said)
+
+
+def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
+    classes = sorted({text for it in contents for text in it.texts})
+    units = ((output_shape(scene.model) if scene.model is not None else None) or (None,))[-1]
+    if any(it.missing for it in contents) or len(classes) > (max(units, 2) if units else _MOST_CLASSES):
+        return None
+    numpy, name = scene.code.spell("numpy"), scene.code.new_name("class_names")
+    before, after = f"{numpy}.searchsorted({name}, {numpy}.asarray(", ", dtype=str))"
+    loss = attribute(scene.model, "loss")
+    loss_name = (loss if type(loss) is str else str(attribute(loss, "__name__", type(loss).__name__))).lower()
+    if (units or 0) > 1 and "sparse" not in loss_name:
+        before, after = f"{scene.code.spell('keras.utils.to_categorical')}({before}", f"{after}, {units})"
+    said = [f"numbers the classes from 0 in this order: {names(classes)}"]
+    return Conversion("Turn the labels into class ids", before, after, f"{name} = {classes!r}", said)
+
+
+def _texts(scene: Scene, passed: PassedData, missing: int) -> Conversion | None:
+    code, layers = scene.code, all_layers(scene.model) if scene.model is not None else []
+    if not layers or takes_text(scene.model):
+        constant = code.spell("tensorflow.constant")
+        if not missing:
+            return Conversion(f"Pass `{passed.name}` as a tensor of strings", f"{constant}(list(", "))")
+        before = f"{code.spell('pandas')}.Series("
+        said = [f"treats {count(missing, 'missing text')} as empty"]
+        after = ').fillna("").astype(str).tolist()'
+        return Conversion("Fill the missing texts", f"{constant}({before}", f"{after})", "", said)
+    if not is_a(layers[0], "Embedding") or missing or not (scene.call and scene.call.method == "fit"):
+        return None
+    name, length = scene.code.new_name("vectorizer"), (input_shape(scene.model) or (None,))[0]
+    layer = code.spell("keras.layers.TextVectorization")
+    prelude = (
+        f"{name} = {layer}(max_tokens={layers[0].input_dim}, output_sequence_length={length})\n"
+        f"{name}.adapt(list({passed.name}))"
+    )
+    said = [
+        f"keeps the {layers[0].input_dim - 2} commonest words",
+        *([f"cuts texts to {length} words"] if length else []),
+    ]
+    is_reachable = passed.site is not None and passed.site.function is None and passed.site.text == passed.name
+    return (
+        Conversion("Turn the texts into token ids", f"{name}(list(", ")).numpy()", prelude, said)
+        if is_reachable
+        else None
+    )

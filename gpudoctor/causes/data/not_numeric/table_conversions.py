@@ -1,0 +1,100 @@
+"""How to turn every column of a table into numbers."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.causes.data.not_numeric.conversions import Conversion
+from gpudoctor.core.objects import is_a
+from gpudoctor.core.wording import count, names
+from gpudoctor.probes.contents import NUMBER_DRESSING, Content
+from gpudoctor.probes.layers import input_shape
+from gpudoctor.scene.passed_data import PassedData
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_MOST_CATEGORIES = 50
+
+
+def for_table(
+    scene: Scene, passed: PassedData, tables: list[dict[Any, Content]], labels: dict[Any, Any], may_widen: bool
+) -> Conversion | None:
+    """`labels` are the user's names for the columns. `may_widen` says that the model's width follows the data's."""
+    pandas, columns = scene.code.spell("pandas"), tables[0]
+    if any(it.kind in ("rows", "ragged", "objects") for it in columns.values()) or len(columns) < passed.value.shape[1]:
+        return None
+    texts = {
+        it: sorted({text for table in tables for text in table[it].texts})
+        for it in columns
+        if columns[it].kind == "text"
+    }
+    if passed.taker == "dict":  # each column becomes a tensor of its own, so text may stay
+        blanks = {it: "" for it in texts if any(table[it].missing for table in tables)}
+        said = [f"treats missing values in {names(blanks)} as empty text"]
+        return Conversion("Fill the missing texts", "", f".fillna({blanks!r})", "", said) if blanks else None
+    free = [it for it in texts if len(texts[it]) > min(_MOST_CATEGORIES, max(10, columns[it].total // 2))]
+    width = (input_shape(scene.model) or (None,))[-1]
+    dropped = list(texts) if width == len(columns) - len(texts) else free
+    if len(dropped) == len(columns) or (dropped and not may_widen and width != len(columns) - len(dropped)):
+        return None
+    one_hot = [it for it in texts if may_widen and len(texts[it]) > 2 and it not in dropped]
+    steps = (
+        [(f"table = table.drop(columns={dropped!r})", f"leaves out {names(labels[it] for it in dropped)}")]
+        if dropped
+        else []
+    )
+    for key in (it for it in columns if it not in dropped):
+        steps += _column_steps(
+            pandas, key, labels[key], [table[key] for table in tables], texts.get(key), key in one_hot, passed
+        )
+    if not steps:
+        return Conversion(
+            f"Convert `{passed.name}` to float32", f"{scene.code.spell('numpy')}.asarray(", ', dtype="float32")'
+        )
+    name = scene.code.new_name("as_numbers")
+    result = 'astype("float32")' if is_a(passed.value, "DataFrame") else 'to_numpy("float32")'
+    body = [f"table = {pandas}.DataFrame(data).copy()", *(line for line, _ in steps), f"return table.{result}"]
+    prelude = "\n    ".join([f"def {name}(data):", *body])
+    said = [it for _, it in steps if it]
+    return Conversion(
+        "Turn every column into numbers", f"{name}(", ")", prelude, said, bool(may_widen and (one_hot or dropped))
+    )
+
+
+def _column_steps(
+    pandas: str,
+    key: Any,
+    label: Any,
+    contents: list[Content],
+    texts: list[str] | None,
+    one_hot: bool,
+    passed: PassedData,
+) -> list[tuple[str, str]]:
+    """Lines of code, each with what it does to the data."""
+    column, kinds, missing = f"table[{key!r}]", {it.kind for it in contents}, sum(it.missing for it in contents)
+    if texts is not None:
+        categories = f"{column} = {pandas}.Categorical({column}, categories={texts!r})"
+        if one_hot:
+            spread = f"table = {pandas}.get_dummies(table, columns=[{key!r}])"
+            return [(categories, ""), (spread, f"spreads `{label}` over {len(texts)} one-hot columns")]
+        ordered = ", which the model reads as an order" if len(texts) > 2 else ""
+        return [(f"{categories}.codes", f"numbers the values of `{label}` alphabetically{ordered}")]
+    steps = []
+    if "dates" in kinds:
+        first = passed.value[key].dropna().min() if is_a(passed.value, "DataFrame") else passed.value[0, key]
+        start = str(first)[:10]
+        since = f'{pandas}.to_datetime({column}, utc=True) - {pandas}.Timestamp({start!r}, tz="UTC")'
+        years = f"({since}) / {pandas}.Timedelta(days=365)"
+        steps.append((f"{column} = {years}", f"turns `{label}` into years since {start}"))
+    elif "numeric text" in kinds:
+        dressed = any(re.search(NUMBER_DRESSING, text.strip()) for it in contents for text in it.texts)
+        bare = f'{column}.replace(r"{NUMBER_DRESSING}", "", regex=True)' if dressed else column
+        steps.append((f'{column} = {pandas}.to_numeric({bare}, errors="coerce")', ""))
+    elif missing and "numbers" in kinds:
+        steps.append((f'{column} = {pandas}.to_numeric({column}).astype("float32")', ""))
+    if missing:
+        filled = f"{column} = {column}.fillna({column}.median())"
+        steps.append((filled, f"fills {count(missing, 'missing value')} in `{label}` with the median"))
+    return steps

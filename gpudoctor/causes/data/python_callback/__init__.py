@@ -1,0 +1,251 @@
+"""The user's generator or `py_function` raised, or gave the wrong structure."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.data.python_callback.bodies import (
+    as_declared_tuple,
+    declare_fewer,
+    declare_the_weight,
+    labels_as_ids,
+    plain_arguments,
+    stop_at_the_end,
+)
+from gpudoctor.causes.data.python_callback.declared import as_tuples, wrong_dtype, wrong_shape
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.wording import names, shorten
+from gpudoctor.parse import Report
+from gpudoctor.scene.callbacks import Callback, callbacks_of
+from gpudoctor.scene.dtypes import dtype_name
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_LISTS = "The generator returns a list where Keras 3 needs a tuple, as in `(a, b), y`"
+_NO_TUPLE = "The generator does not return a tuple `(inputs, targets)`"
+_SHAPES = "yielded an element of shape {given:shape} where an element of shape {declared:shape} was expected"
+_RETURNED = "{at:int}-th value returned by {function} is {given}, but expects {declared}"
+_CONVERTED = "Tensor conversion requested dtype {declared} for Tensor with dtype {given}"
+_NESTING = (
+    "found <class list>",
+    "did not match the expected structure",
+    "must return a tuple",
+    "yielded an element of [",
+)
+_NOT_PLAIN_PYTHON = ("EagerTensor", "Tensor is unhashable", "bytes", "KeyError: {np.bytes_(|}b", "{tf.|}Tensor")
+_ABOUT_A_FILE = (
+    "FileNotFoundError",
+    "No such file or directory",
+    "cannot identify image file",
+    "image file is truncated",
+)
+_INNER_ERROR = re.compile(
+    r"\b(?:[A-Z]\w{0,40}Error|error|Exception): (?!Graph execution|\w{0,40}Error|\{\{)[^\n]{1,300}"
+)
+
+
+def _inner_error(report: Report) -> str:
+    """The Python error, without the status that TensorFlow wraps it in."""
+    errors = [it for it in _INNER_ERROR.findall(report.text) if not it.startswith(("Unknown", "InvalidArgument"))]
+    return shorten(errors[-1].partition(" [[")[0].replace("`", ""), 160) if errors else "an error"
+
+
+def _says_raised(match: Match) -> str:
+    return (
+        f"Your Python code raised `{_inner_error(match.report)}` inside the pipeline, and TensorFlow only passes it on"
+    )
+
+
+def _is_raised_there(match: Match) -> bool:
+    return not match.report.has(
+        "{No registered|unsupported op|Detected unsupported operations|could not find callback}"
+    )
+
+
+def _is_the_result(match: Match) -> bool:
+    return match.report.has("EagerPyFunc") and "self._convert(" in match.report.text
+
+
+def _examine(scene: Scene, match: Match) -> Finding | None:
+    report, code = scene.report, scene.code
+    if report.has("generator must be {a Python |}callable"):
+        return _not_callable(scene)
+    callbacks = callbacks_of(scene)
+    if not callbacks or report.has(*_ABOUT_A_FILE):
+        return None
+    raising = [(it, site) for site in code.stack for it in callbacks if it.holds(site)]
+    if raising:
+        return _raised(scene, raising[0][0], code.stack[0])
+    functions = [it for it in callbacks if not it.is_generator]
+    generators = [it for it in callbacks if it.is_generator]
+    finding = None
+    if shapes := report.find(_SHAPES):
+        finding = wrong_shape(scene, generators, shapes.shape("given"), shapes.shape("declared"))
+    elif len(functions) == 1 and (types := report.find(_RETURNED) or report.find(_CONVERTED)):
+        position = types.number("at") if "at" in types else None
+        finding = wrong_dtype(scene, functions[0], position, dtype_name(types["given"]), dtype_name(types["declared"]))
+    elif report.has(*_NESTING) and (changes := [change for it in generators for change in as_tuples(code, it)]):
+        first = next(it for it in generators if as_tuples(code, it))
+        headline = f"`{first.name}` gives a list where TensorFlow needs a tuple, as in `(a, b), y`"
+        return Finding(
+            headline, fixes=[code.fix("Give tuples and run again", changes)], set_in=first.results(code)[0].location
+        )
+    elif report.has("generator yielded", "but expects", "must return a tuple"):
+        suspect = (generators if report.has("generator", "__getitem__") else functions) or callbacks
+        results = [f"`{it.name}` gives `{shorten(result.text, 80)}`." for it in suspect for result in it.results(code)]
+        fix = as_declared_tuple(code, suspect[0]) or declare_the_weight(code, suspect[0])
+        fix = fix or declare_fewer(code, suspect[0]) or labels_as_ids(scene, suspect[0])
+        finding = Finding(evidence=results[:3], fixes=[fix], set_in=suspect[0].definition.location)
+    return finding and replace(finding, fixes=[*finding.fixes, _by_hand(scene, (generators or callbacks)[0])])
+
+
+def _not_callable(scene: Scene) -> Finding | None:
+    call = scene.code.failing_call("from_generator")
+    given = call and call.argument("generator", 0)
+    made = given and scene.code.origin(given)
+    if given is None or made is None:
+        return None
+    anew = made if isinstance(made.node, ast.Call | ast.GeneratorExp) and made.function == given.function else given
+    return Finding(
+        f"`from_generator` is given `{shorten(given.text, 60)}`, but it needs a function that starts the data anew",
+        fixes=[scene.code.fix("Pass a function and run again", given.replace(f"lambda: {anew.text}"))],
+        set_in=given.location,
+    )
+
+
+def _raised(scene: Scene, callback: Callback, line: Site) -> Finding:
+    headline = f"`{callback.name}` raised `{_inner_error(scene.report)}`"
+    evidence = [f"It failed at `{shorten(line.location.source, 120)}`; TensorFlow only passes the error on."]
+    fix = None
+    if scene.report.has(*_NOT_PLAIN_PYTHON) and (changes := plain_arguments(scene, callback)):
+        is_eager = callback.wrapper and callback.wrapper.callee == "py_function"
+        evidence.append(f"TensorFlow passes it {'tensors' if is_eager else 'bytes'}, not `str` and numbers.")
+        fix = scene.code.fix("Turn the arguments into Python values and run again", changes)
+    elif scene.report.has("IndexError") and callback.name.endswith("__getitem__"):
+        fix = stop_at_the_end(scene.code, callback)
+    elif scene.report.has("KeyError"):
+        tables = [(it.text, table) for it in line.walk() if type(table := scene.code.value(it)) is dict]
+        evidence += [
+            f"`{name}` has the keys {names(it for it in table if type(it) in (str, int))}."
+            for name, table in tables[:1]
+        ]
+    return Finding(headline, evidence, [fix, _by_hand(scene, callback)], line.location)
+
+
+def _by_hand(scene: Scene, callback: Callback) -> Fix | None:
+    code, wrapper, passed = scene.code, callback.wrapper, callback.passed
+    if wrapper and callback.is_generator and not wrapper.function and not wrapper.argument("args", 3):
+        given = wrapper.argument("generator", 0)
+        elements = f"{given.operand}()" if given else None
+    elif passed and not passed.function and callback.name.endswith("__getitem__"):
+        elements = f"({passed.operand}[index] for index in range(len({passed.text})))"
+    else:
+        elements = code.origin(passed).text if passed and not passed.function else None
+    if not elements:
+        return None
+    summary = f"(type(part).__name__, {code.spell('numpy.shape')}(part))"
+    describe = f"{code.spell('tensorflow.nest.map_structure')}(lambda part: {summary}, element)"
+    cell = (
+        f"for number, element in zip(range(10_000), {elements}):\n    if number < 3:\n        print(number, {describe})"
+    )
+    return code.investigate(f"Run `{callback.name}` outside TensorFlow", cell, ["reads up to 10000 elements"])
+
+
+CAUSE = Cause(
+    id="data.python-callback",
+    summary="A generator or `py_function` raised an error, or gave something other than it declares",
+    explanation="TensorFlow calls this Python code from inside the graph, and wraps whatever goes wrong in it.",
+    check="Call the generator or function by hand, as in `next(gen())`, and compare its result with what is declared.",
+    remedies=[
+        "Run the generator or function outside TensorFlow to get its own traceback.",
+        "Make `output_signature` or `Tout` match what it gives. Use `None` for a dimension that varies.",
+        "Return tuples, not lists: `(a, b), y`.",
+    ],
+    signs=[
+        Sign(
+            _SHAPES,
+            PROOF,
+            "The generator yields shape {given}, but {declared} is declared",
+        ),
+        Sign(
+            "generator yielded an element that did not match the expected structure",
+            PROOF,
+            "What the generator yields is not nested like its `output_signature`",
+        ),
+        Sign(
+            "could not be converted to the expected type. The expected type was {declared}, but",
+            PROOF,
+            "The generator yields something that cannot become `{declared}`",
+        ),
+        Sign("generator yielded an element", STRONG, "What the generator yields is not what is declared"),
+        Sign(
+            "output_signature must contain objects that are subclass of tf.TypeSpec but found <class list>",
+            STRONG,
+            _LISTS,
+        ),
+        Sign("output_signature must contain objects that are subclass of", STRONG),
+        Sign("generator must be {a Python |}callable", STRONG, "`from_generator` needs the function, not its result"),
+        Sign("__getitem__() must return a tuple", STRONG, _NO_TUPLE),
+        Sign("the generator must return a tuple", STRONG, _NO_TUPLE),
+        Sign("Output of generator should be a tuple", STRONG, _NO_TUPLE),
+        Sign("Data is expected to be in format x, (x,), (x, y)", POSSIBLE, _NO_TUPLE),
+        Sign(
+            _RETURNED,
+            PROOF,
+            "The Python function returns `{given}`, but `Tout` declares `{declared}`",
+        ),
+        Sign(
+            "returns {given:int} values, but expects to see {declared:int} values",
+            PROOF,
+            "The Python function returns {given} values, but `Tout` declares {declared}",
+        ),
+        Sign("{node |Node: |node=|[[}{Eager|}PyFunc", LIKELY, _says_raised, when=_is_raised_there),
+        Sign("[Op:{Eager|}PyFunc", LIKELY, _says_raised, when=_is_raised_there),
+        Sign(
+            "{|}Error:",
+            LIKELY,
+            _says_raised,
+            when=lambda it: "generator_py_func" in it.report.text or it.report.ran_through("ops/script_ops"),
+        ),
+        Sign(
+            "{|}Error:",
+            HUNCH,
+            when=lambda it: it.report.ran_through(
+                "py_dataset_adapter", "generator_data_adapter", "data_adapter", "__getitem__"
+            ),
+        ),
+        Sign(
+            _CONVERTED,
+            PROOF,
+            "The Python function returns `{given}`, but `Tout` declares `{declared}`",
+            when=_is_the_result,
+        ),
+        Sign("callback pyfunc_{number:int} is not found", LIKELY, "The Python function behind a `py_function` is gone"),
+        Sign(
+            "{The yielded element was|where an element of shape}",
+            LIKELY,
+            "What the generator yields is not what is declared",
+        ),
+        Sign("-th value returned by pyfunc", LIKELY + 5, "The Python function does not return what `Tout` declares"),
+        Sign(
+            "the corresponding arrays in each batch must have the same rank",
+            STRONG,
+            "The generator's batches differ in their number of axes",
+        ),
+        Sign(
+            "{Unknown|Invalid argument|INVALID_ARGUMENT|UnknownError|InvalidArgumentError}: "
+            "{exceptions.|}{Key|Index|Value|Type|Attribute|Assertion|Name}Error:",
+            LIKELY - 5,
+            _says_raised,
+            when=_is_raised_there,
+        ),
+        Sign("Failed to run py callback pyfunc", LIKELY),
+    ],
+    examine=_examine,
+)

@@ -1,0 +1,177 @@
+"""A generator or `py_function` gives something other than what is declared for it."""
+
+from __future__ import annotations
+
+import ast
+import math
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import is_a, loaded_tensorflow
+from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes.contents import content_of
+from gpudoctor.probes.layers import input_shape
+from gpudoctor.probes.shapes import fits, shape_of
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.callbacks import Callback
+from gpudoctor.source.changes import Change, Replace
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+
+def wrong_shape(scene: Scene, callbacks: list[Callback], given: Shape, declared: Shape) -> Finding | None:
+    code = scene.code
+    for callback in callbacks:
+        specs = _declared_shapes(code, callback)
+        wrong = [index for index, (_, shape) in enumerate(specs) if shape == declared]
+        if not wrong or not callback.wrapper:
+            continue
+        keyword = "output_signature" if callback.wrapper.argument("output_signature") else "output_shapes"
+        site = specs[wrong[0]][0]
+        fix = _reshape_the_result(scene, callback, wrong, given, declared) or _redeclare(
+            scene, callback, specs, wrong, given
+        )
+        headline = f"`{callback.name}` yields shape {given}, but its `{keyword}` declares {declared}"
+        return Finding(headline, fixes=[fix], set_in=code.origin(site).location)
+    return None
+
+
+def _declared_shapes(code: Code, callback: Callback) -> list[tuple[Site, Shape | None]]:
+    wrapper = callback.wrapper
+    if wrapper and (signature := wrapper.argument("output_signature")):
+        calls = [it for it in code.upstream(signature) if code.called(it) is loaded_tensorflow().TensorSpec]
+        specs = sorted(calls, key=lambda it: (it.node.lineno, it.node.col_offset))
+        sites = list(filter(None, (it.argument("shape", 0) for it in specs)))
+    else:
+        shapes = wrapper and wrapper.argument("output_shapes", 2)
+        sites = _shape_leaves(code.origin(shapes)) if shapes else []
+    values = [code.value(it.argument("dims", 0) if it.callee == "TensorShape" else it) for it in sites]
+    return [(site, tuple(it) if type(it) in (tuple, list) else None) for site, it in zip(sites, values, strict=True)]
+
+
+def _shape_leaves(site: Site) -> list[Site]:
+    parts = [site.at(it) for it in getattr(site.node, "elts", None) or getattr(site.node, "values", [])]
+    is_nested = any(isinstance(it.node, ast.Tuple | ast.List) or it.callee == "TensorShape" for it in parts)
+    return [leaf for part in parts for leaf in _shape_leaves(part)] if is_nested else [site]
+
+
+def _reshape_the_result(
+    scene: Scene, callback: Callback, wrong: list[int], given: Shape, declared: Shape
+) -> Fix | None:
+    """The declaration is right, as it suits the model, so the element must change."""
+    code, wanted = scene.code, input_shape(scene.model)
+    parts = [it for result in callback.results(code) for it in _leaves(result)[wrong[0] :][:1]]
+    if not all(declared) or not all(given) or not parts or (wanted and wrong[0] == 0 and fits(given, wanted)):
+        return None
+    have, need = ([size for size in shape if size and size > 1] for shape in (given, declared))
+    is_flattened = declared == wanted and 1 in (len(have), len(need)) and math.prod(have) == math.prod(need)
+    if have == need or is_flattened:
+        changes = [it for part in parts for it in part.wrap(f"{code.spell('numpy.reshape')}(", f", {declared})")]
+        return code.fix(f"Yield shape {declared} and run again", changes)
+    if declared == wanted and len(given) == len(declared) == 3 and given[2] == declared[2]:
+        changes = [
+            it
+            for part in parts
+            for it in part.wrap(f"{code.spell('tensorflow.image.resize')}(", f", {declared[:2]}).numpy()")
+        ]
+        return code.fix(
+            f"Resize each image to the model's {declared[:2]}", changes, consequences=["resizes the images"]
+        )
+    return None
+
+
+def _redeclare(
+    scene: Scene, callback: Callback, specs: list[tuple[Site, Shape | None]], wrong: list[int], given: Shape
+) -> Fix | None:
+    code, declared = scene.code, specs[wrong[0]][1] or ()
+    known = [(site, shape) for site, shape in specs if shape is not None]
+    batches = [it for it in code.calls("batch") if it.receiver and callback.wrapper in code.upstream(it.receiver)]
+    if not batches and len(given) == len(declared) + 1 and fits(given[1:], declared):
+        return code.fix("Declare the batch axis", [_set(code, site, (None, *shape)) for site, shape in known])
+    if not batches and len(given) == len(declared) > 0 and fits(given[1:], declared[1:]):
+        alike = [(site, shape) for site, shape in known if shape[:1] == declared[:1]]
+        return code.fix("Let the first axis vary", [_set(code, site, (None, *shape[1:])) for site, shape in alike])
+    sources = [code.value(it) for it in code.upstream(callback.wrapper or callback.definition) if it.name]
+    is_fixed = given == input_shape(scene.model) or any((shape_of(it) or (0,))[1:] == given for it in sources)
+    is_ragged = any(content_of(it).kind == "ragged" for it in sources if is_a(it, "list", "ndarray", "Series"))
+    shape = given
+    if len(given) == len(declared):
+        varies = (
+            not is_fixed and (is_ragged or len(given) > 1) and given[0] != declared[0] and fits(given[1:], declared[1:])
+        )
+        shape = tuple(
+            None if old is None or (varies and not axis) else new
+            for axis, (old, new) in enumerate(zip(declared, given, strict=True))
+        )
+    changes = [_set(code, specs[index][0], shape) for index in (wrong if len(given) > 1 else wrong[:1])]
+    pads = len(shape) > 0 and shape[0] is None and declared[:1] != (None,) and bool(batches)
+    changes += [it.rename_callee("padded_batch") for it in batches if pads]
+    said = ["pads shorter sequences with zeros at the end"] if pads else []
+    return code.fix(f"Declare the shape {shape} and run again", changes, consequences=said)
+
+
+def _set(code: Code, site: Site, shape: Shape) -> Change:
+    """Where one named size changes, change it at its origin, so that a model that uses it follows."""
+    site = code.origin(site.argument("dims", 0) or site if site.callee == "TensorShape" else site)
+    sizes = site.items
+    changed = [(it, new) for it, new in zip(sizes, shape, strict=False) if code.value(it) != new]
+    if len(sizes) != len(shape) or len(changed) != 1:
+        return site.replace(str(shape))
+    size, new = changed[0]
+    return size.replace("None") if new is None else code.origin(size).replace(str(new))
+
+
+def as_tuples(code: Code, callback: Callback) -> list[Change]:
+    """Lists that group inputs or targets become tuples."""
+    changes: list[Change] = []
+    for result in callback.results(code):
+        groups = [code.origin(it) for it in result.items]
+        for group in [result, *groups]:
+            if (
+                isinstance(node := group.node, ast.List)
+                and node.elts
+                and not all(isinstance(it, ast.Constant) for it in node.elts)
+            ):
+                start, end = group.statement.cell.span(node)
+                brackets = {start: "(", end - 1: ",)" if len(node.elts) == 1 else ")"}
+                changes += [Replace(group.statement, at, at + 1, it, group.location) for at, it in brackets.items()]
+            elif (
+                isinstance(node, ast.ListComp)
+                and group != result
+                and isinstance(node.elt, ast.Subscript)
+                and not callback.wrapper
+            ):
+                changes += group.wrap("tuple(", ")")
+    return changes
+
+
+def wrong_dtype(scene: Scene, callback: Callback, position: int | None, given: str, declared: str) -> Finding:
+    code = scene.code
+    types = callback.wrapper and callback.wrapper.argument("Tout", 2)
+    declarations = _leaves(code.origin(types)) if types else []
+    wrong = [index for index, it in enumerate(declarations) if code.origin(it).text.strip("'\"").endswith(declared)]
+    wrong = wrong if position is None else [position]
+    if given.startswith("float") and not declared.startswith("float"):
+        changes = [
+            it.replace(code.spell(f"tensorflow.{given}")) for index, it in enumerate(declarations) if index in wrong[:1]
+        ]
+        fix = code.fix(f"Declare `{given}` and run again", changes)
+    elif "string" in (given, declared):
+        fix = None
+    else:
+        is_eager = callback.wrapper and callback.wrapper.callee == "py_function"
+        before = f"{code.spell('tensorflow.cast' if is_eager else 'numpy.asarray')}("
+        after = f", {code.spell('tensorflow')}.{declared})" if is_eager else f', dtype="{declared}")'
+        results = [_leaves(it) for it in callback.results(code)]
+        parts = [it[index] for it in results if len(it) == len(declarations) for index in wrong]
+        fix = code.fix(f"Return `{declared}` and run again", [it for part in parts for it in part.wrap(before, after)])
+    headline = f"`{callback.name}` returns `{given}`, but `Tout` declares `{declared}`"
+    return Finding(headline, fixes=[fix], set_in=types.location if types else None)
+
+
+def _leaves(site: Site) -> list[Site]:
+    is_group = isinstance(site.node, ast.Tuple | ast.List)
+    return [leaf for part in site.items for leaf in _leaves(part)] if is_group else [site]

@@ -1,0 +1,87 @@
+"""The code that a fix uses to convert files, and to read copies in place of the originals."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.data.shared.file_fixes import first_argument
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.changes import Change
+
+IMAGE = """\
+import PIL.Image
+
+def {convert}(source, target):
+    with PIL.Image.open(source) as image:
+        (image if image.mode in ("L", "I;16") else image.convert("RGB")).save(target, "{format}")
+    return target"""
+
+WAV = '''\
+def {convert}(source, target):
+    """Write a WAV file again with 16-bit samples, the only kind that TensorFlow decodes."""
+    data = pathlib.Path(source).read_bytes()
+    header, start = data.index(b"fmt ") + 8, data.index(b"data") + 8
+    encoding, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", data, header)
+    samples = data[start : start + struct.unpack_from("<I", data, start - 4)[0]]
+    if encoding == 3 or (encoding == 0xFFFE and data[header + 24] == 3):
+        audio = {np}.frombuffer(samples, f"<f{{bits // 8}}")
+    elif bits == 8:
+        audio = {np}.frombuffer(samples, "uint8") / 128 - 1
+    else:  # keep the two highest bytes of each sample
+        audio = {np}.frombuffer(samples, "uint8").reshape(-1, bits // 8)[:, -2:].copy().view("<i2") / 32768
+    {tf}.io.write_file(target, {tf}.audio.encode_wav(audio.reshape(-1, channels).astype("float32"), rate))
+    return target'''
+
+COPIES = """\
+import tempfile
+
+{folder} = tempfile.mkdtemp(prefix="converted-")
+{copies} = {{path: {convert}(path, f"{{{folder}}}/{{number}}.{extension}") for number, path in enumerate({wanted})}}"""
+
+_SWAP = '''\
+{table} = {tf}.lookup.StaticHashTable(
+    {tf}.lookup.KeyValueTensorInitializer(list({copies}), list({copies}.values()), {tf}.string, {tf}.string), ""
+)
+
+def {helper}(path):
+    """The file that {copies} gives in place of this one, if any."""
+    other = {table}[{tf}.convert_to_tensor(path)]
+    return {tf}.where(other == "", path, other)'''
+
+_MIRROR = '''\
+import tempfile
+
+def {helper}(directory):
+    """A temporary folder with the same classes and files, all readable. The original stays as it is."""
+    def add(source, target):
+{body}
+    return shutil.copytree(directory, tempfile.mkdtemp(), copy_function=add, dirs_exist_ok=True)'''
+
+
+def read_instead(scene: Scene, copies: str) -> tuple[str, list[Change]]:
+    """Definitions and changes that swap a path for its entry in the dict `copies` just where the file is read.
+
+    Everything else still sees the original path, so labels and ids that come from it stay right.
+    """
+    code = scene.code
+    if paths := [it for call in code.calls("read_file") if (it := first_argument(call))]:
+        helper, table = (scene.code.new_name(name) for name in ("readable", f"{copies.lower()}_table"))
+        preamble = _SWAP.format(copies=copies, table=table, helper=helper, tf=code.spell("tensorflow"))
+        return preamble, [change for path in paths for change in path.wrap(f"{helper}(", ")")]
+    opened = [
+        call for call in code.calls("open", "GFile", "load_img") if "w" not in str(code.value(call.argument("mode", 1)))
+    ]
+    paths = [it for call in opened if (it := first_argument(call)) and it.name]
+    return "", [path.replace(f"{copies}.get(str({path.text}), {path.text})") for path in paths]
+
+
+def mirror(helper: str, convert: str, to_convert: str, unreadable: str) -> str:
+    """A function that mirrors a folder of classes. Either list's name may be empty."""
+    link = "shutil.copy(source, target)" if os.name == "nt" else "os.symlink(os.path.abspath(source), target)"
+    lines = [f"if os.path.normpath(source) in {to_convert}:", f"    {convert}(source, target)"] if to_convert else []
+    otherwise = f"{'el' if lines else ''}if os.path.normpath(source) not in {unreadable}:" if unreadable else "else:"
+    body = "\n".join(f"        {line}" for line in [*lines, otherwise, f"    {link}"])
+    return _MIRROR.format(helper=helper, body=body)

@@ -1,0 +1,60 @@
+"""The parts that the fixes for files are written from."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gpudoctor.source.changes import Change, Insert, Replace
+
+if TYPE_CHECKING:
+    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.repair.code import Code
+    from gpudoctor.source.site import Site
+
+_PATH_KEYWORDS = ("filenames", "file_pattern", "tensors", "directory", "filename", "filepath", "path", "file")
+_LINE = 100
+
+
+def first_argument(call: Site) -> Site | None:
+    """The argument that gives a call its files."""
+    named = (call.argument(keyword) for keyword in _PATH_KEYWORDS)
+    return call.argument("", 0) or next(filter(None, named), None)
+
+
+def literal(value: str | Sequence[str] | dict[str, str]) -> str:
+    """Source for a string, or a list or dict of them, on one line if that is short."""
+    one_line = json.dumps(value, ensure_ascii=False)
+    text = one_line if len(one_line) < _LINE else json.dumps(value, ensure_ascii=False, indent=4)
+    return text.encode(errors="backslashreplace").decode()  # a file name need not be UTF-8
+
+
+def with_preamble(preamble: str, changes: Sequence[Change]) -> list[Change]:
+    """The changes, after statements that define what they use."""
+    places = [it.statement if isinstance(it, Replace) else getattr(it, "before", None) for it in changes]
+    lines = preamble.split("\n")
+    imports = sorted({line for line in lines if line.startswith("import ")})
+    rest = "\n".join(line for line in lines if line not in imports)
+    preamble = re.sub(r"\n{3,}", "\n\n", "\n".join([*imports, "", rest])).strip()
+    return [Insert(preamble, before=min(filter(None, places), default=None)), *changes] if changes else []
+
+
+def skip_errors(step: Site) -> list[Change]:
+    return step.wrap("", ".ignore_errors(log_warning=True)")
+
+
+def scan_cell(code: Code, paths: Sequence[str]) -> Fix:
+    folders = list(dict.fromkeys(os.path.dirname(path) or "." for path in paths))
+    words = " ".join(map(_as_a_word, paths if len(paths) <= 8 else folders))
+    return code.investigate("Check every file, without a time limit", f"%gpudoctor scan {words}")
+
+
+def _as_a_word(path: str) -> str:
+    """IPython evaluates `{…}` and `$name` in a magic's line, so a wildcard stands for such characters."""
+    unsafe = {character for character in path if character in "{}$" or not character.isprintable()}
+    return shlex.quote(glob.escape(path).translate(dict.fromkeys(map(ord, unsafe), "?")) if unsafe else path)

@@ -1,0 +1,188 @@
+"""Change the user's code so that it leaves some files out, each together with its label."""
+
+from __future__ import annotations
+
+import ast
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, skip_errors, with_preamble
+from gpudoctor.core.objects import is_a, package_of
+from gpudoctor.core.wording import names
+from gpudoctor.probes.pipeline import source_arrays, stages
+from gpudoctor.scene.data_files import paths_at, pipelines, source_strings, string_columns, strings_in
+from gpudoctor.source.changes import Change, Insert
+from gpudoctor.source.usage import callee_of
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.statement import Statement
+
+_MASK = '''\
+def {helper}({given}):
+    """The same rows, less those whose file is in {name}."""
+    keep = {tf}.reduce_all({tf}.convert_to_tensor({paths})[:, None] != {tf}.constant({name}, {tf}.string), axis=1)
+    return {kept}'''
+
+
+@dataclass(frozen=True)
+class Unwanted:
+    name: str  # of the list in the fix
+    paths: list[str]  # those that the probe found
+    among: list[str]  # every file that is read
+    is_defined: bool = False  # the fix works the list out itself, so it may hold more of `among`
+
+    def spelled_as(self, columns: list[list[str]]) -> list[str] | None:
+        """The paths as these columns give them, maybe without folder or extension. None if that is ambiguous."""
+        if self.is_defined:
+            return self.paths if any(column[0] in self.among for column in columns) else None
+        spellings = {it: path for path in self.paths for it in _spellings(path)}
+        found = [(value, spellings[value]) for column in columns for value in column if value in spellings]
+        exact = [pair for pair in found if pair[0] == pair[1]]
+        values = {value for value, _ in exact or found}
+        clash = not exact and any(values & _spellings(path) for path in set(self.among) - set(self.paths))
+        return sorted(values) if values and not clash else None
+
+    def defined(self, values: list[str]) -> str:
+        return "" if self.is_defined else f"{self.name} = {literal(values)}\n"
+
+
+def leave_out(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str]]:
+    """The changes, and any consequence beyond the loss of those files."""
+    kinds = {stage.kind for dataset in pipelines(scene) for stage in stages(dataset)}
+    if "zip" in kinds:  # the labels come another way, so they can only be dropped once they are paired
+        return skip_failing_elements(scene), []
+    trains = scene.call is not None and scene.call.method != "predict"
+    has_labels = scene.call is None and any(type(source_arrays(it)) is tuple for it in pipelines(scene))
+    if (trains or has_labels) and (changes := _mask_the_source(scene, unwanted)):
+        return changes, []
+    changes, filtered = _drop_rows(scene, unwanted)  # results must still line up with the user's ids
+    if changes:
+        return changes, [f"removes those rows from {names(filtered)}"]
+    return _mask_the_source(scene, unwanted) or _filter_listing(scene, unwanted) or skip_failing_elements(scene), []
+
+
+def skip_failing_elements(scene: Scene) -> list[Change]:
+    """`ignore_errors`, before any batching, where it costs only the elements that fail."""
+    code = scene.code
+    steps = [call.receiver for call in code.calls("batch", "padded_batch")] or [*code.calls("map")[-1:]]
+    for dataset in pipelines(scene):
+        found = stages(dataset)
+        last_read = max((at for at, it in enumerate(found) if any("Decode" in op for op in it.ops)), default=0)
+        if any("batch" in stage.kind for stage in found[:last_read]):
+            return []
+    return [change for step in steps if step for change in skip_errors(step)]
+
+
+def _spellings(path: str) -> set[str]:
+    parts = path.split("/")
+    tails = ["/".join(parts[start:]) for start in range(len(parts))]
+    return {*tails, *(os.path.splitext(tail)[0] for tail in tails), *("/" + tail for tail in tails)}
+
+
+def _mask_the_source(scene: Scene, unwanted: Unwanted) -> list[Change]:
+    code, datasets = scene.code, pipelines(scene)
+    values = unwanted.spelled_as([column for dataset in datasets for column in source_strings(dataset)])
+    sources = [source_arrays(dataset) for dataset in datasets]
+    sites = [first_argument(call) for call in code.calls("from_tensor_slices")]
+    rows = [source if type(source) is tuple else (source,) for source in sources]
+    if (
+        values is None
+        or not sites
+        or code.calls("list_files")
+        or not all(is_a(it, "ndarray") for r in rows for it in r)
+    ):
+        return []
+    wanted = set(values or unwanted.among)
+    positions = {at for row in rows for at, array in enumerate(row) if wanted.intersection(strings_in(array))}
+    are_tuples = {type(source) is tuple for source in sources}
+    if len(positions) != 1 or len(are_tuples) != 1:
+        return []
+    tf, helper = code.spell("tensorflow"), scene.code.new_name(f"without_{unwanted.name.lower()}")
+    shape = {"given": "paths", "paths": "paths", "kept": f"{tf}.boolean_mask(paths, keep)"}
+    if are_tuples.pop():
+        kept = f"tuple({tf}.boolean_mask(column, keep) for column in columns)"
+        shape = {"given": "columns", "paths": f"columns[{positions.pop()}]", "kept": kept}
+    preamble = f"{unwanted.defined(values)}\n{_MASK.format(helper=helper, name=unwanted.name, tf=tf, **shape)}"
+    return with_preamble(preamble.strip(), [change for it in sites if it for change in it.wrap(f"{helper}(", ")")])
+
+
+def _drop_rows(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str]]:
+    """Filter the variable that lists the files, and each variable with as many rows, such as labels and ids."""
+    history, unfinished = scene.code.history, scene.code.unfinished
+    sources = ("from_tensor_slices", "flow_from_dataframe")
+    earlier = [it for it in history.leading_to(unfinished[:1]) if not it.is_definition and it not in unfinished]
+    users = [it for it in earlier if any(callee_of(call) in sources for call in history.reach(it).calls)]
+    changes: list[Change] = []
+    filtered: list[str] = []
+    values: list[str] = []
+    for statement in [*users, *unfinished[:1]]:
+        used = sorted(history.reach(statement).names)
+        for holder in used:
+            if holder not in filtered and (found := _kept_rows(scene, holder, unwanted)):
+                group = [name for name in _same_rows(scene, holder, used, statement) if name not in filtered]
+                keep = scene.code.new_name("keep")
+                lines = [f"{keep} = {found[0]}", *(_filtered(scene, name, keep) for name in group)]
+                changes.append(Insert("\n".join(lines), before=statement))
+                filtered += group
+                values += found[1]
+    preamble = unwanted.defined(sorted(set(values))).strip()
+    return with_preamble(preamble, changes) if preamble else changes, filtered
+
+
+def _kept_rows(scene: Scene, name: str, unwanted: Unwanted) -> tuple[str, list[str]] | None:
+    """An expression that says which rows of this variable stay, and the values that go."""
+    value = scene.namespace.get(name)
+    columns = string_columns(value) if _length(value) else {}
+    for key, column in sorted(columns.items(), key=lambda item: item[1][0] not in unwanted.among):
+        if (values := unwanted.spelled_as([column])) is not None:
+            rows = name if key is None else f"{name}[{key!r}]"
+            return f"[str(path) not in {unwanted.name} for path in {rows}]", values
+    return None
+
+
+def _same_rows(scene: Scene, holder: str, used: list[str], statement: Statement) -> list[str]:
+    history, length = scene.code.history, _length(scene.namespace[holder])
+    alike = [name for name, value in scene.namespace.items() if name[0] != "_" and _length(value) == length]
+    alike = [name for name in alike if history.writers(name) and all(it < statement for it in history.writers(name))]
+    files = {_first_file(scene.namespace[name]) for name in alike} - {""}
+    if len(files) > 1:  # another set of files is as long, so length alone does not show what belongs together
+        alike = [name for name in alike if name in used]
+    return list(dict.fromkeys([holder, *alike]))
+
+
+def _first_file(value: Any) -> str:
+    return next((column[0] for column in string_columns(value).values() if os.path.isfile(column[0])), "")
+
+
+def _length(value: Any) -> int:
+    is_table = package_of(type(value)) in ("numpy", "pandas") and is_a(value, "ndarray", "Series", "DataFrame")
+    return len(value) if type(value) is list or (is_table and value.ndim) else 0
+
+
+def _filtered(scene: Scene, name: str, keep: str) -> str:
+    if type(scene.namespace[name]) is list:
+        return f"{name} = [row for row, kept in zip({name}, {keep}) if kept]"
+    return f"{name} = {name}[{keep}]" + (".copy()" if is_a(scene.namespace[name], "DataFrame") else "")
+
+
+def _filter_listing(scene: Scene, unwanted: Unwanted) -> list[Change]:
+    code, changes = scene.code, []
+    for call in code.calls("list_files", "glob", "iglob", "rglob", "iterdir", "listdir"):
+        given = first_argument(call)
+        known = paths_at(code, call)
+        if known and not call.function and not set(known) & set(unwanted.paths or unwanted.among):
+            continue
+        test = f" if str(path) not in {unwanted.name}]"
+        if call.callee == "list_files" and given:
+            changes += given.wrap(f"[path for path in {code.spell('tensorflow')}.io.gfile.glob(", ")" + test)
+        elif call.callee == "listdir" and given:
+            if any(os.path.dirname(os.path.dirname(it)) == code.value(given) for it in unwanted.paths):
+                continue  # it lists the class folders
+            joined = f"{code.spell('os')}.path.join({given.text}, name)"
+            changes += call.wrap("[name for name in ", f" if {joined} not in {unwanted.name}]")
+        elif not isinstance(getattr(call.parent, "node", None), ast.Attribute):
+            changes += call.wrap("[path for path in ", test)
+    preamble = unwanted.defined(unwanted.paths).strip()
+    return with_preamble(preamble, changes) if preamble else changes

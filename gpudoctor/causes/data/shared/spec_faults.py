@@ -1,0 +1,123 @@
+"""Compare the parse spec in the user's source with what the records hold."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import count
+from gpudoctor.scene.dtypes import dtype_name
+
+if TYPE_CHECKING:
+    from gpudoctor.probes.examples import Contents
+    from gpudoctor.repair.code import Code
+    from gpudoctor.source.site import Site
+
+PARSERS = ("parse_single_example", "parse_example")
+_FEATURES = ("FixedLenFeature", "FixedLenSequenceFeature", "VarLenFeature")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One key of a spec."""
+
+    key: str
+    dtype: str
+    shape: tuple[int, ...] | None  # None if any length will do
+    has_default: bool
+    site: Site  # its call to FixedLenFeature, or else the expression that gives the whole spec
+    key_site: Site | None
+    parser: Site
+
+
+@dataclass(frozen=True)
+class Fault:
+    entry: Entry
+    kind: Literal["absent", "sometimes absent", "type", "length"]
+    sentence: str
+
+
+def entries_of(code: Code) -> list[Entry]:
+    entries: list[Entry] = []
+    for parser in code.calls(*PARSERS):
+        if spec := parser.argument("features", 1):
+            written = _written_entries(code, spec, parser)
+            entries += written + [
+                it for it in _live_entries(code, spec, parser) if it.key not in {w.key for w in written}
+            ]
+    return entries
+
+
+def faults_of(entries: list[Entry], contents: Contents) -> list[Fault]:
+    return [fault for entry in entries for fault in _faults(entry, contents)]
+
+
+def _faults(entry: Entry, contents: Contents) -> list[Fault]:
+    key, stored = entry.key, contents.features.get(entry.key)
+    is_required = entry.shape is not None and not entry.has_default
+    if stored is None:
+        keys = ", ".join(f"`{name}`" for name in sorted(contents.features)[:8])
+        return [Fault(entry, "absent", f"The spec asks for `{key}`, but the records hold {keys}")] * is_required
+    faults = []
+    if set(stored.dtypes) != {entry.dtype}:
+        types = " or ".join(stored.dtypes)
+        faults.append(Fault(entry, "type", f"`{key}` is stored as {types}, but the spec asks for {entry.dtype}"))
+    is_packed = stored.dtype == "string" != entry.dtype
+    if entry.shape is not None and not is_packed and set(stored.lengths) != {math.prod(entry.shape)}:
+        fewest, most = min(stored.lengths), max(stored.lengths)
+        held = count(most, "value") if fewest == most else f"{fewest} to {most} values"
+        faults.append(Fault(entry, "length", f"`{key}` holds {held}, but the spec asks for {list(entry.shape)}"))
+    if is_required and stored.records < contents.records:
+        lacking = f"{contents.records - stored.records} of {count(contents.records, 'record')}"
+        faults.append(Fault(entry, "sometimes absent", f"`{key}` is missing from {lacking}, but the spec requires it"))
+    return faults
+
+
+def _written_entries(code: Code, spec: Site, parser: Site) -> list[Entry]:
+    entries = []
+    for call in code.upstream(spec, *_FEATURES):
+        key_site, is_fixed = _key_of(call), call.callee == "FixedLenFeature"
+        key = code.value(key_site)
+        dtype = dtype_at(code, call.argument("dtype", 0 if call.callee == "VarLenFeature" else 1))
+        shape = _shape(code.value(call.argument("shape", 0))) if is_fixed else None
+        if type(key) is str and dtype and (shape is not None or not is_fixed):
+            entries.append(Entry(key, dtype, shape, bool(call.argument("default_value", 2)), call, key_site, parser))
+    return entries
+
+
+def _live_entries(code: Code, spec: Site, parser: Site) -> list[Entry]:
+    """The entries of a spec that a loop or comprehension made."""
+    value = code.value(spec)
+    features = value.items() if type(value) is dict else ()
+    fixed = [(key, it) for key, it in features if is_a(it, "FixedLenFeature") and is_a(it.dtype, "DType")]
+    return [
+        Entry(key, it.dtype.name, _shape(it.shape), it.default_value is not None, spec, None, parser)
+        for key, it in fixed
+    ]
+
+
+def _key_of(call: Site) -> Site | None:
+    holder = getattr(call.parent, "node", None)
+    if isinstance(holder, ast.Dict):
+        key = next(key for key, value in zip(holder.keys, holder.values, strict=True) if value is call.node)
+        return call.at(key) if key else None
+    if isinstance(holder, ast.Assign) and isinstance(target := holder.targets[0], ast.Subscript):
+        return call.at(target.slice) if isinstance(target.slice, ast.Constant) else None
+    return None
+
+
+def dtype_at(code: Code, site: Site | None) -> str:
+    value = code.value(site)
+    if is_a(value, "DType"):
+        return str(attribute(value, "name"))
+    name = dtype_name(site.text) if site else ""
+    return name if re.fullmatch(r"string|u?int\d+|float\d+", name) else ""
+
+
+def _shape(value: Any) -> tuple[int, ...] | None:
+    sizes = [value] if type(value) is int else value
+    return tuple(sizes) if type(sizes) in (list, tuple) and all(type(it) is int for it in sizes) else None

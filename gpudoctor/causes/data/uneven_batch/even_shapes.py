@@ -1,0 +1,103 @@
+"""Fixes that give the elements of a batch one shape."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import is_a
+from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes import pipeline
+from gpudoctor.probes.element_shapes import Batching
+from gpudoctor.probes.layers import all_layers, input_shape
+from gpudoctor.probes.shapes import shape_of
+from gpudoctor.source.changes import Change
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+
+def set_channels(scene: Scene, decoders: list[Site], channels: int) -> list[Change]:
+    return [
+        it.set_argument("channels", str(channels), 1)
+        for it in decoders
+        if not scene.code.value(it.argument("channels", 1))
+    ]
+
+
+def size_wanted(scene: Scene, batching: Batching) -> Shape | None:
+    """The height and width that the model, or a later step, asks for."""
+    resizing = next((it for it in all_layers(*scene.models) if is_a(it, "Resizing")), None)
+    later = [shape_of(it) for it in pipeline.leaves(batching.dataset.element_spec)][batching.leaf :]
+    declared = (input_shape(scene.model), (later[0] or ())[1:] if later else None)
+    known = [it[:2] for it in declared if it and len(it) == 3 and all(it[:2])]
+    return known[0] if known else (resizing.height, resizing.width) if resizing else None
+
+
+def resize(scene: Scene, batching: Batching, sites: list[Site], size: Shape, channels: int | None) -> list[Change]:
+    tf = scene.code.spell("tensorflow")
+
+    def resized(index: int, name: str, spec: Any) -> str:
+        shape = shape_of(spec)
+        if index != batching.leaf and (shape is None or len(shape) != 3 or all(shape[:2])):
+            return name
+        image = name if shape else f"{tf}.ensure_shape({name}, (None, None, {channels}))"
+        if index != batching.leaf:
+            return f'{tf}.image.resize({image}, {size}, method="nearest")'  # a mask keeps its classes
+        image = f"{tf}.image.resize({image}, {size})"
+        return image if spec.dtype.is_floating else f"{tf}.cast({tf}.round({image}), {tf}.{spec.dtype.name})"
+
+    return _map_before(batching, sites, resized)
+
+
+def pad(scene: Scene, batching: Batching, sites: list[Site], longest: int, rank: int) -> Fix | None:
+    code, specs = scene.code, batching.specs
+    length = (input_shape(scene.model) or (None,))[0] if batching.leaf == 0 else None
+    changes = [site.rename_callee("padded_batch") for site in sites]
+    changes += [it for site in sites for it in site.remove_arguments("num_parallel_calls", "deterministic")]
+    said = ["pads shorter sequences with zeros at the end"]
+    shapes = [shape_of(it) for it in specs]
+    if length or shapes[batching.leaf] is None:
+        own = shapes[batching.leaf] or (None,) * rank
+        shapes = [(length, *it[1:]) if it and it[0] is None else it for it in shapes]
+        shapes[batching.leaf] = (length, *own[1:])
+        written = _nested(batching.source.element_spec, [str(list(it or ())) for it in shapes])
+        if None in shapes or any(site.argument("", 1) for site in sites):
+            return None
+        changes += [site.set_argument("padded_shapes", written) for site in sites]
+    else:
+        changes += [it for site in sites if (flag := site.argument("", 1)) for it in flag.wrap("drop_remainder=", "")]
+    if length and longest > length:
+        cut = _map_before(
+            batching,
+            sites,
+            lambda index, name, _: f"{name}[:{length}]" if (shapes[index] or (0,))[0] == length else name,
+        )
+        if not cut:
+            return None
+        changes += cut
+        said.append(f"cuts sequences of up to {longest} steps to the {length} that the model takes")
+    return code.fix("Pad each batch and run again", changes, consequences=said)
+
+
+def _map_before(batching: Batching, sites: list[Site], changed: Any) -> list[Change]:
+    """Put a `map` before each batch call. `changed(index, name, spec)` gives the expression for one component."""
+    structure, specs = batching.source.element_spec, batching.specs
+    parts = structure if type(structure) is tuple else (structure,)
+    parameters = ["x", "y", "weight"][: len(parts)] if len(parts) <= 3 else [f"x{it}" for it in range(len(parts))]
+    paths = [
+        path for name, part in zip(parameters, parts, strict=True) for path, _ in pipeline.leaves_with_code(part, name)
+    ]
+    body = _nested(structure, [changed(index, *pair) for index, pair in enumerate(zip(paths, specs, strict=True))])
+    step = f".map(lambda {', '.join(parameters)}: {body})"
+    return [it for site in sites if site.receiver for it in site.receiver.wrap("", step)]
+
+
+def _nested(structure: Any, texts: list[str]) -> str:
+    """Code for the structure, with the texts, which this uses up, as its leaves."""
+    if isinstance(structure, dict):
+        return "{" + ", ".join(f"{key!r}: {_nested(structure[key], texts)}" for key in sorted(structure)) + "}"
+    if isinstance(structure, tuple):
+        return "(" + ", ".join(_nested(it, texts) for it in structure) + ("," if len(structure) == 1 else "") + ")"
+    return texts.pop(0)

@@ -1,0 +1,47 @@
+"""A cell such as `ds = ds.map(scale).batch(8)` that ran more than once, and so added its steps again."""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.probes.pipeline import is_dataset
+from gpudoctor.source.site import site_of
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.statement import Statement
+
+
+def find_rerun(scene: Scene) -> Finding | None:
+    code = scene.code
+    repeats = {name: _repeats(scene, name) for name, value in list(scene.namespace.items()) if is_dataset(value)}
+    batches = {call.statement for call in code.calls("batch", "padded_batch")}
+    twice = next(((name, it) for name, found in repeats.items() for it in found if it in batches), None)
+    if twice is None:
+        return None
+    name, statement = twice
+    sites = [site_of(it) for found in repeats.values() for it in found]
+    left_out = [it.replace(textwrap.indent(it.text, "# ran again, so left out: ")) for it in sites]
+    return Finding(
+        f"The data in `{name}` is batched twice, because cell [{statement.cell.number}] repeats an earlier one",
+        [f"Each run adds its steps to what `{name}` holds already. A new name for the result avoids that."],
+        [code.fix("Apply each step only once, and run again", left_out)],
+        site_of(statement).location,
+    )
+
+
+def _repeats(scene: Scene, name: str) -> list[Statement]:
+    """The steps that an earlier cell had already added to this variable since it was last made afresh."""
+    first_in: dict[str, int] = {}
+    found: list[Statement] = []
+    for it in scene.code.history.writers(name):
+        if it.status != "done" or not isinstance(it.node, ast.Assign) or it.usage.binds != {name}:
+            continue
+        if name not in it.usage.reads:
+            first_in, found = {}, []
+        elif first_in.setdefault(ast.dump(it.node), it.cell.number) != it.cell.number:
+            found.append(it)
+    return found

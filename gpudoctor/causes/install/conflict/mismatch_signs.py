@@ -1,0 +1,151 @@
+"""Signs that TensorFlow, Keras, an add-on or one of their native libraries is missing or from another release."""
+
+from __future__ import annotations
+
+import re
+
+from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Match, Sign
+from gpudoctor.causes.shared.outdated import is_tf1, public_name
+from gpudoctor.parse.frames import Frame
+
+_MISSING = (
+    "No module named {module}",
+    "cannot import name {member} from {module}",
+    "module {module} has no attribute {member}",
+)
+_OURS = re.compile(r"(?:tensorflow(?:_core|_estimator)?|tf_keras|keras)\b")
+_INTERNAL = re.compile(r"(?:tensorflow\w*|tf_keras|keras)\.(?:src|python|core|tsl|compiler|(?:\w+\.)*__internal__)\b")
+_ESSENTIAL = re.compile(
+    r"tensorflow\.(?:python|compat(?:\.v\d)?|keras|__version__|version|function|config|data|io|Tensor)"
+)
+_GO_BETWEEN = re.compile(r"importlib|lazy_loader|module_wrapper|deprecation")
+_CUDA = re.compile(r"\b(?:lib)?(?:cu(?:da|dnn|blas|solver|fft|rand|sparse|pti)|nccl)", re.I)
+
+
+def names_tensorflow(match: Match) -> bool:
+    report = match.report
+    lines = report.text.split("\n")
+    if report.frames:  # the start-up log names TensorFlow whoever fails
+        lines = [it for it in lines if not re.search(r"\.cc:\d+\]|rebuild TensorFlow", it)]
+    return bool(re.search(r"tensorflow|keras|\btf\.", "\n".join(lines), re.I))
+
+
+def package_of(file: str) -> str:
+    found = re.search(r"-packages[/\\](\w+)", file)
+    return found[1] if found else ""
+
+
+def _missing(match: Match) -> str:
+    return ".".join(filter(None, (match["module"].rstrip(";"), match.fields.get("member"))))
+
+
+def _asker(match: Match) -> Frame | None:
+    """The frame that asked for the missing name."""
+    return next((it for it in reversed(match.report.frames) if not _GO_BETWEEN.search(it.file)), None)
+
+
+def _a_package_imports_it(match: Match) -> bool:
+    asker, missing = _asker(match), _missing(match)
+    if asker is None or not package_of(asker.file) or not _OURS.match(missing) or is_tf1(public_name(missing)):
+        return False
+    return "has no attribute" not in match.text or asker.function == "<module>" or bool(_INTERNAL.match(missing))
+
+
+def _says_asker(match: Match) -> str:
+    asker = _asker(match)
+    package = package_of(asker.file) if asker else ""
+    return f"{f'`{package}`' if package else 'A package'} needs `{_missing(match)}`, which the installed release lacks"
+
+
+def _is_internal(match: Match) -> bool:
+    asker = _asker(match)
+    return bool(_INTERNAL.match(_missing(match))) and not (asker and asker.is_users)
+
+
+def _is_essential(match: Match) -> bool:
+    return bool(_ESSENTIAL.fullmatch(public_name(_missing(match))) or _ESSENTIAL.fullmatch(_missing(match)))
+
+
+def _imports_from_tensorflow(match: Match) -> bool:
+    """Before Python 3.7, only the source line says where the name was looked for."""
+    asker = _asker(match)
+    return bool(asker and package_of(asker.file) and re.match(r"from (?:tensorflow|keras)\b", asker.source))
+
+
+def _is_our_binary(match: Match) -> bool:
+    said = match.passage.text
+    return bool(re.search("tensorflow|libmetal_plugin", said, re.I)) and not _CUDA.search(said)
+
+
+_WONT_LOAD = "A native library of TensorFlow or of an add-on does not suit this system or this TensorFlow"
+_TWICE = "Two copies of TensorFlow or of a plug-in are loaded: uninstall all, install one, and restart"
+OTHER_KERAS = "The installed Keras does not belong to this TensorFlow release"
+
+MISMATCHES = [
+    *(Sign(it, STRONG + 5, _says_asker, _a_package_imports_it) for it in _MISSING),
+    *(Sign(it, LIKELY - 5, _says_asker, _is_internal) for it in _MISSING),
+    *(
+        Sign(it, STRONG + 1, "The installed TensorFlow is incomplete, hidden or very old", _is_essential)
+        for it in _MISSING
+    ),
+    Sign("ImportError: cannot import name", LIKELY + 5, when=_imports_from_tensorflow),
+    Sign(
+        "No module named {module}",
+        STRONG,
+        "`{module}` is not installed for the Python that runs this code",
+        lambda match: match["module"] in ("keras", "tf_keras", "tensorflow_core", "tensorflow_estimator"),
+    ),
+    Sign("initialization of _pywrap_{part} raised unreported", STRONG - 10, _WONT_LOAD),
+    Sign("Unable to convert function return value to a Python type! The signature", LIKELY, generic=True),
+    Sign("module gast has no attribute", STRONG, "This `gast` is too new for TensorFlow's AutoGraph"),
+    Sign("No module named {_|}pywrap_tensorflow", STRONG, _WONT_LOAD),
+    *(
+        Sign(it, STRONG, _WONT_LOAD, _is_our_binary)
+        for it in (
+            "{Library not loaded|Symbol not found|undefined symbol|image not found}",
+            "{invalid ELF header|wrong ELF class|not a mach-o file|not a valid Win32 application}",
+            "{cannot allocate memory in static TLS block|cannot enable executable stack}",
+            "NotFoundError: …{.so|.dll|.dylib}{ not found|: cannot open shared object}",
+        )
+    ),
+    Sign("undefined symbol: {_ZN10tensorflow|_ZTIN10tensorflow|_ZNK10tensorflow|_ZN3tsl}", PROOF - 1, _WONT_LOAD),
+    Sign("platform is already registered with name", STRONG, _TWICE),
+    Sign("Cannot register 2 metrics with the same name", STRONG, _TWICE, at_startup=True),
+    Sign("generic_type: type {kind} is already", STRONG, _TWICE, names_tensorflow),
+    Sign("has already been registered to a Keras tensor", STRONG, _TWICE),
+    Sign("{Keras cannot be imported. Check|Keras requires TensorFlow}", STRONG, OTHER_KERAS),
+    Sign(
+        "RecursionError",
+        STRONG,
+        OTHER_KERAS,
+        lambda match: match.report.ran_through("tensorflow/python/util/lazy_loader"),
+    ),
+    Sign("NodeDef mentions attr", LIKELY, "The graph was saved by a newer TensorFlow than the one that is loading it"),
+    Sign("{This version of|This build of} TensorFlow …requires TensorFlow version", STRONG),
+    Sign("import tensorflow from its source directory", LIKELY),
+    Sign("The TensorFlow library was compiled to use …aren't available", STRONG),
+    Sign("built with AVX instructions, which your CPU", STRONG, when=names_tensorflow),
+    Sign("module ml_dtypes has no attribute", STRONG, "`ml_dtypes` is from another release", names_tensorflow),
+    Sign("cannot import name …from {typing_extensions|google.protobuf|ml_dtypes|numpy}", STRONG, generic=True),
+    Sign("module google.protobuf…has no attribute", STRONG, "This protobuf does not suit TensorFlow", names_tensorflow),
+    Sign("unexpected keyword argument {including_default_value_fields|syntax}", STRONG, generic=True),
+    Sign("is compiled against a newer version of numpy", STRONG, when=names_tensorflow),
+    Sign("Unable to avoid copy while creating an array", LIKELY, "This NumPy is too new for the code", generic=True),
+    Sign(
+        "{You must install pydot|You must install graphviz|Failed to import pydot}",
+        LIKELY,
+        "`plot_model` needs pydot and Graphviz",
+    ),
+    Sign(
+        "{save_model|load_model|save_weights|load_weights} requires h5py",
+        LIKELY,
+        "h5py is missing or cannot be imported",
+    ),
+    Sign("Could not import PIL.Image. The use of", LIKELY, "Keras needs Pillow to read images"),
+    Sign(
+        "{Image transformations require SciPy|name scipy is not defined}",
+        LIKELY,
+        "Keras needs SciPy for this",
+        generic=True,
+    ),
+]

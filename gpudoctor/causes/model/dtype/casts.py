@@ -1,0 +1,188 @@
+"""Work out which of the user's expressions to cast, so that their ops get one dtype."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gpudoctor.core.objects import is_a
+from gpudoctor.repair.code import head_of
+from gpudoctor.scene.dtypes import FRACTION, TENSORS, Dtypes, operands_of
+from gpudoctor.source.changes import Change
+from gpudoctor.source.site import Site, site_of
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+# A cast goes towards the end of this list. Keras computes in float32, so float64 comes before it.
+_PREFERENCE = (
+    "bool",
+    "uint8",
+    "int8",
+    "uint16",
+    "int16",
+    "int32",
+    "int64",
+    "bfloat16",
+    "float16",
+    "float64",
+    "float32",
+)
+
+
+@dataclass(frozen=True)
+class Clash:
+    operation: Site
+    odd: Site  # the operand to cast
+    other: Site | None  # the operand that it meets
+
+
+def odd_and_target(one: str, other: str) -> tuple[str, str] | None:
+    if one == other or not {one, other} <= set(_PREFERENCE):
+        return None
+    odd, target = sorted((one, other), key=_PREFERENCE.index)
+    return odd, target
+
+
+class Casts:
+    """Follows the failed block from the failed statement on, since its later lines would fail the same way."""
+
+    def __init__(self, scene: Scene, odd: str, target: str) -> None:
+        self._scene, self.odd, self.target = scene, odd, target
+        self.dtypes = Dtypes(scene)
+        self.clashes: list[Clash] = []
+        self._visited: Site | None = None
+
+    def find(self, statement: Site, odd_position: int | None) -> None:
+        """`odd_position` is what the message says of the operands, for when their dtypes cannot be worked out."""
+        self._visit(statement)
+        if not self.clashes:
+            self._guess(statement, odd_position)
+        self.follow(statement)
+
+    def follow(self, statement: Site) -> None:
+        if statement is not self._visited:
+            self._assume(statement)
+        for later in _following(statement) if self.clashes else []:
+            self._visit(later)
+
+    def rewind(self, statement: Site) -> None:
+        """TensorFlow may multiply by a boolean without an error and give a boolean, so the fault starts earlier."""
+        leading_up = self._scene.code.history.leading_to([statement.statement])
+        scopes = (
+            [statement.function] if statement.function else [site_of(it) for it in leading_up if not it.is_definition]
+        )
+        earlier = [it for scope in scopes for it in scope.walk(ast.stmt) if _ends_before(it, statement)]
+        for it in [*earlier, statement]:
+            # `loss *= mask` has overwritten its own operand, whose value no longer shows that it was a number.
+            stored = {part.name for part in head_of(it, ast.Name) if part.is_stored and it != statement}
+            products = [part for part in _operations(it) if isinstance(getattr(part.node, "op", None), ast.Mult)]
+            lost = {name for part in products for own in operands_of(part) if (name := own.name) and name in stored}
+            lost -= self.dtypes.assumed.keys()
+            self.dtypes.assumed.update(dict.fromkeys(lost, self.target))
+            self._visit(it)
+            # It has run, so the live value says more than a dtype that could not be worked out.
+            self.dtypes.assumed = {name: own for name, own in self.dtypes.assumed.items() if own and name not in lost}
+
+    def add(self, clash: Clash, descend: bool = True) -> None:
+        self.clashes.append(clash)
+        self.dtypes.cast.update(dict.fromkeys(self._leaves(clash.odd) if descend else [clash.odd], self.target))
+
+    def changes(self) -> list[Change]:
+        tf, sites = self._scene.code.spell("tensorflow"), list(self.dtypes.cast)
+        before, after = f"{tf}.cast(", f", {tf}.{self.target})"
+        changes = []
+        for name, uses in Counter(it.name for it in sites).items():
+            named = [it for it in sites if it.name == name]
+            if name and (self._is_only_cast(named) if uses > 1 else named[0].is_stored):
+                changes.append(named[0].precede(f"{name} = {before}{name}{after}"))
+            else:
+                changes += [it for site in named for it in site.wrap(before, after)]
+        return changes
+
+    def _is_only_cast(self, sites: list[Site]) -> bool:
+        """Whether a parameter can be cast once, as nothing from here on wants it as it was."""
+        function, first = sites[0].function, sites[0]
+        if not (function and isinstance(function.node, ast.FunctionDef)):
+            return False
+        uses = [it for it in function.walk(ast.Name) if it.name == first.name and it.node.lineno >= first.node.lineno]
+        return first.name in function.parameters and set(uses) <= set(sites)
+
+    def _visit(self, statement: Site) -> None:
+        for operation in _operations(statement):
+            operands = operands_of(operation)
+            found = [self._dtype(it, operation) for it in operands]
+            wanted = (self.target, FRACTION) if not self.odd.startswith(("float", "bfloat")) else (self.target,)
+            other = next((it for it, dtype in zip(operands, found, strict=True) if dtype in wanted), None)
+            for operand in (it for it, dtype in zip(operands, found, strict=True) if other and dtype == self.odd):
+                if self._is_tensor(operand) or isinstance(operation.node, ast.Call):
+                    self.add(Clash(operation, operand, other))
+        self._assume(statement)
+
+    def _guess(self, statement: Site, position: int | None) -> None:
+        """The first operation in which one operand agrees with the message and the other is unknown."""
+        self.dtypes.assumed.clear()
+        pairs = [(it, operands) for it in _operations(statement) if len(operands := operands_of(it)) == 2]
+        for operation, operands in pairs:
+            index = self._odd_one(operands, position)
+            if index is not None and position in (None, index):
+                self.add(Clash(operation, operands[index], operands[1 - index]))
+                break
+        self._assume(statement)
+
+    def _odd_one(self, operands: list[Site], position: int | None) -> int | None:
+        found = [self.dtypes.of(it) for it in operands]
+        if None not in found or any(type(self.dtypes.value(it)) is int for it in operands):
+            return None
+        if self.odd in found:
+            return found.index(self.odd)
+        if self.target in found or (FRACTION in found and "float" not in self.odd):
+            return found.index(None)
+        return None if any(found) else position
+
+    def _assume(self, statement: Site) -> None:
+        self._visited = statement
+        if isinstance(node := statement.node, ast.Assign):
+            dtype = self.dtypes.of(statement.at(node.value))
+            for target in node.targets:
+                names = [it.name for it in statement.at(target).walk(ast.Name) if it.name]
+                if isinstance(target, ast.Name | ast.Tuple):
+                    self.dtypes.assumed.update(dict.fromkeys(names, dtype if isinstance(target, ast.Name) else None))
+
+    def _dtype(self, operand: Site, operation: Site) -> str | None:
+        """Beside an operator, a NumPy array takes on the tensor's dtype."""
+        dtype = self.dtypes.of(operand)
+        is_weak = not isinstance(operation.node, ast.Call) and not self._is_tensor(operand)
+        return FRACTION if is_weak and dtype and dtype.startswith("float") else dtype
+
+    def _is_tensor(self, operand: Site) -> bool:
+        values = [self.dtypes.value(it) for it in self._leaves(operand)]
+        return any(it is None or is_a(it, *TENSORS) for it in values)
+
+    def _leaves(self, site: Site) -> list[Site]:
+        """Cast before the arithmetic and not after it: in uint8, `image - 127` wraps around."""
+        parts = [] if isinstance(site.node, ast.Subscript) else self.dtypes.carriers(site)
+        odd = [it for it in parts if self.dtypes.of(it) == self.odd]
+        is_known = all(self.dtypes.of(it) or type(self.dtypes.value(it)) is int for it in parts)
+        return [leaf for it in odd for leaf in self._leaves(it)] if odd and is_known else [site]
+
+
+def _operations(statement: Site) -> list[Site]:
+    own = [statement] if isinstance(statement.node, ast.AugAssign) else []
+    return [it for it in [*head_of(statement), *own] if operands_of(it)]
+
+
+def _ends_before(one: Site, other: Site) -> bool:
+    return (one.statement.order, one.node.end_lineno or 0) < (other.statement.order, other.node.lineno)
+
+
+def _following(statement: Site) -> list[Site]:
+    scope = statement.function or next(
+        (it for it in statement.ancestors() if isinstance(it.node, ast.For | ast.While)), None
+    )
+    later = [it for it in scope.walk(ast.stmt) if it.function == statement.function] if scope else []
+    return sorted(
+        (it for it in later if it.node.lineno > (statement.node.end_lineno or 0)), key=lambda it: it.node.lineno
+    )

@@ -1,0 +1,77 @@
+"""A table whose columns are not those that the model was made for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.model.input_shape.data import Misfit
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import names
+from gpudoctor.edits.data import then
+from gpudoctor.repair.code import Code
+from gpudoctor.source.site import Site
+
+_KEEP_COLUMNS = ("to_numpy", "astype", "array", "asarray", "convert_to_tensor", "constant", "fit_transform")
+
+
+def other_columns(misfit: Misfit) -> Finding | None:
+    code = misfit.scene.code
+    site = table_behind(code, misfit.split.x_site) if len(misfit.given) == len(misfit.wanted) == 2 else None
+    if site is None or len(code.value(site).columns) != misfit.given[1]:
+        return None
+    if not misfit.is_settled:
+        return _target_among_features(misfit, site)
+    trained_on = (table_behind(code, it.argument("x", 0)) for it in reversed(code.calls_anywhere("fit")))
+    reference = next((it for it in trained_on if it and len(code.value(it).columns) == misfit.wanted[1]), None)
+    return _against_training(misfit, site, reference) if reference else None
+
+
+def table_behind(code: Code, site: Site | None) -> Site | None:
+    """The DataFrame that an expression is, or of which it is a plain conversion."""
+    while site and not is_a(code.value(site), "DataFrame"):
+        site = code.origin(site)
+        if is_a(code.value(site), "DataFrame"):
+            break
+        if site.attr == "values":
+            site = site.holder
+        elif site.callee in _KEEP_COLUMNS:
+            site = site.receiver if site.callee in ("to_numpy", "astype") else site.argument("X", 0)
+        else:
+            return None
+    return site
+
+
+def _against_training(misfit: Misfit, site: Site, reference: Site) -> Finding:
+    code = misfit.scene.code
+    given, wanted = (list(code.value(it).columns) for it in (site, reference))
+    extra, missing = [it for it in given if it not in wanted], [it for it in wanted if it not in given]
+    faults = [f"has {names(extra)}"] * bool(extra) + [f"lacks {names(missing)}"] * bool(missing)
+    headline = f"`{site.text}` {' and '.join(faults)}, unlike `{reference.text}`, which the model was trained on"
+    columns = repr(wanted) if reference.function else f"{reference.operand}.columns"
+    said = [f"the model does not see {names(extra)}"] * bool(extra)
+    fix = None
+    if not missing:
+        fix = code.fix("Pass the columns used in training", then(site, f"[{columns}]"), consequences=said)
+    elif code.upstream(site, "get_dummies") and all(_is_dummy(code.value(reference), it) for it in missing):
+        change = then(site, f".reindex(columns={columns}, fill_value=0)")
+        fix = code.fix("Add the absent categories as zeros", change, consequences=said)
+    return misfit.finding(fix, headline=headline if faults else "")
+
+
+def _is_dummy(table: Any, column: Any) -> bool:
+    return "_" in str(column) and bool(table[column].isin([0, 1]).all())
+
+
+def _target_among_features(misfit: Misfit, site: Site) -> Finding | None:
+    """Widening the input would let the model read the answer."""
+    scene = misfit.scene
+    labels = scene.call.y if scene.call else None
+    target = attribute(labels, "name") if is_a(labels, "Series") else None
+    if type(target) is not str or target not in scene.code.value(site).columns:
+        return None
+    fix = None
+    if (misfit.given[1] or 0) - 1 == misfit.wanted[1]:
+        tables = (table_behind(scene.code, it.x_site) for it in misfit.alike)
+        fix = scene.code.fix("Leave the target out", *(then(it, f".drop(columns={target!r})") for it in tables))
+    return misfit.finding(fix, headline=f"`{site.text}` still holds the target column `{target}`")

@@ -1,0 +1,205 @@
+"""Ways in which data misses a model's input shape, each with the change that brings it into shape."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.edits.data import Transform, then, transform_inputs
+from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes import pipeline
+from gpudoctor.probes.data import Column
+from gpudoctor.probes.layers import has_trained
+from gpudoctor.probes.shapes import fits
+from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE
+from gpudoctor.scene.splits import Split, later_splits, splits_of
+from gpudoctor.source.changes import Change
+from gpudoctor.source.cuts import without_step
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_LOADERS = {  # the argument that sets the size of the images
+    "image_dataset_from_directory": "image_size",
+    "flow_from_directory": "target_size",
+    "flow_from_dataframe": "target_size",
+    "load_img": "target_size",
+}
+_COLOR_MODES = {1: "grayscale", 3: "rgb", 4: "rgba"}
+
+
+@dataclass(frozen=True, eq=False)
+class Misfit:
+    """One input of one split. Both shapes include the batch."""
+
+    scene: Scene
+    split: Split
+    index: int
+    given: Shape
+    wanted: Shape
+
+    @property
+    def column(self) -> Column:
+        return self.split.inputs[self.index]
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the model is as its author wants it, so that it is the data that must change."""
+        return self.split.held_out or not self.scene.is_training or has_trained(self.scene.model)
+
+    @property
+    def alike(self) -> list[Split]:
+        """This split, and the others of the failed cell that have the same fault."""
+        scene = self.scene
+        others = splits_of(scene) + later_splits(scene)
+        same = (it for it in others if it.kind == self.split.kind and len(it.inputs) == len(self.split.inputs))
+        faulty = (it for it in same if (it.inputs[self.index].shape or ())[1:] == self.given[1:])
+        return [self.split, *(it for it in faulty if it.x_site != self.split.x_site)]
+
+    @property
+    def loaders(self) -> list[Site]:
+        if self.split.kind == "batches" and self.split.x_site is None:
+            return []
+        sites = (it.x_site for it in self.alike if it.x_site)
+        return list(dict.fromkeys(call for site in sites for call in self.scene.code.upstream(site, *_LOADERS)))
+
+    @property
+    def loader_lacks_a_size(self) -> bool:
+        return any(not it.argument(_LOADERS[it.callee]) for it in self.loaders)
+
+    def transformed(self, title: str, transform: Transform, *consequences: str) -> Fix | None:
+        changes = [transform_inputs(self.scene.code, it, transform, self.index) for it in self.alike]
+        return self.scene.code.fix(title, *changes, consequences=consequences) if changes[0] else None
+
+    def finding(self, *fixes: Fix | None, headline: str = "", note: str = "", set_in: Site | None = None) -> Finding:
+        shapes = f"The model expects {self.wanted}, but `{self.column.name}` is {self.given}"
+        site = set_in or (self.split.x_site and self.scene.code.origin(self.split.x_site))
+        evidence = [f"{shapes}." if headline else "", note]
+        return Finding(headline or shapes, evidence, fixes, set_in=site.location if site else None)
+
+
+def batching(misfit: Misfit) -> Finding | None:
+    split, code, given, wanted = misfit.split, misfit.scene.code, misfit.given, misfit.wanted
+    if split.kind != "pipeline":
+        return _one_sample(misfit)
+    batches = [it for it in pipeline.stages(split.x) if "batch" in it.kind and it.kind != "unbatch"]
+    if not batches and _same_values(given, wanted[1:]):
+        headline = f"`{split.name}` is never batched, so the model gets single samples of {given}"
+        return misfit.finding(
+            code.fix("Batch the data set", batch_changes(misfit.scene, misfit.alike)), headline=headline
+        )
+    if not batches or len(given) != len(wanted) + 1 or not fits(given[1:], wanted):
+        return None
+    last = [calls[0] for it in misfit.alike if it.x_site and (calls := code.upstream(it.x_site, "batch"))]
+    changes = [it for call in last for it in without_step(call)]
+    headline = f"`{split.name}` is batched twice, which gives {given}"
+    return misfit.finding(code.fix("Batch it only once", changes), headline=headline, set_in=next(iter(last), None))
+
+
+def batch_changes(scene: Scene, splits: list[Split]) -> list[Change]:
+    """Batch these pipelines by the size that the user gave `fit`, another pipeline or a setting."""
+    call = scene.call
+    given = call and call.site_of("batch_size")
+    used = [it.argument("batch_size", 0) for it in scene.code.calls("batch") if not it.function]
+    settings = [
+        name for name, it in scene.namespace.items() if type(it) is int and re.fullmatch("(?i)batch_?size", name)
+    ]
+    size = [*(it.text for it in (given, *used) if it), *settings, str(DEFAULT_BATCH_SIZE)][0]
+    changes = [change for split in splits for change in then(split.x_site, f".batch({size})")]
+    return changes + (call.site.remove_arguments("batch_size") if call and call.site and given and changes else [])
+
+
+def _one_sample(misfit: Misfit) -> Finding | None:
+    sample = misfit.wanted[1:]
+    if misfit.scene.is_training or misfit.split.labels or not _same_values(misfit.given, sample):
+        return None
+    target = (1, *sample) if not fits(misfit.given, sample) else None
+    spell = misfit.scene.code.spell
+    transform = (
+        _reshape(misfit, target)
+        if target
+        else Transform("{}[None]", f"{spell('tensorflow.expand_dims')}({{}}, 0)", False)
+    )
+    headline = f"`{misfit.column.name}` is one sample of {misfit.given}, without a batch axis"
+    return misfit.finding(misfit.transformed("Make it a batch of one", transform), headline=headline)
+
+
+def layout(misfit: Misfit) -> Finding | None:
+    """The right values in another arrangement."""
+    given, wanted = misfit.given[1:], misfit.wanted[1:]
+    if len(given) == len(wanted) == 3 and wanted[-1] in _COLOR_MODES and fits((*given[1:], given[0]), wanted):
+        order = "(0, 2, 3, 1)"
+        transform = Transform(
+            f"{{}}.transpose{order}", f"{misfit.scene.code.spell('tensorflow.transpose')}({{}}, {order})"
+        )
+        return misfit.finding(misfit.transformed("Move the channels last", transform), note="The channels come first.")
+    if None in wanted or not _same_values(given, wanted) or (len(given) == len(wanted) and not misfit.is_settled):
+        return None
+    fix = misfit.transformed(f"Reshape each sample to {wanted}", _reshape(misfit, (-1, *wanted)))
+    return misfit.finding(fix, note=f"Either way, a sample has {_size(wanted)} values.")
+
+
+def other_images(misfit: Misfit) -> Finding | None:
+    """Images of another size or with other channels, perhaps without their batch or channel axis."""
+    code, given, wanted = misfit.scene.code, misfit.given, misfit.wanted
+    if len(wanted) != 4 or wanted[3] not in (1, 3) or len(given) not in (2, 3, 4):
+        return None
+    lacks_channels = len(given) < 4 and given[-1] not in _COLOR_MODES
+    lacks_batch = len(given) + lacks_channels == 3
+    full = (1,) * lacks_batch + given + (1,) * lacks_channels
+    if (
+        len(full) != 4
+        or full[3] not in _COLOR_MODES
+        or (lacks_batch and (misfit.split.labels or misfit.split.kind != "arrays"))
+    ):
+        return None
+    size, channels = None if fits(full[1:3], wanted[1:3]) else wanted[1:3], wanted[3] if full[3] != wanted[3] else None
+    said = [f"resizes the images to {size}"] * bool(size) + [
+        f"converts the images to {_COLOR_MODES[wanted[3]]}"
+    ] * bool(channels)
+    if misfit.loaders and full == given:
+        changes = [it.set_argument(_LOADERS[it.callee], str(size)) for it in misfit.loaders if size]
+        changes += [it.set_argument("color_mode", f'"{_COLOR_MODES[channels]}"') for it in misfit.loaders if channels]
+        fix = code.fix("Load the images as the model expects them", changes, consequences=said)
+        return misfit.finding(fix, set_in=misfit.loaders[0])
+    image = code.spell("tensorflow.image")
+    text = "{}" + ("[None]" if lacks_batch else "") + ("[..., None]" if lacks_channels else "")
+    text += "[..., :3]" if full[3] == 4 else ""
+    if channels == 1:
+        text = f"{image}.rgb_to_grayscale({text})"
+    elif channels and full[3] == 1:
+        text = f"{code.spell('tensorflow.repeat')}({text}, 3, axis=-1)"
+    text = f"{image}.resize({text}, {size})" if size else text
+    return misfit.finding(misfit.transformed("Convert the images for the model", Transform(text, text, False), *said))
+
+
+def other_length(misfit: Misfit) -> Finding | None:
+    """Sequences that were padded to another length than those for training."""
+    code, site = misfit.scene.code, misfit.split.x_site
+    padding = code.upstream(site, "pad_sequences")[:1] if site and len(misfit.given) == len(misfit.wanted) > 1 else []
+    if not padding or misfit.given[1] == (length := misfit.wanted[1]):
+        return None
+    cuts = [f"cuts sequences longer than {length}"] if (misfit.given[1] or 0) > (length or 0) else []
+    fix = code.fix("Pad to the model's length", padding[0].set_argument("maxlen", str(length), 1), consequences=cuts)
+    return misfit.finding(fix, set_in=padding[0])
+
+
+def _reshape(misfit: Misfit, shape: Shape) -> Transform:
+    return Transform(f"{{}}.reshape{shape}", f"{misfit.scene.code.spell('tensorflow.reshape')}({{}}, {shape})", False)
+
+
+def _same_values(a: Shape, b: Shape) -> bool:
+    """Whether a reshape keeps the meaning: one of them is flat, or they differ only in axes of size 1."""
+    if fits(a, b):
+        return True
+    long_a, long_b = (tuple(size for size in it if size != 1) for it in (a, b))
+    return None not in (*a, *b) and _size(a) == _size(b) and (long_a == long_b or 1 in (len(a), len(b)))
+
+
+def _size(shape: Shape) -> int:
+    return math.prod(size or 0 for size in shape)

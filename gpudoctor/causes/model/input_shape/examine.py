@@ -1,0 +1,205 @@
+"""Compare a live model's inputs with its data, and decide which of the two must change."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.causes.cause import Finding, Match
+from gpudoctor.causes.model.input_shape.columns import other_columns
+from gpudoctor.causes.model.input_shape.data import Misfit, batching, layout, other_images, other_length
+from gpudoctor.causes.model.input_shape.layer_rank import examine_layer
+from gpudoctor.causes.model.input_shape.missing_inputs import complete_inputs
+from gpudoctor.causes.model.input_shape.regrouped import regrouped
+from gpudoctor.causes.model.input_shape.unprepared import other_noise, unprepared
+from gpudoctor.causes.model.shared.shape_fixes import show_shapes
+from gpudoctor.core.diagnosis import Fix, LayerStep
+from gpudoctor.core.objects import attribute
+from gpudoctor.core.wording import count, names
+from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes.data import Column
+from gpudoctor.probes.layers import children, input_shapes, name_of, rank_needed, strip
+from gpudoctor.probes.library import plainly_meant
+from gpudoctor.probes.shapes import accepts, fits, shape_of
+from gpudoctor.repair.effects import effect_of
+from gpudoctor.repair.model_makers import layers_of
+from gpudoctor.scene.input_sites import declared_shape, input_sites, set_shape
+from gpudoctor.scene.splits import Split, parts_of, splits_of
+from gpudoctor.source.changes import Insert
+from gpudoctor.source.site import Site, site_of
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+
+def examine_input(scene: Scene, match: Match) -> Finding | None:
+    if finding := other_noise(scene, match):
+        return finding
+    wanted = input_shapes(scene.model) if scene.model is not None else []
+    splits = [_completed(it, match) for it in splits_of(scene)]
+    for split in splits if wanted else ():
+        if finding := _against_model(scene, split, wanted):
+            return replace(finding, fixes=finding.fixes if any(finding.fixes) else [show_shapes(scene)])
+    return examine_layer(scene, match, splits)
+
+
+def _completed(split: Split, match: Match) -> Split:
+    """Only the message knows what the user's generator yields."""
+    said = match.report.find("inputs=tf.Tensor(shape={given:shape}")
+    whole = "wanted" in match and match["wanted"].startswith("(")
+    shape = match.shape("given") if whole else said and said.shape("given")
+    return replace(split, inputs=[Column(split.name, shape, "", None)]) if shape and not split.inputs else split
+
+
+def _against_model(scene: Scene, split: Split, wanted: list[Shape]) -> Finding | None:
+    if not split.inputs:
+        return None
+    if type(split.x) is dict and (finding := _other_keys(scene, split)):
+        return finding
+    if len(split.inputs) != len(wanted):
+        if finding := regrouped(scene, split, wanted):
+            return finding
+        return _other_number(scene, split, wanted) if attribute(scene.model, "inputs") else None
+    inputs = _in_order(scene.model, split)
+    for column, shape in zip(inputs, wanted, strict=True):
+        if column.dtype.startswith(("str", "object")) and len(column.shape or ()) == 1 and shape[1:] not in ((), (1,)):
+            return None  # whole texts, where the model takes their tokens: data.not-numeric looks next
+        if column.shape is not None and not accepts(shape, column.shape):
+            misfit = Misfit(scene, split, split.inputs.index(column), column.shape, shape)
+            finding = _swapped(misfit, wanted) or regrouped(scene, split, wanted) or _explained(misfit)
+            return replace(finding, layers=_strip(scene.model, column, shape))
+    return None
+
+
+def _other_keys(scene: Scene, split: Split) -> Finding | None:
+    code = scene.code
+    needed = {_input_name(it): shape_of(it) or () for it in attribute(scene.model, "inputs") or []}
+    missing, spare = [it for it in needed if it not in split.x], [it for it in split.x if it not in needed]
+    if not missing or not spare or missing[0] not in scene.report.text:
+        return None
+    fitting = {name: [it for it in spare if accepts(needed[name], shape_of(split.x[it]) or ())] for name in missing}
+    meant = {name: keys[0] if len(keys) == 1 else plainly_meant(name, map(str, keys)) for name, keys in fitting.items()}
+    renames = {key: name for name, key in meant.items() if key is not None}
+    origin = split.x_site and code.origin(split.x_site)
+    keys = [origin.at(it) for it in getattr(origin.node, "keys", []) if it] if origin else []
+    changes = [it.replace(repr(renames[code.value(it)])) for it in keys if code.value(it) in renames]
+    fix = code.fix("Use the names of the model's inputs", changes) if len(changes) == len(missing) else None
+    return Finding(
+        f"`{split.name}` has no key {names(missing)}, which the model needs, but has {names(spare)}",
+        [f"The model's inputs are {names(needed)}."],
+        [fix],
+        set_in=origin.location if origin else None,
+    )
+
+
+def _in_order(model: Any, split: Split) -> list[Column]:
+    keys = [f"[{_input_name(it)!r}]" for it in attribute(model, "inputs") or []]
+    named = [column for key in keys for column in split.inputs if column.name.endswith(key)]
+    return named if len(named) == len(split.inputs) else split.inputs
+
+
+def _input_name(tensor: Any) -> str:
+    return name_of(tensor._keras_history[0])
+
+
+def _explained(misfit: Misfit) -> Finding:
+    scene = misfit.scene
+    padded = other_length(misfit) if misfit.is_settled else None
+    if finding := padded or batching(misfit) or other_columns(misfit) or layout(misfit):
+        return finding
+    if misfit.is_settled:
+        return other_images(misfit) or unprepared(misfit) or misfit.finding()
+    if finding := unprepared(misfit):
+        return finding
+    pretrained = any(scene.code.value(it.argument("weights")) == "imagenet" for it in scene.code.calls())
+    data_first = (pretrained and misfit.given[-1] != 3) or misfit.loader_lacks_a_size
+    model_side = _declare(misfit)
+    data_side = other_images(misfit)
+    first, second = (data_side, model_side) if data_first else (model_side, data_side)
+    chosen = first or second or misfit.finding()
+    return replace(chosen, fixes=[fix for it in (first, second) if it for fix in it.fixes])
+
+
+def _declare(misfit: Misfit) -> Finding | None:
+    """Make the model's input what the data is."""
+    code, sample, wanted = misfit.scene.code, misfit.given[1:], misfit.wanted[1:]
+    rank = rank_needed(misfit.scene.model)
+    shape = (*sample, 1) if rank == len(sample) + 1 else sample
+    counts_samples = fits(wanted, misfit.given) or fits(wanted[1:], sample)
+    if not shape or rank not in (None, len(shape)) or (len(shape) != len(wanted) and not counts_samples):
+        return None
+    sites = input_sites(code)
+    stale = [it for it in sites if declared_shape(code, it) == wanted]
+    if not stale and any(declared_shape(code, it) == shape for it in sites):
+        note = "The data has changed since the model was built."
+        return misfit.finding(_built_again(misfit.scene), note=note, set_in=sites[0])
+    leading_up = [code.origin(it) for it in code.upstream(misfit.split.x_site)] if misfit.split.x_site else []
+    places = [place for site in stale for place in set_shape(code, site, shape, leading_up)]
+    if not places:
+        return None
+    changes = [site.replace(_from_data(misfit, site, text)) for site, text in places]
+    note = "An input shape describes one sample, without the number of samples." if counts_samples else ""
+    return misfit.finding(code.fix("Take the input shape from the data", changes), note=note, set_in=places[0][0])
+
+
+def _built_again(scene: Scene) -> Fix | None:
+    """The model's statements are written out anew, since a replay would bring back the data of their time."""
+    code, history = scene.code, scene.code.history
+    name = code.name_of(scene.model)
+    made = [it for it in history.providers(name, code.unfinished[0]) if it.status == "done"] if name else []
+    made = sorted({*made, *(it for statement in made[:1] for it in layers_of(statement, history, scene.namespace))})
+    if not made or any(effect_of(it, history, scene.namespace) for it in made):
+        return None
+    return code.fix(
+        "Build the model again", Insert("\n".join(it.text for it in made), location=site_of(made[0]).location)
+    )
+
+
+def _from_data(misfit: Misfit, site: Site, literal: str) -> str:
+    name, given = misfit.column.name, misfit.given
+    if not (name.isidentifier() and misfit.split.kind == "arrays") or site.function:
+        return literal
+    expressions = {str(given[1:]): f"{name}.shape[1:]", str(given[1]): f"{name}.shape[1]" if len(given) == 2 else ""}
+    if not expressions.get(literal):
+        return literal
+    return misfit.scene.code.usable(expressions[literal], site, ast.literal_eval(literal))
+
+
+def _swapped(misfit: Misfit, wanted: list[Shape]) -> Finding | None:
+    split, code = misfit.split, misfit.scene.code
+    sites = [it for it in parts_of(code, split.x_site) if it]
+    if split.kind != "arrays" or not 1 < len(sites) == len(wanted) <= 5:
+        return None
+    orders = [
+        order
+        for order in itertools.permutations(range(len(sites)))
+        if all(accepts(shape, split.inputs[it].shape or ()) for it, shape in zip(order, wanted, strict=True))
+    ]
+    if len(orders) != 1:
+        return None
+    lists = [[it for it in parts_of(code, other.x_site) if it] for other in misfit.alike]
+    changes = [site.replace(items[it].text) for items in lists for site, it in zip(items, orders[0], strict=False)]
+    headline = f"The inputs in `{split.name}` are in the wrong order: the model expects {', '.join(map(str, wanted))}"
+    return misfit.finding(code.fix("Pass the inputs in the model's order", changes), headline=headline)
+
+
+def _other_number(scene: Scene, split: Split, wanted: list[Shape]) -> Finding:
+    code, first = scene.code, split.inputs[0].shape
+    named = [(_input_name(it), shape) for it, shape in zip(scene.model.inputs, wanted, strict=False)]
+    inputs = [f"{name} {shape}" for name, shape in named]
+    fix = complete_inputs(scene, split, named) if len(split.inputs) < len(wanted) else None
+    if len(wanted) == 1 and type(split.x) is list and split.x_site and first and accepts(wanted[0], (None, *first)):
+        fix = code.fix("Stack the samples into one array", split.x_site.wrap(f"{code.spell('numpy.stack')}(", ")"))
+    return Finding(
+        f"The model has {count(len(wanted), 'input')}, but `{split.name}` holds {count(len(split.inputs), 'array')}",
+        [f"The model takes {names(inputs)}.", f"It was given {', '.join(str(it.shape) for it in split.inputs[:6])}."],
+        [fix],
+        set_in=split.x_site.location if split.x_site else None,
+    )
+
+
+def _strip(model: Any, column: Column, wanted: Shape) -> list[LayerStep]:
+    layers = strip(model, None) if children(model) else []
+    return [LayerStep(column.name, str(column.shape)), LayerStep("input", str(wanted), at_fault=True), *layers]

@@ -1,0 +1,85 @@
+"""Data for a finished model that has missed a step which the training data went through."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding, Match
+from gpudoctor.causes.model.input_shape.data import Misfit
+from gpudoctor.edits.data import Transform
+from gpudoctor.probes.shapes import fits, shape_of
+from gpudoctor.repair.code import Code
+from gpudoctor.source.site import Site, name_at
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_RANDOM = ("normal", "uniform", "randn", "truncated_normal", "standard_normal")
+_WIDTHS = (
+    "to have value {wanted:int}{,|} but received input with shape {given:shape}",
+    "expected shape=(None, {wanted:int}), found shape={given:shape}",
+)
+
+
+def unprepared(misfit: Misfit) -> Finding | None:
+    if misfit.split.kind != "arrays" or misfit.split.x_site is None or len(misfit.split.inputs) != 1:
+        return None
+    return _untransformed(misfit, misfit.split.x_site) or _transposed(misfit)
+
+
+def _untransformed(misfit: Misfit, site: Site) -> Finding | None:
+    code = misfit.scene.code
+    done = {it.receiver.text for it in code.upstream(site, "transform", "fit_transform") if it.receiver}
+    fits_made = code.calls_for_cell("fit")
+    training = [it.argument("x", 0) for it in fits_made if code.value(it.receiver) is misfit.scene.model]
+    steps = [it for it in _transforms(code, training[-1] if training else None) if it[0] not in done]
+    if not steps or not fits((shape_of(code.value(steps[-1][1])) or ())[1:], misfit.given[1:]):
+        return None
+    text = "".join(f"{name}.transform(" for name, _ in steps) + "{}" + ")" * len(steps)
+    fix = misfit.transformed("Transform it like the training data", Transform(text, text))
+    return misfit.finding(fix, note=f"The training data went through `{steps[0][0]}`, and this did not.")
+
+
+def _transforms(code: Code, site: Site | None) -> list[tuple[str, Site]]:
+    """The fitted transformers that led to a value, the last first, each with what it was given."""
+    origin = site and code.origin(site)
+    if not origin or origin.callee not in ("transform", "fit_transform") or not origin.receiver:
+        return []
+    name, given = origin.receiver.name, origin.argument("X", 0)
+    return [(name, given), *_transforms(code, given)] if name and given else []
+
+
+def _transposed(misfit: Misfit) -> Finding | None:
+    given, labels = misfit.given, misfit.split.labels
+    if len(given) != 2 or not fits(given[::-1], misfit.wanted):
+        return None
+    site = misfit.split.x_site and misfit.scene.code.origin(misfit.split.x_site)
+    was_turned = site and (site.text.endswith(".T") or site.callee in ("transpose", "reshape"))
+    if not ((labels[0].shape or ())[:1] == given[1:] if labels else was_turned or given[1] == 1):
+        return None
+    transform = Transform("{}.T", f"{misfit.scene.code.spell('tensorflow.transpose')}({{}})")
+    return misfit.finding(
+        misfit.transformed("Put the samples in rows", transform), note="The samples are in its columns."
+    )
+
+
+def other_noise(scene: Scene, match: Match) -> Finding | None:
+    """Random vectors of another width than the generator takes."""
+    said, code = next(filter(None, map(match.report.find, _WIDTHS)), None), scene.code
+    if said is None or len(said.shape("given")) != 2:
+        return None
+    wanted, given = said.number("wanted"), said.shape("given")[1]
+    passed = (it.argument("inputs", 0) or it.argument("x") for it in code.running_calls)
+    for maker in (origin for it in passed if it and (origin := code.origin(it)).callee in _RANDOM):
+        arguments = [maker.argument("shape", 0), maker.argument("size", 2)]
+        shapes = [code.origin(it) for it in arguments if it]
+        sizes = [it.items[-1] for it in shapes if it.items]
+        size = maker.argument("d1", 1) if maker.callee == "randn" else next(iter(sizes), None)
+        if size and code.value(size) == given:
+            origin = code.origin(size)
+            return Finding(
+                f"`{name_at(maker, maker.callee)}` draws vectors of {given}, but the model takes {wanted}",
+                fixes=[code.fix(f"Draw vectors of {wanted}", origin.replace(str(wanted)))],
+                set_in=origin.location,
+            )
+    return None

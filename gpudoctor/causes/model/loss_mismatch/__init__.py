@@ -1,0 +1,160 @@
+"""The labels' shape or encoding does not suit the loss or the output layer."""
+
+from __future__ import annotations
+
+from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Match, Sign
+from gpudoctor.causes.model.loss_mismatch.examine import examine_loss
+from gpudoctor.causes.model.shared.shape_signs import NO_SHAPES, TWO_SHAPES, about_weights, in_scoring
+
+
+def _says(match: Match) -> str:
+    labels, output = match.shape("labels"), match.shape("output")
+    if len(output) == 2 and output[1] != 1 and labels[1:] in ((), (1,)):
+        return f"The labels {labels} are one number each, but this loss wants one for each of the {output[1]} outputs"
+    if len(output) == len(labels) > 1 and output[-1] != labels[-1] and output[1:-1] == labels[1:-1]:
+        return f"The labels {labels} are {labels[-1]} wide, but the model's output {output} is {output[-1]} wide"
+    if len(output) > max(len(labels), 2):
+        return f"The model gives {output}, a result for each step or pixel, but the labels are {labels}"
+    return f"The labels are {labels}, but the model's output is {output}"
+
+
+def _says_sparse(match: Match) -> str:
+    labels, output = match.shape("labels"), match.shape("output")
+    flattened = len(labels) == 1 and len(output) == 2 and (labels[0] or 0) == (output[0] or -1) * (output[1] or 1)
+    if flattened or (len(labels) == len(output) and labels[-1:] != (1,)):
+        return f"The labels are one-hot {output if flattened else labels}, but a sparse loss wants class ids"
+    return f"A sparse loss wants one class id for each row of the output {output}, but the labels are {labels}"
+
+
+def _says_two(match: Match) -> str:
+    return f"The loss or a metric compares {match['a']} with {match['b']}: the labels do not match the model's output"
+
+
+def _look_like_batches(match: Match) -> bool:
+    a, b = match.shape("a"), match.shape("b")
+    ids_and_classes = not match.report.frames and len(a) == len(b) == 2 and a == (b[0], 1)
+    return (a[:1] == b[:1] == (None,) or ids_and_classes) and not about_weights(match)
+
+
+CAUSE = Cause(
+    id="model.loss-mismatch",
+    summary="The labels' shape or encoding does not suit the loss or the output layer",
+    explanation=(
+        "A sparse loss wants one class id for each sample. The other losses want labels shaped like the model's output."
+    ),
+    check="Compare the shape of one batch of labels with `model.output_shape`.",
+    remedies=[
+        "Use `sparse_categorical_crossentropy` for class ids, and `categorical_crossentropy` for one-hot labels.",
+        "Give the last layer one unit for each class, or one sigmoid unit with `binary_crossentropy` for 0/1 labels.",
+        "If the output has extra axes, add `Flatten` or a pooling layer, or turn off the last `return_sequences`.",
+    ],
+    signs=[
+        Sign(
+            "same first dimension, got logits shape {output:shape} and labels shape {labels:shape}", PROOF, _says_sparse
+        ),
+        Sign(
+            "up until the last dimension: target.shape={labels:shape}, output.shape={output:shape}", PROOF, _says_sparse
+        ),
+        Sign(
+            "Argument output must have rank (ndim) …target.shape={labels:shape}, output.shape={output:shape}",
+            PROOF,
+            _says_sparse,
+        ),
+        Sign(
+            "labels.shape must equal logits.shape …labels.shape={labels:shape} and logits.shape={output:shape}",
+            PROOF,
+            _says_sparse,
+        ),
+        Sign(
+            "The shape of labels (received {labels:shape}) should equal …(received {output:shape})", PROOF, _says_sparse
+        ),
+        Sign("target.shape={labels:shape}, output.shape={output:shape}", STRONG, _says),
+        Sign("y_true.shape={labels:shape}, y_pred.shape={output:shape}", STRONG, _says),
+        Sign("Received target shape {labels:shape} and prediction shape {output:shape}", STRONG, _says),
+        Sign("logits_size={output:shape} labels_size={labels:shape}", PROOF, _says),
+        Sign("logits and labels must have the same shape…({output:shape} vs {labels:shape}", PROOF, _says),
+        Sign("A target array with shape {labels:shape} was passed for an output of shape {output:shape}", PROOF, _says),
+        Sign("logits and labels must {have the same|be broadcastable|be same size}"),
+        Sign("Arguments target and output must have the same"),
+        Sign("Argument output must have rank (ndim)"),
+        Sign("labels.shape must equal logits.shape"),
+        Sign("Rank mismatch: {Rank of labels|Labels rank|labels.rank}"),
+        Sign("{logits must be 2-D|labels must be 1-D}, but got shape"),
+        Sign(
+            "You are passing a target array of shape {labels:shape} while using as loss",
+            PROOF,
+            "The labels {labels} are class ids, but `categorical_crossentropy` wants them one-hot",
+        ),
+        Sign(
+            "Error when checking {model |}target: expected {layer} to have {wanted:text}{,|} "
+            "but got array with shape {labels:shape}",
+            PROOF,
+            'The labels have shape {labels}, but the output layer "{layer}" needs them to have {wanted}',
+        ),
+        Sign("Error when checking {model |}target"),
+        Sign(
+            "Received a label value of 1 which is outside the valid range of [0, 1)",
+            PROOF,
+            "The model has one output unit, but a sparse loss needs one for each class: 0/1 labels want a binary loss",
+        ),
+        Sign(
+            "y_true and y_pred have different structures",
+            STRONG,
+            "The labels are not arranged like the model's outputs",
+        ),
+        Sign(
+            "{FBetaScore|F1Score|R2Score} expects 2D inputs with shape (batch_size, output_dim)",
+            STRONG,
+            "The metric wants labels with one column for each output",
+        ),
+        Sign("Expected all entries in the {loss|metrics} {list|dict} …outputs", LIKELY),
+        Sign("labels and predictions must have the same shape", LIKELY, generic=True),
+        *(Sign(template, STRONG, _says_two, in_scoring, generic=True) for template in TWO_SHAPES),
+        *(Sign(template, STRONG, when=in_scoring, generic=True) for template in NO_SHAPES),
+        Sign("Shapes {a:shape} and {b:shape} are incompatible", LIKELY + 5, _says_two, _look_like_batches),
+        Sign("Input to reshape is a tensor with", STRONG, when=in_scoring),
+        Sign(NO_SHAPES[2], LIKELY + 5, "The labels are {n} wide, but the loss or a metric wants one class id each"),
+        *(Sign(template, HUNCH) for template in (*TWO_SHAPES, *NO_SHAPES)),
+        Sign(
+            "{You are passing a target array of shape|A target array with shape|expects targets to be binary matrices}"
+        ),
+        Sign(
+            "{Shape mismatch: The shape of labels|target and output must have the same|Error when computing loss for}",
+            LIKELY + 5,
+        ),
+        Sign("Mismatched label shape"),
+        Sign(
+            "{First dimension of predictions|targets must be 1-dimensional}",
+            LIKELY + 5,
+            "A top-k metric wants one class id for each row",
+        ),
+        Sign(
+            "{y_pred must have rank 2 when|When class_id is provided, y_pred must be}",
+            STRONG,
+            "The metric wants one column for each class",
+        ),
+        Sign("{Targets y_true|Logits y_pred} are expected to be a tensor of shape"),
+        Sign(
+            "Not enough time for target transition sequence",
+            STRONG,
+            "A CTC label is longer than the model's output has steps",
+        ),
+        Sign(
+            "{Found a sample_weight array|weights can not be broadcast to values}",
+            LIKELY,
+            "The sample weights do not suit the labels' shape",
+        ),
+        Sign("expected {name} to have … but got array with shape", LIKELY, when=lambda it: "input" not in it["name"]),
+        Sign(
+            "Condition x == y did not hold…SparseSoftmaxCrossEntropyWithLogits/Shape",
+            STRONG,
+            "A sparse loss wants one class id for each row of the output",
+        ),
+        Sign(
+            "InvalidArgumentError: Graph execution error: Detected at node {scope}/softmax_cross_entropy_with_logits",
+            LIKELY - 5,
+            when=lambda match: match.report.is_cut_off,
+        ),
+    ],
+    examine=examine_loss,
+)

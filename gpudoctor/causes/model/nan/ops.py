@@ -1,0 +1,113 @@
+"""NaN or infinity that the model or the loss makes from clean data."""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes.layers import activation_of, path_to_output
+from gpudoctor.repair.code import Code
+from gpudoctor.repair.replay import holds_a_trace
+from gpudoctor.source.changes import Change, Rerun
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_CHECK_NUMERICS = """\
+{tf}.debugging.enable_check_numerics()  # stops at the first op that gives NaN or infinity, and names its line
+try:
+{body}
+finally:
+    {tf}.debugging.disable_check_numerics()"""
+_RISKS = {"log": "0 and below", "log1p": "-1 and below", "sqrt": "0 and below", "exp": "large values"}
+_GUARDS = ("clip", "clip_by_value", "maximum", "epsilon", "softplus")
+_SUMS = ("reduce_sum", "sum", "reduce_mean", "mean", "norm", "reduce_std", "std")
+_HIGH_RATE = 0.5
+
+
+def first_bad_op_cell(code: Code, work: str, models: dict[str, Any]) -> Fix:
+    """A cell that does `work` again and stops at the first op that gives NaN. `work` must start from sound weights.
+
+    `models` are those, by name, that `work` uses without making them anew: their graphs must be traced again.
+    """
+    retrace = [
+        f"{name}.jit_compile = False\n{name}.make_train_function(force=True)"
+        for name, model in models.items()
+        if attribute(model, "train_function") is not None
+    ]
+    body = textwrap.indent("\n".join([*retrace, work]), "    ")
+    cell = _CHECK_NUMERICS.format(tf=code.spell("tensorflow"), body=body)
+    return code.investigate("Find the first op that gives NaN", cell, ["runs the work again, more slowly"])
+
+
+def retraced(code: Code) -> list[Change]:
+    """A `tf.function` that is traced already would not get the checks."""
+    definitions = code.history.reach(code.unfinished[0]).definitions if code.unfinished else []
+    return [Rerun(it) for it in definitions if holds_a_trace(it)]
+
+
+def risky_ops(code: Code) -> list[tuple[Site, Site, str]]:
+    """Each unguarded `log`, `sqrt`, `exp` or division by a sum in the user's tensor code: it, its operand, its risk."""
+    found = []
+    for call in code.calls():
+        operand = call.argument("x", 0)
+        if call.callee in _RISKS and operand and not call.text.startswith(("np.", "numpy.", "math.")):
+            found.append((call, operand, _RISKS[call.callee]))
+        quotient = next((it for it in call.ancestors() if isinstance(getattr(it.node, "op", None), ast.Div)), None)
+        if call.callee in _SUMS and call.function and quotient and isinstance(quotient.node, ast.BinOp):
+            divisor = quotient.at(quotient.node.right)
+            found += [(quotient, divisor, "a divisor of 0")] if call in divisor.walk() else []
+    return [it for it in dict.fromkeys(found) if not _is_guarded(code, it[1])]
+
+
+def guard(scene: Scene, risks: list[tuple[Site, Site, str]], restart: list[Change]) -> Fix | None:
+    """Add an epsilon, but only where the operand cannot be negative: there it changes nothing else."""
+    code = scene.code
+    path = path_to_output(scene.model) if scene.model is not None else []
+    is_bounded = bool(path) and activation_of(path[-1]) in ("sigmoid", "softmax", "relu")
+
+    def cannot_be_negative(operand: Site) -> bool:
+        powers = any(isinstance(getattr(it.node, "op", None), ast.Pow) for it in operand.walk())
+        return is_bounded or powers or bool(code.upstream(operand, "square", "abs", "softmax", "sigmoid", "norm"))
+
+    if not all(
+        op.callee in ("log", "sqrt", "") and (not op.callee or cannot_be_negative(operand)) for op, operand, _ in risks
+    ):
+        return None
+    changes = [
+        it for op, operand, _ in risks for it in operand.wrap(*(("", " + 1e-7") if op.callee else ("(", " + 1e-7)")))
+    ]
+    return code.fix("Keep these ops away from 0 and run again", changes, restart) if changes else None
+
+
+def calm_the_optimizer(scene: Scene, restart: list[Change]) -> tuple[str, Fix | None]:
+    """What is known about the learning rate, and a fix for training that has diverged."""
+    code = scene.code
+    optimizers = [attribute(scene.model, "optimizer"), *(it for _, it in scene.involved("Optimizer", "OptimizerV2"))]
+    kinds = [type(it).__name__ for it in optimizers if is_a(it, "Optimizer", "OptimizerV2")]
+    calls = code.calls(*kinds) if kinds else []
+    if not calls:
+        return "", None
+    rate = calls[-1].argument("learning_rate", 0)
+    value = code.value(rate)
+    if rate and type(value) in (int, float) and value >= _HIGH_RATE:
+        lower = 0.01 if calls[-1].callee == "SGD" else 0.001
+        fix = code.fix(f"Lower the learning rate to {lower}", code.origin(rate).replace(str(lower)), restart)
+        return f"The learning rate, {value}, is very high.", fix
+    if any(calls[-1].argument(it) for it in ("clipnorm", "clipvalue", "global_clipnorm")):
+        return "", None
+    fix = code.fix("Clip the gradients and train again", calls[-1].set_argument("clipnorm", "1.0"), restart)
+    return "The gradients are not clipped, so unscaled data can make training diverge.", fix
+
+
+def _is_guarded(code: Code, operand: Site) -> bool:
+    origin = code.origin(operand)
+    if isinstance(node := origin.node, ast.BinOp) and isinstance(node.op, ast.Add):
+        terms = [code.value(origin.at(it)) for it in (node.left, node.right)]
+        if any(type(it) in (int, float) and it > 0 for it in terms):
+            return True
+    return (code.value(operand) is not None and not operand.name) or bool(code.upstream(operand, *_GUARDS))

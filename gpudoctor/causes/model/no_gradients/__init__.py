@@ -1,0 +1,224 @@
+"""No gradient reaches the variables."""
+
+from __future__ import annotations
+
+import ast
+import re
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.model.no_gradients.gradient_breaks import Break, breaks_in
+from gpudoctor.causes.model.no_gradients.tapes import Tape, failing_tape, outside_the_tape, wrong_sources
+from gpudoctor.core.objects import attribute
+from gpudoctor.core.wording import shorten
+from gpudoctor.probes.data import inputs_and_labels
+from gpudoctor.probes.layers import activation_of, has_own_step, input_shapes, output_shape, path_to_output
+from gpudoctor.probes.shapes import fits, rows_of
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.heads import compile_call
+from gpudoctor.scene.keras_call import KerasCall
+from gpudoctor.source.changes import Change, Insert, Rerun
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+# Errors that state the cause. The other signs are Python's own complaints about a None.
+_STATED = ("No gradient", "None for gradient", "gradient registry", "No loss", "no attribute {_id|is_floating}")
+_NO_LABELS = "`fit` was given no labels, so there is no loss to learn from"
+_NO_LOSS = "The model was compiled without a loss"
+_NUMPY = "The loss is a NumPy value, so the tape cannot follow it back to the variables"
+
+
+def _examine(scene: Scene, match: Match) -> Finding | None:
+    code, call = scene.code, scene.call
+    is_stated = scene.report.has(*_STATED)
+    if call and call.trains and not has_own_step(call.model):
+        return _no_labels(scene, call) or (_in_fit(scene, call) if is_stated else None)
+    tape = failing_tape(code)
+    if tape is None or not (is_stated or _gave_none(scene, tape)):
+        return None
+    breaks = breaks_in(code, [tape.target], lambda it: tape.is_source(code, it))
+    return (
+        _frozen(scene, tape)
+        or outside_the_tape(code, tape)
+        or wrong_sources(code, tape)
+        or _broken(code, breaks, "The loss")
+    )
+
+
+def _gave_none(scene: Scene, tape: Tape) -> bool:
+    """Whether the failed line uses a gradient that is None, or an empty list of them."""
+    code = scene.code
+    target = tape.gradient.target
+    if tape.gradient not in code.upstream(code.stack[0]):
+        return False
+    if target is None:
+        return scene.report.has("not enough values to unpack")
+    values = [code.value(it, ...) for it in target.walk(ast.Name)]
+    return any(it is None or (type(it) is list and all(part is None for part in it)) for it in values)
+
+
+def _no_labels(scene: Scene, call: KerasCall) -> Finding | None:
+    code, given = scene.code, call.site_of("x")
+    inputs, labels = inputs_and_labels(call.x, call.y)
+    if call.y is not None or labels or not inputs or not attribute(call.model, "loss") or not (given and call.site):
+        return None
+    if len(inputs) > len(input_shapes(call.model) or inputs):
+        return None  # the labels are among the inputs
+    name, output = call.text_of("x"), output_shape(call.model)
+    rebuilds = len(inputs) == 1 and output and inputs[0].shape and fits(inputs[0].shape[1:], output[1:])
+    partner = _labels_beside(scene, given, (inputs[0].shape or (None,))[0])
+    changes: list[Change] = []
+    if inputs[0].leaf is not None:
+        held_out = call.site_of("validation_data")
+        sites = [it for it in (given, held_out) if it and rebuilds]
+        changes = [it.replace(f"{it.operand}.map(lambda x: (x, x))") for it in sites]
+    elif rebuilds or partner:
+        changes = [call.site.set_argument("y", given.text if rebuilds else partner or "", 1)]
+    title = "Use the inputs as the targets, as an autoencoder does" if rebuilds else f"Pass `{partner}` as the labels"
+    headline = f"`{call.method}` is given `{name}` but no labels, so there is no loss to learn from"
+    return Finding(headline, fixes=[code.fix(title, changes)], set_in=given.location)
+
+
+def _labels_beside(scene: Scene, given: Site, rows: int | None) -> str | None:
+    """`y_train` for `X_train`, or `train_labels` for `train_images`."""
+    name = given.name or ""
+    guesses = [
+        re.sub(r"(?<![a-z])(?:[Xx]|images|features|inputs|data)(?![a-z])", it, name)
+        for it in ("y", "Y", "labels", "targets")
+    ]
+    return next((it for it in guesses if it != name and rows and rows_of(scene.namespace.get(it)) == rows), None)
+
+
+def _in_fit(scene: Scene, call: KerasCall) -> Finding | None:
+    code, compiled = scene.code, compile_call(scene.code, call.model)
+    if compiled and not attribute(call.model, "loss") and not scene.report.has("No gradients"):
+        return _no_loss(code, call, compiled)
+    loss = compiled and compiled.argument("loss", 1)
+    definitions = [
+        it
+        for site in (code.upstream(loss) if loss else [])
+        if (it := site if isinstance(site.node, ast.Lambda) else site.name and code.definition(site))
+    ]
+    for function in dict.fromkeys(
+        it for definition in definitions for it in definition.walk((ast.FunctionDef, ast.Lambda))[::-1]
+    ):
+        if len(function.parameters) >= 2 and function.defines != "__init__":
+            breaks = _breaks_from(code, function, function.parameters[1])
+            if finding := _broken(code, breaks, f"`{function.title}`"):
+                return finding
+    for function in _forward_code(code):
+        if finding := _broken(code, _breaks_from(code, function, None), "The model"):
+            return finding
+    return None
+
+
+def _breaks_from(code: Code, function: Site, parameter: str | None) -> list[Break]:
+    return breaks_in(code, function.results, lambda it: it.name is not None and parameter in (it.name, None))
+
+
+def _forward_code(code: Code) -> list[Site]:
+    """The user's `Lambda` functions and `call` methods."""
+    lambdas = [
+        it
+        for call in code.calls("Lambda")
+        if (given := call.argument("function", 0)) and (it := code.definition(given))
+    ]
+    methods = [call.function for call in code.calls() if call.function and call.function_name == "call"]
+    return list(dict.fromkeys([*lambdas, *methods]))
+
+
+def _broken(code: Code, breaks: list[Break], where: str) -> Finding | None:
+    if not breaks:
+        return None
+    first, *others = breaks
+    fix = None
+    if all(it.changes for it in breaks):
+        said = list(dict.fromkeys(it.consequence for it in breaks if it.consequence))
+        fix = code.fix("Keep the gradient and run again", *(it.changes for it in breaks), consequences=said)
+    headline = f"{where} passes on no gradient: `{shorten(first.site.text, 70)}` {first.reason}"
+    evidence = [f"`{shorten(it.site.text, 70)}` {it.reason}." for it in others[:3]]
+    return Finding(headline, evidence, [fix], first.site.location)
+
+
+def _no_loss(code: Code, call: KerasCall, compiled: Site) -> Finding:
+    path, labels = path_to_output(call.model), inputs_and_labels(call.x, call.y)[1]
+    activation, output = activation_of(path[-1]) if path else "", output_shape(call.model) or ()
+    loss = {"sigmoid": "binary_crossentropy", "linear": "mse" if output[-1:] == (1,) else ""}.get(activation)
+    if activation == "softmax" and labels:
+        loss = "sparse_" * ((labels[0].shape or ())[1:] != output[1:]) + "categorical_crossentropy"
+    change = compiled.set_argument("loss", repr(loss), 1) if loss and len(labels) == 1 else None
+    fix = code.fix(f"Use `{loss}`, which suits a {activation} output", change)
+    return Finding(f"`{shorten(compiled.text, 70)}` sets no loss", fixes=[fix], set_in=compiled.location)
+
+
+def _frozen(scene: Scene, tape: Tape) -> Finding | None:
+    name = scene.code.name_of(scene.model) if len(scene.models) == 1 else None
+    if name is None or not attribute(scene.model, "weights") or attribute(scene.model, "trainable_weights"):
+        return None
+    fix = scene.code.fix(
+        "Unfreeze the model and run again",
+        Insert(f"{name}.trainable = True", before=tape.block.statement),
+        Rerun(tape.block.statement),
+        consequences=[f"trains every layer of `{name}`"],
+    )
+    return Finding(f"`{name}` is frozen: none of its weights is trainable", fixes=[fix])
+
+
+def _in_keras_loss(match: Match) -> bool:
+    """Not deeper, in a loss of the user's own."""
+    inner = takewhile(lambda frame: not frame.is_users, reversed(match.report.frames))
+    return any(frame.file.replace("\\", "/").endswith("losses/loss.py") for frame in inner)
+
+
+def _is_all_we_know(match: Match) -> bool:
+    return not match.report.frames and not match.report.has("Tried to convert {shape|dims|size|multiples}")
+
+
+CAUSE = Cause(
+    id="model.no-gradients",
+    summary="No gradient reaches the variables",
+    explanation="The loss must follow from the variables through differentiable TensorFlow ops alone, on the tape.",
+    check="Between the model's output and the loss, look for `argmax`, `round`, a comparison, an int cast or NumPy.",
+    remedies=[
+        "Give `fit` the labels: `fit(x, y)`, or a data set of `(x, y)` pairs.",
+        "Keep `argmax`, `round`, thresholds and `.numpy()` out of the loss. They belong in metrics.",
+        "Call `model(x)`, not `model.predict(x)`, and compute the loss inside `with tf.GradientTape()`.",
+        "Take the gradient for the variables of the model that made the loss.",
+    ],
+    signs=[
+        Sign("No gradients provided for any variable", STRONG),
+        Sign("has None for gradient", STRONG, "An op between the variables and the loss has no gradient"),
+        Sign("No gradient defined for operation … (op type: {op})", STRONG, "`{op}` has no gradient"),
+        Sign("No gradient defined for operation", STRONG),
+        Sign("gradient registry has no entry for: {op}", STRONG, "`{op}` has no gradient"),
+        Sign("Gradients do not exist for variables", POSSIBLE, "Some variables get no gradient", at_startup=True),
+        Sign("Target data is missing", STRONG, _NO_LABELS),
+        Sign("No loss {found. You may|to compute. Provide}", STRONG, _NO_LOSS),
+        Sign("because it has no loss to optimize", STRONG, _NO_LOSS),
+        Sign("No variables to optimize", STRONG, "No variable is trainable"),
+        Sign("{numpy.float32|numpy.float64|numpy.ndarray|float} object has no attribute _id", STRONG, _NUMPY),
+        Sign("numpy.dtype… object has no attribute is_floating", LIKELY, _NUMPY),
+        Sign("Argument target should be a list or nested structure of Tensors", LIKELY, "The loss is `None`"),
+        Sign("tape is required when a Tensor loss is passed", LIKELY, "`minimize` has no tape to take gradients from"),
+        Sign("None values not supported", LIKELY, when=lambda it: it.report.ran_through("optimizer", "clip_ops")),
+        Sign("None values not supported", HUNCH),
+        Sign("NoneType object has no attribute {shape|dtype}", HUNCH, generic=True),
+        Sign("Attempt to convert a value (None)", HUNCH),
+        Sign("unsupported operand type(s) for …NoneType", HUNCH),
+        Sign("not enough values to unpack (expected 2, got 0)", HUNCH, generic=True),
+        Sign(
+            "None values not supported",
+            LIKELY,
+            "The loss gets no labels, or returns `None`",
+            _in_keras_loss,
+        ),
+        Sign(
+            "None values not supported", POSSIBLE, "A tensor is `None`, most often a missing gradient", _is_all_we_know
+        ),
+        Sign("{No gradients provided for|check your graph for ops that do not support gradients}", LIKELY),
+    ],
+    examine=_examine,
+)

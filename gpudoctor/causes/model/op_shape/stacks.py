@@ -1,0 +1,74 @@
+"""A list of tensors that cannot be stacked, because their first axes differ."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding, Match
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.probes.shapes import shape_of
+from gpudoctor.repair.code import Code
+from gpudoctor.source.site import Site, name_at
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_REDUCE = ("reduce_mean", "reduce_sum", "reduce_max", "reduce_min")
+_STACK = ("stack", "convert_to_tensor", "reshape", "argmax", "squeeze", *_REDUCE)  # all of these pack a list
+_MAKE_BATCHES = ("batch", "padded_batch", "predict_on_batch", "image_dataset_from_directory", "array_split")
+
+
+def uneven_stack(scene: Scene, match: Match) -> Finding | None:
+    said = match.report.find("values[0].shape = {a:shape} != values[{i:int}].shape = {b:shape}")
+    found = _stacking(scene.code) if said else None
+    if not said or not found:
+        return None
+    code, (call, listed), a, b = scene.code, found, said.shape("a"), said.shape("b")
+    if not a or not b or a[1:] != b[1:]:
+        return None
+    name, parts, odd = name_at(listed, "the list"), code.value(listed), said.number("i")
+    only_the_last = (b[0] or 0) < (a[0] or 0) and (type(parts) not in (list, tuple) or odd == len(parts) - 1)
+    if only_the_last and _loops_over_batches(scene):
+        headline = f"`{name}` holds batches of {a[0]} and a last one of {b[0]}, which cannot be stacked"
+        fix = _join(code, call, listed)
+    else:
+        headline = f"The tensors in `{name}` differ in length, {a[0]} against {b[0]}, so they cannot be stacked"
+        fix = _pad(code, call, listed)
+    evidence = f"`{call.callee}` needs equal shapes, but item 0 is {a} and item {odd} is {b}."
+    return Finding(headline, [evidence], [fix], set_in=call.location)
+
+
+def _stacking(code: Code) -> tuple[Site, Site] | None:
+    """The running call that packs a list, and that list."""
+    for call in (it for it in code.running_calls if it.callee in _STACK):
+        listed = call.argument("values", 0) or call.argument("value")
+        value = code.value(listed)
+        if listed and type(value) in (list, tuple):
+            if len({shape_of(it) for it in value}) > 1:
+                return call, listed
+        elif listed and value is None and call.callee in ("stack", "convert_to_tensor"):
+            return call, listed
+    return None
+
+
+def _loops_over_batches(scene: Scene) -> bool:
+    code = scene.code
+    return bool(code.calls(*_MAKE_BATCHES)) or any(it.argument("step", 2) for it in code.calls("range"))
+
+
+def _join(code: Code, call: Site, listed: Site) -> Fix | None:
+    title, concat = "Join the batches end to end", code.spell("tensorflow.concat")
+    reducers = [it for it in (call, call.parent) if it and it.callee in (*_REDUCE, "argmax")]
+    axes = [it.argument("axis", 1) for it in reducers] + [call.argument("axis", 1) if call.callee == "stack" else None]
+    if any(it and code.value(it) != -1 for it in axes[:-1]) or (axes[-1] and code.value(axes[-1]) != 0):
+        return None  # the axis would come to mean another one
+    if call.callee == "stack":
+        return code.fix(title, call.replace(f"{concat}({listed.text}, axis=0)"))
+    return code.fix(title, listed.wrap(f"{concat}(", ", axis=0)"))
+
+
+def _pad(code: Code, call: Site, listed: Site) -> Fix | None:
+    if call.callee not in ("stack", "convert_to_tensor") or call.argument("axis", 1):
+        return None
+    change = call.replace(f"{code.spell('tensorflow.ragged.stack')}({listed.text}).to_tensor()")
+    return code.fix("Pad them to the longest", change, consequences=["adds zeros to the end of the shorter ones"])

@@ -1,0 +1,58 @@
+"""Sizes that two parts of a hand-built model must share: a residual's width, the positions, a decoder's state."""
+
+from __future__ import annotations
+
+import ast
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.probes.layers import RECURRENT
+from gpudoctor.probes.shapes import shape_of
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.operands import Operand, Operation
+from gpudoctor.scene.splits import parts_of
+
+
+def shared_size(code: Code, operation: Operation) -> Fix | None:
+    pairs = ((operation.left, operation.right), (operation.right, operation.left))
+    return next(filter(None, (repair(code, *it) for repair in (_positions, _residual) for it in pairs)), None)
+
+
+def _positions(code: Code, tokens: Operand, positions: Operand) -> Fix | None:
+    if len(tokens.shape) != 3 or len(positions.shape) < 2 or tokens.shape[2] != positions.shape[-1]:
+        return None
+    steps, counted = tokens.shape[1], positions.shape[-2]
+    ranges = code.upstream(positions.site, "range", "arange")
+    limits = [it.argument("limit", 1) or it.argument("stop") or it.argument("start", 0) for it in ranges]
+    changes = [code.origin(it).replace(str(steps)) for it in limits if it and steps and code.value(it) == counted]
+    return code.fix(f"Count {steps} positions", changes)
+
+
+def _residual(code: Code, shortcut: Operand, block: Operand) -> Fix | None:
+    """The last dense layer of a block in the user's own layer must give the width of the block's input."""
+    owner = next((it for it in block.site.ancestors() if isinstance(it.node, ast.ClassDef)), None)
+    is_residual = shortcut.site.name and any(it.name == shortcut.site.name for it in code.upstream(block.site))
+    if not owner or not is_residual or shortcut.shape[1:-1] != block.shape[1:-1]:
+        return None
+    units = [it.argument("units", 0) for it in owner.calls("Dense")][-1:]
+    width = shortcut.shape[-1]
+    changes = [
+        code.origin(it).replace(str(width)) for it in units if it and width and code.value(it) == block.shape[-1]
+    ]
+    return code.fix(f"Give the block its input's width, {width}", changes)
+
+
+def other_state(code: Code) -> Finding | None:
+    """A recurrent layer that starts from states of another width than its own."""
+    for call in (it for it in code.calls() if it.argument("initial_state") and isinstance(it.node, ast.Call)):
+        given = call.argument("initial_state")
+        state = shape_of(code.value(next(iter(parts_of(code, given)), given)))
+        maker = code.origin(call.func)
+        units = maker.argument("units", 0) if maker.callee in RECURRENT else None
+        if state and units and type(own := code.value(units)) is int and own != state[-1]:
+            return Finding(
+                f"This `{maker.callee}` has {own} units, but its `initial_state` is {state[-1]} wide",
+                fixes=[code.fix(f"Give it {state[-1]} units", units.replace(str(state[-1])))],
+                set_in=maker.location,
+            )
+    return None

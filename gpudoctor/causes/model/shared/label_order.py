@@ -1,0 +1,117 @@
+"""Labels that suit a model's several outputs, but in another order."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.edits.data import then
+from gpudoctor.probes.data import Column
+from gpudoctor.probes.labels import read_labels
+from gpudoctor.probes.shapes import accepts
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.heads import Head, LossKind, compile_call, labels_for
+from gpudoctor.scene.splits import Split, later_splits, parts_of
+from gpudoctor.source.changes import Change
+from gpudoctor.source.site import Site, name_at
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_MOST_OUTPUTS = 6
+_ACTIVATIONS = {"sparse": "softmax", "categorical": "softmax", "binary": "sigmoid", "regression": "linear"}
+Order = tuple[int, ...]  # for each output, the position of its labels
+
+
+def swapped_labels(scene: Scene, heads: list[Head]) -> Finding | None:
+    if not 1 < len(heads) <= _MOST_OUTPUTS or not all(it.shape for it in heads):
+        return None
+    code = scene.code
+    splits = [split for split, _ in heads[0].labels] + later_splits(scene)
+    options = [
+        (losses_too, orders)
+        for losses_too in (False, True)
+        if (orders := [(it, order) for it in splits if (order := _only_order(scene, heads, it, losses_too))])
+    ]
+    if not options:
+        return None
+    losses_too, orders = max(options, key=lambda it: _agreement(heads, it[1][0][1] if it[0] else range(len(heads))))
+    split, order = orders[0]
+    changes = [_reordered_labels(code, heads, *it) for it in orders]
+    if losses_too:
+        compiled = compile_call(code, heads[0].model)
+        lists = [compiled and compiled.argument(*it) for it in (("loss", 1), ("loss_weights", None), ("metrics", None))]
+        changes.append([change for it in lists for change in _reordered(parts_of(code, it), order)])
+    site, sites = split.y_site or split.x_site, _label_sites(code, heads, split)
+    labels = [name_at(sites[it] if len(sites) == len(heads) else None, f"y[{it}]") for it in range(len(heads))]
+    return Finding(
+        f"The labels in `{name_at(site, 'y')}` are in another order than the model's outputs",
+        [
+            f"{heads[at].title} gives {heads[at].shape}, which suits `{labels[it]}`."
+            for at, it in enumerate(order)
+            if at != it
+        ],
+        [code.fix("Give each output its own labels", *changes) if all(changes) else None],
+        set_in=code.origin(site).location if site else None,
+    )
+
+
+def _agreement(heads: list[Head], losses: Iterable[int]) -> int:
+    """How many outputs have the activation that goes with the loss that they would get."""
+    return sum(head.activation[1] == _ACTIVATIONS.get(heads[it].loss) for head, it in zip(heads, losses, strict=True))
+
+
+def _only_order(scene: Scene, heads: list[Head], split: Split, losses_too: bool) -> Order | None:
+    """The one order that suits all the outputs and moves the fewest labels, unless it is today's."""
+    positions = range(len(heads))
+    if len(split.labels) != len(heads):
+        return None
+    given = _columns(heads, split)
+    suits = {
+        (at, it): _suits(scene, heads[at], heads[it if losses_too else at].loss, given[it])
+        for at, it in itertools.product(positions, positions)
+    }
+    orders = [it for it in itertools.permutations(positions) if all(suits[pair] for pair in enumerate(it))]
+    moves = [sum(at != it for at, it in enumerate(order)) for order in orders]
+    fewest = min(moves, default=0)
+    return orders[moves.index(fewest)] if fewest and moves.count(fewest) == 1 else None
+
+
+def _columns(heads: list[Head], split: Split) -> list[Column]:
+    """The labels that each output gets today."""
+    return [labels_for(split, index, head.key) for index, head in enumerate(heads)]
+
+
+def _suits(scene: Scene, head: Head, loss: LossKind, column: Column) -> bool:
+    output, shape = head.shape or (), (None, *(column.shape or ())[1:])
+    if loss != "sparse":
+        return accepts(output, shape) and (loss != "categorical" or output[-1] != 1)
+    values = read_labels(column, scene.budget) if accepts(output[:-1], shape) else None
+    return values is not None and values.are_ids and not values.outside(output[-1] or 0)
+
+
+def _reordered_labels(code: Code, heads: list[Head], split: Split, order: Order) -> list[Change]:
+    if split.kind != "pipeline":
+        return _reordered(_label_sites(code, heads, split), order)
+    spec = split.x.element_spec
+    labels = ", ".join(f"y[{it}]" for it in order)
+    return (
+        then(split.x_site, f".map(lambda x, y: (x, ({labels})))") if len(spec) == 2 and type(spec[1]) is tuple else []
+    )
+
+
+def _label_sites(code: Code, heads: list[Head], split: Split) -> Sequence[Site | None]:
+    origin = split.y_site and code.origin(split.y_site)
+    if not origin or not isinstance(origin.node, ast.Dict):
+        return parts_of(code, origin)
+    return [origin.entries.get(it.key) for it in heads]
+
+
+def _reordered(sites: Sequence[Site | None], order: Order) -> list[Change]:
+    items = [it for it in sites if it and not isinstance(it.node, ast.Starred)]
+    if len(items) != len(order):
+        return []
+    return [item.replace(items[it].text) for item, it in zip(items, order, strict=True)]

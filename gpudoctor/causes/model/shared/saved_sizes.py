@@ -1,0 +1,161 @@
+"""Build a model with the sizes that its saved weights have."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from gpudoctor.core.objects import attribute, distinct, is_a
+from gpudoctor.edits.layers import take_out
+from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes.layers import RECURRENT, all_layers, name_of, unwrapped
+from gpudoctor.probes.saved_weights import Pair
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.layer_sites import site_of_layer
+from gpudoctor.source.changes import Change
+from gpudoctor.source.site import Site
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """An argument of a layer that had another value when the weights were saved."""
+
+    layer: Any
+    keyword: str
+    own: Any
+    saved: Any
+    site: Site | None
+
+    def __str__(self) -> str:
+        return f'layer "{name_of(self.layer)}" was saved with `{self.keyword}={self.saved}` and now has {self.own}'
+
+
+def settings_of(code: Code, model: Any, pairs: list[Pair]) -> list[Setting]:
+    layers = [unwrapped(it) for it in all_layers(model)] or [model]
+    found = []
+    for pair in (it for it in pairs if it.differs and it.own and it.saved):
+        layer = unwrapped(pair.layer)
+        for keyword, position, saved in _saved_arguments(layer, pair.saved):
+            own = attribute(layer, keyword)
+            if own != saved:
+                call = site_of_layer(code, layer, distinct(layers))
+                site = call and (call.argument(keyword, position))
+                found.append(Setting(pair.layer, keyword, own, saved, site))
+    return found
+
+
+def resize(code: Code, settings: list[Setting]) -> list[Change]:
+    """Each size changes at its origin, unless layers that share an origin disagree. Empty if one cannot be changed."""
+    sites = [it.site for it in settings if it.site]
+    if len(sites) < len(settings) or any(_is_loop_item(it) for it in sites):
+        return []
+    wanted = [_solved(code, site, it.saved) for site, it in zip(sites, settings, strict=True)]
+    if len(set(wanted)) > len(dict(wanted)):
+        wanted = [(site, it.saved) for site, it in zip(sites, settings, strict=True)]
+    return (
+        [site.replace(str(value)) for site, value in dict(wanted).items()]
+        if len(set(wanted)) == len(dict(wanted))
+        else []
+    )
+
+
+def repeat_as_saved(code: Code, pairs: list[Pair]) -> list[Change]:
+    """A loop makes the hidden layers, from a count or from a list of widths."""
+    for kind in ("Conv2D", "Conv1D", "Dense"):
+        calls = code.calls(kind)
+        loops = [(index, it) for index, call in enumerate(calls) if (it := _loop_around(call))]
+        named = [
+            (found[1] or "0", it)
+            for it in pairs
+            if it.saved and (found := re.fullmatch(rf"{kind.lower()}(?:_(\d+))?", it.name))
+        ]
+        widths = [it.saved[0][-1] for _, it in sorted(named, key=lambda pair: int(pair[0]))]
+        if len(loops) != 1 or (
+            not any(it.differs for _, it in named)
+            and len(widths) == sum(type(it.layer).__name__ == kind for it in pairs)
+        ):
+            continue
+        index, items = loops[0]
+        widths = widths[index : len(widths) - (len(calls) - index - 1)]
+        if type(code.value(items)) in (list, tuple):
+            return [code.origin(items).replace(str(widths))]
+        times = items.argument("", 0) if items.callee == "range" and not items.argument("", 1) else None
+        if times and code.value(times) != len(widths):
+            return [code.origin(times).replace(str(len(widths)))]
+    return []
+
+
+def without_new_layers(code: Code, model: Any, pairs: list[Pair]) -> list[Change]:
+    """The model is the saved one with layers added: switch them off, or take them out."""
+    waiting = [it for it in pairs if it.saved]
+    added = []
+    for pair in (it for it in pairs if it.own):
+        same = next((it for it in waiting if sorted(it.saved) == sorted(pair.own)), None)
+        if same:
+            waiting.remove(same)
+        else:
+            added.append(site_of_layer(code, pair.layer, all_layers(model)))
+    changes = [_taken_out(code, it) for it in added if it]
+    return [] if waiting or len(changes) < len(added) or not all(changes) else [it for own in changes for it in own]
+
+
+def _taken_out(code: Code, call: Site) -> list[Change]:
+    condition = next((it.at(it.node.test) for it in call.ancestors() if isinstance(it.node, ast.If)), None)
+    if condition and code.value(condition) is True:
+        return [code.origin(condition).replace("False")]
+    is_repeated = call.parent and call.parent.callee == "add" and _loop_around(call)
+    return [] if is_repeated else take_out(call)
+
+
+def _is_loop_item(site: Site) -> bool:
+    targets = (
+        it.target
+        for loop in site.ancestors()
+        for it in getattr(loop.node, "generators", [loop.node])
+        if hasattr(it, "iter")
+    )
+    return any(getattr(it, "id", "") == site.name for it in targets)
+
+
+def _loop_around(call: Site) -> Site | None:
+    """What the loop that builds the layer runs over."""
+    for it in call.ancestors():
+        if isinstance(it.node, ast.ListComp):
+            return it.at(it.node.generators[0].iter)
+        if isinstance(it.node, ast.For) and not it.calls("load_weights"):
+            return it.at(it.node.iter)
+    return None
+
+
+def _solved(code: Code, site: Site, value: Any) -> tuple[Site, Any]:
+    """`2 * width` must become 64: so `width` must become 32."""
+    site = code.origin(site)
+    node = site.node
+    if isinstance(node, ast.BinOp) and type(value) is int:
+        for variable, other in ((node.left, node.right), (node.right, node.left)):
+            factor = other.value if isinstance(other, ast.Constant) and type(other.value) is int else 0
+            if factor and isinstance(node.op, ast.Mult) and value % factor == 0:
+                return _solved(code, site.at(variable), value // factor)
+            if factor and isinstance(node.op, ast.FloorDiv) and other is node.right:
+                return _solved(code, site.at(variable), value * factor)
+    return site, value
+
+
+def _saved_arguments(layer: Any, shapes: list[Shape]) -> list[tuple[str, int, Any]]:
+    kernel = shapes[0]
+    if is_a(layer, "Embedding") and len(kernel) == 2:
+        return [("input_dim", 0, kernel[0]), ("output_dim", 1, kernel[1])]
+    if is_a(layer, "Dense") and len(kernel) == 2:
+        return [("units", 0, kernel[1])]
+    if is_a(layer, *RECURRENT) and len(shapes) > 1:
+        return [("units", 0, shapes[1][0])]
+    if attribute(layer, "filters") and len(kernel) > 2:
+        filters = (
+            kernel[-2]
+            if "Transpose" in type(layer).__name__
+            else max(shapes[:2], key=lambda it: (len(it), it[-1] or 0))[-1]
+        )
+        return [("filters", 0, filters), ("kernel_size", 1, kernel[:-2])]
+    return []

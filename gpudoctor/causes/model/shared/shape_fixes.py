@@ -1,0 +1,49 @@
+"""The repairs that the shape causes share."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import attribute
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.splits import splits_of
+from gpudoctor.source.changes import Change
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+
+def rebuilt(scene: Scene) -> Change | None:
+    """Make the model anew: `add` and a first call cannot be taken back."""
+    name = scene.code.name_of(scene.model) if scene.model is not None else None
+    bound_by_the_failure = scene.code.unfinished and name in scene.code.unfinished[0].usage.binds
+    return scene.code.rebuild(name) if name and not bound_by_the_failure else None
+
+
+def pad_windows(code: Code) -> list[Change]:
+    """Pad each convolution and pooling layer that shrinks its input by default."""
+    calls = code.calls_for_cell()
+    windows = [it for it in calls if re.fullmatch(r"((Separable|Depthwise)?Conv|(Max|Av\w+)Pool(ing)?)\dD", it.callee)]
+    unpadded = [it for it in windows if code.value(it.argument("padding"), "valid") == "valid"]
+    return [it.set_argument("padding", '"same"', 3 if "Conv" in it.callee else 2) for it in unpadded]
+
+
+def show_shapes(scene: Scene) -> Fix | None:
+    """A cell that prints the model beside its data."""
+    lines = []
+    for split in splits_of(scene):
+        variable = scene.code.name_of(split.x)
+        if split.kind == "pipeline" and variable:
+            lines.append(f'print("{variable}:", {variable}.element_spec)')
+        arrays = (scene.code.name_of(it.value) for it in (*split.inputs, *split.labels) if split.kind == "arrays")
+        lines += [f'print("{name}:", {name}.shape)' for name in arrays if name and scene.namespace[name] is not None]
+    model = scene.code.name_of(scene.model) if scene.model is not None else None
+    if model and attribute(scene.model, "built"):
+        lines.append(f"{model}.summary()")
+    return (
+        scene.code.investigate("Show the shapes of the data and the layers", "\n".join(dict.fromkeys(lines)))
+        if lines
+        else None
+    )

@@ -1,0 +1,139 @@
+"""A weights file that is damaged, holds no model, or meets a model that has no weights yet."""
+
+from __future__ import annotations
+
+import ast
+import os
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import is_a
+from gpudoctor.core.wording import size
+from gpudoctor.probes.layers import children
+from gpudoctor.probes.saved_weights import SavedWeights, pair_up, read_weights, shapes_of
+from gpudoctor.probes.shapes import shape_of
+from gpudoctor.repair.code import Code
+from gpudoctor.scan.formats import format_of, is_not
+from gpudoctor.scan.paths import first_bytes
+from gpudoctor.scene.passed_data import passed_later
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_SUFFIXES = (".h5", ".hdf5", ".keras")
+_MOST_NEIGHBOURS = 20
+
+
+def damaged(scene: Scene, call: Site, path: str) -> Finding | None:
+    head, name = first_bytes(path), os.path.basename(path)
+    if not path.endswith(_SUFFIXES):
+        return None
+    if cut := scene.report.find("truncated file: eof = {size:int},…stored_eof = {whole:int}"):
+        fault = f"is cut short: it has {cut['size']} of its {cut['whole']} bytes"
+    elif format_of(head) in ("HDF5", "ZIP"):
+        fault = f"is cut short or damaged, at {size(os.path.getsize(path))}"
+    else:
+        fault = is_not("saved weights", head)
+    model = scene.code.value(call.receiver) if call.callee == "load_weights" else None
+    advice = "Nothing can be recovered from it: copy or download it again, and wait for a save to finish."
+    return Finding(
+        f"`{name}` {fault}",
+        [advice],
+        [other_files(scene, call, path, model) or _list_folder(scene.code, path)],
+        call.location,
+    )
+
+
+def other_files(scene: Scene, call: Site, path: str, model: Any) -> Fix | None:
+    """The newest sound file beside this one that suits the model."""
+    folder, given = os.path.dirname(path), call.argument("filepath", 0)
+    suffix = next((it for it in (".weights.h5", *_SUFFIXES) if path.endswith(it)), None)
+    beside = [os.path.join(folder, it) for it in os.listdir(folder or ".") if suffix and it.endswith(suffix)]
+    for other in sorted(filter(os.path.isfile, set(beside) - {path}), key=os.path.getmtime, reverse=True)[
+        :_MOST_NEIGHBOURS
+    ]:
+        saved = None if scene.budget.spent else read_weights(other)
+        if given and saved and (_suits(model, saved) if model is not None else saved.has_model):
+            said = [f"loads other weights than those of `{os.path.basename(path)}`"]
+            return scene.code.fix(
+                f"Load `{os.path.basename(other)}` instead", given.replace(repr(other)), consequences=said
+            )
+    return None
+
+
+def load_whole(code: Code, call: Site) -> Fix | None:
+    given, load = call.argument("filepath", 0), code.spell("keras.models.load_model")
+    if not (given and call.receiver and call.receiver.name and call.is_a_statement):
+        return None
+    said = [f"replaces `{call.receiver.text}` with the model as it was saved"]
+    options = "" if ".fit(" in call.statement.cell.raw or ".evaluate(" in call.statement.cell.raw else ", compile=False"
+    change = call.replace(f"{call.receiver.text} = {load}({given.text}{options})")
+    return code.fix("Load the whole saved model", change, consequences=said)
+
+
+def only_weights(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding:
+    code, given, holder = scene.code, call.argument("filepath", 0), call.parent
+    models = [
+        name
+        for name, it in scene.namespace.items()
+        if not name.startswith("_") and is_a(it, "Sequential", "Functional") and _suits(it, saved)
+    ]
+    fix = None
+    if models and given and holder and call.target:
+        name, anew = call.target.text, _another_like(code, models[-1])
+        change = holder.replace(f"{name} = {anew}\n{name}.load_weights({given.text})")
+        fix = code.fix(f"Build a model like `{models[-1]}` and load the weights into it", change)
+    headline = f"`{os.path.basename(path)}` holds weights but no layers, so `load_model` cannot build a model from it"
+    return Finding(headline, fixes=[fix], set_in=call.location)
+
+
+def _another_like(code: Code, model: str) -> str:
+    """The user's own builder also compiles it."""
+    binding = code.binding(model)
+    made = getattr(binding and binding.node, "value", None)
+    if binding and isinstance(made, ast.Call) and code.definition(binding.at(made.func)):
+        return binding.at(made).text
+    return f"{code.spell('keras.models.clone_model')}({model})"
+
+
+def list_weights(code: Code, path: str) -> Fix:
+    cell = (
+        f"import h5py\n\nwith h5py.File({path!r}, 'r') as file:\n"
+        "    file.visititems(lambda name, item: print(name, item.shape) if hasattr(item, 'shape') else None)"
+    )
+    return code.investigate("List the saved weights", cell)
+
+
+def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding:
+    code, name = scene.code, call.receiver.text if call.receiver else "model"
+    model = code.value(call.receiver)
+    data = [
+        it
+        for it in passed_later(code)
+        if it.role == "inputs" and it.site and shape_of(it.value) and not is_a(it.value, "DataFrame")
+    ]
+    first = next(iter(children(model)), None)
+    kernel = next(
+        (it.saved[0] for it in pair_up(model, saved) if it.layer is first and it.saved),
+        next(iter(saved.groups.values()), [()])[0],
+    )
+    sample = None
+    if data and data[0].site:
+        sample = f"{data[0].site.operand}[:1]"
+    elif is_a(first, "Dense") and len(kernel) == 2:
+        sample = f"{code.spell('tensorflow.zeros')}((1, {kernel[0]}))"
+    change = call.precede(f"{name}({sample})  # makes the weights") if sample else None
+    headline = f"`{name}` has no weights yet for `{os.path.basename(path)}` to load into: its first call makes them"
+    return Finding(headline, fixes=[code.fix("Call the model once, then load", change)], set_in=call.location)
+
+
+def _suits(model: Any, saved: SavedWeights) -> bool:
+    return bool(shapes_of(model)) and not any(it.differs for it in pair_up(model, saved))
+
+
+def _list_folder(code: Code, path: str) -> Fix:
+    folder = os.path.dirname(path) or "."
+    cell = f"for entry in os.scandir({folder!r}):\n    print(entry.name, entry.stat().st_size, 'bytes')"
+    return code.investigate("List the files beside it, with their sizes", cell)

@@ -1,0 +1,1 @@
+"""What causes of different families use."""

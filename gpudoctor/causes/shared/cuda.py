@@ -1,0 +1,83 @@
+"""What the GPU's causes share: symptoms that have several causes, and the way from a check-up link to a finding."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding, Match, Sign
+from gpudoctor.parse.phrase import phrase
+
+if TYPE_CHECKING:
+    from gpudoctor.core.checkup import Link
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.system.stack.facts import Stack
+
+NO_CUDNN = (
+    "Fail to find the dnn implementation",
+    "DNN library {is not found|initialization failed}",
+    "No DNN {in stream executor|support for stream}",
+    "{StreamExecutor|ThenRnnForward|ThenRnnBackward} without DNN support",
+    "Failed to initialize DNN support",
+    "Dnn is not supported",
+    "Check failed: stream->parent()->Get{Convolve|Rnn}…Algorithms",
+)
+NO_CONVOLUTION = (
+    "Failed to get convolution algorithm",
+    "No algorithm {without scratch |}worked",
+    "cuDNN {Backward Filter function |Backward Data function |}launch failure",
+)
+NO_BLAS = (
+    "Blas {routine} launch failed",
+    "StreamExecutor without BLAS support",
+    "No BLAS support {for|in} stream",
+    "Failed to initialize BLAS{LT|} support",
+    "failed to run cuBLAS routine",
+)
+CUDNN_NOT_STARTED = ("CUDNN_STATUS_NOT_INITIALIZED",)
+CUDNN_FAILED = ("CUDNN_STATUS_{INTERNAL_ERROR|EXECUTION_FAILED}",)
+FIRST_GPU = re.compile(r"""(?:_devices\(['"]GPU['"]\)|physical_\w*|\bgpus?(?:_devices|_list)?)\[0\]""", re.I)
+SYMPTOMS = (*NO_CUDNN, *NO_CONVOLUTION, *NO_BLAS, *CUDNN_NOT_STARTED, *CUDNN_FAILED)
+
+
+def signs(templates: Iterable[str], weight: int, says: str = "") -> list[Sign]:
+    return [Sign(template, weight, says, when=is_ours) for template in templates]
+
+
+def is_symptom(match: Match) -> bool:
+    """Whether the match is only one of the shared symptoms, which a probe may overrule."""
+    return any(next(phrase(template).find_in(match.text, match.text.lower()), None) for template in SYMPTOMS)
+
+
+def is_ours(match: Match) -> bool:
+    """Other frameworks print CUDA's messages too, but their remedies are not these."""
+    report = match.report
+    foreign = report.ran_through("/torch/", "/jax/", "/cupy/", "/paddle/") or report.has(
+        "RuntimeError: {CUDA error|cuDNN error|cuda runtime error}", "{XlaRuntimeError|JaxRuntimeError|CudaAPIError}:"
+    )
+    return report.from_tensorflow or not foreign
+
+
+def is_caffe(match: Match) -> bool:
+    report = match.report
+    return report.has("Check failed: {status|error} == {expected} ({code:int} vs. 0)") or "caffe::" in report.lowered
+
+
+def stack_of(scene: Scene) -> Stack:
+    from gpudoctor.system.stack.facts import Stack  # explaining text needs none of the probes
+
+    return Stack(scene.machine, scene.budget)
+
+
+def finding_of(link: Link, confirmed: bool = True) -> Finding:
+    verdict, *evidence = link.notes
+    return Finding(verdict.removesuffix("."), evidence, [link.fix], remedies=link.remedies, confirmed=confirmed)
+
+
+def takes_the_first_gpu(match: Match) -> bool:
+    frames = match.report.user_frames
+    source = frames[-1].source if frames else match.report.text  # people also paste the line by itself
+    return bool(
+        FIRST_GPU.search(source) and re.search(r"\btf\.|tensorflow|memory_growth|_devices\(", match.report.text)
+    )

@@ -1,0 +1,1 @@
+"""The records, their plain text, and small helpers."""

@@ -1,0 +1,103 @@
+"""What gpudoctor says about a failure. Plain data: these records hold no frames, tensors or models."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from gpudoctor.core.machine import Holder, Machine
+
+# confirmed: a probe saw it. likely: the text alone. undecided: see `candidates`. unknown: nothing explains it.
+Confidence = Literal["confirmed", "likely", "undecided", "unknown"]
+
+
+@dataclass(frozen=True)
+class Location:
+    """A line of the user's code, in a cell or else in a file."""
+
+    line: int
+    cell: int | None = None
+    file: str | None = None
+    source: str = ""
+
+    def __str__(self) -> str:
+        place = f"cell [{self.cell}]" if self.cell is not None else self.file or "a cell"
+        return f"{place}, line {self.line}"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One fact that supports the diagnosis. Names and code in `text` stand between backticks."""
+
+    text: str
+    label: str = "Evidence"
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A cell to run."""
+
+    title: str
+    code: str
+    consequences: tuple[str, ...] = ()  # what it drops, resets, installs or stops; none means that it is safe
+    kind: Literal["repair", "investigate"] = "repair"
+    changed_lines: tuple[int, ...] = ()  # lines of `code`, from 1, that differ from what the user wrote
+    correct_in: tuple[Location, ...] = ()  # where to make the change for good
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A cause that fits the text, and the check that would settle it."""
+
+    cause: str
+    summary: str
+    check: str
+
+
+@dataclass(frozen=True)
+class LayerStep:
+    """One box in the strip of layers: a name, and a shape or a size."""
+
+    name: str
+    detail: str
+    at_fault: bool = False
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The cause of one failure. In every sentence, names and code stand between backticks."""
+
+    cause: str
+    headline: str
+    confidence: Confidence
+    trigger: Literal["error", "text", "command", "crash", "silent"] = "error"  # what brought the failure to light
+    explanation: str = ""
+    error_type: str | None = None
+    root_message: str = ""
+    node: str | None = None
+    op: str | None = None
+    device: str | None = None
+    failed_at: Location | None = None
+    set_in: Location | None = None
+    evidence: tuple[Evidence, ...] = ()
+    ignore: tuple[str, ...] = ()  # parts of the error that mislead, each as a sentence
+    layers: tuple[LayerStep, ...] = ()
+    candidates: tuple[Candidate, ...] = ()  # best first; only when the confidence is "undecided"
+    fixes: tuple[Fix, ...] = ()  # best first
+    remedies: tuple[str, ...] = ()  # general advice, best first
+    machine: Machine | None = None  # absent when the text came from another machine
+    holders: tuple[Holder, ...] = ()  # the largest variables, on memory cards
+    native_log: str = ""
+    full_error: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The diagnosis as data that `json.dumps` accepts."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        from gpudoctor.core.card_text import card_text
+
+        return card_text(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))

@@ -1,0 +1,1 @@
+"""Ready-made changes to data, losses and layers."""

@@ -1,0 +1,72 @@
+"""Change the inputs or labels on their way into a model. A variable changes only if its own value is wrong."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpudoctor.core.objects import is_a
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.splits import Split, parts_of
+from gpudoctor.source.changes import Change, Insert
+from gpudoctor.source.site import Site
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Code with `{}` in place of the data: once for arrays, and once for the tensors of a pipeline."""
+
+    array: str
+    tensor: str
+    takes_tables: bool = True  # whether `array` works on a DataFrame or Series
+    changes_variable: bool = False  # whether the data is wrong in itself, and not only for this model
+
+
+def transform_labels(code: Code, split: Split, transform: Transform) -> list[Change]:
+    if split.kind == "pipeline":
+        return _mapped(split, 1, transform) if len(split.labels) == 1 else []
+    return _wrapped(code, split.y_site, split.labels[0].value, transform) if len(split.labels) == 1 else []
+
+
+def transform_inputs(code: Code, split: Split, transform: Transform, index: int = 0) -> list[Change]:
+    if split.kind == "pipeline":
+        return _mapped(split, 0, transform) if len(split.inputs) == 1 else []
+    listed = len(split.inputs) > 1 or (split.inputs[0].name.endswith("[0]") and type(split.x) in (list, tuple))
+    site = parts_of(code, split.x_site, index + 1)[index] if listed else split.x_site
+    return _wrapped(code, site, split.inputs[index].value, transform)
+
+
+def _wrapped(code: Code, site: Site | None, value: Any, transform: Transform) -> list[Change]:
+    if site is None:
+        return []
+    given = code.value(site, value)
+    before, _, after = (transform.tensor if is_a(given, "Tensor") or value is None else transform.array).partition("{}")
+    is_table = is_a(given, "DataFrame", "Series") or is_a(value, "DataFrame")
+    if type(given) in (list, tuple) or (is_table and not transform.takes_tables):
+        return site.wrap(f"{before}{code.spell('numpy.asarray')}(", f"){after}")
+    if transform.changes_variable and (changed := change_variable(site, before, after)):
+        return changed
+    needs_brackets = site.operand != site.text and not (before.endswith(("(", ", ")) and after.startswith((",", ")")))
+    return site.wrap(before + "(" * needs_brackets, ")" * needs_brackets + after)
+
+
+def _mapped(split: Split, part: int, transform: Transform) -> list[Change]:
+    spec = split.x.element_spec
+    names = ["x", "y", "weight"][: len(spec) if type(spec) is tuple else 1]
+    results = [transform.tensor.replace("{}", name) if index == part else name for index, name in enumerate(names)]
+    returned = f"({', '.join(results)})" if len(results) > 1 else results[0]
+    return then(split.x_site, f".map(lambda {', '.join(names)}: {returned})")
+
+
+def change_variable(site: Site, before: str, after: str) -> list[Change]:
+    """Give the variable itself the new value, so that later cells get it too. Empty if the site is no such variable."""
+    if not site.name or site.function or hasattr(site.statement.node, "body"):  # in a loop, each pass would change it
+        return []
+    return [Insert(f"{site.name} = {before}{site.name}{after}", before=site.statement)]
+
+
+def then(site: Site | None, method_call: str) -> list[Change]:
+    """Append `.method(…)` to an expression."""
+    if site is None:
+        return []
+    return site.wrap("", method_call) if site.operand == site.text else site.wrap("(", f"){method_call}")

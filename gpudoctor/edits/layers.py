@@ -1,0 +1,50 @@
+"""Add a layer to a model, or take one out, in the user's source."""
+
+from __future__ import annotations
+
+import ast
+
+from gpudoctor.repair.code import Code
+from gpudoctor.source.changes import Change
+from gpudoctor.source.cuts import keep_only, without_call, without_item
+from gpudoctor.source.site import Site
+
+
+def put_before(code: Code, call: Site, layer_code: str) -> list[Change]:
+    """Put a new layer before the one that this call makes: in a list, in `add`, or where it is applied."""
+    while (parent := call.parent) and parent.callee in ("TimeDistributed", "Bidirectional"):
+        call = parent
+    if parent and isinstance(parent.node, ast.List):
+        return call.wrap(f"{layer_code},{_gap(call)}", "")
+    if parent and parent.callee == "add" and parent.receiver:
+        return [call.precede(f"{parent.receiver.text}.add({layer_code})")]
+    uses = [call.called_in] if call.called_in else []
+    uses += [it for it in code.calls() if call.target and it.func.text == call.target.text]
+    inputs = (it.argument("inputs", 0) for it in uses)
+    return [change for it in inputs if it for change in it.wrap(f"{layer_code}(", ")")]
+
+
+def put_after(call: Site, layer_code: str) -> list[Change]:
+    """Put a new layer after the one that this call makes."""
+    parent = call.parent
+    if parent and isinstance(parent.node, ast.List):
+        return call.wrap("", f",{_gap(call)}{layer_code}")
+    if parent and parent.callee == "add" and parent.receiver and parent.is_a_statement:
+        gap = _gap(parent) if parent.starts_its_line else "; "
+        return parent.wrap("", f"{gap}{parent.receiver.text}.add({layer_code})")
+    return call.called_in.wrap(f"{layer_code}(", ")") if call.called_in else []
+
+
+def take_out(call: Site) -> list[Change]:
+    """Leave out the layer that this call makes."""
+    parent = call.parent
+    if parent and isinstance(parent.node, ast.List):
+        return without_item(call)
+    if parent and parent.callee == "add":
+        return [without_call(parent)]
+    given = call.called_in and call.called_in.argument("inputs", 0)
+    return keep_only(parent, given) if parent and given else []
+
+
+def _gap(call: Site) -> str:
+    return "\n" + " " * call.node.col_offset if call.starts_its_line else " "

@@ -1,6 +1,0 @@
-"""The CUDA stack: whether the GPU, driver, CUDA, cuDNN and TensorFlow suit each other."""
-
-from gpudoctor.probes.stack.chain import check_up, why_no_gpu
-from gpudoctor.probes.stack.packages import installed_versions
-
-__all__ = ["check_up", "installed_versions", "why_no_gpu"]

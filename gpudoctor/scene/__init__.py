@@ -1,0 +1,1 @@
+"""Live objects joined to the places in the source that made them."""

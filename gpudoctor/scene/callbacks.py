@@ -1,0 +1,95 @@
+"""The user's generators and `py_function`s that feed the failed code, read from their source."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from types import GeneratorType
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.core.objects import is_a
+from gpudoctor.probes import pipeline
+from gpudoctor.repair.code import Code
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_WRAPPERS = {"from_generator": "generator", "py_function": "func", "numpy_function": "func", "py_func": "func"}
+
+
+@dataclass(frozen=True)
+class Callback:
+    name: str
+    definition: Site  # the `def` or lambda
+    wrapper: Site | None = None  # the call that hands it to TensorFlow; None if Keras reads it directly
+    passed: Site | None = None  # the generator or PyDataset, as it was given to Keras
+
+    @property
+    def is_generator(self) -> bool:
+        return self.wrapper is None or self.wrapper.callee == "from_generator"
+
+    def results(self, code: Code) -> list[Site]:
+        """What it yields or returns."""
+        return [code.origin(it) for it in self.definition.results]
+
+    def holds(self, site: Site) -> bool:
+        return self.definition in site.ancestors()
+
+
+def callbacks_of(scene: Scene) -> list[Callback]:
+    code, call = scene.code, scene.call
+    found = []
+    for wrapper in code.calls(*_WRAPPERS):
+        given = wrapper.argument(_WRAPPERS[wrapper.callee], 0)
+        if given and (definition := _definition(code, given)):
+            found.append(Callback(definition.title, definition, wrapper))
+    for argument in ("x", "validation_data") if call else ():
+        assert call is not None
+        if definition := _definition_of_live(code, call.arguments.get(argument)):
+            found.append(Callback(definition.title, definition, passed=call.site_of(argument)))
+    return found
+
+
+def argument_specs(scene: Scene, callback: Callback) -> list[tuple[str, int | None]]:
+    """The dtype and rank of each tensor that TensorFlow passes to it. Empty unless one op clearly calls it."""
+    wrapper = callback.wrapper
+    if wrapper is None:
+        return []
+    if callback.is_generator:
+        given = scene.code.value(wrapper.argument("args", 3), ())
+        return [_spec_of_value(it) for it in given] if type(given) in (tuple, list) else []
+    kind = "EagerPyFunc" if wrapper.callee == "py_function" else "PyFunc"
+    stages = (it for dataset in scene.datasets for it in pipeline.stages(dataset) if it.traced and it.kind == "map")
+    ops = [op for it in stages for op in it.traced.graph.get_operations() if op.type == kind]
+    specs = {tuple((it.dtype.name, it.shape.rank) for it in op.inputs) for op in ops}
+    return list(specs.pop()) if len(specs) == 1 else []
+
+
+def _spec_of_value(value: Any) -> tuple[str, int | None]:
+    if type(value) in (list, tuple) and value and type(value[0]) is str:
+        return "string", 1
+    return ("string", 0) if type(value) is str else ("other", None)
+
+
+def _definition(code: Code, given: Site) -> Site | None:
+    """Through `lambda: batches(x)`, and from an object to its method."""
+    definition = code.definition(given)
+    if definition and isinstance(definition.node, ast.Lambda):
+        inner = definition.results[0].func
+        return code.definition(inner) or _definition_of_live(code, code.value(inner)) or definition
+    if definition or not isinstance(given.node, ast.Attribute):
+        return definition or _method(code, code.value(given), "__call__")
+    return _method(code, code.value(given.holder), given.attr)
+
+
+def _definition_of_live(code: Code, value: Any) -> Site | None:
+    if type(value) is GeneratorType:
+        binding = code.binding(value.gi_code.co_name)
+        return binding if binding and isinstance(binding.node, ast.FunctionDef) else None
+    return _method(code, value, "__getitem__") if is_a(value, "PyDataset", "Sequence") else None
+
+
+def _method(code: Code, value: Any, name: str) -> Site | None:
+    classes = filter(None, (code.binding(kind.__name__) for kind in type(value).__mro__))
+    return next(filter(None, (kind.method(name) for kind in classes)), None)

@@ -1,0 +1,94 @@
+"""The file names that the user's variables and expressions stand for."""
+
+from __future__ import annotations
+
+import glob
+import os
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.core.objects import attribute, distinct, is_a, package_of
+from gpudoctor.probes.pipeline import is_dataset, leaves, source_arrays, stages
+from gpudoctor.scan.paths import ScanError, files_in, is_remote
+
+if TYPE_CHECKING:
+    from gpudoctor.repair.code import Code
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.site import Site
+
+GLOBS = ("glob", "iglob", "list_files", "matching_files")
+_PASS_ON = ("sorted", "list", "tuple", "str", "array", "constant", "from_tensor_slices", "Path")
+
+
+def strings_in(value: Any) -> list[str]:
+    """The items of a string, path, list, array, tensor or Series, if they are all strings or paths."""
+    if is_a(value, "_EagerTensorBase") and value.dtype.name == "string":
+        value = value.numpy()
+    if package_of(type(value)) == "pandas" and is_a(value, "Series"):
+        value = value.to_numpy()
+    if is_a(value, "ndarray") and value.dtype.kind in "OUS" and value.ndim == 1:
+        value = value.tolist()
+    items = value if type(value) in (list, tuple) else [value]
+    are_paths = all(type(it) in (str, bytes) or is_a(it, "str_") or package_of(type(it)) == "pathlib" for it in items)
+    return [str(os.fsdecode(it)) for it in items if type(it) is not bytes or len(it) < 4096] if are_paths else []
+
+
+def string_columns(value: Any) -> dict[Any, list[str]]:
+    """A DataFrame's string columns by name, or any other value's strings under None."""
+    if is_a(value, "DataFrame") and package_of(type(value)) == "pandas":
+        columns = {name: strings_in(column) for name, column in value.items() if column.dtype.kind in "OUT"}
+    else:
+        columns = {None: strings_in(value)}
+    return {name: column for name, column in columns.items() if column}
+
+
+def source_strings(dataset: Any) -> list[list[str]]:
+    """Each string component of the pipeline's `from_tensor_slices` sources."""
+    sources = [stage.dataset for stage in stages(dataset) if stage.kind == "from_tensor_slices"]
+    return [column for source in sources for array in leaves(source_arrays(source)) if (column := strings_in(array))]
+
+
+def pipelines(scene: Scene) -> list[Any]:
+    """The pipelines that the failed code reads, also those that only a library's frame or an iterator holds."""
+    hidden = [*scene.locals_named("dataset"), *(attribute(it, "_dataset") for it in scene.locals_named("self"))]
+    found = scene.datasets or [value for value in hidden if is_dataset(value)]
+    # A fix to `train, test = load(a), load(b)` makes both anew, so it must know the files of both.
+    bindings = [scene.code.binding(name) for dataset in found if (name := scene.code.name_of(dataset))]
+    siblings = [scene.namespace.get(name) for it in bindings if it for name in sorted(it.statement.usage.binds)]
+    return distinct(it for it in [*found, *siblings] if is_dataset(it))
+
+
+def paths_at(code: Code, site: Site | None) -> list[str]:
+    """The paths that an expression gives, through variables and globs. Empty if that cannot be known."""
+    if site is None:
+        return []
+    value = code.value(site)
+    if found := [path for column in source_strings(value) for path in column] or strings_in(value):
+        return found
+    if site.callee in GLOBS:
+        return [path for pattern in patterns_at(code, site) for path in matching(pattern)]
+    if site.callee in _PASS_ON:
+        return paths_at(code, site.argument("", 0))
+    origin = code.origin(site)
+    return paths_at(code, origin) if origin != site else []
+
+
+def patterns_at(code: Code, call: Site) -> list[str]:
+    """The patterns of a call to one of GLOBS, with the folder of `Path.glob` in front."""
+    argument = call.argument("file_pattern", 0) or call.argument("pattern") or call.argument("pathname")
+    folder = code.value(call.receiver)
+    prefix = os.fspath(folder) if package_of(type(folder)) == "pathlib" else ""
+    return [os.path.join(prefix, pattern) for pattern in paths_at(code, argument)]
+
+
+def matching(pattern: str) -> list[str]:
+    if not is_remote(pattern):
+        return sorted(glob.glob(pattern, recursive=True))
+    try:
+        return files_in(pattern)
+    except ScanError:
+        return []
+
+
+def path_in(value: object) -> str | None:
+    """The text of a string or a `Path`."""
+    return str(value) if type(value) is str or package_of(type(value)) == "pathlib" else None

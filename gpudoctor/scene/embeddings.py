@@ -1,0 +1,183 @@
+"""A table of embeddings, and the ids that reach it."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.core.objects import attribute, distinct, is_a
+from gpudoctor.probes.data import Column, Values, columns, inputs_and_labels, values_of
+from gpudoctor.probes.layers import all_layers, children, layer_at, name_of
+from gpudoctor.scene.layer_sites import site_of_layer
+from gpudoctor.scene.splits import splits_of
+from gpudoctor.source.site import Site
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_KEEP_IDS = ("InputLayer", "Flatten", "Reshape", "Identity", "Cast")
+
+
+@dataclass(frozen=True)
+class Ids:
+    name: str  # of the data that holds them
+    values: Values
+    rows: int  # the table's
+    size_expression: str = ""  # code for the number of rows needed
+    are_positions: bool = False
+    leaf: int | None = None
+
+    @property
+    def rows_needed(self) -> int:
+        return int(self.values.highest) + 1
+
+    @property
+    def in_pipeline(self) -> bool:
+        return self.leaf is not None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An Embedding layer, or a variable that the user's own code looks ids up in."""
+
+    title: str
+    rows: int
+    layer: Any
+    made: Site | None  # the call that makes it
+    size: Site | None  # the number of rows in that call
+
+
+def embedding_table(scene: Scene, layer: Any) -> Table:
+    made = site_of_layer(scene.code, layer, all_layers(*scene.models) or [layer])
+    return Table(f'Embedding "{name_of(layer)}"', layer.input_dim, layer, made, made and made.argument("input_dim", 0))
+
+
+def failing_table(scene: Scene, rows: int) -> Table | None:
+    layers = all_layers(*scene.models) + [layer for _, layer in scene.involved("Embedding")]
+    if lookup := scene.code.failing_call("embedding_lookup", "gather", "take"):
+        return _own_table(scene, lookup, rows, layer_at(scene.report.node, layers))
+    alike = distinct(it for it in layers if is_a(it, "Embedding") and it.input_dim == rows)
+    running = next((it for it in scene.locals_named("self") if any(it is layer for layer in alike)), None)
+    layer = running or layer_at(scene.report.node, alike) or (alike[0] if len(alike) == 1 else None)
+    return embedding_table(scene, layer) if layer else None
+
+
+def _own_table(scene: Scene, lookup: Site, rows: int, layer: Any) -> Table | None:
+    code, table = scene.code, lookup.argument("params", 0)
+    if table is None:
+        return None
+    made = code.origin(table)
+    is_learnt = made.callee in ("add_weight", "Variable")  # other tensors are data, which cannot just be made longer
+    shapes = [it for it in code.upstream(made) if isinstance(it.node, ast.Tuple | ast.List)] if is_learnt else []
+    sizes = (first for it in shapes for first in it.items[:1])
+    size = next((it for it in sizes if code.value(code.origin(it), rows) == rows), None)
+    return Table(f"`{table.text}`", rows, layer, made, size)
+
+
+def ids_for(scene: Scene, table: Table, reported: int | None) -> Ids | None:
+    """The data whose ids do not fit the table. Without a reported id, only data that is seen to feed it counts."""
+    groups = _data(scene)
+    position = _input_feeding(scene.model, table.layer) if table.layer else None
+    if position is not None and groups and all(position < len(group) for group in groups):
+        candidates = [[_by_position(scene.model, group, position) for group in groups]]
+    elif reported is None:
+        return None
+    elif positions := _positions(scene, table, groups, reported):
+        return positions
+    else:
+        candidates = [list(same) for same in zip(*groups, strict=False)]
+    for same_input in candidates:
+        ids = _read(scene, table, same_input)
+        if ids and (ids.values.outside or ids.values.not_finite) and _could_hold(ids.values, reported):
+            return ids
+    return _vocabulary(scene, table) if reported is not None else None
+
+
+def _data(scene: Scene) -> list[list[Column]]:
+    """The input columns of the training data, then those of the validation data."""
+    if scene.call:
+        splits = splits_of(scene)
+        groups = [
+            [it for it in split.inputs if it.value is not None] or _held_by(split.x, split.name) for split in splits
+        ]
+        return [group for group in groups if group]
+    pipelines = [it for name, value in scene.involved("DatasetV2") for it in inputs_and_labels(value, None, name)[0]]
+    arrays = [it for name, value in scene.involved("ndarray", "Series", "EagerTensor") for it in columns(value, name)]
+    by_size = sorted(arrays, key=lambda it: -((it.shape or (0,))[0] or 0))  # the whole data before one batch of it
+    return [pipelines + by_size]
+
+
+def _held_by(batches: Any, name: str) -> list[Column]:
+    """The arrays inside a PyDataset or Sequence, whose own methods we may not run."""
+    own = vars(batches) if is_a(batches, "PyDataset", "Sequence") else {}
+    return [it for key, value in own.items() if is_a(value, "ndarray") for it in columns(value, f"{name}.{key}")]
+
+
+def _input_feeding(model: Any, layer: Any) -> int | None:
+    """Which of the model's inputs reaches the layer unchanged."""
+    if is_a(model, "Sequential"):
+        first = next((it for it in children(model) if not is_a(it, *_KEEP_IDS)), None)
+        return 0 if first is layer else None
+    tensor = attribute(layer, "input")
+    while (history := attribute(tensor, "_keras_history")) and is_a(history[0], *_KEEP_IDS):
+        if is_a(history[0], "InputLayer"):
+            return next((index for index, it in enumerate(attribute(model, "inputs") or []) if it is tensor), None)
+        tensor = attribute(history[0], "input")
+    return None
+
+
+def _by_position(model: Any, group: list[Column], position: int) -> Column:
+    inputs = attribute(model, "inputs") or []
+    key = f"[{name_of(inputs[position])!r}]" if position < len(inputs) else None
+    return next((column for column in group if key and column.name.endswith(key)), group[position])
+
+
+def _read(scene: Scene, table: Table, same_input: list[Column]) -> Ids | None:
+    read = [(column, values_of(column, scene.budget, (0, table.rows))) for column in same_input]
+    known = [(column, values) for column, values in read if values]
+    if not known:
+        return None
+    column, values = max(known, key=lambda pair: (pair[1].not_finite > 0 or pair[1].lowest < 0, pair[1].highest))
+    every = [it for _, it in known]
+    values = replace(
+        values,
+        lowest=min(it.lowest for it in every),
+        total=sum(it.total for it in every),
+        outside=sum(it.outside for it in every),
+        complete=len(known) == len(read) and all(it.complete for it in every),
+    )
+    is_array = is_a(column.value, "ndarray") and is_a(scene.namespace.get(column.name), "ndarray", "Series")
+    expression = f"int({column.name}.max()) + 1" if is_array else ""
+    return Ids(column.name, values, table.rows, expression, leaf=column.leaf)
+
+
+def _could_hold(values: Values, reported: int | None) -> bool:
+    return reported is None or values.lowest <= reported <= values.highest or (reported < 0 < values.not_finite)
+
+
+def _positions(scene: Scene, table: Table, groups: list[list[Column]], reported: int) -> Ids | None:
+    """A table of positions is looked up with `range(length)`, so it fails exactly at its end."""
+    lookups = [call.argument("inputs", 0) for site in scene.code.stack[:1] for call in site.calls()]
+    if reported != table.rows or not any(it and scene.code.upstream(it, "range", "arange") for it in lookups):
+        return None
+    lengths = [(it.shape[1] or 0, it) for group in groups for it in group if it.shape and len(it.shape) > 1]
+    length, column = max(lengths, key=lambda pair: pair[0], default=(0, None))
+    if column is None or length <= table.rows:
+        return None
+    values = Values(0, length - 1, length, length - table.rows, 0, complete=True)
+    expression = f"{column.name}.shape[1]" if column.leaf is None else ""
+    return Ids(column.name, values, table.rows, expression, are_positions=True)
+
+
+def _vocabulary(scene: Scene, table: Table) -> Ids | None:
+    """Ids that a lookup layer inside the model makes."""
+    lookups = [it for it in all_layers(*scene.models) if is_a(it, "TextVectorization", "IndexLookup")]
+    sizes = [(int(it.vocabulary_size()), it) for it in lookups]
+    too_large = [(size, it) for size, it in sizes if size > table.rows]
+    if len({size for size, _ in too_large}) != 1:
+        return None
+    size, lookup = too_large[0]
+    name = scene.code.name_of(lookup)
+    values = Values(0, size - 1, size, size - table.rows, 0, complete=True)
+    return Ids(name or name_of(lookup), values, table.rows, f"{name}.vocabulary_size()" if name else "")

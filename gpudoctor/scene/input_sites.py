@@ -1,0 +1,48 @@
+"""Where the user's source declares a shape, and how to change it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from gpudoctor.parse.phrase import Shape
+from gpudoctor.repair.code import Code
+from gpudoctor.source.site import Site
+
+
+def input_sites(code: Code) -> list[Site]:
+    """The arguments that declare the shape of one sample: `Input(shape)`, `input_shape=` and `input_dim=`."""
+    found = []
+    for call in code.calls():
+        if call.callee in ("Input", "InputLayer"):
+            found.append(call.argument("shape", 0) or call.argument("input_shape"))
+        elif call.callee[:1].isupper() and call.callee != "Embedding" and not _is_users(code, call):
+            found.append(call.argument("input_shape") or call.argument("input_dim"))
+    return [site for site in found if site]
+
+
+def declared_shape(code: Code, site: Site) -> Shape | None:
+    value = code.value(site)
+    sizes = (value,) if type(value) is int else value
+    return tuple(sizes) if type(sizes) in (tuple, list) else None
+
+
+def set_shape(code: Code, site: Site, shape: Shape, leave: Sequence[Site] = ()) -> list[tuple[Site, str]]:
+    """The places to change, and their new text, so that a site gives this shape. None of `leave` is among them."""
+    origin = code.origin(site)
+    if type(code.value(site)) is int:
+        return [(site if origin in leave else origin, str(shape[0]))] if len(shape) == 1 else []
+    items = origin.items
+    if origin in leave or len(items) != len(shape) or any(isinstance(it.node, ast.Starred) for it in items):
+        return [(site, str(shape))]
+    sources = [code.origin(it) for it in items]
+    changes = []
+    for item, source, size in zip(items, sources, shape, strict=True):
+        agreed = all(other == size for it, other in zip(sources, shape, strict=True) if it == source)
+        if code.value(item, ...) not in (size, None):
+            changes.append((source if agreed and source not in leave else item, str(size)))
+    return list(dict.fromkeys(changes))
+
+
+def _is_users(code: Code, call: Site) -> bool:
+    return isinstance(call.node, ast.Call) and code.definition(call.func) is not None

@@ -1,0 +1,86 @@
+"""The image or sound files that the failed code reads, and what decodes them."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.core.objects import attribute
+from gpudoctor.probes.pipeline import stages
+from gpudoctor.probes.pipeline_files import reads
+from gpudoctor.scan.check import kind_by_name
+from gpudoctor.scan.images import PILLOW, Decoder
+from gpudoctor.scene.data_files import paths_at, pipelines, source_strings, string_columns, strings_in
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+DECODERS = {
+    "decode_image": "DecodeImage",
+    "decode_jpeg": "DecodeJpeg",
+    "decode_png": "DecodePng",
+    "decode_bmp": "DecodeBmp",
+    "decode_gif": "DecodeGif",
+    "decode_and_crop_jpeg": "DecodeAndCropJpeg",
+}
+
+
+def decoder_of(scene: Scene) -> Decoder:
+    if scene.report.ran_through("/pil/") or scene.report.has("cannot identify image file", "image file is truncated"):
+        return PILLOW
+    nodes = [node for dataset in pipelines(scene) for stage in stages(dataset) for node in stage.nodes]
+    used = [Decoder(it.op, it.attr["channels"].i) for it in nodes if it.op in DECODERS.values()]
+    for call in scene.code.calls(*DECODERS):
+        channels = scene.code.value(call.argument("channels", None if "crop" in call.callee else 1))
+        used.append(Decoder(DECODERS[call.callee], channels if type(channels) is int else 0))
+    return next((it for it in used if it.op == scene.report.op), used[0] if used else Decoder())
+
+
+def files_read(scene: Scene, decoder: str = "") -> list[str]:
+    """The files that a pipeline or a Keras iterator names. They need not exist."""
+    found = [
+        os.fsdecode(path)
+        for dataset in pipelines(scene)
+        for stage, paths in reads(dataset, decoder)
+        if "ReadFile" in stage.ops
+        for path in paths
+    ]
+    iterators = [value for _, value in scene.involved("DirectoryIterator", "DataFrameIterator")]
+    found += [path for iterator in iterators for path in strings_in(attribute(iterator, "_filepaths"))]
+    return list(dict.fromkeys(found))
+
+
+def media_files(scene: Scene, decoder: str = "") -> list[str]:
+    """`files_read`, or else the media files that the failed code's variables name, and those beside them."""
+    if found := files_read(scene, decoder):
+        return found
+    columns = [column for dataset in pipelines(scene) for column in source_strings(dataset)]
+    columns += [column for value in _variables(scene) for column in string_columns(value).values()]
+    columns += [paths_at(scene.code, call) for call in scene.code.calls("glob", "list_files")]
+    columns += [[path] for path in re.findall(r"image file '(.{1,1000}?)'", scene.report.text)]
+    columns = [column for column in columns if column and any(map(_is_media, (column[0], column[-1])))]
+    found = [path for column in columns if len(column) > 1 for path in column]
+    for lone in {column[0] for column in columns} - set(found):
+        found += [lone, *_beside(lone, scene)]
+    return list(dict.fromkeys(found))
+
+
+def _variables(scene: Scene) -> list[Any]:
+    held = [value for _, value in scene.involved("object")]
+    return [*held, *(value for name in ("path", "filename", "fp") for value in scene.locals_named(name))]
+
+
+def _is_media(path: str) -> bool:
+    return kind_by_name(path) in ("image", "audio") and os.path.isfile(path)
+
+
+def _beside(path: str, scene: Scene) -> list[str]:
+    """In a loop, the files still to come are probably in the same folder, or in the class folders beside it."""
+    if not scene.code.calls("listdir", "glob", "iterdir", "walk"):
+        return []
+    folder = os.path.dirname(path)
+    folders = [folder]
+    if len(scene.code.calls("listdir", "glob", "iterdir")) > 1 and (parent := os.path.dirname(folder)):
+        folders = [it.path for it in os.scandir(parent) if it.is_dir()]
+    return [it for at in folders for name in sorted(os.listdir(at or ".")) if _is_media(it := os.path.join(at, name))]

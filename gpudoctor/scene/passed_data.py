@@ -1,0 +1,120 @@
+"""Each array, table or list as the user hands it to Keras or `tf.data`. `splits` has what reaches the model."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from gpudoctor.core.objects import is_a
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.keras_call import KerasCall, calls_to_make
+from gpudoctor.source.site import Site, name_at
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+Role = Literal["inputs", "labels"]
+
+# Calls that turn data into tensors, and the parameter that takes it.
+_CONVERTERS = {
+    "from_tensor_slices": "tensors",
+    "from_tensors": "tensors",
+    "convert_to_tensor": "value",
+    "constant": "value",
+    "adapt": "data",
+}
+_MOST_LISTED = 1_000_000
+_KEEP_THE_VALUES = ("to_numpy", "tolist", "to_list", "copy")
+
+
+@dataclass(frozen=True, eq=False)
+class PassedData:
+    name: str
+    value: Any
+    site: Site | None
+    role: Role = "inputs"
+    taker: str = "fit"  # the call that it is passed to
+
+
+def passed_data(scene: Scene) -> list[PassedData]:
+    """The data of the failed call. A pipeline stands for the arrays that it was made from."""
+    code = scene.code
+    if scene.call:
+        return passed_to(scene.call, code)
+    if call := code.failing_call(*_CONVERTERS):
+        return _converted(code, call, next(scene.locals_named(_CONVERTERS[call.callee]), None))
+    calls = [it for site in code.stack[:1] for it in site.calls() if is_a(code.called(it), "Layer")]
+    return [part for call in calls for part in _parts(code, call.argument("inputs", 0), None, "inputs", "call")]
+
+
+def passed_to(call: KerasCall, code: Code) -> list[PassedData]:
+    held_out = "validation_data"
+    return [
+        *_parts(code, call.site_of("x"), call.x, "inputs", call.method, "x"),
+        *_parts(code, call.site_of("y"), call.y, "labels", call.method, "y"),
+        *_pair(code, call.site_of(held_out), call.arguments.get(held_out), call.method, held_out),
+    ]
+
+
+def passed_later(code: Code) -> list[PassedData]:
+    """The data of the Keras calls that the failed cell has yet to make."""
+    later = (it for it in calls_to_make(code) if it.site and it.site.statement is not code.unfinished[0])
+    return [passed for call in later if is_a(call.model, "Model") for passed in passed_to(call, code)]
+
+
+def sliced_into(code: Code, site: Site) -> list[PassedData]:
+    """The arrays of the pipelines that go into a site."""
+    return [it for call in code.upstream(site, "from_tensor_slices") for it in _converted(code, call, None)]
+
+
+def _converted(code: Code, call: Site, value: Any) -> list[PassedData]:
+    return list(_pair(code, call.argument(_CONVERTERS[call.callee], 0), value, call.callee, "the data"))
+
+
+def _pair(code: Code, site: Site | None, value: Any, taker: str, name: str) -> Iterator[PassedData]:
+    """`(inputs, labels)`, or the inputs alone."""
+    written = site and code.origin(site)
+    if not written or not isinstance(written.node, ast.Tuple):
+        if type(value) is not tuple:
+            yield from _parts(code, site, value, "inputs", taker, name)
+            return
+        pieces = [(None, it) for it in value]
+    else:
+        pieces = _zipped(written, written.node.elts, value)  # type: ignore[assignment]
+    for index, (part, held) in enumerate(pieces[:2]):
+        yield from _parts(code, part, held, "labels" if index else "inputs", taker, f"{name}[{index}]")
+
+
+def _parts(code: Code, site: Site | None, value: Any, role: Role, taker: str, name: str = "x") -> Iterator[PassedData]:
+    node = site and site.node
+    if site and isinstance(node, ast.Tuple | ast.List | ast.Dict) and (inner := _written_parts(node)):
+        for part, held in _zipped(site, inner, list(value.values()) if type(value) is dict else value):
+            yield from _parts(code, part, held, role, taker, name)
+    elif site and site.callee == "dict" and (table := site.argument("", 0)):
+        yield from _parts(code, table, None, role, "dict", name)
+    elif is_a(value := _value_of(code, site) if value is None else value, "DatasetV2"):
+        yield from sliced_into(code, site) if site else ()
+    elif value is not None:
+        yield PassedData(name_at(site, name), value, site, role, taker)
+
+
+def _written_parts(node: ast.Tuple | ast.List | ast.Dict) -> list[ast.expr]:
+    """The members of `[a, b]`, but not those of data that is written out."""
+    parts = node.values if isinstance(node, ast.Dict) else node.elts
+    is_data = not isinstance(node, ast.Dict) and all(isinstance(it, ast.Constant | ast.List) for it in parts)
+    return [] if is_data else parts
+
+
+def _zipped(site: Site, nodes: list[ast.expr], value: Any) -> list[tuple[Site | None, Any]]:
+    values = value if type(value) in (tuple, list) and len(value) == len(nodes) else [None] * len(nodes)
+    return [(site.at(node), held) for node, held in zip(nodes, values, strict=True)]
+
+
+def _value_of(code: Code, site: Site | None) -> Any:
+    if site and site.callee in _KEEP_THE_VALUES:
+        value = _value_of(code, site.receiver)
+        is_small = is_a(value, "ndarray", "Series") and value.size <= _MOST_LISTED
+        return value.tolist() if is_small and site.callee.endswith("list") else value
+    return code.value(site)

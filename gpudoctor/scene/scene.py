@@ -1,0 +1,111 @@
+"""Everything that a cause may look at in a live kernel. Each fact is gathered on first use, and once."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from types import FrameType
+from typing import Any
+
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.machine import Machine
+from gpudoctor.core.objects import distinct, is_a, is_top_level
+from gpudoctor.parse import Report
+from gpudoctor.parse.exception import chain_of
+from gpudoctor.parse.frames import Frame
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.keras_call import KERAS_METHODS, KerasCall, find_keras_call
+from gpudoctor.source.history import History
+from gpudoctor.system.machine import read_machine
+
+
+class Scene:
+    """It holds the user's frames and objects, so it lives only as long as one diagnosis takes."""
+
+    def __init__(
+        self,
+        report: Report,
+        history: History,
+        namespace: Mapping[str, Any],
+        budget: Budget,
+        error: BaseException | None = None,
+    ) -> None:
+        self.report, self.namespace, self.budget, self.error = report, namespace, budget, error
+        self._history = history
+
+    @cached_property
+    def machine(self) -> Machine:
+        return read_machine()
+
+    @cached_property
+    def code(self) -> Code:
+        own = {frame.f_code.co_name: frame.f_locals for frame in self.frames if frame.f_globals is self.namespace}
+        frames = [Frame(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in self._stack]
+        frames += _where_the_op_was_made(self.report.frames)
+        in_tracing = self.error is not None and not is_a(self.error, "OpError")
+        return Code(self._history, self.namespace, self._history.places_of(frames), own, in_tracing)
+
+    @cached_property
+    def frames(self) -> list[FrameType]:
+        """The live frames of the error and its causes, outermost first."""
+        return [frame for frame, _ in self._stack]
+
+    @cached_property
+    def call(self) -> KerasCall | None:
+        """The `fit`, `evaluate` or `predict` that failed."""
+        return find_keras_call(self.frames, self.code)
+
+    @cached_property
+    def models(self) -> list[Any]:
+        """The Keras models involved, the one that failed first."""
+        found = [self.call.model] if self.call else []
+        found += [value for _, value in self.involved("Model")]
+        return distinct(found)
+
+    @property
+    def model(self) -> Any:
+        return self.models[0] if self.models else None
+
+    @cached_property
+    def datasets(self) -> list[Any]:
+        """The `tf.data` pipelines involved, the one that was being read first."""
+        found = [self.call.x, self.call.arguments.get("validation_data")] if self.call else []
+        found += [value for _, value in self.involved("DatasetV2")]
+        return distinct(it for it in found if is_a(it, "DatasetV2"))
+
+    @property
+    def is_training(self) -> bool:
+        return self.call.trains if self.call else bool(self.code.calls("GradientTape"))
+
+    def involved(self, *classes: str) -> list[tuple[str, Any]]:
+        """The user's variables of these library classes that the failed code uses, innermost first."""
+        own = (frame for frame in reversed(self.frames) if frame.f_globals is self.namespace)
+        variables = [item for frame in own if not is_top_level(frame) for item in frame.f_locals.items()]
+        variables += [(name, self.namespace.get(name)) for name in self._names_used]
+        return [(name, value) for name, value in variables if is_a(value, *classes)]
+
+    def locals_named(self, name: str) -> Iterator[Any]:
+        """The values of this local variable in every frame, the libraries' too, innermost first."""
+        for frame in reversed(self.frames):
+            if not is_top_level(frame) and name in frame.f_locals:
+                yield frame.f_locals[name]
+
+    @cached_property
+    def _names_used(self) -> list[str]:
+        if not self.code.unfinished:
+            return []
+        written = [it.name for site in self.code.stack for it in site.walk() if it.name]
+        return list(dict.fromkeys([*written, *sorted(self._history.reach(self.code.unfinished[0]).names)]))
+
+    @cached_property
+    def _stack(self) -> list[tuple[FrameType, int]]:
+        chain = chain_of(self.error)[::-1] if self.error else []
+        return [entry for link in chain for entry in traceback.walk_tb(link.__traceback__)]
+
+
+def _where_the_op_was_made(quoted: Sequence[Frame]) -> list[Frame]:
+    """A graph error quotes the stack of its first trace, whose outer part may be an earlier cell's call."""
+    entries = [at for at, it in enumerate(quoted) if it.in_tensorflow and it.function in KERAS_METHODS]
+    inner = quoted[entries[-1] if entries else 0 :]
+    return [it for it in inner if it.is_users and not it.function.startswith(("<module>", "<cell line"))]

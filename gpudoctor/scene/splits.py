@@ -1,0 +1,110 @@
+"""Each set of data that the failed code gave a model, with the places where the user wrote it."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes import pipeline
+from gpudoctor.probes.data import Column, columns, inputs_and_labels
+from gpudoctor.probes.shapes import shape_of
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.keras_call import KerasCall, calls_to_make
+from gpudoctor.source.site import Site, name_at
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    name: str
+    kind: Literal["arrays", "pipeline", "batches"]  # batches: a PyDataset, an image iterator or a generator
+    x: Any
+    inputs: list[Column]
+    labels: list[Column]
+    x_site: Site | None  # for a PyDataset, these two are the arrays that it was made from
+    y_site: Site | None = None
+    held_out: bool = False
+
+
+def splits_of(scene: Scene) -> list[Split]:
+    """The data of the failed `fit`, `evaluate` or `predict`, then its validation data; or that of `model(x)`."""
+    code, call = scene.code, scene.call
+    if call is None:
+        sites = (it.argument("inputs", 0) for it in model_calls(scene))
+        return [split for site in sites if (split := split_of(code, code.value(site), None, site, None)).inputs][:1]
+    splits = [_main_split(code, call)]
+    held_out, site = call.arguments.get("validation_data"), call.site_of("validation_data")
+    if held_out is not None and type(held_out) in (tuple, list) and len(held_out) > 1:
+        x_site, y_site = parts_of(code, site, 2)[:2]
+        splits.append(split_of(code, held_out[0], held_out[1], x_site, y_site, held_out=True))
+    elif held_out is not None:
+        splits.append(split_of(code, held_out, None, site, None, held_out=True))
+    return splits
+
+
+def later_splits(scene: Scene) -> list[Split]:
+    """The data that the rest of the failed cell gives to the same model."""
+    failed = scene.call and scene.call.site
+    model = failed and failed.receiver
+    later = (it for it in calls_to_make(scene.code) if model and it.site != failed and it.receiver_text == model.text)
+    return [_main_split(scene.code, it) for it in later]
+
+
+def _main_split(code: Code, call: KerasCall) -> Split:
+    return split_of(code, call.x, call.y, call.site_of("x"), call.site_of("y"))
+
+
+def split_of(code: Code, x: Any, y: Any, x_site: Site | None, y_site: Site | None, held_out: bool = False) -> Split:
+    prefix = "validation " if held_out else ""
+    name = name_at(x_site, f"{prefix}x")
+    if is_a(x, "Iterator") and attribute(x, "image_data_generator"):
+        return Split(name, "batches", x, *_image_iterator(x, name), x_site, None, held_out)
+    if is_a(x, "PyDataset", "Sequence", "generator"):
+        (inputs, inputs_site), (labels, labels_site) = (_sliced(code, x, x_site, name, part) for part in (0, 1))
+        return Split(name, "batches", x, inputs, labels, inputs_site, labels_site, held_out)
+    inputs, labels = inputs_and_labels(x, y, name, name_at(y_site, f"{prefix}y"))
+    if not inputs and shape_of(x) is not None:  # a symbolic tensor
+        inputs = [Column(name, shape_of(x), "", None)]
+    return Split(name, "pipeline" if pipeline.is_dataset(x) else "arrays", x, inputs, labels, x_site, y_site, held_out)
+
+
+def model_calls(scene: Scene) -> list[Site]:
+    """The running calls of the form `model(x)`."""
+    calls = scene.code.running_calls
+    return [it for it in calls if scene.model is not None and scene.code.called(it) is scene.model]
+
+
+def parts_of(code: Code, site: Site | None, least: int = 0) -> list[Site | None]:
+    """The items of a tuple or list in the source, filled up with None."""
+    origin = site and code.origin(site)
+    parts: list[Site | None] = [*origin.items] if origin else []
+    return parts + [None] * (least - len(parts))
+
+
+def _image_iterator(batches: Any, name: str) -> tuple[list[Column], list[Column]]:
+    own = vars(batches)
+    if "x" in own:
+        return columns(own["x"], name), columns(own.get("y"), name)
+    inputs = [Column(name, (None, *own["image_shape"]), "float32", None)]
+    if own.get("class_mode") == "categorical":
+        return inputs, [Column(name, (None, len(own["class_indices"])), "float32", None)]
+    return inputs, columns(own.get("classes") if own.get("class_mode") in ("binary", "sparse") else None, name)
+
+
+def _sliced(code: Code, batches: Any, site: Site | None, name: str, part: int) -> tuple[list[Column], Site | None]:
+    """The array of which `__getitem__` returns slices as its inputs (part 0) or labels, and where it was passed."""
+    kind = code.binding(type(batches).__name__)
+    method = kind and kind.method("__getitem__")
+    returned = parts_of(code, method.results[-1], 2)[part] if method and method.results else None
+    while returned and (returned := code.origin(returned)).callee in ("array", "asarray", "astype"):
+        returned = returned.receiver if returned.callee == "astype" else returned.argument("object", 0)
+    if returned is None or not isinstance(returned.node, ast.Subscript):
+        return [], None
+    member = returned.holder.attr
+    array = vars(batches).get(member)
+    passed = next((it for it in code.upstream(site) if code.value(it) is array), None) if site and member else None
+    return columns(array, name_at(passed, f"{name}.{member}")), passed if array is not None else None

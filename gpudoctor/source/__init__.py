@@ -1,0 +1,1 @@
+"""The cells that ran: their statements, the sites in them, and how values flow. It knows nothing of Keras."""

@@ -1,0 +1,146 @@
+"""The cells in the order in which they ran, and which statements gave each name its value."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from gpudoctor.core.diagnosis import Location
+from gpudoctor.parse.frames import Frame
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.statement import Statement, statements_of
+from gpudoctor.source.usage import callee_of, root_of
+
+
+@dataclass
+class Reach:
+    """What a statement does, together with the user's functions and classes that it uses."""
+
+    reads: set[str] = field(default_factory=set)
+    calls: list[ast.Call] = field(default_factory=list)
+    definitions: list[Statement] = field(default_factory=list)
+
+    @property
+    def names(self) -> set[str]:
+        return {root_of(key) for key in self.reads}
+
+
+class History:
+    """Only the cells that mention a name are parsed, so a long history costs little."""
+
+    def __init__(self, cells: Sequence[Cell], added: Iterable[Statement] = ()) -> None:
+        self.cells = cells
+        self._added = list(added)
+        self._statements: dict[Cell, list[Statement]] = {}
+        self._writers: dict[str, list[Statement]] = {}
+        self._reach: dict[Statement, Reach] = {}
+
+    def with_added(self, statements: Iterable[Statement]) -> History:
+        """The history as it would be had these statements run too."""
+        extended = History(self.cells, statements)
+        extended._statements = self._statements
+        return extended
+
+    def statements(self, cell: Cell) -> list[Statement]:
+        if cell not in self._statements:
+            self._statements[cell] = statements_of(cell)
+        return self._statements[cell]
+
+    @property
+    def unfinished(self) -> list[Statement]:
+        """The statement that failed in the last cell, and those after it."""
+        return [it for it in self.statements(self.cells[-1]) if it.status != "done"] if self.cells else []
+
+    def mentioning(self, word: str) -> Iterator[Statement]:
+        """The statements that ran, or have yet to in the last cell, and whose cell holds this word."""
+        for cell in self.cells:
+            if word in cell.raw:
+                yield from (it for it in self.statements(cell) if it.status == "done" or cell is self.cells[-1])
+
+    def writers(self, name: str) -> list[Statement]:
+        """The statements that bind the name or change its value, in order."""
+        if name not in self._writers:
+            self._writers[name] = []  # a function may be passed to itself
+            self._writers[name] = sorted(it for it in [*self.mentioning(name), *self._added] if self._writes(it, name))
+        return self._writers[name]
+
+    def binding(self, name: str, before: Statement) -> Statement | None:
+        return next((it for it in reversed(self.writers(name)) if it < before and name in it.usage.binds), None)
+
+    def providers(self, name: str, before: Statement) -> list[Statement]:
+        """The statement that bound the name, and those that changed its value since. Imports need no replay."""
+        binding = self.binding(name, before)
+        if binding and binding.is_import:
+            return []
+        return [it for it in self.writers(name) if it < before and not (binding and it < binding)]
+
+    def reach(self, statement: Statement) -> Reach:
+        if statement not in self._reach:
+            reach = Reach(set(statement.usage.reads), list(statement.usage.calls))
+            if not statement.is_definition:
+                reach.reads |= statement.usage.deferred_reads
+                reach.calls += statement.usage.deferred_calls
+                self._follow_definitions(reach, statement)
+            self._reach[statement] = reach
+        return self._reach[statement]
+
+    def leading_to(self, statements: Iterable[Statement]) -> list[Statement]:
+        """These statements and all that they depend on, in order."""
+        found = set(statements)
+        waiting = list(found)
+        while waiting:
+            statement = waiting.pop()
+            for name in self.reach(statement).names:
+                new = [it for it in self.providers(name, statement) if it not in found]
+                found.update(new)
+                waiting += new
+        return sorted(found)
+
+    def locate(self, file: str, line: int, function: str = "<module>") -> tuple[Cell, int] | None:
+        """The cell, and the line in it, of a stack frame."""
+        if file.startswith("<timed "):  # `%%time` hides which cell it compiled
+            timed = (it for it in reversed(self.cells) if it.magic_header_lines)
+            cell = next((it for it in timed if f"def {function}(" in it.raw), None) or self.cells[-1]
+            return (cell, line + cell.magic_header_lines) if cell.magic_header_lines else None
+        compiled = "".join(linecache.getlines(file)).strip()
+        if not compiled or compiled.startswith("get_ipython().run_cell_magic("):
+            return None
+        for cell in reversed(self.cells):
+            if cell.transformed.strip() == compiled:
+                return cell, line
+            if cell.raw.startswith("%%") and cell.raw.rstrip().endswith(compiled[-200:]):
+                return cell, line + cell.magic_header_lines
+        return None
+
+    def places_of(self, frames: Sequence[Frame]) -> list[tuple[Cell, int]]:
+        """The lines of cells in a stack, innermost first."""
+        own = dict.fromkeys((it.file, it.line, it.function) for it in reversed(frames) if it.is_users)
+        return list(filter(None, (self.locate(*frame) for frame in own)))
+
+    def _follow_definitions(self, reach: Reach, statement: Statement) -> None:
+        followed: set[str] = set()
+        while names := reach.names - followed:
+            followed |= names
+            for binding in filter(None, (self.binding(name, statement) for name in sorted(names))):
+                if binding.is_definition:
+                    reach.definitions.append(binding)
+                    reach.reads |= binding.usage.deferred_reads
+                    reach.calls += binding.usage.deferred_calls
+
+    def _writes(self, statement: Statement, name: str) -> bool:
+        usage = statement.usage
+        if name in usage.binds or any(root_of(key) == name for key in usage.updates):
+            return True
+        passed_to = (
+            self.binding(callee_of(call), statement)
+            for call in usage.calls
+            if isinstance(call.func, ast.Name) and any(getattr(it, "id", None) == name for it in call.args[:1])
+        )
+        return any(function and function.usage.changes_arguments for function in passed_to)
+
+
+def location_of(cell: Cell, line: int) -> Location:
+    source = cell.lines[line - 1].strip() if 0 < line <= len(cell.lines) else ""
+    return Location(line, cell.number, source=source[:300])

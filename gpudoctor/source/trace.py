@@ -1,0 +1,239 @@
+"""Follow a value back through names, parameters and settings to where the user wrote it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from gpudoctor.source.history import History
+from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.statement import Definition, Statement
+from gpudoctor.source.usage import Function, base_name, member_of, parameters_of
+
+_LONGEST_TRAIL = 40
+_MOST_UPSTREAM = 5000
+
+
+class Tracer:
+    def __init__(self, history: History, unfinished: list[Statement], stack: list[Site]) -> None:
+        self._history, self._unfinished, self._stack = history, unfinished, stack
+
+    @cached_property
+    def leading_up(self) -> list[Statement]:
+        return self._history.leading_to(it for it in self._unfinished if it.first_line <= self._unfinished[0].last_line)
+
+    def origin(self, site: Site) -> Site:
+        use = site
+        for _ in range(_LONGEST_TRAIL):
+            earlier = self.step(site)
+            if earlier is None or isinstance(earlier.node, ast.stmt):
+                break
+            site = earlier
+        return site if site is use else replace(site, used_at=use)
+
+    def step(self, site: Site) -> Site | None:
+        """The expression, `def` or `class` that gave a name or setting its value."""
+        if site.name:
+            sources = self._sources(site, site.name)
+            changed_since = any(isinstance(it.node, ast.AugAssign) for it in sources)
+            return None if changed_since or not sources else _assigned(sources[0], site.name)
+        if isinstance(site.node, ast.Attribute | ast.Subscript):
+            return self._member(site, site.holder)
+        return None
+
+    def definition(self, site: Site) -> Site | None:
+        """The user's `def`, `class` or lambda that an expression stands for."""
+        origin = self.origin(site)
+        found = origin if isinstance(origin.node, ast.Lambda) else self.step(origin)
+        return found if found and isinstance(found.node, Definition | ast.Lambda) else None
+
+    def upstream(self, site: Site) -> Iterator[Site]:
+        """Every expression that goes into this one, nearest first."""
+        seen: set[tuple[Site, Site | None]] = set()
+        waiting = [site]
+        while waiting and len(seen) < _MOST_UPSTREAM:
+            for part in reversed(waiting.pop(0).walk()):
+                if (part, part.caller) in seen:
+                    continue
+                seen.add((part, part.caller))
+                yield part
+                if part.name and part.is_loaded:
+                    waiting += [_entered(source, part) for source in reversed(self._sources(part, part.name))]
+
+    def _sources(self, site: Site, name: str) -> list[Site]:
+        """The statement or argument that bound the name, as seen from the site, then those that changed it."""
+        later: list[Site] = []
+        for scope in [*(it for it in site.ancestors() if isinstance(it.node, Function)), site_of(site.statement)]:
+            for statement in reversed(_statements_before(scope, site)):
+                if _binds(statement.node, name):
+                    return [replace(statement, caller=site.caller), *later]
+                if _changes(statement.node, name):
+                    later.insert(0, replace(statement, caller=site.caller))
+            if isinstance(scope.node, Function) and any(it.arg == name for it in parameters_of(scope.node)):
+                passed = self._passed(scope, name)
+                return [passed, *later] if passed else []
+        return [site_of(it) for it in self._history.providers(name, self._moment(site))] + later
+
+    def _moment(self, site: Site) -> Statement:
+        """The statement during which the site ran."""
+        while site.caller:
+            site = site.caller
+        if not (site.function and site.statement.is_definition):
+            return site.statement
+        users = [it for it in self.leading_up if site.statement in self._history.reach(it).definitions]
+        return (users or self._unfinished or [site.statement])[-1]
+
+    def _passed(self, function: Site, parameter: str) -> Site | None:
+        assert isinstance(function.node, Function)
+        arguments = function.node.args
+        call = self._call_of(function)
+        positional = [it.arg for it in (*arguments.posonlyargs, *arguments.args) if it.arg not in ("self", "cls")]
+        if call is None or parameter in ("self", "cls"):
+            return None
+        if given := call.argument(parameter, positional.index(parameter) if parameter in positional else None):
+            return given
+        defaults: dict[str, ast.expr | None] = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
+        defaults |= zip((it.arg for it in arguments.kwonlyargs), arguments.kw_defaults, strict=True)
+        default = defaults.get(parameter)
+        return Site(default, function.statement) if default else None
+
+    def _call_of(self, function: Site) -> Site | None:
+        name = function.defines
+        if name == "__init__" and function.parent:
+            name = function.parent.defines
+        if not name:
+            return None
+        if function.caller and function.caller.callee == name:
+            return function.caller
+        places = [*self._stack, *(site_of(it) for it in reversed(self.leading_up) if name in it.text)]
+        return next((call for place in places for call in place.calls(name)), None)
+
+    def _member(self, site: Site, holder: Site) -> Site | None:
+        member = member_of(site.node)
+        if holder.name == "self":
+            owner = next((it for it in site.ancestors() if isinstance(it.node, ast.ClassDef)), None)
+            return _last_assigned(owner.walk(ast.Assign), "self", member) if owner else None
+        for _ in range(_LONGEST_TRAIL):  # through `cfg = CFG` and parameters, to the name that owns the setting
+            earlier = self.step(holder)
+            if earlier is None or not earlier.name:
+                break
+            holder = earlier
+        if holder.name and (updated := _last_assigned(self._sources(holder, holder.name), holder.name, member)):
+            return updated
+        container = self.step(holder) or holder
+        found = self._inside(container, site)
+        if found and holder.name and member and _can_be_set_alone(container, found, member):
+            target = holder.name + site.text[len(site.holder.text) :]
+            return replace(found, setter=(target, container.statement))
+        return found
+
+    def _inside(self, container: Site, access: Site) -> Site | None:
+        node, member = container.node, member_of(access.node)
+        index = getattr(getattr(access.node, "slice", None), "value", None)
+        if isinstance(node, ast.ClassDef) and member:
+            bindings = [container.at(it) for it in node.body if _binds(it, member) and not isinstance(it, Definition)]
+            return _assigned(bindings[-1], member) if bindings else None
+        if isinstance(node, ast.Dict):
+            values = [
+                value for key, value in zip(node.keys, node.values, strict=True) if getattr(key, "value", ...) == index
+            ]
+            return container.at(values[-1]) if values else None
+        if isinstance(node, ast.List | ast.Tuple) and isinstance(index, int) and index < len(node.elts):
+            return None if any(isinstance(it, ast.Starred) for it in node.elts) else container.at(node.elts[index])
+        if isinstance(node, ast.Call) and member:
+            kind = self.definition(container.at(node.func))
+            if kind and isinstance(kind.node, ast.ClassDef):
+                in_init = _last_assigned(replace(kind, caller=container).walk(ast.Assign), "self", member)
+                return in_init or container.argument(member) or self._inside(kind, access)
+            if container.callee.lower().endswith(("dict", "namespace", "config", "bunch", "box")):
+                return container.argument(member)
+        return None
+
+
+def _entered(source: Site, use: Site) -> Site:
+    """A function's body, remembering the call that enters it."""
+    if source.defines and (call := use.called_in):
+        return replace(source, caller=call)
+    if isinstance(source.node, ast.For):
+        return source.at(source.node.iter)
+    return source
+
+
+def _statements_before(scope: Site, site: Site) -> list[Site]:
+    """The statements of one scope that have finished, or loops that have begun, when the site runs."""
+    start = (site.node.lineno, site.node.col_offset)
+    function = scope.node if isinstance(scope.node, Function) else None
+    if isinstance(scope.node, ast.ClassDef):
+        return []
+    found = []
+    for it in scope.walk(ast.stmt):
+        head = it.node.iter if isinstance(it.node, ast.For) else it.node
+        if (head.end_lineno or 0, head.end_col_offset or 0) <= start and getattr(it.function, "node", None) is function:
+            found.append(it)
+    return sorted(found, key=lambda it: (it.node.lineno, it.node.col_offset))
+
+
+def _targets(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.Assign):
+        return node.targets
+    return [node.target] if isinstance(node, ast.AnnAssign | ast.For) else []
+
+
+def _binds(node: ast.AST, name: str) -> bool:
+    stored = (it for target in _targets(node) for it in ast.walk(target) if isinstance(it, ast.Name))
+    return (isinstance(node, Definition) and node.name == name) or any(
+        it.id == name and isinstance(it.ctx, ast.Store) for it in stored
+    )
+
+
+def _changes(node: ast.AST, name: str) -> bool:
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
+        return base_name(node.value.func) == name
+    return any(base_name(it) == name for it in ([node.target] if isinstance(node, ast.AugAssign) else _targets(node)))
+
+
+def _assigned(source: Site, name: str) -> Site | None:
+    """What a statement assigns to the name. An argument or a definition stands for itself."""
+    node = source.node
+    if isinstance(node, ast.expr | Definition):
+        return source
+    if isinstance(node, ast.With):  # such as a strategy's scope
+        inner = [source.at(it) for it in node.body if _binds(it, name)]
+        return _assigned(inner[-1], name) if inner else None
+    if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
+        return None
+    for target in _targets(node):
+        if getattr(target, "id", None) == name:
+            return source.at(node.value)
+        if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+            for part, value in zip(target.elts, node.value.elts, strict=False):
+                if getattr(part, "id", None) == name:
+                    on_top = node is source.statement.node
+                    return replace(source.at(value), setter=(name, source.statement) if on_top else None)
+    return None
+
+
+def _last_assigned(statements: list[Site], holder: str, member: str | None) -> Site | None:
+    """The value in the last `holder.member = value`, also as part of a tuple."""
+    for statement in reversed(statements):
+        node = statement.node
+        if isinstance(node, ast.Assign) and member:
+            target = node.targets[0]
+            pairs = [(target, node.value)]
+            if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+                pairs = list(zip(target.elts, node.value.elts, strict=False))
+            for part, value in pairs:
+                if member_of(part) == member and getattr(getattr(part, "value", None), "id", None) == holder:
+                    return statement.at(value)
+    return None
+
+
+def _can_be_set_alone(container: Site, value: Site, member: str) -> bool:
+    """Whether `holder.member = …` does all that editing the value in place would."""
+    if container.function or value.function:
+        return False
+    around = site_of(value.statement)
+    derived = isinstance(around.node, ast.ClassDef) and sum(it.name == member for it in around.walk(ast.Name)) > 1
+    return not derived and not any(word in around.text + value.statement.text for word in ("frozen", "NamedTuple"))

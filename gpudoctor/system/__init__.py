@@ -1,0 +1,1 @@
+"""The machine: NVML, RAM, disk, the platform and the CUDA stack."""

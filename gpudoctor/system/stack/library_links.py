@@ -1,0 +1,130 @@
+"""The links that NVIDIA's libraries make: CUDA's, and cuDNN."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+
+from gpudoctor.core.checkup import Link
+from gpudoctor.core.wording import listing, names
+from gpudoctor.system.cuda_releases import Version, cudnn_suits, dotted
+from gpudoctor.system.stack import remedies
+from gpudoctor.system.stack.build import Build
+from gpudoctor.system.stack.facts import Stack
+from gpudoctor.system.stack.loader import LOADED, Copy
+
+_MOST_COPIES = 4
+
+
+def cuda_link(stack: Stack) -> Link:
+    build, name = stack.cuda_build, "CUDA libraries"
+    if build is None or not build.library_numbers:
+        return not_checked(name)
+    loader = stack.loader
+    copies = {loader.file_name(*wanted): loader.copies(*wanted) for wanted in build.library_numbers.items()}
+    chosen = {file: found[0] for file, found in copies.items() if found and found[0].is_reachable}
+    link = Link(name, "ok", f"{len(chosen)} of {len(copies)}", f"CUDA {dotted(build.cuda)}")
+    if missing := [file for file in copies if file not in chosen]:
+        strays = [copies[file][0] for file in missing if copies[file]]
+        others = [copy for copy in loader.copies("cudart", "*") if not chosen and copy not in strays]
+        notes = (
+            f"{build.name} needs CUDA {dotted(build.cuda)}, but cannot find {names(missing)}.",
+            *(f"`{copy.path}` is of another CUDA release." for copy in others[:_MOST_COPIES]),
+        )
+        return _missing(stack, build, replace(link, notes=notes), strays, all_are_stray=len(strays) == len(missing))
+    notes = tuple(
+        f"`{copy.path}`, {copy.route}" + (f", shadows `{copies[file][1].path}`." if copies[file][1:] else ".")
+        for file, copy in chosen.items()
+    )
+    return replace(link, notes=notes)
+
+
+def cudnn_link(stack: Stack) -> Link:
+    build = stack.cuda_build
+    if build is None or not build.cudnn:
+        return not_checked("cuDNN")
+    loader, major = stack.loader, str(build.cudnn[0])
+    link = Link("cuDNN", "ok", "none", f"{dotted(build.cudnn)} or a later {major}.x")
+    chosen = loader.chosen("cudnn", major)
+    others = [copy for copy in loader.copies("cudnn", "*") if not (chosen and copy.path.samefile(chosen.path))]
+    versions = {copy: loader.cudnn_version(copy)[0] for copy in others[:_MOST_COPIES]}
+    suitable = [copy for copy, found in versions.items() if cudnn_suits(found, build.cudnn)]
+    if chosen is None:
+        return _no_cudnn(stack, build, link, versions, suitable)
+    found, complaint = loader.cudnn_version(chosen)
+    notes = [f"`{chosen.path}`, {chosen.route}."]
+    notes += [
+        f"It shadows cuDNN {dotted(it)} in `{copy.path.parent}`."
+        for copy, it in versions.items()
+        if it[:1] == found[:1]
+    ]
+    link = replace(link, found=dotted(found), notes=tuple(notes))
+    if complaint:
+        link = replace(link, notes=(f"cuDNN is installed, but does not load: {complaint}", *notes))
+        return _needs_install(stack, build, link, "cuda.library-missing")
+    if len(found) < 2:
+        return replace(link, status="unknown", found=f"{major}.x")
+    if cudnn_suits(found, build.cudnn):
+        return link
+    verdict = f"cuDNN {dotted(found)} is too old for {build.name}, which needs cuDNN {dotted(build.cudnn)}."
+    link = _needs_install(stack, build, replace(link, notes=(verdict, *notes)), "cuda.cudnn-version")
+    return _shadowed(stack, link, chosen, suitable)
+
+
+def not_checked(name: str) -> Link:
+    return Link(name, "unknown", "not checked: no TensorFlow build says what it needs")
+
+
+def _no_cudnn(stack: Stack, build: Build, link: Link, versions: dict[Copy, Version], suitable: list[Copy]) -> Link:
+    reachable = {copy: found for copy, found in versions.items() if copy.is_reachable}
+    if reachable and not suitable:
+        found = listing(dict.fromkeys(map(dotted, reachable.values())))
+        verdict = f"cuDNN {found} is installed, but {build.name} needs cuDNN {link.needed}."
+        notes = (verdict, *(f"`{copy.path}`, {copy.route}." for copy in reachable))
+        return _needs_install(stack, build, replace(link, found=found, notes=notes), "cuda.cudnn-version")
+    file = stack.loader.file_name("cudnn", str(build.cudnn[0]))
+    link = replace(link, notes=(f"{build.name} needs cuDNN {dotted(build.cudnn)}, but cannot find `{file}`.",))
+    return _missing(stack, build, link, suitable[:1], all_are_stray=bool(suitable))
+
+
+def _needs_install(stack: Stack, build: Build, link: Link, cause: str) -> Link:
+    fix, steps = remedies.install_cuda(build, stack.platform, only="cudnn")
+    return replace(link, status="broken", cause=cause, remedies=steps, fix=fix)
+
+
+def _shadowed(stack: Stack, link: Link, chosen: Copy, suitable: list[Copy]) -> Link:
+    """Installing a wheel changes nothing while another copy comes first."""
+    variable, folder = stack.loader.variable, chosen.path.parent
+    if stack.loader.is_on_setting(folder):
+        if not (suitable or link.fix):
+            return link
+        step = f"Take `{folder}` off `{variable}` before Jupyter starts: its cuDNN comes before any other."
+    elif chosen.route == LOADED and any(copy.is_reachable for copy in suitable):
+        step = "Import TensorFlow before any package that brings its own cuDNN, such as PyTorch, after a restart."
+    elif suitable:
+        step = _add_to_path(stack, suitable[:1])
+    else:
+        return link
+    if any(copy.is_reachable for copy in suitable):
+        return replace(link, remedies=(step,), fix=None)
+    if folder.is_relative_to(sys.prefix):  # the installer replaces this very copy
+        return link
+    return replace(link, remedies=(*link.remedies, step), fix=None)
+
+
+def _missing(stack: Stack, build: Build, link: Link, strays: list[Copy], all_are_stray: bool) -> Link:
+    """Without a GPU, missing libraries break nothing."""
+    notes = [*link.notes, *(f"`{copy.path}` exists, but is {copy.route}." for copy in strays)]
+    if strays and stack.loader.setting_came_late:
+        notes.append("`LD_LIBRARY_PATH` was changed after this process started, which has no effect on it.")
+    if not stack.machine.gpus:
+        return replace(link, status="warning", notes=tuple(notes))
+    fix, steps = remedies.install_cuda(build, stack.platform)
+    if all_are_stray:
+        fix, steps = None, (_add_to_path(stack, strays),)
+    return replace(link, status="broken", notes=tuple(notes), cause="cuda.library-missing", remedies=steps, fix=fix)
+
+
+def _add_to_path(stack: Stack, copies: list[Copy]) -> str:
+    folders = dict.fromkeys(copy.path.parent for copy in copies)
+    return f"Put {names(folders)} first on `{stack.loader.variable}`, then start Jupyter again from that shell."

@@ -1,0 +1,91 @@
+"""The link that XLA's compiler needs: ptxas and libdevice."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from dataclasses import replace
+from glob import glob
+from pathlib import Path
+
+from gpudoctor.core.checkup import Link
+from gpudoctor.core.wording import listing
+from gpudoctor.system.cuda_releases import Version, dotted, first_cuda_for, version
+from gpudoctor.system.stack import apart, remedies
+from gpudoctor.system.stack.build import Build
+from gpudoctor.system.stack.facts import Stack
+from gpudoctor.system.stack.library_links import not_checked
+
+NAME = "ptxas and libdevice"
+_FLAG = "--xla_gpu_cuda_data_dir"
+_LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
+_ALWAYS_COMPILES = (2, 11)  # from here on, Keras' optimizers use XLA without being asked
+
+
+def toolchain_link(stack: Stack) -> Link:
+    build = stack.cuda_build
+    if build is None:
+        return not_checked(NAME)
+    roots = _roots(build)
+    libdevice = next(filter(os.path.exists, [*(root / _LIBDEVICE for root in roots), Path("libdevice.10.bc")]), None)
+    ptxas, release = _newest_ptxas(stack, roots)
+    oldest = max([min(build.cuda, (11, 1)), *(first_cuda_for(gpu.compute_capability or ()) for gpu in stack.gpus)])
+    found = [f"ptxas {dotted(release)}".strip() if ptxas else "no ptxas", "libdevice" if libdevice else "no libdevice"]
+    places = tuple(f"`{path}`" for path in (ptxas, libdevice) if path)
+    link = Link(NAME, "ok", ", ".join(found), f"ptxas {dotted(oldest)} or later", places)
+    if missing := [name for name, path in (("`ptxas`", ptxas), ("`libdevice.10.bc`", libdevice)) if not path]:
+        verdict = f"XLA cannot find CUDA's {listing(missing)}."
+    elif release and release < oldest:
+        verdict = f"`ptxas` {dotted(release)} is too old for this GPU and build, which need {dotted(oldest)}."
+    else:
+        return link
+    link = replace(link, status="warning", notes=(verdict, *places))
+    if not stack.machine.gpus:
+        return link
+    is_fatal = version(build.version) >= _ALWAYS_COMPILES
+    link = replace(link, status="broken" if is_fatal else "warning", cause="cuda.toolchain-missing")
+    return _with_remedy(stack, build, link, roots, oldest)
+
+
+def _with_remedy(stack: Stack, build: Build, link: Link, roots: list[Path], oldest: Version) -> Link:
+    fix, steps = remedies.install_cuda(build, stack.platform, only="cuda-nvcc")
+    if fix and oldest > build.cuda and oldest[0] == build.cuda[0]:
+        fix = remedies.install(
+            "Install a `ptxas` that knows this GPU", f"nvidia-cuda-nvcc-cu{oldest[0]}>={dotted(oldest)}"
+        )
+        steps = remedies.as_steps(fix, stack.platform)
+    toolkits = [sys.prefix, os.environ.get("CUDA_PATH", ""), *glob("/usr/local/cuda-*"), "/usr/lib/cuda", "/opt/cuda"]
+    unseen = [it for it in toolkits if it and Path(it) not in roots and os.path.exists(Path(it, _LIBDEVICE))]
+    if unseen and "no libdevice" in link.found:
+        # XLA splits its flags at spaces unless the value is quoted.
+        flags = f'{os.environ.get("XLA_FLAGS", "")} {_FLAG}="{Path(unseen[0]).as_posix()}"'.strip()
+        fix = remedies.set_before_tensorflow(f"Point XLA at `{unseen[0]}`", "XLA_FLAGS", flags)
+        steps = (f"Set `XLA_FLAGS={flags}` before TensorFlow is imported.", *steps)
+    return replace(link, remedies=(*steps, "Until then, compile the model with `jit_compile=False`."), fix=fix)
+
+
+def _roots(build: Build) -> list[Path]:
+    """The folders that XLA takes for a CUDA toolkit."""
+    flags = re.findall(rf"""{_FLAG}=(?:"([^"]*)"|'([^']*)'|(\S+))""", os.environ.get("XLA_FLAGS", ""))
+    roots: list[str | Path] = [*map("".join, flags[-1:]), build.toolkit, "/usr/local/cuda"]
+    if build.cuda_wheel("cuda-nvcc"):
+        roots.append(build.folder.parent / "nvidia" / ("cu13" if build.cuda[0] == 13 else "cuda_nvcc"))
+    if build.by_conda:
+        roots.append(sys.prefix)
+    if version(build.version) >= (2, 20):  # the second is the environment, where conda puts CUDA's compiler
+        roots += ["/opt/cuda", os.path.normpath(build.folder / "../../../..")]
+    if version(build.version) >= (2, 21):
+        roots.append(os.environ.get("CUDA_HOME", ""))
+    return [Path(root) for root in roots if root]
+
+
+def _newest_ptxas(stack: Stack, roots: list[Path]) -> tuple[str | None, Version]:
+    """Releases of XLA differ in which copy they prefer, so only a fault that all copies share is reported."""
+    found = [shutil.which("ptxas"), *(shutil.which("ptxas", path=root / "bin") for root in roots)]
+    releases = {}
+    for path in dict.fromkeys(os.path.realpath(it) for it in found if it):
+        outcome = apart.run([path, "--version"], stack.budget, most_seconds=2)
+        releases[path] = version(outcome.output.partition("release ")[2]) if outcome else ()
+    return max(releases.items(), key=lambda item: item[1], default=(None, ()))

@@ -1,0 +1,100 @@
+import json
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from gpudoctor.causes.data.shared.file_fixes import scan_cell
+from gpudoctor.core.budget import Budget
+from gpudoctor.scan import scan
+from gpudoctor.scan_command import run_scan
+
+
+def fill(folder):
+    tf.io.write_file(f"{folder}/cats/good.png", tf.io.encode_png(np.zeros((4, 4, 3), "uint8")))
+    tf.io.write_file(f"{folder}/cats/bad.jpg", "<html>")
+    tf.io.write_file(f"{folder}/labels.csv", "a,b")
+    with tf.io.TFRecordWriter(f"{folder}/shard") as writer:
+        for _ in range(3):
+            writer.write(b"1234")
+    tf.io.write_file(f"{folder}/cut.tfrec", tf.io.read_file(f"{folder}/shard").numpy()[:-1])
+
+
+@pytest.fixture
+def data(tmp_path):
+    fill(tmp_path / "data [1]")
+    return str(tmp_path / "data [1]")
+
+
+def test_the_text_names_each_bad_file_with_record_and_byte(data, capsys):
+    assert run_scan([data], in_notebook=True) == 1
+    text = capsys.readouterr().out
+    assert "bad.jpg holds HTML, not an image" in text and "record 2 at byte 40: the file is cut short" in text
+    assert "5 readable records" in text and "2 bad files" in text and "Skipped 1 file" in text and "100%" in text
+
+
+def test_json_and_a_clean_exit(data, capsys, monkeypatch):
+    monkeypatch.chdir(data)
+    assert run_scan(["**/*.png", "shard", "shard"], as_json=True, in_notebook=True) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["checked"], result["records"], result["bad"], result["complete"]) == (2, 3, [], True)
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [("nope", "does not exist"), ("*.nope", "No file matches"), ("labels.csv", "Found no TFRecord")],
+)
+def test_paths_that_give_nothing_to_check(data, capsys, monkeypatch, path, message):
+    monkeypatch.chdir(data)
+    assert run_scan([path]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_links_pipes_and_odd_names(data, capsys):
+    os.symlink(data, f"{data}/loop")
+    os.symlink("gone", f"{data}/\x1b[2J.png")
+    os.mkfifo(f"{data}/pipe.tfrec")
+    assert run_scan([data]) == 1
+    text = capsys.readouterr().out
+    assert "4 bad files" in text and "\x1b" not in text and "not a regular file" in text
+
+
+def test_an_interrupt_or_a_spent_budget_gives_the_report_so_far(tmp_path):
+    def interrupt(*progress):
+        raise KeyboardInterrupt
+
+    with open(tmp_path / "huge.tfrec", "wb") as file:
+        file.truncate(1 << 36)
+    assert scan(tmp_path, progress=interrupt).unchecked == 1
+    assert not scan(tmp_path, budget=Budget(0.05)).complete
+
+
+def test_a_path_with_a_scheme_is_read_through_tensorflow():
+    tf.io.gfile.makedirs("ram://scanned/cats")
+    fill("ram://scanned")
+    assert [file.path for file in scan("ram://scanned").bad] == [
+        "ram://scanned/cats/bad.jpg",
+        "ram://scanned/cut.tfrec",
+    ]
+    assert scan("ram://scanned/sh*").files[0].records == 3
+
+
+def test_it_never_imports_tensorflow(data):
+    code = (
+        "import sys; from gpudoctor.scan_command import run_scan;"
+        "print(run_scan(sys.argv[1:]), run_scan(['ram://x']), 'tensorflow' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", code, data], capture_output=True, text=True, check=True)
+    assert done.stdout.endswith("1 2 False\n") and "import tensorflow" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["a b", "it's", "{1 + 1}", "$HOME", "#1", "[x]$y", "new\nline", "why?"])
+def test_the_cell_that_scans_takes_any_name_as_text(notebook, name):
+    (notebook.folder / name).mkdir()
+    (notebook.folder / name / "bad.png").write_text("<html>")
+    code = SimpleNamespace(investigate=lambda title, cell: cell)
+    assert "1 bad file" in notebook.run(scan_cell(code, [f"{name}/bad.png"])).stream()
