@@ -28,6 +28,18 @@ def last() -> Diagnosis | None:
     return GPUDoctor.active.last if GPUDoctor.active else None
 
 
+def _click(action: str, fix_id: str) -> Any:
+    """What a card's buttons send. Unlike the magic, it can say why it does nothing in a kernel without the extension."""
+    from gpudoctor.notebook.doctor import GPUDoctor
+    from gpudoctor.notebook.magics import NOT_THIS_KERNEL
+
+    __tracebackhide__ = True
+    if GPUDoctor.active is None:
+        return print(NOT_THIS_KERNEL)
+    fixes = GPUDoctor.active.fixes
+    return fixes.apply(fix_id) if action == "apply" else fixes.undo(fix_id)
+
+
 def load_ipython_extension(shell: Any) -> None:
     from gpudoctor.notebook.doctor import GPUDoctor
 

@@ -43,6 +43,7 @@ def from_scene(scene: Scene, suspects: list[Suspect]) -> Diagnosis | None:
     for suspect in suspects:
         finding = None
         if suspect.cause.examine:
+            scene.code.changes_results = suspect.cause.id.startswith(("model.", "data."))
             with contained():
                 finding = suspect.cause.examine(scene, suspect.match)
         if finding is RULED_OUT:

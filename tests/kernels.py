@@ -96,7 +96,7 @@ class Kernel:
         """Run cells that must succeed."""
         for cell in cells:
             result = self.execute(cell)
-            assert result.ok and not result.traceback, f"{cell}\n{result.traceback}"
+            assert result.ok and not result.traceback, f"{cell}\n{result.traceback or result.reply.get('evalue')}"
         return result
 
     def value(self, expression):
@@ -109,7 +109,7 @@ class Kernel:
     def last(self):
         """`gpudoctor.last()`, with its plain-text card as `.text`."""
         found = json.loads(json.dumps(self.value(LAST)), object_hook=lambda fields: SimpleNamespace(**fields))
-        self.cards += [found.text] if found else []
+        self.cards += [found.text, *(fix.code for fix in found.fixes if fix.edits)] if found else []
         return found
 
     def diagnose(self, *cells):
@@ -123,4 +123,5 @@ class Kernel:
     def apply(self, diagnosis, number=1):
         """Run a fix, which must succeed."""
         assert len(diagnosis.fixes) >= number, diagnosis.text
+        assert diagnosis.fixes[number - 1].code, diagnosis.text
         return self.run(diagnosis.fixes[number - 1].code)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gpudoctor.core.checkup import Checkup, Link
-from gpudoctor.core.diagnosis import Candidate, Diagnosis, Evidence, Fix, LayerStep, Location
+from gpudoctor.core.diagnosis import Candidate, Diagnosis, Edit, Evidence, Fix, LayerStep, Location
 from gpudoctor.core.machine import Gpu, GpuProcess, Holder, Machine, Ram, TensorFlowMemory
 
 GIB = 2**30
@@ -18,8 +18,9 @@ FIX = Fix(
     "Size the table from the data and train again",
     'rows = int(ids.max()) + 1  # was 500\nmodel = build("small")\nhistory = model.fit(ids, y, epochs=2)',
     consequences=("Rebuilds `model`: its weights restart.",),
-    changed_lines=(1,),
-    correct_in=(SET_IN,),
+    edits=(Edit("vocab_size = 5000", "vocab_size = 5400", 3),),
+    grade="exact",
+    runs="Then it finishes cell [4].",
 )
 DIAGNOSIS = Diagnosis(
     "model.index-out-of-range",
@@ -73,7 +74,7 @@ def with_text_everywhere(text):
         ignore=(text,),
         layers=(LayerStep(text, text),),
         candidates=(Candidate(text, text, text),),
-        fixes=(Fix(text, f"name = {text!r}\nif name:\n    print(len(name))", (text,), correct_in=(place,)),),
+        fixes=(Fix(text, f"name = {text!r}\nif name:\n    print(len(name))", (text,)),),
         remedies=(text,),
         machine=Machine((gpu,), text, text, notes=(text,)),
         holders=(Holder(text, text, 1),),

@@ -13,6 +13,8 @@ _MASKS = [
     (r"The disk of .*(?:\n {15}.*)*", "<disks>"),
     (r"`\.\.` holds .*", "<the other tests' folders>"),
     (r"went from \S+ to \S+", "went from <loss> to <loss>"),
+    (r"(?<=%%gpudoctor apply )\w+", "<id>"),
+    (r" \(at most \d+ \w+\)| The cells so far took \d+ \w+\.|(?m:^.*starts the training in .*\n)", ""),
     (r"0x[0-9a-f]{6,}", "<address>"),
     (r"\b\d+(?:\.\d+)? (?:ms|s)\b", "<time>"),
 ]

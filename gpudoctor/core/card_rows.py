@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from gpudoctor.core.checkup import Checkup, Link
-from gpudoctor.core.diagnosis import Candidate, Diagnosis, Fix, LayerStep, Location
+from gpudoctor.core.diagnosis import Candidate, Diagnosis, Edit, Fix, LayerStep, Location, Receipt
 from gpudoctor.core.machine import Gpu, GpuProcess, Holder, Machine, Ram
 from gpudoctor.core.wording import listing, size
 
@@ -97,9 +97,15 @@ def fix_label(number: int, fix: Fix) -> str:
     return f"Fix {number}" if fix.kind == "repair" else f"Check {number}"
 
 
-def correction(fix: Fix) -> list[str]:
-    places = listing(dict.fromkeys(map(str, fix.correct_in)))
-    return [f"To keep this change, make it in {places}."] if places else []
+def cell_label(edit: Edit) -> str:
+    return f"cell [{edit.cell}]" if edit.cell else "cell"
+
+
+def receipt_line(receipt: Receipt) -> str:
+    title = f"“{receipt.fix.title}”"
+    if receipt.state == "applied":
+        return f"{LINK_MARKS['ok']} Applied {title}."
+    return f"Took back {title}. The variables are as they were before it."
 
 
 def checkup_fixes(checkup: Checkup) -> list[Fix]:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from gpudoctor.core import card_rows
 from gpudoctor.core.checkup import Checkup
-from gpudoctor.core.diagnosis import Candidate, Diagnosis, Fix, LayerStep, Location
+from gpudoctor.core.diagnosis import Candidate, Diagnosis, Edit, Fix, LayerStep, Location, Receipt
+from gpudoctor.core.diff import diff_of
 from gpudoctor.core.machine import Machine
 from gpudoctor.core.printable import one_line, printable
 
@@ -87,13 +88,25 @@ def _fixes(fixes: Iterable[Fix], width: int | None) -> Iterator[str]:
 
 def _fix(label: str, fix: Fix, width: int | None) -> list[str]:
     indent = " " * (len(label) + 4)
+    code = [] if fix.edits else printable(fix.code).rstrip().split("\n")[bool(fix.id) :]
     return [
         "",
-        *_hang(f"  {label}  ", [fix.title], width),
+        *_hang(f"  {label}  ", [fix.title + f"  [{fix.grade}]" * (fix.kind == "repair")], width),
+        *(line for edit in fix.edits for line in _edit(edit, indent)),
+        *_hang(indent, [fix.runs], width),
         *(line for consequence in fix.consequences for line in _hang(f"{indent}! ", [consequence], width)),
-        *(f"{indent}    {line}".rstrip() for line in printable(fix.code).rstrip().split("\n")),
-        *_hang(indent, card_rows.correction(fix), width),
+        *(f"{indent}    {line}".rstrip() for line in code),
     ]
+
+
+def _edit(edit: Edit, indent: str) -> Iterator[str]:
+    label = card_rows.cell_label(edit)
+    for number, (mark, line) in enumerate(diff_of(edit)):
+        yield f"{indent}{'' if number else label:{len(label)}}  {mark} {printable(line)}".rstrip()
+
+
+def receipt_text(receipt: Receipt) -> str:
+    return "\n".join(map(one_line, [card_rows.receipt_line(receipt), *receipt.notes]))
 
 
 def _hang(label: str, sentences: Iterable[str], width: int | None) -> list[str]:

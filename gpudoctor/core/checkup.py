@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix, as_data
 from gpudoctor.core.machine import Holder, Machine
 
 
@@ -33,4 +33,4 @@ class Checkup:
         return next((link for link in self.links if link.status == "broken"), None)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return as_data(self)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from gpudoctor.core.machine import Holder, Machine
 
 # confirmed: a probe saw it. likely: the text alone. undecided: see `candidates`. unknown: nothing explains it.
 Confidence = Literal["confirmed", "likely", "undecided", "unknown"]
+# exact: the only repair that keeps the meaning. likely: the usual one. guess: only the user can tell.
+Grade = Literal["exact", "likely", "guess"]
+APPLY = "%%gpudoctor apply "  # and then the id of a fix
 
 
 @dataclass(frozen=True)
@@ -34,15 +37,48 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """One of the user's cells: its whole source as it last ran, and what it should be."""
+
+    old: str
+    new: str
+    cell: int | None = None  # the number beside it
+    cell_id: str | None = None  # where the front end gives one
+
+
+@dataclass(frozen=True)
 class Fix:
-    """A cell to run."""
+    """Edits to the notebook, and a cell that brings this kernel up to date with them."""
 
     title: str
-    code: str
+    code: str  # empty where only Restart and Run All can do that soundly
     consequences: tuple[str, ...] = ()  # what it drops, resets, installs or stops; none means that it is safe
     kind: Literal["repair", "investigate"] = "repair"
-    changed_lines: tuple[int, ...] = ()  # lines of `code`, from 1, that differ from what the user wrote
-    correct_in: tuple[Location, ...] = ()  # where to make the change for good
+    edits: tuple[Edit, ...] = ()
+    grade: Grade = "likely"
+    checked: Literal["no", "static", "tried"] = "no"
+    runs: str = ""  # what `code` runs and what that costs, or why a restart is needed
+    recipe: Any = field(default=None, repr=False, compare=False)  # for the kernel that made it; see repair/recipe.py
+
+    @property
+    def id(self) -> str:
+        """Empty if the code is an ordinary cell."""
+        header = self.code.partition("\n")[0]
+        return header.removeprefix(APPLY) if header.startswith(APPLY) else ""
+
+    @property
+    def can_run(self) -> bool:
+        """Whether a button may run it."""
+        return bool(self.code) and self.grade != "guess"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What has become of a fix that was run."""
+
+    fix: Fix
+    state: Literal["applied", "rolled back", "undone"]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -92,7 +128,7 @@ class Diagnosis:
 
     def to_dict(self) -> dict[str, Any]:
         """The diagnosis as data that `json.dumps` accepts."""
-        return asdict(self)
+        return as_data(self)
 
     def __str__(self) -> str:
         from gpudoctor.core.card_text import card_text
@@ -101,3 +137,8 @@ class Diagnosis:
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
+
+
+def as_data(record: Any) -> dict[str, Any]:
+    """A record and those in it as dicts, without what only the kernel uses."""
+    return asdict(record, dict_factory=lambda fields: {name: value for name, value in fields if name != "recipe"})

@@ -14,6 +14,13 @@ def size(byte_count: float) -> str:
     return f"{byte_count:.0f} {unit}" if unit == "bytes" or byte_count >= 100 else f"{byte_count:.1f} {unit}"
 
 
+def duration(seconds: float) -> str:
+    """150 → "3 minutes"."""
+    if seconds < 90:
+        return count(max(1, round(seconds)), "second")
+    return count(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     """(2, "record") → "2 records"."""
     return f"{number} {noun if number == 1 else plural or noun + 's'}"

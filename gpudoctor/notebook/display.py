@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from gpudoctor.core.card_rows import checkup_fixes
-from gpudoctor.core.card_text import card_text, checkup_text, terminal_width
+from gpudoctor.core.card_text import card_text, checkup_text, receipt_text, terminal_width
 from gpudoctor.notebook.hosts import detect_host
 from gpudoctor.notebook.outputs import Output
 from gpudoctor.view.card import card_html, checkup_html, report_html
+from gpudoctor.view.fixes import receipt_html
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from gpudoctor.core.checkup import Checkup
-    from gpudoctor.core.diagnosis import Diagnosis, Fix
+    from gpudoctor.core.diagnosis import Diagnosis, Fix, Receipt
     from gpudoctor.core.machine import Machine
     from gpudoctor.notebook.fix_runner import FixRunner
     from gpudoctor.notebook.panels import MachinePanel
@@ -39,6 +41,25 @@ class Card:
             _print_card(card_text(diagnosis, terminal_width()), diagnosis.fixes)
 
 
+class ReceiptOutput:
+    """What has become of a fix, above the output of its code."""
+
+    def __init__(self, shell: InteractiveShell, receipt: Receipt) -> None:
+        self._host, self._output, self._receipt = detect_host(shell), Output(shell), receipt
+        self._show()
+
+    def update(self, **fields: Any) -> None:
+        earlier, self._receipt = self._receipt, replace(self._receipt, **fields)
+        if self._receipt != earlier:
+            self._show()
+
+    def _show(self) -> None:
+        if self._host.shows_html:
+            self._output.show(receipt_text(self._receipt), receipt_html(self._receipt, self._host.inserts_cells))
+        else:
+            print(receipt_text(self._receipt))
+
+
 class Display:
     def __init__(self, shell: InteractiveShell) -> None:
         self._shell = shell
@@ -48,6 +69,9 @@ class Display:
         card = Card(self._shell, self._offer)
         card.update(diagnosis, looking=looking)
         return card
+
+    def receipt(self, receipt: Receipt) -> ReceiptOutput:
+        return ReceiptOutput(self._shell, receipt)
 
     def show_checkup(self, checkup: Checkup) -> None:
         host = detect_host(self._shell)
@@ -77,7 +101,7 @@ class Display:
             panel.settle()
 
     def _offer(self, fixes: Sequence[Fix]) -> None:
-        if fixes and not detect_host(self._shell).inserts_cells:
+        if any(fix.can_run for fix in fixes) and not detect_host(self._shell).inserts_cells:
             from gpudoctor.notebook.fix_runner import FixRunner
 
             self._live.append(FixRunner(self._shell, fixes))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from subprocess import CalledProcessError
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from gpudoctor.notebook.cells import CellLog
     from gpudoctor.notebook.display import Display
     from gpudoctor.notebook.failure import Failure
+    from gpudoctor.notebook.fixes import Fixes
+    from gpudoctor.source.cell import Cell
     from gpudoctor.source.history import History
 
 _RECORDING = ["native_log", "crash_record"]
@@ -53,8 +56,10 @@ class GPUDoctor(Configurable):
         self.last: Diagnosis | None = None
         stored = shell.history_manager.input_hist_raw if shell.history_manager else [""]
         self._running: str | None = stored[-1]  # the cell's text; None between cells and in silent requests
-        self._number = max(1, len(stored) - 1)  # the running cell's
+        self.number = max(1, len(stored) - 1)  # the running cell's
         self._open_cells: list[str] = []  # `%%capture` and `%run` run cells inside a cell
+        self._runs: dict[int, tuple[str | None, float, float]] = {}  # each cell's id, start and seconds
+        self._began = time.time()
         self._raised = False  # `%%time` on IPython 7 reports success after an error
         self._failure: Failure | None = None
         self._unshown_crash: Diagnosis | None = None
@@ -97,16 +102,32 @@ class GPUDoctor(Configurable):
     def cells(self) -> CellLog:
         from gpudoctor.notebook.cells import CellLog
 
-        return CellLog(self.shell)
+        return CellLog(self.shell, self._runs)
+
+    @cached_property
+    def fixes(self) -> Fixes:
+        from gpudoctor.notebook.fixes import Fixes
+
+        return Fixes(self)
+
+    def rewrite_history(self, cells: Sequence[Cell], code: str = "") -> None:
+        """These cells stand for all that have run. `code` is what a fix is about to run."""
+        self.cells.rewrite(cells, self.number, self._running or "")
+        self._lookout.start_over(code)
 
     @property
     def history(self) -> History:
-        return self.cells.history(self._number, self._running or "")
+        return self.cells.history(self.number, self._running or "")
 
     def present(self, diagnosis: Diagnosis) -> None:
         """Show a finished diagnosis, and make it the last one."""
-        self.last = diagnosis
+        self._remember(diagnosis)
         self.display.show(diagnosis)
+
+    def _remember(self, diagnosis: Diagnosis, error: BaseException | None = None) -> None:
+        self.last = diagnosis
+        if any(fix.recipe for fix in diagnosis.fixes):
+            self.fixes.offer(diagnosis, error)
 
     def show_panel(self, offer_free: bool = True) -> None:
         from gpudoctor.system.machine import read_machine
@@ -118,7 +139,7 @@ class GPUDoctor(Configurable):
         self._recorder.stop()
         self._recorder.start(native_log=self.native_log, crash_record=self.crash_record)
         if self._running:
-            self._recorder.cell_started(self._number, self._running)
+            self._recorder.cell_started(self.number, self._running)
 
     def _explain_crash(self) -> None:
         for record in self._recorder.take_crashes()[: self.crash_record]:
@@ -138,9 +159,9 @@ class GPUDoctor(Configurable):
         source = info.raw_cell or ""
         self._open_cells = [source] if info.store_history else [*self._open_cells, source]
         if len(self._open_cells) == 1 and not self._is_captured:
-            self._running, self._raised = source, False
+            self._running, self._raised, self._began = source, False, time.time()
             self._settle()
-            self._recorder.cell_started(self._number, source)
+            self._recorder.cell_started(self.number, source)
             self._commands.cell_started(source)
             if self.silent_faults:
                 self._lookout.cell_started(source)
@@ -153,14 +174,23 @@ class GPUDoctor(Configurable):
         if self._open_cells or self._is_captured:
             return
         self._running = source or self._running
-        self._number = (result and result.execution_count) or self._number
+        self.number = (result and result.execution_count) or self.number
+        self._note_run()
         if result and result.error_in_exec is not None:  # another handler may have printed it without us
             self._handler.see(result.error_in_exec)
         self._handler.forget()
         self._conclude(succeeded=bool(result and result.success) and not self._raised)
         self._running = None
-        self._number += bool(result and result.execution_count)
+        self.number += bool(result and result.execution_count)
         self._recorder.cell_ended()
+
+    def _note_run(self) -> None:
+        self._runs[self.number] = self._cell_id, self._began, time.time() - self._began
+
+    @property
+    def _cell_id(self) -> str | None:
+        metadata = (getattr(self.shell, "parent_header", None) or {}).get("metadata") or {}
+        return metadata.get("cellId") or (metadata.get("colab") or {}).get("cell_id")
 
     def _conclude(self, succeeded: bool) -> None:
         failure, self._failure = self._failure, None
@@ -171,6 +201,10 @@ class GPUDoctor(Configurable):
                 self._show_crash()
                 if not (failure and self._diagnose(failure)) and self.shell_commands:
                     self._diagnose_commands(commands)
+        if not succeeded and "fixes" in vars(self):
+            with self._own_faults_reported():
+                if card := self.fixes.after_failure(None):  # a fix has ended in an error that is not ours
+                    self.present(card)
         # As far as the user knows the cell is fine, so a fault of ours here is not their concern.
         with contained(), suppress(KeyboardInterrupt):
             if self.silent_faults and succeeded:
@@ -192,6 +226,7 @@ class GPUDoctor(Configurable):
         return None
 
     def _examine(self, error: BaseException) -> Failure | None:
+        self._note_run()
         history = self.cells.record_failure(self.history, error)
         kind = type(error)
         if issubclass(kind, CalledProcessError):
@@ -205,15 +240,17 @@ class GPUDoctor(Configurable):
 
     def _diagnose(self, failure: Failure) -> Diagnosis | None:
         """Show what the text says at once, and what the probes find when they finish."""
-        from gpudoctor.notebook.retries import after_failed_fix
+        from gpudoctor.notebook.retries import after_plain_fix
 
         diagnosis = failure.at_first_sight()
         card = diagnosis and self.display.show(diagnosis, looking=True)
         try:
             diagnosis = failure.examined(self.probe_seconds)
-            diagnosis = diagnosis and after_failed_fix(diagnosis, self.last, self._running or "")
+            diagnosis = diagnosis and after_plain_fix(diagnosis, self.last, self._running or "")
+            diagnosis = self.fixes.after_failure(diagnosis) if "fixes" in vars(self) else diagnosis
         finally:  # also after an interrupt
-            self.last = diagnosis or self.last
+            if diagnosis:
+                self._remember(diagnosis, failure.error)
             if diagnosis and card:
                 card.update(diagnosis)
         if diagnosis:
@@ -225,10 +262,10 @@ class GPUDoctor(Configurable):
     def _diagnose_commands(self, commands: list[FailedCommand]) -> None:
         for command in commands:
             from gpudoctor.notebook.elsewhere import diagnose_command
-            from gpudoctor.notebook.retries import after_failed_fix
+            from gpudoctor.notebook.retries import after_plain_fix
 
             if diagnosis := diagnose_command(command, self.history, self.probe_seconds):
-                self.present(after_failed_fix(diagnosis, self.last, self._running or ""))
+                self.present(after_plain_fix(diagnosis, self.last, self._running or ""))
                 return
 
     @contextmanager

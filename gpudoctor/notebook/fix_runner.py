@@ -24,7 +24,7 @@ class FixRunner:
         self._shell = shell
         self._outcome = ""
         self.is_busy = False
-        labelled = {fix_label(number, fix): fix for number, fix in enumerate(fixes, 1)}
+        labelled = {fix_label(number, fix): fix for number, fix in enumerate(fixes, 1) if fix.can_run}
         buttons = {f"Run {label.lower()}": partial(self._run, label, fix) for label, fix in labelled.items()}
         self._controls = Controls("", buttons, with_output=True)
         self._output = Output(shell)

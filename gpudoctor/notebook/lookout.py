@@ -39,6 +39,11 @@ class Lookout:
             self._new_records(in_heap=True)
         self._started = time.perf_counter()
 
+    def start_over(self, source: str) -> None:
+        """A fix runs this code, or is taken back. If a fault remains, that is news."""
+        self._reported.clear()
+        self.cell_started(source)
+
     def pass_over(self) -> None:
         """Leave the training runs so far alone: they came before us, or their cell failed and has had its card."""
         self._new_records(in_heap=False)

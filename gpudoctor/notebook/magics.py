@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
     from gpudoctor.notebook.watch import Watch
 
 _CHECKUP_SECONDS = 20
+NOT_THIS_KERNEL = (
+    "This fix was made for another kernel, so nothing was done. Run the cells above, and then the one that failed. "
+    "If it still fails, it gets a new card."
+)
 
 
 class Magics:
@@ -27,6 +32,7 @@ class Magics:
         self._commands: dict[str, Callable[[], None]] = {
             "": self._check_up,
             "last": self._last,
+            "undo": lambda: self._doctor.fixes.undo(),
             "report": self._report,
             "free": lambda: print(self.free()),
             "watch": lambda: self._watch.start(),
@@ -40,32 +46,42 @@ class Magics:
         if "_watch" in vars(self):
             self._watch.stop()
 
-    def gpudoctor(self, line: str, cell: str | None = None) -> None:
+    def gpudoctor(self, line: str, cell: str | None = None) -> object:
         """Diagnose TensorFlow failures.
 
         %gpudoctor              check the GPUs, memory, driver, CUDA, cuDNN and TensorFlow
         %gpudoctor last         show the last card again
         %gpudoctor fix [N]      put fix N of the last card or check-up in a new cell
+        %gpudoctor undo         take the last fix back
         %gpudoctor report       give Markdown for a bug report
         %gpudoctor scan PATH…   check TFRecord, image and WAV files
         %gpudoctor watch        plot memory use, live
         %gpudoctor free         release the memory that failed cells still hold
         %%gpudoctor             explain the error text pasted below this line
         """
+        __tracebackhide__ = True
+        if cell is not None and (fix := re.fullmatch(r"apply (\w{8})", line.strip())):
+            return self._doctor.fixes.apply(fix[1], cell)
         if cell is not None:
-            return self._explain(f"{line}\n{cell}")
+            self._explain(f"{line}\n{cell}")
+            return None
         command, *arguments = _words(line) or [""]
         if command == "fix":
-            return self._fix(*arguments)
+            self._fix(*arguments)
+            return None
         if command == "scan":
-            return self._scan(arguments)
+            self._scan(arguments)
+            return None
         if command not in self._commands or arguments:
             raise UsageError(f"%gpudoctor does not understand {line.strip()!r}. `%gpudoctor?` lists what it does.")
-        return self._commands[command]()
+        self._commands[command]()
+        return None
 
     def free(self) -> str:
         from gpudoctor.notebook.release import release
 
+        if "fixes" in vars(self._doctor):
+            self._doctor.fixes.let_go()
         return release(self._shell)
 
     def _explain(self, text: str) -> None:
@@ -103,7 +119,12 @@ class Magics:
             raise UsageError(f"Give the number of a fix, from 1 to {len(fixes)}.")
         fix = fixes[int(number) - 1]
         print(f"{fix.title}: {'; '.join(fix.consequences) or 'safe'}.")
-        self._shell.set_next_input(fix.code)
+        if fix.code:
+            self._shell.set_next_input(fix.code)
+            return
+        for edit in fix.edits:
+            print(f"\nReplace cell [{edit.cell}] with:\n\n{edit.new}")
+        print(f"\n{fix.runs}")
 
     def _report(self) -> None:
         from gpudoctor.system.machine import read_machine

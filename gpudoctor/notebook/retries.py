@@ -1,26 +1,35 @@
-"""What the next card says when a fix fails in the same way."""
+"""What the next card says when a fix has not helped."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from gpudoctor.core.diagnosis import Diagnosis, Evidence
+from gpudoctor.core.diagnosis import Diagnosis, Evidence, Fix
 
 
-def after_failed_fix(diagnosis: Diagnosis, previous: Diagnosis | None, cell: str) -> Diagnosis:
-    """If the cell was one of the previous card's fixes, say so and move on to the remedies that are left."""
-    if previous is None or previous.cause != diagnosis.cause:
-        return diagnosis
-    tried = next((fix for fix in previous.fixes if fix.code.strip() == cell.strip()), None)
-    if tried is None:
-        return diagnosis
-    earlier_tries = [it for it in previous.evidence if it.label == "Tried"]
-    tries = (*earlier_tries, Evidence(f"“{tried.title}” ran, and the cell failed in the same way.", "Tried"))
-    untried = [fix for fix in diagnosis.fixes or previous.fixes if not any(f"“{fix.title}”" in it.text for it in tries)]
-    remedies = diagnosis.remedies
+def is_the_same_fault(found: Diagnosis, earlier: Diagnosis) -> bool:
+    """Another fault of the same cause has another headline."""
+    return (found.cause, found.headline) == (earlier.cause, earlier.headline)
+
+
+def after_plain_fix(found: Diagnosis, previous: Diagnosis | None, cell: str) -> Diagnosis:
+    """For a fix that is an ordinary cell, such as a command."""
+    if previous is None or not is_the_same_fault(found, previous):
+        return found
+    tried = next((fix for fix in previous.fixes if not fix.recipe and fix.code.strip() == cell.strip()), None)
+    return with_tried(replace(found, fixes=found.fixes or previous.fixes), previous, tried) if tried else found
+
+
+def with_tried(
+    found: Diagnosis, previous: Diagnosis, tried: Fix, outcome: str = "the cell failed in the same way"
+) -> Diagnosis:
+    """Say so, and move on to the fixes and remedies that are left."""
+    earlier_tries = [evidence for evidence in previous.evidence if evidence.label == "Tried"]
+    tries = (*earlier_tries, Evidence(f"“{tried.title}” ran, and {outcome}.", "Tried"))
+    turn = 1 if found is previous else len(tries)
     return replace(
-        diagnosis,
-        evidence=(*tries, *diagnosis.evidence),
-        fixes=tuple(untried),
-        remedies=(*remedies[len(tries) :], *remedies[: len(tries)]),
+        found,
+        evidence=(*tries, *(evidence for evidence in found.evidence if evidence.label != "Tried")),
+        fixes=tuple(fix for fix in found.fixes if not any(f"“{fix.title}”" in each.text for each in tries)),
+        remedies=(*found.remedies[turn:], *found.remedies[:turn]),
     )

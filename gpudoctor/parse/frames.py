@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass, replace
 
@@ -24,6 +25,7 @@ _DECORATION = re.compile(
     r"|=== Source Location Trace|\S{1,200}\.(?:cc|h):\d+$"
 )
 _DEFINED_AT = re.compile(r"\(defined at (?P<file>[^()]{1,500}):(?P<line>\d{1,9})\)")
+_OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _CELL_FILE = re.compile(r"<ipython-input-(?P<cell>\d{1,9})-|ipykernel_\w+/\d+\.py|ipython-input-[\d-]+\.py|<timed ")
 _LIBRARY_FILE = re.compile(
     r"(?:site|dist)-packages/|(?:^|/)lib(?:64)?/python|/Lib/|^<(?!ipython|timed|stdin)|__autograph_generated|\.px[id]$|\.pyx$"
@@ -51,7 +53,12 @@ class Frame:
 
     @property
     def is_users(self) -> bool:
-        return self.in_a_cell or not (self.in_tensorflow or _LIBRARY_FILE.search(self._path))
+        return self.in_a_cell or not (self.in_tensorflow or self.is_ours or _LIBRARY_FILE.search(self._path))
+
+    @property
+    def is_ours(self) -> bool:
+        """A fix runs the user's statements from gpudoctor's own frames."""
+        return self.file.startswith(_OWN_FOLDER)
 
     @property
     def _path(self) -> str:

@@ -153,10 +153,13 @@ def input_shape(model: Any) -> tuple[int | None, ...] | None:
 
 
 def weights_of(model: Any) -> list[Any]:
-    """Read from each layer's own lists, as `weights` is a property that the user's layers may override."""
+    return distinct(weight for layer in [model, *all_layers(model)] for weight in own_weights(layer))
+
+
+def own_weights(layer: Any) -> list[Any]:
+    """Read from the layer's own lists, as `weights` is a property that the user's layers may override."""
     lists = ("_trainable_variables", "_non_trainable_variables", "_trainable_weights", "_non_trainable_weights")
-    held = (it for layer in [model, *all_layers(model)] for name in lists for it in vars(layer).get(name, ()))
-    return distinct(held)
+    return [weight for name in lists for weight in vars(layer).get(name, ())]
 
 
 def has_own_step(model: Any) -> bool:

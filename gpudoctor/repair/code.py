@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import ast
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from gpudoctor.core.diagnosis import Fix, Location
+from gpudoctor.core.diagnosis import Fix, Grade, Location
+from gpudoctor.core.objects import is_a
 from gpudoctor.repair.compose import compose
 from gpudoctor.repair.imports import missing_imports, overwritten, spell, unused_name
+from gpudoctor.repair.recipe import Incident
+from gpudoctor.repair.stack import running_frames, with_loops
 from gpudoctor.source.cell import Cell
-from gpudoctor.source.changes import Change, Rerun
+from gpudoctor.source.changes import Change, Insert, Rerun
 from gpudoctor.source.evaluate import Unknowable, evaluate
 from gpudoctor.source.history import History, location_of
 from gpudoctor.source.site import Site, site_of
@@ -28,14 +33,17 @@ class Code:
         namespace: Mapping[str, Any],
         places: Sequence[tuple[Cell, int]] = (),
         locals_of: Mapping[str, Mapping[str, Any]] | None = None,
-        failed_in_tracing: bool = False,
+        error: BaseException | None = None,
+        finished: History | None = None,
     ) -> None:
+        """After a silent fault, `history` has the statement at fault as failed, and `finished` has it as it ran."""
         self.history = history
         self.unfinished = history.unfinished  # the statement that failed and the rest of its cell
-        self.in_every_fix: list[Change | None] = []
+        self.in_every_fix: list[Change] = []
         self._namespace, self._locals_of = namespace, locals_of or {}
         self._places = places  # the lines that were running, innermost first
-        self._failed_in_tracing = failed_in_tracing
+        self._error, self._finished = error, finished
+        self.changes_results = True  # see `Incident`
 
     # Finding places
 
@@ -127,28 +135,51 @@ class Code:
         known = all(name in self._namespace or name in ("int", "len", "max", "float") for name in names)
         return expression if known and all(it < at.statement for it in writers) else repr(otherwise)
 
-    def rebuild(self, name: str) -> Change | None:
-        """Make a variable anew, such as a model that keeps a wrong input shape."""
-        binding = self.binding(name)
-        return Rerun(binding.statement) if binding else None
+    def rebuild(self, name: str | None) -> list[Change]:
+        """Make a variable anew, such as a model that keeps a wrong input shape. Empty if no cell has made it."""
+        binding = self.binding(name) if name else None
+        return [Rerun(binding.statement)] if binding else []
 
     def fix(
-        self, title: str, *changes: Change | Iterable[Change | None] | None, consequences: Sequence[str] = ()
+        self,
+        title: str,
+        *changes: Change | Iterable[Change | None] | None,
+        consequences: Sequence[str] = (),
+        grade: Grade = "likely",
+        kind: Literal["repair", "investigate"] = "repair",
+        needs_restart: str = "",
     ) -> Fix | None:
-        """A cell that makes the changes, replays what depends on them and finishes the failed cell."""
-        flat = [it for change in changes for it in (change if isinstance(change, Iterable) else [change]) if it]
-        if not self.unfinished or (changes and not flat):
+        """Edits that make the changes, and the code that follows from them.
+
+        None stands for a change that could not be written. Then there is no fix, as half of one is worse than none.
+        """
+        flat = [part for change in changes for part in (change if isinstance(change, Iterable) else [change])]
+        if not self.unfinished or (changes and not flat) or not all(flat):
             return None
-        flat += filter(None, self.in_every_fix)
-        return compose(
-            title, flat, consequences, self.history, self._namespace, self.unfinished, self._failed_in_tracing
-        )
+        whole = [*filter(None, flat), *self.in_every_fix]
+        added = "\n".join(change.code for change in whole if isinstance(change, Insert) and not change.location)
+        offer = Fix(title, "", (*consequences, *overwritten(added, self._namespace)), kind, grade=grade)
+        incident = replace(self._incident, changes_results=self.changes_results, needs_restart=needs_restart)
+        return compose(offer, whole, self.history, self._finished or self.history, self._namespace, incident)
 
     def investigate(self, title: str, code: str, consequences: Sequence[str] = ()) -> Fix:
         """A cell that finds out more, for when the right repair cannot be known."""
         imports = missing_imports(code, self._namespace)
         return Fix(
             title, f"{imports}\n{code}".strip(), (*consequences, *overwritten(code, self._namespace)), "investigate"
+        )
+
+    @cached_property
+    def _incident(self) -> Incident:
+        frames = running_frames(self._error, self.history)
+        incident = Incident(
+            self.unfinished[0].order,
+            tuple((self.history.position_of(cell), line) for _, cell, line in frames),
+            in_tracing=self._error is not None and not is_a(self._error, "OpError"),
+            is_silent=self._finished is not None,
+        )
+        return with_loops(
+            incident, self.history.cells, [ChainMap(frame.f_locals, frame.f_globals) for frame, *_ in frames]
         )
 
     @cached_property

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import ast
+import copy
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain, count
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.source.cell import Cell
+from gpudoctor.source.changes import Unwritable
+from gpudoctor.source.history import History
+from gpudoctor.source.statement import Statement
 from gpudoctor.source.usage import root_of, usage_of
 
 _USUAL_NAMES = {"tensorflow": "tf", "numpy": "np", "pandas": "pd"}
@@ -38,13 +43,36 @@ def spell(dotted: str, namespace: Mapping[str, object]) -> str:
     return ".".join(shortest)
 
 
-def missing_imports(code: str, namespace: Mapping[str, object]) -> str:
+def names_needed(pieces: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The names that some code takes from outside, and those that it binds."""
+    needed: set[str] = set()
+    deferred: set[str] = set()
     bound: set[str] = set()
-    read: set[str] = set()
-    for usage in map(usage_of, Cell(0, code).body):
+    for usage in (usage_of(node) for piece in pieces for node in Cell(0, piece).body):
+        needed |= set(map(root_of, usage.reads)) - bound
+        deferred |= set(map(root_of, usage.deferred_reads))
         bound |= usage.binds
-        read |= {root_of(key) for key in usage.reads | usage.deferred_reads}
-    return "\n".join(line for name, line in _IMPORTS.items() if name in read - bound and name not in namespace)
+    return needed | (deferred - bound), bound
+
+
+def missing_imports(code: str, namespace: Mapping[str, object]) -> str:
+    needed = names_needed([code])[0]
+    return "\n".join(line for name, line in _IMPORTS.items() if name in needed and name not in namespace)
+
+
+def import_of(name: str, statement: Statement, history: History, namespace: Mapping[str, object]) -> str:
+    """The import that a name needs if it is to be used at this statement. Empty if it needs none."""
+    binders = [other for other in history.writers(name) if name in other.usage.binds]
+    if any(binder < statement for binder in binders):
+        return ""
+    if later := next((binder.node for binder in binders if binder.is_import), None):
+        assert isinstance(later, ast.Import | ast.ImportFrom)
+        own = copy.copy(later)
+        own.names = [alias for alias in later.names if root_of(alias.asname or alias.name) == name]
+        return ast.unparse(own)
+    if binders and not statement.is_definition:
+        raise Unwritable(f"`{name}` is made only further down the notebook")
+    return _IMPORTS.get(name, "") if name not in namespace or is_a(namespace[name], "module") else ""
 
 
 def unused_name(wanted: str, namespace: Mapping[str, object]) -> str:

@@ -1,167 +1,249 @@
-"""Choose the statements to run again, so that the kernel ends up as if the change had been there all along."""
+"""Choose the steps to run, so that the kernel ends up as Restart and Run All of the edited notebook would leave it.
+
+Two passes take turns until neither finds more. `spread` goes forward from the changes. `Replay` goes backward from
+the final values: a step is needed if one of them, or a needed step, depends on something that the kernel lacks.
+"""
 
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections import defaultdict
+from collections.abc import Collection
 
-from gpudoctor.core.objects import is_a
-from gpudoctor.repair.effects import effect_of, is_random
-from gpudoctor.source.history import History
-from gpudoctor.source.site import site_of
-from gpudoctor.source.statement import Statement
-from gpudoctor.source.usage import callee_of, root_of
+from gpudoctor.repair.flow.values import Key, Mutation, Store, Value
+from gpudoctor.repair.staleness import overlap, spread
+from gpudoctor.repair.timeline import Step
+from gpudoctor.repair.tracing import Flow
 
-_DATA = ("ndarray", "DataFrame", "Series", "generic", "int", "float", "str", "list", "tuple", "dict", "set")
-_ARITHMETIC = frozenset({"len", "int", "float", "round", "ceil", "floor", "min", "max"})
+
+class Unsound(Exception):
+    """No replay gives what Restart and Run All would. The message completes "…, because"."""
 
 
 class Replay:
-    """A statement is stale when a change reaches it. It is restored when a replayed one needs its value back."""
-
-    def __init__(
-        self,
-        history: History,
-        namespace: Mapping[str, object],
-        unfinished: list[Statement],
-        changed: Iterable[Statement],
-        retrace: bool,
-    ) -> None:
-        self._history, self._namespace, self._unfinished = history, namespace, unfinished
-        self._changed = set(changed)
-        self._retrace = retrace
-        self._restored: set[Statement] = set()
-        self._wanted = {*unfinished, *self._changed}
-        self.effect = cache(lambda statement: effect_of(statement, history, namespace))
-        self.statements: list[Statement] = []
-        self.skipped: list[Statement] = []  # stale, but they train, write or download
-        self.reaches_failure = False
-        self._stale_keys: set[str] = set()
-        progress = None
-        while progress != (progress := (len(self._changed), len(self._restored), len(self._wanted))):
-            self._sweep()
-            self._restore_inputs()
-            self._renew_training_state()
-            self._build_new_models()
-            self._add_dependents()
+    def __init__(self, flow: Flow, frozen: dict[Step, str], also_changed: Collection[Step], retraces: bool) -> None:
+        self.flow, self.frozen = flow, frozen
+        self._steps, self._retraces = flow.steps, retraces
+        self._writes: dict[Store, list[tuple[Step, Mutation]]] = defaultdict(list)
+        self._past_writes: dict[Store, list[tuple[Step, Mutation]]] = defaultdict(list)
+        for step in flow.steps:
+            for mutation in step.footprint.mutations:
+                self._writes[mutation.store].append((step, mutation))
+            for mutation in step.past.mutations:
+                self._past_writes[mutation.store].append((step, mutation))
+        self.changed = {step for step in flow.steps if _is_a_change(step)} | set(also_changed)
+        self.redrawn: set[Step] = set()  # they cannot be shown to give the same again
+        renewed: set[Step] = set()
+        while True:
+            self.staleness = spread(flow.steps, self.changed | self.redrawn, renewed, frozen)
+            self._remade = {step.position for step in self.staleness.stale | self.staleness.renewed}
+            redrawn = set(self.redrawn)
+            self.needed = self._find_needed()
+            more = {step for step in self.needed if step.status == "done" and step.position not in self._remade}
+            if not more and redrawn == self.redrawn:
+                break
+            renewed |= more
 
     @property
-    def is_possible(self) -> bool:
-        blocked = any(it in self._changed or it in self._restored for it in self.skipped)
-        return not blocked and (self.reaches_failure or not self.skipped)
+    def steps(self) -> list[Step]:
+        return sorted(self.needed, key=lambda step: step.position)
 
-    def rebuilt(self, *classes: str) -> list[str]:
-        """The variables of these classes that get a new value."""
-        names = dict.fromkeys(name for it in self.statements for name in sorted(it.usage.binds))
-        return [name for name in names if is_a(self._namespace.get(name), *classes)]
+    def is_remade(self, store: Store) -> bool:
+        return store.creator is not None and self._steps[store.creator] in self.needed
 
-    def _sweep(self) -> None:
-        stale: set[str] = set()
-        rebound: set[str] = set()
-        self.statements, self.skipped = [], []
-        for statement in self._history.leading_to(self._wanted | self._restored):
-            usage = statement.usage
-            written = {*usage.binds, *map(root_of, usage.updates)} | self._passed_and_changed(statement, rebound)
-            is_stale = statement in self._changed or self._reads_any(statement, stale)
-            is_unfinished = statement in self._unfinished
-            stale -= {key for key in stale if root_of(key) in usage.binds}
-            if not (is_stale or is_unfinished or statement in self._restored or written & rebound):
-                continue
-            if not is_unfinished and statement.status == "done" and self.effect(statement):
-                self.skipped.append(statement)
-                continue
-            self.statements.append(statement)
-            self.reaches_failure |= is_unfinished and is_stale
-            rebound |= usage.binds
-            if is_stale or not self._gives_the_same_data(statement):
-                stale |= usage.binds | (usage.updates or written)
-                self._stale_keys |= stale
-
-    def _passed_and_changed(self, statement: Statement, names: set[str]) -> set[str]:
-        return {name for name in names & statement.usage.reads if statement in self._history.writers(name)}
-
-    def _reads_any(self, statement: Statement, stale: set[str]) -> bool:
-        reach = self._history.reach(statement)
-        reads = reach.reads | (statement.usage.deferred_reads if holds_a_trace(statement) else set())
-        if reads & stale or any(root_of(key) in stale for key in reads):
-            return True
-        # A whole object, of which one setting is stale: the user's own functions show whether they use it.
-        members = [key.partition(".")[2] for key in stale if "." in key and root_of(key) in reads]
-        functions = "\n".join(it.text for it in reach.definitions if "def " in it.text)
-        return any(not functions or re.search(rf"\b{re.escape(member)}\b|\*\*", functions) for member in members)
-
-    def _gives_the_same_data(self, statement: Statement) -> bool:
-        values = [
-            self._namespace.get(name) for name in statement.usage.binds | set(map(root_of, statement.usage.updates))
+    def finished_training(self, store: Store) -> list[Step]:
+        writes = self._past_writes.get(store, ())
+        return [
+            step
+            for step, mutation in writes
+            if mutation.manner == "train" and step in self.frozen and not step.is_spoilt
         ]
-        return all(is_a(value, *_DATA) for value in values) and not is_random(statement, self._history)
 
-    def _restore_inputs(self) -> None:
-        """`ds = ds.batch(n)` needs the `ds` of its time, and a loop that failed needs its counters reset."""
-        for statement in self.statements:
-            for name in self._history.reach(statement).names:
-                if self._has_moved_on(name, statement):
-                    providers = self._history.providers(name, statement)
-                    self._restored.update(it for it in providers if name in it.usage.binds or not self.effect(it))
+    def _find_needed(self) -> set[Step]:
+        self._needed: set[Step] = set()
+        self._waiting: list[Step] = []
+        for step in self._steps:
+            is_asked_for = step in self.changed and step.status != "removed" and not self._is_superseded(step)
+            if step.status == "unfinished" or (is_asked_for and step not in self.frozen):
+                self._need(step)
+        end, final = len(self._steps), self.flow.at_the_end
+        for name, binder in final.binders.items():
+            value = final.values.get(name)
+            if binder is not None and not (
+                value and _is_generator(value) and self._steps[binder] not in self.staleness.stale
+            ):
+                self._need_name(name, binder)
+        for store in {store for value in final.values.values() if value.stores for store in value.reachable()}:
+            self._need_part(store, None, end)
+        while self._waiting:
+            self._need_inputs(self._waiting.pop())
+        return self._needed
 
-    def _has_moved_on(self, name: str, statement: Statement) -> bool:
-        usage = statement.usage
-        if statement.status == "failed":
-            partly_ran = hasattr(statement.node, "body") and name in usage.accumulates | usage.binds
-            resettable = not any(map(self.effect, self._history.providers(name, statement)))
-            return partly_ran and resettable and is_a(self._namespace.get(name), *_DATA)
-        later = (it for it in self._history.writers(name) if it.status == "done" and not it < statement)
-        ran_on_it = statement.status == "done" and name in usage.accumulates
-        binding = self._history.binding(name, statement)
-        # A cell that was only run again has not moved the name on.
-        repeat = binding.text if binding and name not in map(root_of, binding.usage.reads) else None
-        return ran_on_it or any(name in it.usage.binds and (it.text != repeat or it is statement) for it in later)
+    def _is_superseded(self, step: Step) -> bool:
+        """An edited statement whose results have all been replaced since need not run for its own sake."""
+        has_results = step.footprint.binds or any(change.manner != "build" for change in step.footprint.mutations)
+        is_work = step.is_redone or (step.status == "added" and step.footprint.effects)
+        return step.status in ("changed", "added") and bool(has_results) and not is_work
 
-    def _renew_training_state(self) -> None:
-        """An optimizer and a traced function stay tied to the variables that they first saw."""
-        before_failure = {name for it in self.statements if it not in self._unfinished for name in it.usage.binds}
-        new_model = before_failure.intersection(self.rebuilt("Model"))
-        for statement in self.statements:
-            reach = self._history.reach(statement)
-            if new_model or (self._retrace and statement in self._unfinished):
-                self._changed.update(filter(holds_a_trace, reach.definitions))
-            for name in reach.names if new_model or self.rebuilt("Model") else ():
-                if is_a(self._namespace.get(name), "Optimizer", "OptimizerV2"):
-                    self._changed.update(self._history.providers(name, statement)[:1])
+    def _need(self, step: Step) -> None:
+        if step in self.frozen:
+            raise Unsound(f"it would have to repeat {step.place}, which {self.frozen[step]}")
+        if step not in self._needed:
+            self._needed.add(step)
+            self._waiting.append(step)
 
-    def _build_new_models(self) -> None:
-        """A subclassed model has no weights until it is called, so its first call is part of making it."""
-        for name in self.rebuilt("Model"):
-            made = self._history.binding(name, self._unfinished[0])
-            if made and made in self.statements and not is_a(self._namespace[name], "Functional"):
-                since = (it for it in self._history.mentioning(name) if it.status == "done" and made < it)
-                calls = (it for it in since if any(getattr(call.func, "id", None) == name for call in it.usage.calls))
-                self._restored.update([it for it in calls if not self.effect(it) and not hasattr(it.node, "body")][:1])
+    def _need_inputs(self, step: Step) -> None:
+        footprint = step.footprint
+        for name, binder in footprint.reads.items():
+            if binder is not None:
+                self._need_name(name, binder)
+            elif self.flow.todays_binders.get(name) == step.position:
+                raise Unsound(f"the value that `{name}` had before {step.place} is lost")
+        changed_in_part = {(change.store, change.key) for change in footprint.mutations if change.manner == "step"}
+        for store, key in footprint.inspects | changed_in_part:
+            if store.creator != step.position:
+                self._need_part(store, key, step.position)
+        self._need_fresh_helpers(step)
+        if step.status in ("done", "changed"):
+            self._need_same_draws(step)
 
-    def _add_dependents(self) -> None:
-        """Also refresh pipelines and derived numbers that the failed cell does not use, since they cost nothing."""
-        for name in {root_of(key) for key in self._stale_keys}:
-            for statement in self._history.mentioning(name):
-                if (
-                    statement not in self._wanted
-                    and name in map(root_of, statement.usage.reads)
-                    and self._is_free(statement)
-                ):
-                    self._wanted.add(statement)
+    # Names
 
-    def _is_free(self, statement: Statement) -> bool:
-        names = statement.usage.binds
-        if not isinstance(statement.node, ast.Assign) or not names or self.effect(statement):
+    def _need_name(self, name: str, binder: int) -> None:
+        if not self.is_at_hand(name, binder):
+            self._need(self._steps[binder])
+
+    def is_at_hand(self, name: str, binder: int) -> bool:
+        """Whether the value that the name has today is the one that this step gives it."""
+        today = self.flow.todays_binders.get(name)
+        if today is None or binder in self._remade or today in self._remade:
             return False
-        current = self._history.leading_to(self._history.writers(name)[-1] for name in names)
-        values = [self._namespace.get(name) for name in names]
-        is_arithmetic = all(callee_of(call) in _ARITHMETIC for call in statement.usage.calls)
-        cheap = all(is_a(it, "DatasetV2") or (is_arithmetic and is_a(it, "int", "float")) for it in values)
-        return cheap and statement in current
+        return today == binder or _stands_in_for(name, self._steps[today], self._steps[binder])
+
+    # Objects
+
+    def _need_part(self, store: Store, key: Key, position: int) -> None:
+        """Bring one part of an object to what it should be just before a position."""
+        is_gone = store.creator is not None and self._steps[store.creator].status in ("removed", "undone")
+        if is_gone or store.kind in ("fixed", "random"):
+            return
+        writes = [(step, change) for step, change in self._writes.get(store, ()) if step.position < position]
+        if store.creator in self._remade:
+            assert store.creator is not None
+            self._need(self._steps[store.creator])
+            self._need_writes(store, [(step, change) for step, change in writes if overlap(key, change.key)])
+            return
+        # Today's object will do, but for the parts that have changed too late or are to change in another way.
+        for spoilt in {change.key for change in self._spoilers(store, position) if overlap(key, change.key)}:
+            setters = [step for step, change in writes if change.manner == "set" and change.key == spoilt]
+            if setters and setters[-1] not in self.frozen:
+                since = [(step, change) for step, change in writes if step.position >= setters[-1].position]
+                self._need_writes(store, [(step, change) for step, change in since if overlap(spoilt, change.key)])
+            elif store.creator is None:
+                raise Unsound("it would need an object as it was before a later statement changed it in place")
+            else:
+                self._need(self._steps[store.creator])
+        for step, change in writes:
+            if step.position in self._remade and step not in self.frozen and overlap(key, change.key):
+                is_overwritten = any(
+                    o.position > step.position and c.manner == "set" and c.key == change.key for o, c in writes
+                )
+                if change.manner != "build" and not is_overwritten:
+                    self._need(step)
+
+    def _spoilers(self, store: Store, position: int) -> list[Mutation]:
+        return [
+            change
+            for step, change in self._past_writes.get(store, ())
+            if change.manner in ("step", "set") and step.position != store.creator
+            if step.position >= position or step.position in self._remade or step.status == "undone"
+        ]
+
+    def _need_writes(self, store: Store, writes: list[tuple[Step, Mutation]]) -> None:
+        trainings = self.finished_training(store) if store.kind == "network" else []
+        last_setters = {change.key: step.position for step, change in writes if change.manner == "set"}
+        for step, change in writes:
+            is_overwritten = change.key is not None and step.position < last_setters.get(change.key, -1)
+            is_carried_over = change.key == "weights" and bool(trainings) and step.position >= trainings[0].position
+            is_spent = step in self.frozen and store.kind in ("network", "trainer", "iterator")
+            has_failed = self.frozen.get(step) == "did not finish" and not hasattr(step.statement.node, "body")
+            if not (is_overwritten or (is_carried_over and not step.is_redone) or is_spent or has_failed):
+                self._need(step)
+
+    def _need_fresh_helpers(self, step: Step) -> None:
+        """An optimizer, a callback and a traced function stay tied to the variables that they first saw."""
+        footprint = step.footprint
+        used = {mutation.store for mutation in footprint.mutations} | footprint.links
+        is_new_model = any(
+            store.kind == "network" and store.creator in self._remade - {step.position} for store in used
+        )
+        for store in used:
+            has_trained = any(change.manner == "train" for _, change in self._past_writes.get(store, ()))
+            is_tied = has_trained and store.kind == "trainer" and is_new_model
+            if is_tied or (step.is_redone and store in footprint.trained and store.kind in ("network", "trainer")):
+                self._need_creator(store)
+        reads_new_values = any(binder in self._remade for binder in footprint.reads.values())
+        if reads_new_values or (self._retraces and step.status == "unfinished"):
+            for store in footprint.traces:
+                if store.creator is not None and not isinstance(
+                    self._steps[store.creator].statement.node, ast.ClassDef
+                ):
+                    self._need_creator(store)
+
+    def _need_creator(self, store: Store) -> None:
+        if store.creator is not None and (store.kind == "network" or self._steps[store.creator] not in self.frozen):
+            self._need(self._steps[store.creator])
+
+    # Chance
+
+    def _need_same_draws(self, step: Step) -> None:
+        """A draw comes out the same if its seed and every draw since can be repeated."""
+        if step.footprint.is_opaque:
+            self.redrawn.add(step)
+        for source in step.footprint.draws:
+            if source is None or source.creator is None or not source.is_seeded:
+                self.redrawn.add(step)
+                continue
+            between = self._steps[source.creator : step.position]
+            chain = [
+                *between[:1],
+                *(other for other in between[1:] if source in other.past.draws | other.footprint.draws),
+            ]
+            is_global = self._steps[source.creator].footprint.seeds
+            is_hidden = is_global and any(other.past.is_opaque or "trains" in other.past.effects for other in between)
+            if is_hidden or any(other in self.frozen or other.status in ("removed", "undone") for other in chain):
+                self.redrawn.add(step)
+                continue
+            for other in chain:
+                self._need(other)
+            if any(other in self.staleness.stale for other in chain):
+                self.redrawn.add(step)
 
 
-def holds_a_trace(statement: Statement) -> bool:
-    """Whether it defines a `tf.function`, also as a method."""
-    return statement.is_definition and any(it.tracing_decorators for it in site_of(statement).walk(ast.FunctionDef))
+def _is_a_change(step: Step) -> bool:
+    is_edited = step.status == "unfinished" and [step.statement.gist] != [statement.gist for statement in step.ran]
+    return is_edited or step.status in ("changed", "added", "removed")
+
+
+def _is_generator(value: Value) -> bool:
+    """It keeps today's state, so that later draws do not repeat earlier ones."""
+    return bool(value.stores) and all(store.kind == "random" for store in value.stores)
+
+
+def _stands_in_for(name: str, today: Step, wanted: Step) -> bool:
+    """A constant, a function or an import from a later run of the same statement, or of the same cell."""
+    values = [step.footprint.binds.get(name) for step in (today, wanted)]
+    if today.status != "done" or any(
+        value is None or any(not store.body for store in value.stores) for value in values
+    ):
+        return False
+    if today.statement.is_import and wanted.statement.is_import:
+        return values[0] == values[1]
+    is_self_contained = today.statement.is_definition or not today.footprint.reads
+    own, other = today.statement.cell, wanted.statement.cell
+    is_a_later_run = own is not other and own.id is not None and own.id == other.id
+    return (
+        is_self_contained
+        and not today.footprint.draws
+        and (is_a_later_run or today.statement.gist == wanted.statement.gist)
+    )

@@ -43,8 +43,7 @@ class Scene:
         own = {frame.f_code.co_name: frame.f_locals for frame in self.frames if frame.f_globals is self.namespace}
         frames = [Frame(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in self._stack]
         frames += _where_the_op_was_made(self.report.frames)
-        in_tracing = self.error is not None and not is_a(self.error, "OpError")
-        return Code(self._history, self.namespace, self._history.places_of(frames), own, in_tracing)
+        return Code(self._history, self.namespace, self._history.places_of(frames), own, self.error)
 
     @cached_property
     def frames(self) -> list[FrameType]:

@@ -24,7 +24,7 @@ class QuietScene(Scene):
     """`place` is a statement of the last cell, and the call at fault in it or in a function that it uses."""
 
     def __init__(self, history: History, namespace: Mapping[str, Any], place: tuple[Statement, Site] | None) -> None:
-        self._lines = []
+        self._lines, self._finished = [], history
         if place:
             statement, site = place
             cell = replace(statement.cell, failed_line=statement.first_line)
@@ -35,7 +35,7 @@ class QuietScene(Scene):
 
     @cached_property
     def code(self) -> Code:
-        return Code(self._history, self.namespace, places=self._lines)
+        return Code(self._history, self.namespace, places=self._lines, finished=self._finished)
 
     def ask(self, cause: Cause, **fields: object) -> Finding | None:
         """What the cause finds when it is told what the error, had there been one, would have said."""
@@ -54,7 +54,7 @@ class Training(QuietScene):
         self.steps: int | None = (vars(record).get("params") or {}).get("steps")
         super().__init__(history, namespace, _place_of_fit(Code(history, namespace), self._trained))
         if self.lost_its_loss and (name := self.code.name_of(self._trained)):
-            self.code.in_every_fix = [self.code.rebuild(name)]  # weights that are NaN stay NaN
+            self.code.in_every_fix = self.code.rebuild(name)  # weights that are NaN stay NaN
 
     @property
     def lost_its_loss(self) -> bool:

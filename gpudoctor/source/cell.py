@@ -6,7 +6,9 @@ import ast
 import re
 import textwrap
 import warnings
+import zlib
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -23,6 +25,11 @@ class Cell:
     transformed: str = ""  # what IPython compiled
     failed_line: int | None = None  # 0 if it failed before any of it ran
     interrupted: bool = False  # the statement at that line then counts as having run
+    id: str | None = None  # the front end's, which is the same for each run of one cell
+    began: float = 0.0  # as `time.time()`
+    seconds: float = 0.0
+    previous: Cell | None = None  # what it was before a fix edited it
+    resumed_at: int = 0  # the line from which a fix went on with it, after other cells had run
 
     @cached_property
     def source(self) -> str:
@@ -36,7 +43,37 @@ class Cell:
 
     @property
     def body(self) -> list[ast.stmt]:
-        return _parse(self.source)
+        return _parse(self.source)[1]
+
+    @property
+    def python(self) -> str:
+        """The source with its magics masked, line for line."""
+        return _parse(self.source)[0]
+
+    @property
+    def file(self) -> str:
+        """The name under which a fix compiles its statements."""
+        return f"<ipython-input-{self.number}-fix{self.digest}>"
+
+    @cached_property
+    def digest(self) -> str:
+        return f"{zlib.crc32(self.raw.encode(errors='replace')):08x}"
+
+    @property
+    def versions(self) -> list[Cell]:
+        """Itself, then what it was before each fix."""
+        return [self, *self.previous.versions] if self.previous else [self]
+
+    def line_now(self, version: Cell, line: int) -> int:
+        """Where a line of an earlier version stands today."""
+        for kind, first, last, now, end in SequenceMatcher(None, version.lines, self.lines, False).get_opcodes():
+            if first < line <= last:
+                return now + line - first if kind == "equal" else max(1, min(now + line - first, end))
+        return line
+
+    def is_same_cell(self, other: Cell) -> bool:
+        """Whether both are runs of one cell. Without ids, only the same text shows that."""
+        return self.id == other.id if self.id and other.id else self.raw == other.raw
 
     @cached_property
     def magic_header_lines(self) -> int:
@@ -60,24 +97,24 @@ class Cell:
         return [0, *accumulate(len(line) + 1 for line in self.lines)]
 
 
-@lru_cache(maxsize=512)
-def _parse(source: str) -> list[ast.stmt]:
+@lru_cache(maxsize=4096)
+def _parse(source: str) -> tuple[str, list[ast.stmt]]:
     """Mask each magic with Python of the same width. A cell that is not Python has no statements."""
     if _PYTHON_CELL_MAGIC.match(source):
         source = "#" + source[1:]
     elif source.startswith("%%"):
-        return []
+        return "", []
     lines = source.split("\n")
     while True:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the user saw any SyntaxWarning when the cell ran
-                return ast.parse("\n".join(lines)).body
+                return "\n".join(lines), ast.parse("\n".join(lines)).body
         except SyntaxError as error:
             if not _mask(lines, error.lineno or 0):
-                return []
+                return "", []
         except (ValueError, RecursionError, MemoryError):
-            return []
+            return "", []
 
 
 def _mask(lines: list[str], number: int) -> bool:

@@ -18,6 +18,7 @@ class Replace:
     text: str
     location: Location
     at_the_use: Replace | None = None  # the same change where the value is used, if this one is where it was set
+    shortcut: Insert | None = None  # does to the kernel all that running the statement again would, as `CFG.n = 9`
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,16 @@ class Insert:
     code: str
     after: Statement | None = None
     before: Statement | None = None
-    first: bool = False  # at the top of the cell
+    first: bool = False  # before every other statement that the fix changes
     location: Location | None = None  # the line that this stands in for
-    at_the_use: Replace | None = None
+
+
+@dataclass(frozen=True)
+class Enclose:
+    """Put a statement under a header such as `with strategy.scope():`. Neighbours share one."""
+
+    statement: Statement
+    header: str
 
 
 @dataclass(frozen=True)
@@ -37,22 +45,42 @@ class Rerun:
     """Run a statement again as it is, such as the one that built a model."""
 
     statement: Statement
+    on_todays_values: bool = False  # and not on those that it first ran on
 
 
-Change = Replace | Insert | Rerun
+@dataclass(frozen=True)
+class Skip:
+    """Take back one run of a statement, whose cell ran more often than it was meant to."""
+
+    statement: Statement
 
 
-def apply_replacements(statement: Statement, changes: list[Replace]) -> str:
-    """The statement's text with the replacements made. One inside another's span is dropped."""
+@dataclass(frozen=True)
+class Prepare:
+    """Code for this kernel alone, which runs before the rest and does not go into the notebook."""
+
+    code: str
+    afterwards: str = ""  # runs at the end, whatever has happened
+
+
+Change = Replace | Insert | Enclose | Rerun | Skip | Prepare
+
+
+class Unwritable(Exception):
+    """The changes cannot all be made, and half a fix is worse than none."""
+
+
+def apply_replacements(statement: Statement, replacements: list[Replace]) -> str:
+    """The statement's text with the replacements made."""
     position, end = statement.span
     source = statement.cell.source
     pieces = []
-    for change in sorted(
-        dict.fromkeys(changes), key=lambda change: (change.start, change.start < change.end, -change.end)
-    ):
-        if change.start >= position:
-            pieces.append(source[position : change.start])
-            is_only_argument = "".join(pieces).rstrip().endswith("(")  # the others were removed
-            pieces.append(change.text.removeprefix(", ") if is_only_argument else change.text)
-            position = change.end
+    distinct = {(change.start, change.end, change.text): change for change in replacements}.values()
+    for change in sorted(distinct, key=lambda change: (change.start, change.start < change.end, -change.end)):
+        if change.start < position:
+            raise Unwritable(f"two changes overlap in {change.location}")
+        pieces.append(source[position : change.start])
+        is_only_argument = "".join(pieces).rstrip().endswith("(")  # the others were removed
+        pieces.append(change.text.removeprefix(", ") if is_only_argument else change.text)
+        position = change.end
     return "".join(pieces) + source[position:end]

@@ -30,22 +30,22 @@ class Reach:
 class History:
     """Only the cells that mention a name are parsed, so a long history costs little."""
 
-    def __init__(self, cells: Sequence[Cell], added: Iterable[Statement] = ()) -> None:
+    def __init__(self, cells: Sequence[Cell]) -> None:
         self.cells = cells
-        self._added = list(added)
+        self._positions = {cell: position for position, cell in enumerate(cells)}
         self._statements: dict[Cell, list[Statement]] = {}
         self._writers: dict[str, list[Statement]] = {}
         self._reach: dict[Statement, Reach] = {}
 
-    def with_added(self, statements: Iterable[Statement]) -> History:
-        """The history as it would be had these statements run too."""
-        extended = History(self.cells, statements)
-        extended._statements = self._statements
-        return extended
+    def position_of(self, cell: Cell) -> int:
+        return self._positions[cell]
+
+    def latest_run(self, cell: Cell) -> Cell:
+        return next(other for other in reversed(self.cells) if other.is_same_cell(cell))
 
     def statements(self, cell: Cell) -> list[Statement]:
         if cell not in self._statements:
-            self._statements[cell] = statements_of(cell)
+            self._statements[cell] = statements_of(cell, self._positions[cell])
         return self._statements[cell]
 
     @property
@@ -63,7 +63,7 @@ class History:
         """The statements that bind the name or change its value, in order."""
         if name not in self._writers:
             self._writers[name] = []  # a function may be passed to itself
-            self._writers[name] = sorted(it for it in [*self.mentioning(name), *self._added] if self._writes(it, name))
+            self._writers[name] = sorted(it for it in self.mentioning(name) if self._writes(it, name))
         return self._writers[name]
 
     def binding(self, name: str, before: Statement) -> Statement | None:
@@ -108,10 +108,9 @@ class History:
         if not compiled or compiled.startswith("get_ipython().run_cell_magic("):
             return None
         for cell in reversed(self.cells):
-            if cell.transformed.strip() == compiled:
-                return cell, line
-            if cell.raw.startswith("%%") and cell.raw.rstrip().endswith(compiled[-200:]):
-                return cell, line + cell.magic_header_lines
+            for version in cell.versions if cell.previous else [cell]:
+                if (offset := _offset_in(version, file, compiled)) is not None:
+                    return cell, line + offset if version is cell else cell.line_now(version, line + offset)
         return None
 
     def places_of(self, frames: Sequence[Frame]) -> list[tuple[Cell, int]]:
@@ -139,6 +138,16 @@ class History:
             if isinstance(call.func, ast.Name) and any(getattr(it, "id", None) == name for it in call.args[:1])
         )
         return any(function and function.usage.changes_arguments for function in passed_to)
+
+
+def _offset_in(cell: Cell, file: str, compiled: str) -> int | None:
+    """How many of the cell's lines stand above the code that was compiled, if it came from this cell."""
+    if "-fix" in file:
+        return 0 if file.endswith(f"-fix{cell.digest}>") else None
+    if cell.transformed.strip() == compiled:
+        return 0
+    is_its_body = cell.raw.startswith("%%") and cell.raw.rstrip().endswith(compiled[-200:])
+    return cell.magic_header_lines if is_its_body else None
 
 
 def location_of(cell: Cell, line: int) -> Location:

@@ -227,9 +227,9 @@ class Site:
     def replace(self, text: str) -> Change:
         """Put other text here. Further lines of it are indented like this one."""
         use = self.used_at._replace(*self.used_at._span, text) if self.used_at else None
-        if self.setter:
-            return Insert(f"{self.setter[0]} = {text}", after=self.setter[1], location=self.location, at_the_use=use)
-        return replace(self._replace(*self._span, text.replace("\n", "\n" + self._indent)), at_the_use=use)
+        shortcut = Insert(f"{self.setter[0]} = {text}", after=self.setter[1]) if self.setter else None
+        change = self._replace(*self._span, text.replace("\n", "\n" + self._indent))
+        return replace(change, at_the_use=use, shortcut=shortcut)
 
     def wrap(self, before: str, after: str) -> list[Change]:
         """Put text around it, leaving it open to other changes."""

@@ -17,7 +17,7 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 class Statement:
     cell: Cell
     node: ast.stmt
-    order: tuple[int, ...]  # when it ran
+    order: tuple[int, int]  # the position of its cell in the history, and its own in the cell
     status: Literal["done", "failed", "pending"]
 
     def __lt__(self, other: Statement) -> bool:
@@ -73,17 +73,29 @@ class Statement:
     def text(self) -> str:
         return self.cell.source[slice(*self.span)]
 
+    @cached_property
+    def code(self) -> str:
+        """Its text without the comments around it."""
+        start = self.cell.span(self.node)[0] if self.first_line == self.node.lineno else self.span[0]
+        return self.cell.source[start : self.span[1] if self.runs_magic else self.cell.span(self.node)[1]]
 
-def statements_of(cell: Cell) -> list[Statement]:
+    @cached_property
+    def gist(self) -> str:
+        """The same for two statements that differ only in layout and comments."""
+        return self.text if self.runs_magic else ast.dump(self.node)
+
+
+def statements_of(cell: Cell, position: int) -> list[Statement]:
+    """`position` is that of the cell in the history."""
     statements = []
     status: Literal["done", "failed", "pending"] = "pending" if cell.failed_line == 0 else "done"
     for index, node in enumerate(cell.body):
-        if isinstance(node, ast.Pass):  # also what is left of `%time`
+        if isinstance(node, ast.Pass) or node.lineno < cell.resumed_at:  # `%time` leaves a `pass`
             continue
         if status == "failed":
             status = "pending"
         elif status == "done" and cell.failed_line and (node.end_lineno or 0) >= cell.failed_line:
             status = "failed"
         stopped_by_hand = status == "failed" and cell.interrupted
-        statements.append(Statement(cell, node, (cell.number, index, 0), "done" if stopped_by_hand else status))
+        statements.append(Statement(cell, node, (position, index), "done" if stopped_by_hand else status))
     return statements

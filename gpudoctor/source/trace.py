@@ -94,6 +94,17 @@ class Tracer:
             return None
         if given := call.argument(parameter, positional.index(parameter) if parameter in positional else None):
             return given
+        if (options := call.keywords.get(None)) or any(isinstance(it.node, ast.Starred) for it in call.positional):
+            # It may be among what is spread into the call, so the default counts only where it is seen not to be.
+            written = self.origin(options) if options else None
+            entries = {**written.entries, **written.keywords} if written else {}
+            if parameter in entries:
+                return entries[parameter]
+            is_plain = (
+                written and (isinstance(written.node, ast.Dict) or written.callee == "dict") and None not in entries
+            )
+            if not is_plain or (options and options.name and len(self._sources(options, options.name)) > 1):
+                return None
         defaults: dict[str, ast.expr | None] = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
         defaults |= zip((it.arg for it in arguments.kwonlyargs), arguments.kw_defaults, strict=True)
         default = defaults.get(parameter)

@@ -1,18 +1,17 @@
-/* The body of a card's onclick attribute. It is sent as one line: use block comments and semicolons. */
+/* After cells.js, the body of a card's onclick attribute. */
 const button = event.target.closest('button[data-action]');
 if (!button) return;
 const bar = button.parentElement;
-const code = JSON.parse(bar.dataset.code);
-const run = button.dataset.action === 'run';
-const say = (text) => { bar.querySelector('[role=status]').textContent = text; };
+const payload = JSON.parse(bar.dataset.payload);
+const say = (where, text) => { where.querySelector('[role=status]').textContent = text; };
 
 async function copy() {
   try {
-    await navigator.clipboard.writeText(code);
+    await navigator.clipboard.writeText(payload.code);
   } catch {
     /* There is no clipboard API over plain http, and an output's frame may not be allowed to use it. */
     const field = bar.appendChild(document.createElement('textarea'));
-    field.value = code;
+    field.value = payload.code;
     field.select();
     const copied = document.execCommand('copy');
     field.remove();
@@ -22,60 +21,78 @@ async function copy() {
   return 'Copied';
 }
 
-function insertInClassic() {
-  const notebook = Jupyter.notebook;
-  const index = notebook.get_cells().findIndex((cell) => cell.element[0].contains(bar));
-  const cell = notebook.insert_cell_below('code', index);
-  cell.set_text(code);
-  notebook.select(index + 1);
-  cell.focus_cell();
-  if (run) cell.execute();
-  return 'Inserted below';
+async function insert(run) {
+  return await notebookAround(bar).insert(payload.code, run) ? 'Inserted below' : 'Could not insert a cell here. Use Copy.';
 }
 
-/* JupyterLab's command linker acts on a click on any element with these attributes. */
-function command(...commands) {
-  const link = bar.appendChild(document.createElement('span'));
-  link.dataset.commandlinkerCommand = 'apputils:run-all-enabled';
-  link.dataset.commandlinkerArgs = JSON.stringify({ commands: commands.map((name) => 'notebook:' + name), args: { text: code } });
-  link.click();
-  link.remove();
+/* The kernel decides whether a fix may run. Its receipt then calls this, which edits the cells to match. Only a fix
+   that was clicked in this page is known here, so a receipt in a reopened notebook edits nothing. */
+function followReceipts(notebook) {
+  const known = (window.gpudoctorFixes ??= new Map());
+  known.set(payload.fix, { notebook, isApplied: button.dataset.action === 'undo' });
+  window.gpudoctor ??= async (receipt) => {
+    const { fix, edits, state } = JSON.parse(receipt.dataset.payload);
+    const entry = known.get(fix);
+    if (!entry) return;
+    await entry.sent;
+    const isApplied = state === 'applied';
+    const sides = isApplied ? ['old', 'new'] : ['new', 'old'];
+    const obstacle = entry.isApplied === isApplied ? '' : editCells(entry.notebook, edits, ...sides);
+    if (!obstacle) entry.isApplied = isApplied;
+    if (!obstacle) receipt.querySelector('[data-action=edit], [data-action=restore]')?.remove();
+    const done = edits.length ? (isApplied ? 'Edited ' : 'Restored ') + edits.map((edit) => 'cell [' + edit.number + ']').join(', ') : '';
+    say(receipt, obstacle || done);
+  };
+  return known.get(payload.fix);
 }
 
-async function until(test) {
-  for (let tries = 0; tries < 250; tries++) {
-    if (test()) return true;
-    await new Promise((done) => setTimeout(done, 20));
-  }
-  return false;
+/* The card's own cell carries the request for a moment, so its output lands there and no cell is added. */
+async function askKernel(action, from, to) {
+  const notebook = notebookAround(bar);
+  const obstacle = editCells(notebook, payload.edits, from, to, true);
+  if (obstacle && (action === 'apply' || editCells(notebook, payload.edits, to, from, true))) return obstacle;
+  const own = notebook.own();
+  const text = own.read();
+  own.write('__import__("gpudoctor")._click("' + action + '", "' + payload.fix + '")');
+  const sent = notebook.runOwn().finally(() => own.write(text));
+  followReceipts(notebook).sent = sent;
+  return await sent ? '' : 'Could not run it here. Use Insert cell.';
 }
 
-async function insertInLab() {
-  const failure = 'Could not insert a cell here. Use Copy.';
-  const cell = bar.closest('.jp-Cell');
-  const notebook = cell.closest('.jp-Notebook');
-  /* The commands act on the active cell, and a notebook activates the cell that takes the focus. */
-  button.focus();
-  button.dispatchEvent(new FocusEvent('focusin', { bubbles: true }));
-  if (!await until(() => cell.matches('.jp-mod-active'))) return failure;
-  const before = new Set(notebook.querySelectorAll('.jp-Cell'));
-  command('insert-cell-below', 'change-cell-to-code');
-  /* In one chain with the insertion, the text would be lost on 4.2 to 4.4, where the editor is made later. */
-  const ready = await until(() => {
-    const active = notebook.querySelector('.jp-CodeCell.jp-mod-active');
-    const lines = active && !before.has(active) ? active.querySelectorAll('.cm-line, .CodeMirror-line') : [];
-    return lines.length === 1 && (!/[^\s\u200b]/.test(lines[0].textContent) || lines[0].querySelector('.cm-placeholder'));
-  });
-  if (!ready) return failure;
-  command('replace-selection', ...(run ? ['run-cell'] : []));
-  return 'Inserted below';
+function edit(from, to) {
+  const obstacle = editCells(notebookAround(bar), payload.edits, from, to);
+  if (obstacle) return obstacle;
+  if (payload.state) button.remove();
+  else [button.dataset.action, button.textContent] = to === 'new' ? ['restore', 'Undo'] : ['edit', 'Apply'];
+  return to === 'old' ? 'Restored' : payload.state ? 'Edited' : 'Edited. Now use Restart and Run All.';
 }
 
-/* The second click of a double click must not run the fix twice. */
+function show() {
+  const [{ old, ...place }] = payload.edits;
+  const notebook = notebookAround(bar);
+  const cell = cellWith(notebook, place, old) ?? cellWith(notebook, place, place.new);
+  cell?.show();
+  return cell ? '' : 'That cell has been changed since.';
+}
+
+const actions = {
+  copy,
+  show,
+  insert: () => insert(false),
+  run: () => insert(true),
+  apply: () => askKernel('apply', 'old', 'new'),
+  undo: () => askKernel('undo', 'new', 'old'),
+  edit: () => edit('old', 'new'),
+  restore: () => edit('new', 'old'),
+};
+/* The second click of a double click must not act twice, nor take the focus from the first. */
 if (bar.dataset.busy || event.detail > 1) return;
 bar.dataset.busy = 'yes';
-const action = button.dataset.action === 'copy' ? copy : bar.closest('.jp-Cell') ? insertInLab : insertInClassic;
-Promise.resolve().then(action).then(say, (error) => say('That failed: ' + error)).then(() => {
-  delete bar.dataset.busy;
-  setTimeout(() => say(''), 6000);
-});
+new Promise((done) => setTimeout(done, event.detail && button.dataset.action !== 'copy' ? 250 : 0))
+  .then(actions[button.dataset.action])
+  .catch((error) => 'That failed: ' + error)
+  .then((text) => {
+    delete bar.dataset.busy;
+    say(bar, text);
+    if (text.length < 20) setTimeout(() => say(bar, ''), 6000);
+  });

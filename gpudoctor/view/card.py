@@ -8,10 +8,9 @@ from gpudoctor.core import card_rows
 from gpudoctor.core.checkup import Checkup, Link
 from gpudoctor.core.diagnosis import Diagnosis, Fix
 from gpudoctor.core.machine import Machine
-from gpudoctor.view.highlight import code_block
-from gpudoctor.view.markup import aside, buttons, escape, folded, frame, item, mark, rows, sentence
+from gpudoctor.view.fixes import fix_html
+from gpudoctor.view.markup import SECTION, aside, buttons, escape, folded, frame, item, mark, rows, sentence
 
-_SECTION = 'class="gd-fix" style="padding:6px 0;border-top:1px solid rgba(128,128,128,0.3)"'
 _REPORT_CAUTION = (
     "Home paths, names, tokens and data values are left out where they were recognised. Read it before you post it."
 )
@@ -57,7 +56,7 @@ def report_html(markdown: str) -> str:
         _heading("", "Bug report")
         + aside(_REPORT_CAUTION)
         + f'<pre tabindex="0">{escape(markdown)}</pre>'
-        + buttons(markdown, insert=False),
+        + buttons({"copy": "Copy"}, code=markdown),
         "unknown",
     )
 
@@ -86,23 +85,11 @@ def _link(link: Link) -> str:
 
 
 def _fixes(fixes: Sequence[Fix], *, insert: bool, open_first: bool) -> str:
-    return "".join(_fix(number, fix, insert, open_first and number == 1) for number, fix in enumerate(fixes, 1))
-
-
-def _fix(number: int, fix: Fix, insert: bool, is_open: bool) -> str:
-    cautions = map(card_rows.full_sentence, fix.consequences)
-    consequences = "".join(f'<div class="gd-caution">{sentence(each)}</div>' for each in cautions)
-    correction = "".join(f'<div class="gd-note">{sentence(each)}</div>' for each in card_rows.correction(fix))
-    return (
-        f"<details {_SECTION}{' open' * is_open}>"
-        f"<summary><b>{card_rows.fix_label(number, fix)}</b>&ensp;{sentence(fix.title)}</summary>"
-        f"{consequences}{code_block(fix.code, fix.changed_lines)}{buttons(fix.code, insert=insert)}{correction}"
-        "</details>"
-    )
+    return "".join(fix_html(number, fix, insert, open_first and number == 1) for number, fix in enumerate(fixes, 1))
 
 
 def _advice(remedies: Sequence[str], *, is_open: bool) -> str:
     if not remedies:
         return ""
     steps = "".join(f"<li>{sentence(remedy)}</li>" for remedy in remedies)
-    return f"<details {_SECTION}{' open' * is_open}><summary><b>Advice</b></summary><ul>{steps}</ul></details>"
+    return f"<details {SECTION}{' open' * is_open}><summary><b>Advice</b></summary><ul>{steps}</ul></details>"

@@ -2,28 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gpudoctor.core.printable import printable
 from gpudoctor.view.markup import escape
 
 _LONGEST_HIGHLIGHTED = 20_000
-# Not <mark>: once sanitised, its text is black in a dark theme too.
-_CHANGED = '<span class="gd-changed" title="Changed" style="background-color:rgba(61,156,80,0.16)">'
+# Not <ins> and <del>: once sanitised, their colours do not suit a dark theme.
+_MARKED = {
+    "+": '<span class="gd-added" style="background-color:rgba(61,156,80,0.16)">',
+    "-": '<span class="gd-removed" style="background-color:rgba(229,72,77,0.14)">',
+}
 
 
-def code_block(code: str, changed_lines: Collection[int] = ()) -> str:
+def code_block(code: str) -> str:
+    return _block(f"<span>{line}\n</span>" for line in _highlighted(code.rstrip()))
+
+
+def diff_block(lines: Sequence[tuple[str, str]]) -> str:
+    """`lines` are as `diff_of` gives them. Each is coloured by itself, as the two sides do not make one program."""
+    return _block(f"{_MARKED.get(mark, '<span>')}{mark} {''.join(_highlighted(line))}\n</span>" for mark, line in lines)
+
+
+def _block(lines: Iterable[str]) -> str:
+    return f'<pre class="gd-code" tabindex="0" style="margin:6px 0 8px">{"".join(lines)}</pre>'
+
+
+def _highlighted(code: str) -> list[str]:
     lines = [""]
-    for style, text in _tokens(printable(code).rstrip()):
+    for style, text in _tokens(printable(code)):
         for number, piece in enumerate(text.split("\n")):
             if number:
                 lines.append("")
             lines[-1] += f'<span class="gd-{style}">{escape(piece)}</span>' if style and piece else escape(piece)
-    body = "".join(
-        f"{_CHANGED if number in changed_lines else '<span>'}{line}\n</span>" for number, line in enumerate(lines, 1)
-    )
-    return f'<pre class="gd-code" tabindex="0" style="margin:6px 0 8px">{body}</pre>'
+    return lines
 
 
 def _tokens(code: str) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import html
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +17,10 @@ from gpudoctor.core import card_rows
 from gpudoctor.core.diagnosis import Candidate, LayerStep, Location
 from gpudoctor.core.printable import one_line, printable
 
+SECTION = 'class="gd-fix" style="padding:6px 0;border-top:1px solid rgba(128,128,128,0.3)"'
+# Not every front end runs a script in an output, but an open <details> has its handler called as soon as it appears.
+_HOOK = '<details open style="display:none" ontoggle="{}"></details>'
+_SCRIPTS = ("cells.js", "buttons.js")
 _TONES = {"broken": "#e5484d", "warning": "#d98a00", "ok": "#2f9e4f", "unknown": "#8a8f98"}
 _TONE_RULES = "".join(f".gd-{tone}{{--gd-tone:{colour}}}" for tone, colour in _TONES.items())
 _NEARLY_FULL = 0.9
@@ -39,7 +43,7 @@ def frame(body: str, tone: str, *, kind: str = "gd-card") -> str:
     if "<button" in body:
         # The classic Notebook takes Enter and Space for its own shortcuts.
         keys = "if(!event.shiftKey&&!event.ctrlKey&&['Enter',' '].includes(event.key))event.stopPropagation()"
-        handlers = f' onclick="{html.escape(_asset("buttons.js"))}" onkeydown="{html.escape(keys)}"'
+        handlers = f' onclick="{html.escape("".join(map(_asset, _SCRIPTS)))}" onkeydown="{html.escape(keys)}"'
     return (
         f"<style>{_asset('card.css')}{_TONE_RULES}</style>"
         f'<div class="gd {kind} gd-{tone}" style="border-left:3px solid {_TONES[tone]};padding:8px 14px"{handlers}>'
@@ -47,16 +51,19 @@ def frame(body: str, tone: str, *, kind: str = "gd-card") -> str:
     )
 
 
-def buttons(code: str, *, insert: bool) -> str:
+def buttons(actions: Mapping[str, str], may_be_colab: bool = False, **payload: object) -> str:
     """Hidden until the style sheet shows them, which it does only on a page where they work."""
-    actions = {"run": "Insert and run", "insert": "Insert cell"} if insert else {}
     tags = "".join(
-        f'<button type="button" data-action="{action}">{label}</button>'
-        for action, label in {**actions, "copy": "Copy"}.items()
+        f'<button type="button" data-action="{action}">{label}</button>' for action, label in actions.items()
     )
+    hook = _HOOK.format("window.gpudoctor?.(this.parentElement)") if "state" in payload else ""
+    if may_be_colab:
+        hook += _HOOK.format(
+            "if(window.google?.colab?.notebook?.addCell)this.parentElement.classList.add('gd-on-colab')"
+        )
     return (
-        f'<div class="gd-buttons" style="display:none" data-code="{html.escape(json.dumps(code))}">'
-        f'{tags}<span role="status"></span></div>'
+        f'<div class="gd-buttons" style="display:none" data-payload="{html.escape(json.dumps(payload))}">'
+        f'{tags}<span role="status"></span>{hook}</div>'
     )
 
 

@@ -1,4 +1,4 @@
-from scripted import Script
+from scripted import Script, statements
 
 from gpudoctor.source.changes import Insert
 
@@ -14,9 +14,8 @@ def test_only_what_depends_on_the_change_is_replayed():
         "a = 1\nb = need(N), twice\nc = unrelated",
     )
     fix = script.set("need", "9")
-    assert fix.code == "N = 9\ntwice = [N * 2]\nb = need(N), twice\nc = unrelated"
-    assert fix.changed_lines == (1,)
-    assert [(it.cell, it.line) for it in fix.correct_in] == [(2, 1)]
+    assert statements(fix) == "N = 9\ntwice = [N * 2]\nb = need(N), twice\nc = unrelated"
+    assert [(it.cell, it.old, it.new) for it in fix.edits] == [(2, "N = 3\nother = [1]", "N = 9\nother = [1]")]
 
 
 def test_one_setting_does_not_make_the_others_stale():
@@ -27,18 +26,18 @@ def test_one_setting_does_not_make_the_others_stale():
         "a = [CFG.k]\nb = build(CFG)",
         "need(CFG.n), a, b",
     )
-    assert script.set("need", "9").code == "CFG.n = 9\nneed(CFG.n), a, b"
+    assert statements(script.set("need", "9")) == "CFG.n = 9\nneed(CFG.n), a, b"
 
 
 def test_a_name_that_was_rebound_from_itself_starts_over():
     script = Script(NEED, "ds = [1]\nds = ds + [2]", "ds = ds + [abs(3)]\nds = ds + [4]", "need(ds[2])")
-    assert script.run(script.set("abs", "9").code)
+    script.apply(script.set("abs", "9"))
     assert script.namespace["ds"] == [1, 2, 9, 4]
 
 
 def test_an_object_that_was_added_to_is_built_again():
     script = Script(NEED, "model = []\nmodel.append(1)\nmodel.append(abs(3))\nmodel.append(4)", "need(model[1])")
-    assert script.run(script.set("abs", "9").code)
+    script.apply(script.set("abs", "9"))
     assert script.namespace["model"] == [1, 9, 4]
 
 
@@ -46,14 +45,14 @@ def test_a_failed_loop_starts_with_its_counters_reset():
     script = Script(
         NEED, "N = 3", "seen, log = 0, []", "for i in range(3):\n    seen += 1\n    log.append(i)\n    i and need(N)"
     )
-    assert script.run(script.set("need", "9").code)
+    script.apply(script.set("need", "9"))
     assert (script.namespace["seen"], script.namespace["log"]) == (3, [0, 1, 2])
 
 
 def test_cells_that_ran_twice_or_failed_or_out_of_order():
     script = Script(NEED, "N = 1", "M = N", "N = 3", "M = N", "M = missing\nN = 7", "need(M)")
     fix = script.set("need", "9")
-    assert (fix.code, fix.correct_in[0].cell) == ("N = 9\nM = N\nneed(M)", 4)
+    assert (statements(fix), fix.edits[0].cell) == ("N = 9\nM = N\nneed(M)", 4)
 
 
 def test_magics_are_kept_in_the_failed_cell_and_not_repeated_from_earlier_ones():
@@ -63,7 +62,7 @@ def test_magics_are_kept_in_the_failed_cell_and_not_repeated_from_earlier_ones()
         "!echo before\nneed(N)\n!echo after ✓\nif N:\n    !echo inside",
     )
     fix = script.set("need", "9")
-    assert fix.code == "N = 9\nneed(N)\n!echo after ✓\nif N:\n    !echo inside"
+    assert statements(fix) == "N = 9\nneed(N)\n!echo after ✓\nif N:\n    !echo inside"
 
 
 def test_writes_downloads_and_training_are_never_repeated(tmp_path):
@@ -74,36 +73,38 @@ def test_writes_downloads_and_training_are_never_repeated(tmp_path):
         "need(N), net, data",
     )
     fix = script.set("need", "9")
-    assert fix.code == "N = 9\nneed(N), net, data"
+    assert statements(fix) == "N = 9\nneed(N), net, data"
     assert fix.consequences == (
         "does not repeat cell [3], line 2, which trains",
         "does not repeat cell [3], line 4, which downloads",
     )
 
 
-def test_no_fix_when_the_change_needs_a_download_repeated():
+def test_a_change_that_needs_a_download_repeated_is_an_edit_and_a_restart():
     script = Script(NEED, "def get_file(n): return n", "data = get_file(abs(3))", "need(data)")
-    assert script.set("abs", "9") is None
+    fix = script.set("abs", "9")
+    assert (fix.code, fix.edits[0].new) == ("", "data = get_file(abs(9))")
+    assert "Restart and Run All" in fix.runs and "cell [3], line 1, which downloads" in fix.runs
 
 
 def test_derived_numbers_are_refreshed_even_if_the_failed_cell_does_not_use_them():
     script = Script(NEED, "N = 3\nsteps = 90 // N\nold = N\nold = 0", "need(N)")
-    assert script.set("need", "9").code == "N = 9\nsteps = 90 // N\nneed(N)"
+    assert statements(script.set("need", "9")) == "N = 9\nsteps = 90 // N\nneed(N)"
 
 
 def test_inserted_code_flows_on_and_imports_what_it_needs():
     script = Script(NEED, "files = [3]\nfirst = files[0]", "need(first)")
     code = script.code
     fix = code.fix("title", Insert("files = [math.floor(9.5)]", after=code.binding("files").statement))
-    assert fix.code == "import math\nfiles = [math.floor(9.5)]\nfirst = files[0]\nneed(first)"
-    assert script.run(fix.code)
+    assert statements(fix) == "import math\nfiles = [math.floor(9.5)]\nfirst = files[0]\nneed(first)"
+    script.apply(fix)
 
 
 def test_a_long_history_is_no_obstacle():
     script = Script(
         NEED, "N = 3", *[f"v{index} = {index}" for index in range(500)], "x = 0", *["x = x + 1"] * 1500, "need(N), x"
     )
-    assert script.set("need", "9").code == "N = 9\nneed(N), x"
+    assert statements(script.set("need", "9")) == "N = 9\nneed(N), x"
 
 
 def test_a_rebuilt_model_keeps_its_trained_weights_and_compile_settings(notebook):
@@ -137,14 +138,14 @@ def test_making_an_object_does_not_count_as_running_its_methods():
         "gan = Gan(3)",
         "need(gan.n)",
     )
-    assert script.set("Gan", "9").code == "gan = Gan(9)\nneed(gan.n)"
+    assert statements(script.set("Gan", "9")) == "gan = Gan(9)\nneed(gan.n)"
 
 
 def test_a_tape_that_was_used_up_is_recorded_again():
     script = Script(
         NEED, "class Tape:\n    def gradient(self, n): return n", "tape = Tape()", "g = tape.gradient(3)", "need(g)"
     )
-    assert script.set("gradient", "9").code == "tape = Tape()\ng = tape.gradient(9)\nneed(g)"
+    assert statements(script.set("gradient", "9")) == "tape = Tape()\ng = tape.gradient(9)\nneed(g)"
 
 
 def test_repaired_validation_data_is_really_used(notebook):
@@ -169,7 +170,7 @@ def test_a_model_that_was_built_by_the_failed_trace_is_made_again(notebook):
     assert notebook.value("np.isfinite(history.history['loss']).all()")
 
 
-def test_no_fix_predicts_with_a_model_that_would_lose_its_training(notebook):
+def test_a_subclassed_model_keeps_its_training(notebook):
     found = notebook.diagnose(
         """
         class Net(keras.Model):
@@ -184,7 +185,9 @@ def test_no_fix_predicts_with_a_model_that_would_lose_its_training(notebook):
         """,
         "unseen = np.arange(9)\nmodel.predict(unseen, verbose=0)",
     )
-    assert (found.confidence, found.fixes) == ("confirmed", [])
+    notebook.run("before = model.get_weights()[0]")
+    notebook.apply(found)
+    assert notebook.value("[len(model.get_weights()[0]), (model.get_weights()[0][:3] == before).all()]") == [9, True]
 
 
 def test_a_fix_says_when_it_takes_one_of_the_users_names():
@@ -194,10 +197,10 @@ def test_a_fix_says_when_it_takes_one_of_the_users_names():
 
 
 def test_a_cell_that_was_run_again_is_not_replayed_for_its_old_value():
-    script = Script(NEED, "pool = object()", "made = [pool, abs(3)]", "pool = object()", "need(made[1]), pool")
-    assert script.set("abs", "9").code == "made = [pool, abs(9)]\nneed(made[1]), pool"
+    script = Script(NEED, "pool = 1", "made = [pool, abs(3)]", "pool = 1", "need(made[1]), pool")
+    assert statements(script.set("abs", "9")) == "made = [pool, abs(9)]\nneed(made[1]), pool"
 
 
 def test_a_constant_that_the_data_was_drawn_from_is_left_alone():
     script = Script(NEED, "import numpy as np\nN = 3\ndata = np.random.rand(N)", "need(N), data")
-    assert script.set("need", "9").code == "need(9), data"
+    assert statements(script.set("need", "9")) == "need(9), data"

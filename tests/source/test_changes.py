@@ -26,7 +26,7 @@ def random_call(rng):
 def outcome(script, change):
     code = script.code
     fix = code.fix("title", change(code.failing_call("f")))
-    assert script.run(fix.code), fix.code
+    script.apply(fix)
     return script.namespace["out"]
 
 
@@ -53,7 +53,8 @@ def test_preceding_a_statement_inside_a_function_keeps_its_indent():
     script = Script("def f(x):\n\tif x:\n\t\treturn g(x)", "out = f(1)")
     code = script.code
     fix = code.fix("title", code.failing_call("g").precede("def g(v):\n\treturn v + 1"))
-    assert script.run(fix.code) and script.namespace["out"] == 2
+    script.apply(fix)
+    assert script.namespace["out"] == 2
 
 
 @pytest.mark.parametrize("header", ["def f(x): ", "def f(x):\n  "])
@@ -61,4 +62,5 @@ def test_preceding_a_statement_that_shares_its_line(header):
     script = Script(f"{header}y = x + 1; return g(y)", "out = f(1)")
     code = script.code
     fix = code.fix("title", code.failing_call("g").precede("def g(v):\n    return v * y"))
-    assert script.run(fix.code) and script.namespace["out"] == 4
+    script.apply(fix)
+    assert script.namespace["out"] == 4

@@ -12,8 +12,8 @@ def cut(script, changes):
     code = script.code
     fix = code.fix("title", *changes(code))
     script.namespace["ready"] = True
-    assert script.run(fix.code), fix.code
-    return fix.code
+    script.apply(fix)
+    return "\n".join(edit.new for edit in fix.edits) + "\n"
 
 
 @pytest.mark.parametrize("seed", range(2))

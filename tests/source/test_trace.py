@@ -1,5 +1,5 @@
 import pytest
-from scripted import Script
+from scripted import Script, statements
 
 NEED = "def need(n):\n    assert n == 9\n    return n"
 
@@ -18,16 +18,19 @@ NEED = "def need(n):\n    assert n == 9\n    return n"
         (["cfg = dict(n=3)", 'out = need(cfg["n"])'], 'cfg["n"] = 9\nout = need(cfg["n"])'),
         (["SIZE = [3, 4]", "out = need(SIZE[0])"], "SIZE = [9, 4]\nout = need(SIZE[0])"),
         (["def f(k):\n    return need(k)", "out = f(3)"], "out = f(9)"),
-        (["def f(a, k=3):\n    return need(k)", "out = f(1)"], "def f(a, k=9):\n    return need(k)\n\nout = f(1)"),
-        (["def f():\n  k = 3\n  return need(k)", "out = f()"], "def f():\n  k = 9\n  return need(k)\n\nout = f()"),
+        (["def f(a, k=3):\n    return need(k)", "out = f(1)"], "def f(a, k=9):\n    return need(k)\nout = f(1)"),
+        (["def f():\n  k = 3\n  return need(k)", "out = f()"], "def f():\n  k = 9\n  return need(k)\nout = f()"),
         (["N = 3", "def f():\n    return need(N)", "out = f()"], "N = 9\nout = f()"),
         (["class C:\n    n = 3", "def f(cfg):\n    return need(cfg.n)", "out = f(C)"], "C.n = 9\nout = f(C)"),
-        (["class C:\n    n = 3", "cfg = C()", "out = need(cfg.n)"], "cfg.n = 9\nout = need(cfg.n)"),
+        (["class C:\n    n = 3", "cfg = C()", "out = need(cfg.n)"], "class C:\n    n = 9\ncfg.n = 9\nout = need(cfg.n)"),
         (
             ["class M:\n    def __init__(self, k):\n        self.k = k\n    def go(self):\n        return need(self.k)",
              "m = M(3)", "out = m.go()"],
             "m = M(9)\nout = m.go()",
         ),
+        (["def f(k=1):\n    return need(k)", "p = {'k': 3}", "out = f(**p)"], "p = {'k': 9}\nout = f(**p)"),
+        (["def f(k=3, j=0):\n    return need(k)", "out = f(**{'j': 1})"], "def f(k=9, j=0):\n    return need(k)\nout = f(**{'j': 1})"),
+        (["N = 3", "plan = dict(epochs=N)", "out = need(N)"], "out = need(9)"),
         (["N = 1", "N = 3", "out = need(N)"], "N = 9\nout = need(N)"),
         (["N = 1\nN += 2", "out = need(N)"], "out = need(9)"),
         (["for N in [3]:\n    out = need(N)"], "for N in [3]:\n    out = need(9)"),
@@ -36,8 +39,10 @@ NEED = "def need(n):\n    assert n == 9\n    return n"
 def test_a_value_is_changed_where_the_user_set_it(cells, expected):
     script = Script(NEED, *cells)
     fix = script.set("need", "9")
-    assert fix.code == expected
-    assert script.run(fix.code) and script.namespace["out"] == 9
+    assert statements(fix) == expected
+    script.apply(fix)
+    assert script.namespace["out"] == 9
+    assert Script(*(cell.raw for cell in script.cells)).namespace["out"] == 9
 
 
 @pytest.mark.parametrize(
@@ -49,7 +54,7 @@ def test_a_value_is_changed_where_the_user_set_it(cells, expected):
 )
 def test_a_setting_that_cannot_be_changed_alone_is_edited_in_its_class(setup):
     script = Script(NEED, setup, "out = need(cfg.n), cfg.twice")
-    assert script.run(script.set("need", "9").code)
+    script.apply(script.set("need", "9"))
     assert script.namespace["out"] == (9, 18)
 
 

@@ -12,8 +12,7 @@ from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match,
 from gpudoctor.causes.shared.outdated import TF1_KEYWORDS, tf1_names
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
-from gpudoctor.repair.enclose import enclose
-from gpudoctor.source.changes import Change, Insert, Rerun
+from gpudoctor.source.changes import Enclose, Insert, Rerun
 from gpudoctor.source.cuts import without_call
 
 if TYPE_CHECKING:
@@ -68,8 +67,11 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 def _in_a_graph(uses: Uses, proposals: list[Proposal]) -> Fix | None:
     resets = uses.calls("reset_default_graph", "disable_eager_execution", "disable_v2_behavior")
     kept = [it for it in proposals if it.site.parent not in resets]
-    fix = fix_all(uses, "Run it in a graph of its own", kept, map(without_call, resets), _remade(uses))
-    return enclose(fix, f"with {uses.code.spell('tensorflow.Graph')}().as_default():")
+    code, remade = uses.code, [it.statement for it in _remade(uses)]
+    graph = code.new_name("graph")
+    enclosed = [Enclose(it, f"with {graph}.as_default():") for it in [*remade, *code.unfinished] if not it.is_import]
+    made = Insert(f"{graph} = {code.spell('tensorflow.Graph')}()", first=True)
+    return fix_all(uses, "Run it in a graph of its own", kept, map(without_call, resets), [made, *enclosed])
 
 
 def _for_the_kernel(uses: Uses, proposals: list[Proposal]) -> Fix | None:
@@ -80,7 +82,7 @@ def _for_the_kernel(uses: Uses, proposals: list[Proposal]) -> Fix | None:
     )
 
 
-def _remade(uses: Uses) -> list[Change]:
+def _remade(uses: Uses) -> list[Rerun]:
     """The tensors that were computed at once have to be made again, as nodes of the graph."""
     earlier = (it for it in uses.code.history.leading_to(uses.code.unfinished) if it.status == "done")
     held = ((it, uses.scene.namespace.get(name)) for it in earlier for name in it.usage.binds)

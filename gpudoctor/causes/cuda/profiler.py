@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.diagnosis import Edit, Fix
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -50,8 +50,9 @@ def _without_unified_memory(scene: Scene) -> Fix | None:
     changed = _NVPROF.sub(rf"\g<0> {_OFF}", _UNIFIED_OPTION.sub("", original))
     if changed == original:
         return None
-    numbers = tuple(number for number, line in enumerate(changed.splitlines(), 1) if _OFF in line)
-    return Fix("Profile again, without unified memory", changed, changed_lines=numbers)
+    last = scene.code.history.cells[-1]
+    edit = Edit(last.raw, _NVPROF.sub(rf"\g<0> {_OFF}", _UNIFIED_OPTION.sub("", last.raw)), last.number, last.id)
+    return Fix("Profile again, without unified memory", changed, edits=(edit,), grade="exact")
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:

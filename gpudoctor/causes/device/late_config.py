@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import re
-import textwrap
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import shorten
-from gpudoctor.repair.effects import effect_of
-from gpudoctor.repair.imports import missing_imports
 from gpudoctor.source.changes import Insert
+from gpudoctor.source.cuts import removed
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.source.usage import callee_of
 
@@ -57,28 +56,18 @@ def _first_use(scene: Scene) -> Site | None:
 
 
 def _for_the_top(scene: Scene) -> Fix | None:
-    """The settings and what they need, as a cell that can stand first in the notebook."""
-    history = scene.code.history
-    settings = [
-        it for it in scene.code.unfinished if any(callee_of(call) in _SETTINGS for call in history.reach(it).calls)
-    ]
-    needed = history.leading_to(settings)
-    if any(effect_of(it, history, scene.namespace) for it in needed):
+    """Move the settings, and what they need from their cell, to just after the import of TensorFlow."""
+    code, history = scene.code, scene.code.history
+    settings = [it for it in code.unfinished if any(callee_of(call) in _SETTINGS for call in history.reach(it).calls)]
+    done = (it for cell in history.cells for it in history.statements(cell) if it.status == "done")
+    imported = next((it for it in done if it.is_import and re.search(r"\b(?:tensorflow|keras)\b", it.code)), None)
+    moved = [it for it in history.leading_to(settings) if imported and imported < it]
+    if not moved or any(it.cell is not code.unfinished[0].cell and not isinstance(it.node, ast.Assign) for it in moved):
         return None
-    bindings = (history.binding(name, it) for it in needed for name in history.reach(it).names)
-    imports = dict.fromkeys(it.text for it in sorted(filter(None, bindings)) if it.is_import)
-    body = "\n".join(it.text for it in needed)
-    advice = '    print("Too late in this kernel: move this cell to the top, restart the kernel and run all.")'
-    cell = [
-        *(imports or [missing_imports(body, {})]),
-        "",
-        "try:",
-        textwrap.indent(body, "    "),
-        "except RuntimeError:",
-        advice,
-    ]
-    restart = "works only as the first cell after a restart, which drops all variables"
-    return Fix("Make the setting first, after a restart", "\n".join(cell).strip(), (restart,))
+    at_the_top = Insert("\n".join(it.text for it in moved), after=imported, location=site_of(settings[0]).location)
+    cuts = [removed(site_of(it)) for it in settings]
+    reason = "TensorFlow has started already"
+    return code.fix("Make the setting before TensorFlow starts", at_the_top, cuts, grade="exact", needs_restart=reason)
 
 
 CAUSE = Cause(

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import names
-from gpudoctor.repair.enclose import enclose
-from gpudoctor.source.changes import Rerun
+from gpudoctor.source.changes import Change, Enclose, Rerun
 from gpudoctor.source.site import site_of
 from gpudoctor.source.statement import Statement
 
@@ -36,7 +35,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     again = sorted({*makers, *compiles})
     if not again and _is_scoped(code.unfinished[0]):
         return None
-    fix = code.fix(f"Make them inside `{name}.scope()`", *map(Rerun, again))
+    scoped = [*again, *(it for it in code.unfinished if _makes_variables(it) and not _is_scoped(it))]
+    fix = code.fix(f"Make them inside `{name}.scope()`", [_in_scope(it, name) for it in scoped])
     culprits = (
         names(it for it in outside if not is_a(bound[it], "KerasTensor")) or "the model, its optimizer or a metric"
     )
@@ -44,7 +44,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     return Finding(
         f"The variables of {culprits} were made {where} `{name}.scope()`",
         [f"`{name}` is a `{type(strategy).__name__}`."],
-        [enclose(fix, f"with {name}.scope():")],
+        [fix],
         set_in=site_of(again[0]).location if again else None,
     )
 
@@ -66,6 +66,22 @@ def _is_outside(value: Any, strategy: Any) -> bool:
         owners = [attribute(it, "_distribute_strategy") for it in own] or [attribute(value, "distribute_strategy")]
         return any(it is not strategy for it in owners)
     return is_a(value, "Variable") and attribute(value, "_distribute_strategy") is not strategy
+
+
+def _in_scope(statement: Statement, strategy: str) -> Change:
+    """One that is under this strategy's scope already ran before the strategy was made again."""
+    scopes = site_of(statement).calls("scope")
+    if not scopes or not scopes[0].receiver:
+        return Enclose(statement, f"with {strategy}.scope():")
+    return (
+        Rerun(statement, on_todays_values=True)
+        if scopes[0].receiver.text == strategy
+        else scopes[0].receiver.replace(strategy)
+    )
+
+
+def _makes_variables(statement: Statement) -> bool:
+    return statement.status == "failed" or bool(site_of(statement).calls("compile"))
 
 
 def _is_scoped(statement: Statement) -> bool:

@@ -116,7 +116,7 @@ def _afresh(uses: Uses, function: str, renew: str) -> list[Change | None]:
         if len(models) == len(optimizers) == 1:
             lines.append(f"{optimizers[0]}.build({models[0]}.trainable_variables)")
     failed = [code.name_of(it) for _, it in uses.scene.involved("Optimizer", "BaseOptimizer")[:1]]
-    return [*(code.rebuild(it) for it in failed if it), Insert("\n".join(dict.fromkeys(lines)))]
+    return [*(change for it in failed for change in code.rebuild(it)), Insert("\n".join(dict.fromkeys(lines)))]
 
 
 def _name(function: Site) -> str:

@@ -14,10 +14,12 @@ from gpudoctor.causes.data.exhausted.empty_batches import empty_generator
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.counts import count_of, counted, shortage_in
 from gpudoctor.probes.shapes import length_of
-from gpudoctor.repair.effects import effect_of
+from gpudoctor.repair.flow.library import TRAINING_METHODS
 from gpudoctor.scene.keras_call import STEP_COUNTS, KerasCall
 from gpudoctor.scene.passed_data import passed_to
+from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
+from gpudoctor.source.usage import callee_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -113,9 +115,11 @@ def _used_up(scene: Scene, name: str, noun: str) -> Finding:
     earlier = [it for it in readers if it.status == "done"]
     if binding is None or not earlier:
         return Finding(f"The {noun} `{name}` has nothing more to give", set_in=binding.location if binding else None)
+    is_plain = isinstance(binding.node, ast.Assign) and binding.statement.usage.binds == {name}
+    anew = Insert(binding.statement.code, location=binding.location) if is_plain else None
     return Finding(
         f"The {noun} `{name}` can be read only once, and cell [{earlier[-1].cell.number}] has used it up",
-        fixes=[code.fix(f"Make `{name}` anew and run again", code.rebuild(name))],
+        fixes=[code.fix(f"Make `{name}` anew and run again", anew, grade="exact")],
         set_in=binding.location,
     )
 
@@ -146,10 +150,8 @@ def _read_past_the_end(scene: Scene) -> Finding | None:
     steps = _steps_of(loops[0])
     wanted = code.value(steps)
     evidence = [f"It runs {wanted} times{' in each pass' if len(loops) > 1 else ''}."] if type(wanted) is int else []
-    trains = (
-        effect_of(code.unfinished[0], code.history, scene.namespace) == "trains"
-        or "GradientTape" in code.unfinished[0].text
-    )
+    called = {callee_of(call) for call in code.history.reach(code.unfinished[0]).calls}
+    trains = bool(called & {"GradientTape", *TRAINING_METHODS})
     if trains or (len(loops) > 1 and type(wanted) is int and total and wanted <= total):
         fix = code.fix("Repeat the data and run again", source.wrap("", ".repeat()"))
         return Finding(headline, [*evidence, "An iterator does not start again by itself."], [fix], made.location)

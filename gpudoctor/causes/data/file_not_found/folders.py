@@ -69,7 +69,7 @@ def find_packed(code: Code, path: str) -> Finding | None:
         )
         listed = [code.rebuild(it) for call in code.calls("glob", "list_files") for it in call.statement.usage.binds]
         said = [f"unpacks it into the new folder `{folder}`"]
-        fix = code.fix("Unpack the archive and run again", Insert(unpack, first=True), listed, consequences=said)
+        fix = code.fix("Unpack the archive and run again", Insert(unpack, first=True), *listed, consequences=said)
         headline = f"`{path}` does not exist, because `{folder}.zip` is not unpacked"
         return Finding(headline, fixes=[fix] if os.access(parent, os.W_OK) else [])
     return None

@@ -11,25 +11,25 @@ from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute
 from gpudoctor.probes.holders import tensors_held_by
 from gpudoctor.probes.layers import all_layers, children, kind_of
-from gpudoctor.repair.model_makers import layers_of
+from gpudoctor.repair.keras_state import layers_of
 from gpudoctor.scene.layer_sites import site_of_layer
-from gpudoctor.source.changes import Change, Insert, Rerun
+from gpudoctor.source.changes import Change, Insert, Prepare, Rerun
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _WORTH_FREEING = 1 << 20
-_FREE = 'get_ipython().run_line_magic("gpudoctor", "free")  # the failed cell still holds its tensors'
+_FREE = "%gpudoctor free  # the failed cell still holds its tensors"
 
 
 def memory_fix(
     scene: Scene, title: str, changes: Iterable[Change | None], consequences: Sequence[str] = ()
 ) -> Fix | None:
     """A fix that first lets go of the failed cell's tensors, if it holds any."""
-    changes = list(filter(None, changes))
+    changes = list(changes)
     if tensors_held_by(scene.frames) >= _WORTH_FREEING:
-        changes.append(Insert(_FREE, first=True))
+        changes.append(Prepare(_FREE))
         consequences = [*consequences, "clears the last traceback and `Out`"]
     return scene.code.fix(title, changes, consequences=consequences)
 

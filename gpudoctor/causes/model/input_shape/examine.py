@@ -20,14 +20,13 @@ from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import count, names
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import Column
-from gpudoctor.probes.layers import children, input_shapes, name_of, rank_needed, strip
+from gpudoctor.probes.layers import children, has_trained, input_shapes, name_of, rank_needed, strip
 from gpudoctor.probes.library import plainly_meant
 from gpudoctor.probes.shapes import accepts, fits, shape_of
-from gpudoctor.repair.effects import effect_of
-from gpudoctor.repair.model_makers import layers_of
+from gpudoctor.repair.keras_state import layers_of
 from gpudoctor.scene.input_sites import declared_shape, input_sites, set_shape
 from gpudoctor.scene.splits import Split, parts_of, splits_of
-from gpudoctor.source.changes import Insert
+from gpudoctor.source.changes import Insert, Rerun
 from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
@@ -145,16 +144,19 @@ def _declare(misfit: Misfit) -> Finding | None:
 
 
 def _built_again(scene: Scene) -> Fix | None:
-    """The model's statements are written out anew, since a replay would bring back the data of their time."""
+    """In the notebook, the model's statements belong after the change to the data."""
     code, history = scene.code, scene.code.history
     name = code.name_of(scene.model)
     made = [it for it in history.providers(name, code.unfinished[0]) if it.status == "done"] if name else []
     made = sorted({*made, *(it for statement in made[:1] for it in layers_of(statement, history, scene.namespace))})
-    if not made or any(effect_of(it, history, scene.namespace) for it in made):
+    if not made or has_trained(scene.model) or any(site_of(it).calls("fit", "save") for it in made):
         return None
-    return code.fix(
-        "Build the model again", Insert("\n".join(it.text for it in made), location=site_of(made[0]).location)
-    )
+    if any(
+        history.latest_run(cell) is not cell for cell in history.cells if cell.id and cell.number < made[0].cell.number
+    ):
+        return code.fix("Build the model again", [Rerun(it, on_todays_values=True) for it in made])
+    again = Insert("\n".join(it.text for it in made), location=site_of(made[0]).location)
+    return code.fix("Build the model again", again)
 
 
 def _from_data(misfit: Misfit, site: Site, literal: str) -> str:

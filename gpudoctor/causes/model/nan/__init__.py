@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.model.nan.data import bad_data
-from gpudoctor.causes.model.nan.ops import calm_the_optimizer, first_bad_op_cell, guard, retraced, risky_ops
+from gpudoctor.causes.model.nan.ops import calm_the_optimizer, find_first_bad_op, guard, risky_ops
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import names, shorten
 from gpudoctor.probes.non_finite import broken_layers, is_broken, non_finite_in
@@ -37,11 +37,11 @@ def explain_nan(scene: Scene, data: list[PassedData]) -> Finding:
         if (name := code.name_of(it)) and (layers := broken_layers(it, scene.budget))
     }
     variables = [name for name, it in scene.involved("Variable") if scene.namespace.get(name) is it and is_broken(it)]
-    restart = list(filter(None, map(code.rebuild, [*broken, *variables])))
+    restart = [change for name in [*broken, *variables] for change in code.rebuild(name)]
     spread = [
         f"It has reached the weights of {names(it)}, so `{name}` must be built again." for name, it in broken.items()
     ]
-    search = _search(scene, restart, list(broken))
+    search = find_first_bad_op(scene, restart)
     if finding := bad_data(scene, data, restart):
         return replace(finding, evidence=[*finding.evidence, *spread], fixes=[*finding.fixes, search])
     piped = [it for ds in scene.datasets for it in non_finite_in(ds, code.name_of(ds) or "the pipeline", scene.budget)]
@@ -65,7 +65,7 @@ def explain_nan(scene: Scene, data: list[PassedData]) -> Finding:
             risks[0][0].location,
             confirmed=False,
         )
-    diverged = filter(None, (code.rebuild(code.name_of(it) or "") for it in scene.models))
+    diverged = (change for it in scene.models for change in code.rebuild(code.name_of(it)))
     remark, fix = calm_the_optimizer(scene, [*restart, *diverged])
     return Finding(
         "", [*clean, remark, *spread], [fix, search] if clean else [search], confirmed=bool(broken or variables)
@@ -86,17 +86,6 @@ def _data_in_a_loop(scene: Scene) -> list[PassedData]:
         PassedData(name, it, written[name], "labels" if name.lower().startswith(_LABEL_NAMES) else "inputs")
         for name, it in dict(arrays).items()
     ]
-
-
-def _search(scene: Scene, restart: list[Change], rebuilt: list[str]) -> Fix | None:
-    code = scene.code
-    changes = [*restart, *retraced(code)]
-    again = code.fix("", changes) if changes else code.fix("")
-    if again is None:
-        return None
-    kept = {name: it for it in scene.models if (name := code.name_of(it)) and name not in rebuilt}
-    cell = first_bad_op_cell(code, again.code, kept)
-    return replace(cell, consequences=(*cell.consequences, *again.consequences))
 
 
 CAUSE = Cause(

@@ -3,51 +3,42 @@
 from __future__ import annotations
 
 import ast
-import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.layers import activation_of, path_to_output
 from gpudoctor.repair.code import Code
-from gpudoctor.repair.replay import holds_a_trace
-from gpudoctor.source.changes import Change, Rerun
-from gpudoctor.source.site import Site
+from gpudoctor.source.changes import Change, Insert, Prepare, Rerun
+from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
-_CHECK_NUMERICS = """\
-{tf}.debugging.enable_check_numerics()  # stops at the first op that gives NaN or infinity, and names its line
-try:
-{body}
-finally:
-    {tf}.debugging.disable_check_numerics()"""
 _RISKS = {"log": "0 and below", "log1p": "-1 and below", "sqrt": "0 and below", "exp": "large values"}
 _GUARDS = ("clip", "clip_by_value", "maximum", "epsilon", "softplus")
 _SUMS = ("reduce_sum", "sum", "reduce_mean", "mean", "norm", "reduce_std", "std")
 _HIGH_RATE = 0.5
 
 
-def first_bad_op_cell(code: Code, work: str, models: dict[str, Any]) -> Fix:
-    """A cell that does `work` again and stops at the first op that gives NaN. `work` must start from sound weights.
-
-    `models` are those, by name, that `work` uses without making them anew: their graphs must be traced again.
-    """
-    retrace = [
-        f"{name}.jit_compile = False\n{name}.make_train_function(force=True)"
-        for name, model in models.items()
-        if attribute(model, "train_function") is not None
-    ]
-    body = textwrap.indent("\n".join([*retrace, work]), "    ")
-    cell = _CHECK_NUMERICS.format(tf=code.spell("tensorflow"), body=body)
-    return code.investigate("Find the first op that gives NaN", cell, ["runs the work again, more slowly"])
-
-
-def retraced(code: Code) -> list[Change]:
-    """A `tf.function` that is traced already would not get the checks."""
+def find_first_bad_op(scene: Scene, restart: list[Change]) -> Fix | None:
+    """Do the work again from sound weights, with a check after each op. Whatever is traced already lacks the checks."""
+    code, debugging = scene.code, scene.code.spell("tensorflow.debugging")
+    checks = Prepare(
+        f"{debugging}.enable_check_numerics()  # stops at the first op that gives NaN or infinity, and names its line",
+        afterwards=f"{debugging}.disable_check_numerics()",
+    )
     definitions = code.history.reach(code.unfinished[0]).definitions if code.unfinished else []
-    return [Rerun(it) for it in definitions if holds_a_trace(it)]
+    traced = [it for it in definitions if any(inner.tracing_decorators for inner in site_of(it).walk(ast.FunctionDef))]
+    models = [name for it in scene.models if attribute(it, "train_function") is not None and (name := code.name_of(it))]
+    retraced = [
+        Insert(f"{name}.jit_compile = False\n{name}.make_train_function(force=True)")
+        for name in models
+        if code.unfinished and name not in code.unfinished[0].usage.binds
+    ]
+    said = ["runs the work again, more slowly, and then puts your variables back"]
+    changes = [checks, *restart, *map(Rerun, traced), *retraced]
+    return code.fix("Find the first op that gives NaN", changes, consequences=said, kind="investigate")
 
 
 def risky_ops(code: Code) -> list[tuple[Site, Site, str]]:

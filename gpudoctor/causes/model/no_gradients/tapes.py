@@ -121,7 +121,7 @@ def wrong_sources(code: Code, tape: Tape) -> Finding | None:
         fix = code.fix(
             "Update the variables in place and run again",
             changes,
-            [code.rebuild(name.text) for _, name, _ in updates],
+            *(code.rebuild(name.text) for _, name, _ in updates),
             consequences=["the variables start again"],
         )
         headline = f"`{updates[0][0].text}` replaces the variable with a plain tensor, which the tape does not watch"
@@ -160,7 +160,7 @@ def _other_model(code: Code, tape: Tape, owner: Site, model: object) -> Finding 
     )
     # The failed step has built its optimizer for the other model's weights.
     optimizers = (it.receiver for it in code.running_calls if it.callee in ("apply_gradients", "apply"))
-    renewed = [code.rebuild(it.name) for it in optimizers if it and it.name]
+    renewed = [change for it in optimizers if it for change in code.rebuild(it.name)]
     headline = f"The gradient is taken for the weights of `{owner.text}`, but the loss comes from `{name}`"
     return Finding(
         headline,

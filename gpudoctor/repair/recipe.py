@@ -1,0 +1,185 @@
+"""From a cause's changes to a recipe: the new text of each cell, and what else the kernel must do."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from gpudoctor.core.diagnosis import Edit
+from gpudoctor.repair.imports import import_of, missing_imports, names_needed
+from gpudoctor.source.changes import (
+    Change,
+    Enclose,
+    Insert,
+    Prepare,
+    Replace,
+    Rerun,
+    Skip,
+    Unwritable,
+    apply_replacements,
+)
+from gpudoctor.source.history import History
+from gpudoctor.source.revision import Draft, Revision, revise
+from gpudoctor.source.statement import Statement
+
+Order = tuple[int, int]  # see `Statement.order`
+
+
+@dataclass(frozen=True)
+class Incident:
+    """Where and how the cell went wrong."""
+
+    at: Order  # the statement that failed
+    lines: tuple[tuple[int, int], ...] = ()  # those that were running, outermost first: a cell's position and a line
+    first_passes: frozenset[tuple[int, int]] = frozenset()  # the loops around those that had only just begun
+    unrepeatable_loops: frozenset[tuple[int, int]] = frozenset()  # and those whose items cannot be had again
+    in_tracing: bool = False
+    is_silent: bool = False  # it ran to its end, and so did the rest of its cell
+    needs_restart: str = ""  # why, if the cause knows that nothing can repair this kernel
+    changes_results: bool = True  # the fault is in the model or its data, so finished folds and saved files have it too
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """Code that does to the kernel what running an edited statement again would."""
+
+    edited: Order
+    code: str
+    after: Order
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Plain data. What runs is worked out from it for the card, and once more at the click."""
+
+    incident: Incident
+    digests: tuple[str, ...]  # of the cells that it edits or finishes, in order
+    known_cells: int  # how many had run
+    revisions: Mapping[int, Revision]  # by the position of the cell
+    shortcuts: tuple[Shortcut, ...] = ()
+    reruns: frozenset[Order] = frozenset()
+    reruns_today: tuple[Order, ...] = ()
+    skips: frozenset[Order] = frozenset()
+    preparations: tuple[Prepare, ...] = ()
+    resumes: bool = False  # it needs the frames of the error
+
+    def fits(self, history: History) -> bool:
+        """Whether its positions still mean the same cells."""
+        positions = sorted({*self.revisions, self.incident.at[0]})
+        is_long_enough = len(history.cells) >= self.known_cells
+        return is_long_enough and self.digests == tuple(history.cells[position].digest for position in positions)
+
+    def edits(self, history: History) -> tuple[Edit, ...]:
+        """Earlier runs of a cell are revised too, but the notebook holds only the last."""
+        cells = ((history.cells[position], revision.text) for position, revision in sorted(self.revisions.items()))
+        return tuple(
+            Edit(cell.raw, text, cell.number, cell.id)
+            for cell, text in cells
+            if text != cell.raw and history.latest_run(cell) is cell
+        )
+
+
+def write_recipe(
+    changes: Sequence[Change], history: History, namespace: Mapping[str, object], incident: Incident
+) -> Recipe:
+    drafts = _drafts(changes, history.unfinished[0])
+    _add_imports(drafts, history, namespace)
+    drafts = _in_every_run(drafts, history)
+    cells = {statement.order[0]: statement.cell for statement in drafts}
+    reruns = [change for change in changes if isinstance(change, Rerun)]
+    return Recipe(
+        incident,
+        tuple(history.cells[position].digest for position in sorted({*cells, incident.at[0]})),
+        len(history.cells),
+        {position: revise(history.statements(cell), drafts) for position, cell in cells.items()},
+        _shortcuts(drafts),
+        frozenset(rerun.statement.order for rerun in reruns if not rerun.on_todays_values),
+        tuple(sorted({rerun.statement.order for rerun in reruns if rerun.on_todays_values})),
+        frozenset(change.statement.order for change in changes if isinstance(change, Skip)),
+        tuple(
+            replace(change, code=f"{missing_imports(change.code, namespace)}\n{change.code}".strip())
+            for change in dict.fromkeys(changes)
+            if isinstance(change, Prepare)
+        ),
+    )
+
+
+def _drafts(changes: Sequence[Change], failed: Statement) -> dict[Statement, Draft]:
+    drafts: dict[Statement, Draft] = defaultdict(Draft)
+    inserts = [change for change in dict.fromkeys(changes) if isinstance(change, Insert)]
+    touched = [change.statement for change in changes if isinstance(change, Replace | Enclose | Rerun)]
+    touched += filter(None, (insert.after or insert.before for insert in inserts))
+    earliest = min(statement for statement in [*touched, failed] if not statement.is_import or statement is failed)
+    for insert in sorted(inserts, key=lambda insert: not insert.first):
+        if insert.after:
+            drafts[insert.after].after.append(insert.code)
+        else:
+            drafts[earliest if insert.first else insert.before or failed].before.append(insert.code)
+    for change in changes:
+        if isinstance(change, Replace):
+            drafts[change.statement].replacements.append(change)
+        elif isinstance(change, Enclose):
+            drafts[change.statement].header = change.header
+    return drafts
+
+
+def _add_imports(drafts: dict[Statement, Draft], history: History, namespace: Mapping[str, object]) -> None:
+    """A name that the kernel has today may not exist yet where the edit stands."""
+    bound: set[str] = set()
+    for statement, draft in sorted(drafts.items()):
+        edited = apply_replacements(statement, draft.replacements) if draft.replacements else ""
+        header = f"{draft.header} pass" if draft.header else ""
+        needed, binds = names_needed([header, *draft.before, edited, *draft.after])
+        needed -= bound | names_needed([statement.text])[0] | statement.usage.binds
+        lines = [line for name in sorted(needed) if (line := import_of(name, statement, history, namespace))]
+        bound |= binds | needed
+        if not lines:
+            continue
+        own_cell = history.statements(statement.cell)
+        imports = [other for other in own_cell if other.is_import and other < statement]
+        if imports:
+            drafts[imports[-1]].after[:0] = lines
+        else:
+            drafts[own_cell[0]].before[:0] = lines
+
+
+def _in_every_run(drafts: dict[Statement, Draft], history: History) -> dict[Statement, Draft]:
+    """A cell that ran several times is one cell in the notebook, so each run of it gets the same edit."""
+    everywhere = dict(drafts)
+    for statement, draft in drafts.items():
+        for cell in history.cells:
+            if cell is statement.cell or not cell.is_same_cell(statement.cell):
+                continue
+            twin = twin_of(statement, history.statements(statement.cell), history.statements(cell))
+            if twin is None and cell is history.latest_run(cell):
+                raise Unwritable(f"cell [{cell.number}] no longer holds that statement")
+            if twin and twin not in drafts:
+                everywhere[twin] = _moved(draft, statement, twin)
+    return everywhere
+
+
+def twin_of(statement: Statement, own: Sequence[Statement], others: Sequence[Statement]) -> Statement | None:
+    """The same statement in another run of its cell."""
+    rank = [other for other in own if other.code == statement.code].index(statement)
+    return next(iter([other for other in others if other.code == statement.code][rank:]), None)
+
+
+def _moved(draft: Draft, statement: Statement, twin: Statement) -> Draft:
+    shift = twin.cell.span(twin.node)[0] - statement.cell.span(statement.node)[0]
+    first, last = twin.span
+    moved = (
+        replace(change, statement=twin, start=max(first, change.start + shift), end=min(last, change.end + shift))
+        for change in draft.replacements
+    )
+    return replace(draft, replacements=[replace(change, shortcut=None) for change in moved])
+
+
+def _shortcuts(drafts: dict[Statement, Draft]) -> tuple[Shortcut, ...]:
+    return tuple(
+        Shortcut(statement.order, insert.code, (insert.after or statement).order)
+        for statement, draft in drafts.items()
+        if statement.status == "done" and not draft.header and all(change.shortcut for change in draft.replacements)
+        for insert in dict.fromkeys(change.shortcut for change in draft.replacements)
+        if insert
+    )

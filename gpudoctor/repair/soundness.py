@@ -1,0 +1,93 @@
+"""Refuse a replay that would leave something wrong behind."""
+
+from __future__ import annotations
+
+import ast
+
+from gpudoctor.repair.frozen import FAILED, OLD_WEIGHTS, TRAINS
+from gpudoctor.repair.replay import Replay, Unsound
+from gpudoctor.repair.staleness import spread
+from gpudoctor.repair.timeline import Step
+
+
+def check(replay: Replay, changes_results: bool) -> None:
+    """Raises `Unsound`."""
+    _check_reach(replay)
+    _check_left_behind(replay)
+    if changes_results:
+        _check_unwritten_files(replay)
+    _check_rewritten_files(replay)
+    _check_draws(replay)
+
+
+def skipped(replay: Replay) -> list[Step]:
+    """Those that a change reaches, but that stay as they ran."""
+    return [step for step in replay.staleness.skipped if step.status not in ("broken", "removed")]
+
+
+def reaches_the_failure(replay: Replay) -> bool:
+    return any(step.status == "unfinished" or step.is_redone for step in replay.staleness.stale)
+
+
+def _check_reach(replay: Replay) -> None:
+    if (blocked := skipped(replay)) and not reaches_the_failure(replay):
+        raise Unsound(f"it would have to repeat {blocked[0].place}, which {replay.frozen[blocked[0]]}")
+
+
+def _check_left_behind(replay: Replay) -> None:
+    """Training keeps its results. What any other skipped step has made is out of date."""
+    for step in skipped(replay):
+        reason = replay.frozen[step]
+        if reason in (TRAINS, FAILED):
+            continue
+        values = [value for value in step.footprint.binds.values() if value]
+        makes_data = isinstance(step.statement.node, ast.Assign) and any(
+            value.has("data", "container", "fixed") for value in values
+        )
+        fills_data = any(
+            change.store.kind in ("data", "container") and change.store.creator != step.position
+            for change in step.footprint.mutations
+        )
+        is_used = any(step.position in other.footprint.reads.values() for other in replay.needed)
+        if is_used or (reason != OLD_WEIGHTS and (makes_data or fills_data)):
+            raise Unsound(f"it would have to repeat {step.place}, which {reason}")
+
+
+def _check_unwritten_files(replay: Replay) -> None:
+    steps = replay.flow.steps
+    unwritten = [step for step in skipped(replay) if replay.frozen[step] != TRAINS and step.footprint.files_written]
+    for writer in unwritten:
+        readers = [step for step in steps[writer.position + 1 :] if _reads_from(step, writer)]
+        reached = spread(steps, readers, (), replay.frozen).stale if readers else set()
+        if any(step.status == "unfinished" or step.is_redone for step in reached):
+            raise Unsound(f"it would have to repeat {writer.place}, which writes a file that is read later")
+
+
+def _check_rewritten_files(replay: Replay) -> None:
+    writers = [step for step in replay.flow.steps if step in replay.frozen and step.past.files_written]
+    for reader in (step for step in replay.needed if step.status == "done" and step.footprint.files_read):
+        for writer in writers:
+            if writer.position > reader.position and _reads_from(reader, writer):
+                raise Unsound(f"{reader.place} would read a file that {writer.place} has changed since")
+
+
+def _reads_from(reader: Step, writer: Step) -> bool:
+    """Whether a path of the one lies in a path of the other, as far as the strings in them show."""
+    written = writer.past.files_written | writer.footprint.files_written
+    return any(read <= path or path <= read for read in reader.footprint.files_read for path in written if path)
+
+
+def _check_draws(replay: Replay) -> None:
+    alive = {store for value in replay.flow.at_the_failure.values.values() for store in value.reachable()}
+    for step in replay.steps:
+        footprint = step.footprint
+        if step.status not in ("done", "changed") or step.is_redone or step not in replay.staleness.stale:
+            continue
+        is_unrepeatable = any(source is None or not source.is_seeded for source in footprint.draws)
+        if footprint.shuffles_in_place and is_unrepeatable:
+            raise Unsound(f"{step.place} would shuffle in another order, and rows could lose their labels")
+        if not (footprint.draws or footprint.reorders):
+            continue
+        for later in spread(replay.flow.steps, [step], (), replay.frozen).skipped:
+            if replay.frozen[later] == TRAINS and later.past.trained & alive and not later.is_spoilt:
+                raise Unsound(f"{step.place} would draw the rows again on which {later.place} has trained")

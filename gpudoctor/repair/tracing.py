@@ -1,0 +1,176 @@
+"""Give each step of a timeline its footprint, sharpened by what the kernel holds today."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gpudoctor.core.objects import is_a
+from gpudoctor.probes.layers import has_trained
+from gpudoctor.repair.flow.live import kind_of, path_of
+from gpudoctor.repair.flow.reader import Reader, words_in
+from gpudoctor.repair.flow.values import NOTHING, Footprint, Mutation, Store, Value, join, whole
+from gpudoctor.repair.timeline import Step
+from gpudoctor.source.statement import Statement
+
+
+@dataclass(frozen=True)
+class Names:
+    """The global names at one point of a timeline."""
+
+    values: Mapping[str, Value]
+    binders: Mapping[str, int | None]
+
+
+@dataclass(frozen=True)
+class Flow:
+    steps: Sequence[Step]
+    at_the_failure: Names  # just before the unfinished work
+    at_the_end: Names
+    todays_binders: Mapping[str, int]  # the step that really gave each name the value that it has
+
+
+@dataclass(frozen=True)
+class Stop:
+    """How far the failed statement got."""
+
+    node: ast.AST | None = None  # the innermost of the user's statements that was running
+    first_passes: Collection[ast.AST] = ()  # the loops around it that were in their first pass
+
+
+def trace(steps: Sequence[Step], namespace: Mapping[str, object], failed: Statement, stop: Stop) -> Flow:
+    return _Tracing(steps, namespace, failed, stop).flow()
+
+
+class _Tracing:
+    def __init__(self, steps: Sequence[Step], namespace: Mapping[str, object], failed: Statement, stop: Stop) -> None:
+        self._steps, self._namespace, self._failed, self._stop = steps, namespace, failed, stop
+        self._reader = Reader(namespace)
+        self._state = self._reader.state
+        self._arrays: dict[Store, Any] = {}
+        self._last_binders = {
+            name: step
+            for step in steps
+            if step.status not in ("added", "unfinished")
+            for statement in step.ran or [step.statement]
+            for name in statement.usage.binds
+            if statement.status == "done" or hasattr(statement.node, "body")
+        }
+
+    def flow(self) -> Flow:
+        at_the_failure = None
+        todays_binders: dict[str, int] = {}
+        for step in self._steps:
+            if step.status == "unfinished" and at_the_failure is None:
+                at_the_failure = self._names()
+            self._read(step)
+            todays_binders |= dict.fromkeys(step.past.binds, step.position)
+        at_the_end = self._names()
+        self._find_unseen_training(at_the_failure or at_the_end)
+        return Flow(self._steps, at_the_failure or at_the_end, at_the_end, todays_binders)
+
+    def _names(self) -> Names:
+        return Names(dict(self._state.globals), dict(self._state.binders))
+
+    def _read(self, step: Step) -> None:
+        state = self._state
+        if step.status in ("changed", "removed", "broken", "undone"):
+            before = self._names()
+            step.past = self._read_what_ran(step)
+            if step.status == "broken" and hasattr(step.statement.node, "body"):
+                step.footprint = step.past
+                return
+            state.globals, state.binders = dict(before.values), dict(before.binders)
+            for name, former in step.past.binds.items() if step.status == "removed" else ():
+                # What ran after it may have changed things through this name.
+                state.globals[name] = join([before.values.get(name, NOTHING), former or NOTHING])
+                state.binders.setdefault(name, None)
+            if step.status != "changed":
+                step.footprint = step.past if step.status == "broken" else Footprint()
+                return
+        step.footprint = footprint = state.begin(step.position)
+        self._reader.read(step.statement.node)
+        if step.statement.runs_magic:
+            footprint.files_written.add(words_in(step.statement.code))
+        for name, value in footprint.binds.items():
+            if value is not None:
+                value = self._sharpened(step, name, value)
+                state.globals[name] = footprint.binds[name] = _with_former(value, step.past.binds.get(name), step)
+                footprint.holds |= state.globals[name].reachable()
+        if step.status == "done":
+            step.past = footprint
+
+    def _read_what_ran(self, step: Step) -> Footprint:
+        footprint = self._state.begin(step.position)
+        self._reader.prefers_former = True
+        for statement in step.ran:
+            if statement.status == "done":
+                self._reader.read(statement.node)
+            elif statement.node is self._failed.node and self._stop.node:
+                self._reader.read(statement.node, self._stop.node, self._stop.first_passes)
+            else:
+                self._reader.read(statement.node, statement.node)
+        self._reader.prefers_former = False
+        if step.ran[-1].status != "done" and not hasattr(step.ran[-1].node, "body"):
+            for name in step.ran[-1].usage.binds:
+                footprint.binds.pop(name, None)
+        return footprint
+
+    def _sharpened(self, step: Step, name: str, value: Value) -> Value:
+        """The value, with what the live object shows, if this step gave the name the one that it has today."""
+        if self._last_binders.get(name) is not step or name not in self._namespace:
+            return value
+        live = self._namespace[name]
+        if path_of(live) or any(store.body or store.bases for store in value.stores):
+            return value
+        kind = kind_of(live)
+        own = [store for store in value.stores if store.creator == step.position]
+        if kind is None:
+            return Value(words=value.words) if step.status == "done" else value
+        if not value.stores:
+            return whole(Store(kind, step.position), value.words)
+        for store in own:
+            if store.kind in ("object", "data") and not store.made_from and (len(own) == 1 or store.kind == "object"):
+                store.kind = kind
+        if not is_a(live, "ndarray") or step.status != "done":
+            return value
+        if value.is_whole:
+            self._arrays.setdefault(next(iter(value.stores)), live)
+            return value
+        shared = frozenset(store for store in value.stores if store.kind == "data" and self._may_share(store, live))
+        return replace(value, stores=shared) if shared else whole(Store("data", step.position))
+
+    def _may_share(self, store: Store, array: Any) -> bool:
+        if store not in self._arrays or array.dtype.hasobject:
+            return True
+        return bool(sys.modules["numpy"].may_share_memory(self._arrays[store], array))
+
+    def _find_unseen_training(self, names: Names) -> None:
+        """A model that has trained, though no statement is seen to train it, was trained by code that it was passed to."""
+        seen = {store for step in self._steps for store in step.past.trained}
+        for name, value in names.values.items():
+            live = self._namespace.get(name)
+            if value.has("network") and not value.stores & seen and is_a(live, "Model") and has_trained(live):
+                for step in self._steps:
+                    if step.status == "done" and any(
+                        Mutation(s, "weights", "build") in step.past.mutations for s in value.stores
+                    ):
+                        step.past.effects.add("trains")
+                        step.past.mutations |= {
+                            Mutation(store, "weights", "train")
+                            for store in value.reachable()
+                            if store.kind in ("network", "trainer")
+                        }
+
+
+def _with_former(value: Value, former: Value | None, step: Step) -> Value:
+    """Later statements ran on the old value, so they may have changed what that was a view of, or called."""
+    if former is None or step.ran == (step.statement,):
+        return value
+    kept = frozenset(store for store in former.stores if store.creator != step.position or store.body)
+    for store in kept:
+        store.is_former |= store.creator == step.position
+    return join([value, Value(kept)]) if kept - value.stores else value

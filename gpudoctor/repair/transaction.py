@@ -1,0 +1,179 @@
+"""Note what a fix is about to change, so that all of it can be put back."""
+
+from __future__ import annotations
+
+import math
+import random
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import psutil
+
+from gpudoctor.core.objects import attribute, is_a, package_of
+from gpudoctor.parse.frames import Frame
+
+_ABSENT = object()
+_LONGEST_WALKED = 10_000
+
+
+class Transaction:
+    def __init__(self, namespace: dict[str, Any], changed_in_place: Iterable[tuple[str, bool]]) -> None:
+        """With each name, `changed_in_place` says whether the objects inside its value may change too."""
+        self._namespace = namespace
+        self.before = dict(namespace)
+        self._chance = random_states()
+        self._restorers: list[Callable[[], object]] = []
+        self._seen: set[int] = set()
+        self._room = psutil.virtual_memory().available // 2
+        self.too_large: list[str] = []  # the names whose values could not be copied
+        self._steps_taken: dict[int, int] = {}
+        for name, is_deep in changed_in_place:
+            try:
+                self._note(namespace.get(name), is_deep)
+            except MemoryError:
+                self.too_large.append(name)
+
+    def close(self, names: Iterable[str]) -> None:
+        """Let go of all but the old values of these names, which are those that the fix has bound."""
+        self.before = {name: self.before.get(name, _ABSENT) for name in names}
+
+    def keep(self, name: str) -> None:
+        value = self.before.get(name, _ABSENT)
+        if value is _ABSENT:
+            self._namespace.pop(name, None)
+        else:
+            self._namespace[name] = value
+
+    def keep_chance(self) -> None:
+        random.setstate(self._chance[0])
+        if self._chance[1] is not None:
+            sys.modules["numpy"].random.set_state(self._chance[1])
+
+    def rebound(self) -> set[str]:
+        names = {*self.before, *self._namespace}
+        return {name for name in names if self.before.get(name, _ABSENT) is not self._namespace.get(name, _ABSENT)}
+
+    def has_trained(self, values: Iterable[Any]) -> bool:
+        """Whether an optimizer among these, or that of a model among them, has taken a step since."""
+        optimizers = (attribute(value, "optimizer") if is_a(value, "Model") else value for value in values)
+        known = {id(attribute(value, "optimizer") if is_a(value, "Model") else value) for value in self.before.values()}
+        return any(
+            _steps_of(optimizer) > self._steps_taken.get(id(optimizer), sys.maxsize if id(optimizer) in known else 0)
+            for optimizer in optimizers
+        )
+
+    def roll_back(self) -> None:
+        for restore in reversed(self._restorers):
+            restore()
+        for name in self.before:
+            self.keep(name)
+        self.keep_chance()
+
+    def _note(self, value: Any, is_deep: bool) -> None:
+        waiting = [value]
+        while waiting:
+            value = waiting.pop()
+            if id(value) not in self._seen:
+                self._seen.add(id(value))
+                inside = self._copy(value)
+                # A model keeps its weights and its optimizer's state many levels down.
+                is_deep |= _is_keras(value)
+                waiting += inside if is_deep and len(inside) <= _LONGEST_WALKED else ()
+
+    def _copy(self, value: Any) -> list[Any]:
+        """Remember one object as it is. The result is what it holds."""
+        kind, remember = type(value), self._restorers.append
+        if is_a(value, "ndarray"):
+            if value.flags.writeable:
+                remember(_array_restorer(value, self._within_room(value.nbytes, value.copy)))
+        elif is_a(value, "DataFrame", "Series"):
+            table = self._within_room(8 * value.size, value.copy)
+            remember(lambda: value._update_inplace(table))
+        elif is_a(value, "Variable", "KerasVariable"):
+            self._copy_variable(value)
+        elif is_a(value, "Generator") and hasattr(value, "bit_generator"):
+            state = value.bit_generator.state
+            remember(lambda: setattr(value.bit_generator, "state", state))
+        elif issubclass(kind, list | dict | set) and package_of(kind) != "tensorflow":
+            base: Any = next(base for base in (list, dict, set) if issubclass(kind, base))
+            items = base.copy(value)
+            remember(lambda: _refill(value, base, items))
+            return list(items.values() if base is dict else items)
+        elif kind is tuple:
+            return list(value)
+        elif issubclass(kind, type):
+            if _is_users(value):
+                members = dict(vars(value))
+                remember(lambda: _reset_class(value, members))
+                return [member for name, member in members.items() if not name.startswith("__")]
+        elif _has_state(value):
+            self._steps_taken[id(value)] = _steps_of(value)
+            members = dict(vars(value))
+            remember(lambda: _refill(vars(value), dict, members))
+            return list(members.values())
+        return []
+
+    def _copy_variable(self, variable: Any) -> None:
+        try:
+            values = self._within_room(4 * math.prod(variable.shape), lambda: variable.numpy().copy())
+        except MemoryError:
+            raise
+        except Exception:  # it was made in a trace that failed, and has no value
+            return
+        self._restorers.append(lambda: variable.assign(values))
+
+    def _within_room(self, size: int, copy: Callable[[], Any]) -> Any:
+        if size > self._room:
+            raise MemoryError
+        self._room -= size
+        return copy()
+
+
+def random_states() -> tuple[Any, Any]:
+    numpy = sys.modules.get("numpy")
+    return random.getstate(), numpy.random.get_state() if numpy and "numpy.random" in sys.modules else None
+
+
+def _steps_of(optimizer: Any) -> int:
+    steps: Any = (
+        attribute(optimizer, "iterations") if is_a(optimizer, "Optimizer", "BaseOptimizer", "OptimizerV2") else None
+    )
+    return int(steps.numpy()) if is_a(steps, "Variable", "KerasVariable") else 0
+
+
+def _is_keras(value: Any) -> bool:
+    return any(package_of(base) in ("keras", "tf_keras") for base in type(value).__mro__)
+
+
+def _is_users(kind: type) -> bool:
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return kind.__module__ == "__main__" or (file is not None and Frame(file).is_users)
+
+
+def _has_state(value: Any) -> bool:
+    is_known = _is_keras(value) or _is_users(type(value)) or package_of(type(value)) in ("sklearn", "types", "argparse")
+    return is_known and type(attribute(value, "__dict__")) is dict
+
+
+def _array_restorer(array: Any, copy: Any) -> Callable[[], None]:
+    def restore() -> None:
+        if array.shape != copy.shape:
+            array.resize(copy.shape, refcheck=False)
+        array[...] = copy
+
+    return restore
+
+
+def _refill(container: Any, base: Any, items: Any) -> None:
+    """Through the built-in type, as Keras' own lists and dicts refuse changes once a layer is built."""
+    base.clear(container)
+    (base.extend if base is list else base.update)(container, items)
+
+
+def _reset_class(kind: type, members: dict[str, Any]) -> None:
+    for name in vars(kind).keys() - members.keys():
+        delattr(kind, name)
+    for name, member in members.items():
+        if vars(kind).get(name, _ABSENT) is not member:
+            setattr(kind, name, member)

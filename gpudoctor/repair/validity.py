@@ -1,0 +1,61 @@
+"""Whether a card still fits the kernel when its button is clicked."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.repair.costs import consequences
+from gpudoctor.repair.plan import Plan, plan
+from gpudoctor.repair.recipe import Recipe
+from gpudoctor.repair.replay import Unsound
+from gpudoctor.repair.timeline import Step
+from gpudoctor.source.history import History
+
+
+class Outdated(Exception):
+    """The message completes "This card is out of date: …"."""
+
+
+def plan_now(fix: Fix, history: History, namespace: Mapping[str, object]) -> Plan:
+    """The plan again, with any cells that have run since the card was shown."""
+    recipe: Recipe = fix.recipe
+    if not recipe.fits(history):
+        raise Outdated("its cells have been changed since")
+    own = [history.cells[position] for position in {*recipe.revisions, recipe.incident.at[0]}]
+    for cell in history.cells[recipe.known_cells :]:
+        if earlier := next((other for other in own if other.is_same_cell(cell)), None):
+            raise Outdated(f"cell [{earlier.number}] has been run again since")
+    try:
+        planned = plan(recipe, history, namespace)
+    except Unsound as reason:
+        raise Outdated(f"after the cells that have run since, {reason}") from None
+    if len(history.cells) > recipe.known_cells:
+        _check_later_cells(planned)
+        for said in consequences(planned, namespace):
+            if said not in fix.consequences and not said.startswith("does not repeat"):
+                raise Outdated(f"after the cells that have run since, it also {said}")
+    return planned
+
+
+def _check_later_cells(planned: Plan) -> None:
+    """The user may have made the repair by hand, or moved on. A setting that they have changed is simply used."""
+    replay = planned.replay
+    later = [step for step in replay.flow.steps if _position(step) >= planned.recipe.known_cells]
+    own = (replay.needed | replay.staleness.stale) - set(later)
+    assigned = {name for step in own if isinstance(step.statement.node, ast.Assign) for name in step.footprint.binds}
+    at_fault = [step for step in own if step.ran and step.ran[-1].order == planned.recipe.incident.at]
+    read = {name for step in at_fault for name in step.footprint.reads}
+    inspected = {store for step in at_fault for store, _ in step.footprint.inspects}
+    for step in later:
+        for name, value in step.past.binds.items():
+            is_an_input = name in read and (value is None or bool(value.stores))
+            if name in assigned or is_an_input:
+                raise Outdated(f"{step.place} has given `{name}` another value since")
+        if any(change.store in inspected and change.manner != "build" for change in step.past.mutations):
+            raise Outdated(f"{step.place} has changed the model or its data since")
+
+
+def _position(step: Step) -> int:
+    return (step.ran[0] if step.ran else step.statement).order[0]

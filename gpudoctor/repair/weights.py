@@ -1,0 +1,113 @@
+"""Carry what a model has learnt over to the model that takes its place."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Any
+
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import is_a
+from gpudoctor.probes.layers import all_layers, kind_of, name_of, own_weights
+from gpudoctor.probes.non_finite import broken_layers
+from gpudoctor.repair.flow.values import Store
+from gpudoctor.repair.replay import Replay, Unsound
+from gpudoctor.repair.timeline import Step
+
+
+@dataclass(frozen=True)
+class Carry:
+    name: str
+    after: int  # the position of the last step that had changed its weights
+    must_fit: bool  # the fix trains it no further, so weights that are left out would make its results worthless
+
+
+def carries(replay: Replay, namespace: Mapping[str, object], rebuilt: Collection[Step]) -> list[Carry]:
+    """One for each trained model that the replay makes again. `rebuilt` are steps that run without their training."""
+    flow, found = replay.flow, []
+    trainings: dict[Store, Step] = {}
+    for step in flow.steps:
+        for store in step.footprint.trained | step.past.trained:
+            has_finished = step in rebuilt or step in replay.finished_training(store)
+            if store.kind in ("network", "object") and has_finished and replay.is_remade(store):
+                trainings[store] = step
+    covered: set[Store] = set()
+    for name, value in flow.at_the_failure.values.items():
+        own, binder, live = value.stores & trainings.keys(), flow.at_the_failure.binders[name], namespace.get(name)
+        if not own or binder != flow.todays_binders.get(name) or not is_a(live, "Layer") or value.stores <= covered:
+            continue
+        if broken_layers(live, Budget()):
+            raise Unsound(f"NaN has reached what {trainings[next(iter(own))].place} had trained into `{name}`")
+        changes = (
+            step
+            for step in flow.steps
+            for change in step.past.mutations
+            if change.store in own
+            and change.key == "weights"
+            and change.manner != "build"
+            and step.status != "undone"
+            and not step.is_redone
+        )
+        after = max([binder or 0, *(step.position for step in changes)])
+        trains_on = any(step.position > after and step.footprint.trained & own for step in replay.needed)
+        found.append(Carry(name, after, not trains_on))
+        covered |= value.reachable()
+    for store, step in trainings.items():
+        if store not in covered and not (step in rebuilt and store.creator == step.position):
+            raise Unsound(f"it would lose what {step.place} has trained")
+    return found
+
+
+def copy_weights(old: Any, new: Any) -> list[str]:
+    """Give each layer of `new` the weights of its counterpart. The result names the layers that got none."""
+    if not _weighted(new) and _weighted(old):  # a model without an `Input` has none until it is built
+        new.build_from_config(old.get_build_config())
+    layers, served = _weighted(new), set()
+    for before, after in _counterparts(_weighted(old), layers):
+        pairs = list(zip(own_weights(before), own_weights(after), strict=False))
+        grows_along = 0 if is_a(after, "Embedding") else -1 if after is layers[-1] else None
+        if all(_fits(tuple(was.shape), tuple(now.shape), grows_along) for was, now in pairs):
+            served.add(id(after))
+            for was, now in pairs:
+                _copy(was, now)
+    return (
+        [name_of(layer) for layer in layers if id(layer) not in served]
+        if layers or not _weighted(old)
+        else [name_of(new)]
+    )
+
+
+def _weighted(model: Any) -> list[Any]:
+    return [layer for layer in [model, *all_layers(model)] if own_weights(layer)]
+
+
+def _counterparts(old: list[Any], new: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """Layers of the same kind and shapes, in order, so that an added layer shifts nothing; then those between them."""
+    shapes = [
+        [(kind_of(layer), *(tuple(weight.shape) for weight in own_weights(layer))) for layer in side]
+        for side in (old, new)
+    ]
+    if [shape[0] for shape in shapes[0]] == [shape[0] for shape in shapes[1]]:
+        yield from zip(old, new, strict=True)
+        return
+    for _, first, last, start, end in SequenceMatcher(None, shapes[0], shapes[1], autojunk=False).get_opcodes():
+        pairs = zip(reversed(old[first:last]), reversed(new[start:end]), strict=False)
+        yield from ((before, after) for before, after in pairs if kind_of(before) == kind_of(after))
+
+
+def _fits(old: tuple[int, ...], new: tuple[int, ...], grows_along: int | None) -> bool:
+    """More rows in a table, or more units at the output, leave the others their meaning."""
+    if old == new or grows_along is None or len(old) != len(new):
+        return old == new
+    axis = grows_along % len(new)
+    return all(was == now or (at == axis and was < now) for at, (was, now) in enumerate(zip(old, new, strict=True)))
+
+
+def _copy(old: Any, new: Any) -> None:
+    if old is not new and len(new.shape):
+        merged = new.numpy().copy()
+        merged[tuple(map(slice, old.shape))] = old.numpy()
+        new.assign(merged)
+    elif old is not new:
+        new.assign(old.numpy())
