@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.repair.code import Code
+from gpudoctor.repair.imports import names_needed
 from gpudoctor.scene.splits import Split, parts_of
 from gpudoctor.source.changes import Change, Insert
 from gpudoctor.source.site import Site
@@ -44,7 +46,7 @@ def _wrapped(code: Code, site: Site | None, value: Any, transform: Transform) ->
     is_table = is_a(given, "DataFrame", "Series") or is_a(value, "DataFrame")
     if type(given) in (list, tuple) or (is_table and not transform.takes_tables):
         return site.wrap(f"{before}{code.spell('numpy.asarray')}(", f"){after}")
-    if transform.changes_variable and (changed := change_variable(site, before, after)):
+    if transform.changes_variable and (changed := change_variable(code, site, before, after)):
         return changed
     needs_brackets = site.operand != site.text and not (before.endswith(("(", ", ")) and after.startswith((",", ")")))
     return site.wrap(before + "(" * needs_brackets, ")" * needs_brackets + after)
@@ -58,11 +60,34 @@ def _mapped(split: Split, part: int, transform: Transform) -> list[Change]:
     return then(split.x_site, f".map(lambda {', '.join(names)}: {returned})")
 
 
-def change_variable(site: Site, before: str, after: str) -> list[Change]:
+def change_variable(code: Code, site: Site, before: str, after: str) -> list[Change]:
     """Give the variable itself the new value, so that later cells get it too. Empty if the site is no such variable."""
     if not site.name or site.function or hasattr(site.statement.node, "body"):  # in a loop, each pass would change it
         return []
-    return [Insert(f"{site.name} = {before}{site.name}{after}", before=site.statement)]
+    return [before_use(code, f"{site.name} = {before}{site.name}{after}", site, [site.name])]
+
+
+def before_use(code: Code, lines: str, use: Site, variables: Collection[str]) -> Change:
+    """Add lines that give variables new values, as early as nothing else sees that.
+
+    People run a training cell again and again, and a conversion that stood there would be made each time.
+    """
+    needed = {*variables, *names_needed([lines])[0]}
+    earlier = [
+        statement
+        for name in needed
+        for statement in code.history.mentioning(name)
+        if statement < use.statement
+        and not statement.is_import
+        and statement.cell is code.history.latest_run(statement.cell)
+        if statement in code.history.writers(name)
+        or (name in variables and name in code.history.reach(statement).names)
+    ]
+    writers = [statement for name in needed for statement in code.history.providers(name, use.statement)]
+    last = max(earlier, default=None)
+    if last is None or last.cell is use.statement.cell or any(last < writer for writer in writers):
+        return Insert(lines, before=use.statement)
+    return Insert(lines, after=last)
 
 
 def then(site: Site | None, method_call: str) -> list[Change]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal
@@ -17,6 +18,8 @@ Kind = Literal["fine", "numbers", "numeric text", "text", "dates", "rows", "ragg
 
 NUMBER_DRESSING = r"[\s$€£%]|,(?=\d{3}\b)"  # currency signs and thousands separators
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?")
 _MOST_CELLS = 1_000_000
 _BLANKS = frozenset({"", "?", "-", "na", "n/a", "nan", "null", "none"})
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?")
@@ -85,10 +88,28 @@ def _of_texts(cells: list[str], total: int, missing: int) -> Content:
     filled = [it for it in texts if it not in blanks]
     if filled and all(_DATE.fullmatch(it) for it in filled):
         return Content("dates", total, missing, texts)
-    is_numeric = all(_NUMBER.fullmatch(re.sub(NUMBER_DRESSING, "", it)) for it in filled)
+    is_numeric = (
+        all(_NUMBER.fullmatch(re.sub(NUMBER_DRESSING, "", it)) for it in filled) or comma_in(filled) == "decimal"
+    )
     if is_numeric and (filled or len(cells) + missing < total):
         return Content("numeric text", total, missing + sum(it in blanks for it in cells), texts)
     return Content("text", total, missing, texts)
+
+
+def comma_in(texts: Iterable[str]) -> Literal["none", "thousands", "decimal", "either"]:
+    """What a comma stands for in these numbers. `1,250` alone does not show that."""
+    dressed = [text for text in texts if text.strip().lower() not in _BLANKS]
+    bare = [re.sub(r"[\s$€£%]", "", text) for text in dressed]
+    if not any("," in text for text in bare):
+        return "none"
+    may_group, may_be_decimal = (all(map(form.fullmatch, bare)) for form in (_GROUPED, _DECIMAL_COMMA))
+    if may_group != may_be_decimal or not may_group:
+        return "decimal" if may_be_decimal else "thousands"
+    # Among decimals with three places, a whole number of three digits would be far larger than the rest.
+    looks_grouped = any(set(text) & set("$£") for text in dressed) or any(
+        re.fullmatch(r"[-+]?\d{3}", text) for text in bare
+    )
+    return "thousands" if looks_grouped else "either"
 
 
 def _of_rows(rows: list[Any]) -> Content:

@@ -40,6 +40,27 @@ def nearest(path: str, budget: Budget) -> list[str]:
     return []
 
 
+def names_another_file(path: str, near: str) -> bool:
+    """Whether a word differs by more than a slip of the keys, as `decoder` does from `encoder`."""
+    wanted, found = (set(re.findall(r"[^\W_]+", os.path.splitext(each)[0].casefold())) for each in (path, near))
+    if _folded(os.path.splitext(path)[0]) == _folded(os.path.splitext(near)[0]):
+        return False
+    for word in wanted - found:
+        others = difflib.get_close_matches(word, found - wanted, cutoff=0.5) if len(word) > 2 else [*(found - wanted)]
+        if others and not any(_is_a_typo(word, other) for other in others):
+            return True
+    return False
+
+
+def _is_a_typo(word: str, other: str) -> bool:
+    """One letter more or less, or two in each other's place. Another letter gives another word too easily."""
+    short, long = sorted((word, other), key=len)
+    if len(short) < 3:
+        return False
+    swaps = (long[:at] + long[at + 1] + long[at] + long[at + 2 :] for at in range(len(long) - 1))
+    return short in (*swaps, *(long[:at] + long[at + 1 :] for at in range(len(long))))
+
+
 def in_other_splits(path: str) -> list[str]:
     """The files of this name in `test_images/` for `train_images/`, but never in `train_masks/`."""
     folder, name = os.path.split(path)

@@ -91,6 +91,7 @@ class _Tracing:
             if step.status != "changed":
                 step.footprint = step.past if step.status == "broken" else Footprint()
                 return
+        formers = {**state.globals, **step.past.binds} if step.status in ("changed", "added") else {}
         step.footprint = footprint = state.begin(step.position)
         self._reader.read(step.statement.node)
         if step.statement.runs_magic:
@@ -98,10 +99,12 @@ class _Tracing:
         for name, value in footprint.binds.items():
             if value is not None:
                 value = self._sharpened(step, name, value)
-                state.globals[name] = footprint.binds[name] = _with_former(value, step.past.binds.get(name), step)
+                state.globals[name] = footprint.binds[name] = _with_former(value, formers.get(name), step)
                 footprint.holds |= state.globals[name].reachable()
         if step.status == "done":
             step.past = footprint
+        for name in step.past.binds.keys() - footprint.binds.keys() & state.globals.keys():
+            state.globals[name] = _with_former(state.globals[name], formers.get(name), step)
 
     def _read_what_ran(self, step: Step) -> Footprint:
         footprint = self._state.begin(step.position)

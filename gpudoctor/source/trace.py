@@ -97,7 +97,7 @@ class Tracer:
         if (options := call.keywords.get(None)) or any(isinstance(it.node, ast.Starred) for it in call.positional):
             # It may be among what is spread into the call, so the default counts only where it is seen not to be.
             written = self.origin(options) if options else None
-            entries = {**written.entries, **written.keywords} if written else {}
+            entries: dict[object, Site] = dict([*written.entries.items(), *written.keywords.items()]) if written else {}
             if parameter in entries:
                 return entries[parameter]
             is_plain = (

@@ -185,7 +185,11 @@ def fix_for(script, rng):
         value = site_of(statement).at(statement.node.value)
         name = statement.code[:4]
         changes += rng.choice(
-            [value.wrap("(", ") + 1"), value.wrap("np.copy(", ")"), [Insert(f"{name} += 1", after=statement)]]
+            [
+                value.wrap("(", ") + 1"),
+                value.wrap("np.copy(", ")"),
+                *([Insert(f"{name} {step} 1", after=statement)] for step in ("+=", f"= {name} +")),
+            ]
         )
     return code.fix("title", changes)
 

@@ -36,7 +36,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if not again and _is_scoped(code.unfinished[0]):
         return None
     scoped = [*again, *(it for it in code.unfinished if _makes_variables(it) and not _is_scoped(it))]
-    fix = code.fix(f"Make them inside `{name}.scope()`", [_in_scope(it, name) for it in scoped])
+    fix = code.fix(f"Make them inside `{name}.scope()`", [_in_scope(it, name) for it in scoped], grade="exact")
     culprits = (
         names(it for it in outside if not is_a(bound[it], "KerasTensor")) or "the model, its optimizer or a metric"
     )

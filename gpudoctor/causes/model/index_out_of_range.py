@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import is_a
+from gpudoctor.probes.layers import all_layers
 from gpudoctor.probes.non_finite import NAN_AS_INT
-from gpudoctor.scene.embeddings import Ids, Table, failing_table, ids_for
+from gpudoctor.scene.embeddings import Ids, Table, embedding_table, failing_table, ids_for
+from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
@@ -56,14 +59,31 @@ def finding_for(scene: Scene, table: Table, ids: Ids, remark: str) -> Finding:
         headline,
         [evidence, "" if values.complete else f"Only {values.total} ids could be read, so others may be larger."],
         [
-            _grow(scene, table.made, origin, ids) if table.made and origin else None,
+            _grow_all(scene, table, ids),
             None if values.complete else _show_bad_ids(scene, ids),
         ],
         set_in=origin.location if origin else None,
     )
 
 
-def _grow(scene: Scene, layer_site: Site, rows: Site, ids: Ids) -> Fix | None:
+def _grow_all(scene: Scene, failed: Table, ids: Ids) -> Fix | None:
+    """The model's other tables that are too small would only fail next."""
+    layers = (it for it in all_layers(*scene.models[:1]) if is_a(it, "Embedding") and it is not failed.layer)
+    others = [(table, ids_for(scene, table, None)) for table in (embedding_table(scene, it) for it in layers)]
+    small = [(failed, ids), *((table, own) for table, own in others if own and own.values.lowest >= 0)]
+    # Tables that share a size get the largest that any needs.
+    small.sort(key=lambda pair: pair[1].rows_needed)
+    sizes = {table.size and scene.code.origin(table.size): (table, own) for table, own in small}
+    trains = scene.call is None or scene.call.trains
+    return scene.code.fix(
+        f"Size the {'table' if len(small) == 1 else 'tables'} from the data and {'train' if trains else 'run'} again",
+        [_grow(scene, table.made, rows, own) if rows and table.made else None for rows, (table, own) in sizes.items()],
+        consequences=[] if trains else ["the new rows are untrained, so results for those ids mean little"],
+        grade="exact" if trains else "likely",
+    )
+
+
+def _grow(scene: Scene, layer_site: Site, rows: Site, ids: Ids) -> Change | None:
     code = scene.code
     pretrained = layer_site.argument("weights") or layer_site.argument("embeddings_initializer")
     if pretrained and "shape" not in rows.text and not isinstance(code.value(pretrained), str):
@@ -75,12 +95,7 @@ def _grow(scene: Scene, layer_site: Site, rows: Site, ids: Ids) -> Fix | None:
     needed = code.usable(ids.size_expression, rows, ids.rows_needed) if ids.size_expression else str(ids.rows_needed)
     if rows.callee == "len" and code.value(rows) == ids.rows_needed - 1:
         needed = f"{rows.text} + 1"
-    trains = scene.call is None or scene.call.trains
-    return code.fix(
-        f"Size the table from the data and {'train' if trains else 'run'} again",
-        rows.replace(needed),
-        consequences=[] if trains else ["the new rows are untrained, so results for those ids mean little"],
-    )
+    return rows.replace(needed)
 
 
 def _number_the_missing(scene: Scene, ids: Ids, rows: Site | None) -> Fix | None:

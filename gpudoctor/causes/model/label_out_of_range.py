@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,9 @@ from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import has_trained, strip, width_of
 from gpudoctor.probes.non_finite import NAN_AS_INT
 from gpudoctor.scene.heads import Head, heads_of
+from gpudoctor.scene.remaining import still_to_run
 from gpudoctor.scene.splits import later_splits
-from gpudoctor.source.site import name_at
+from gpudoctor.source.site import Site, name_at
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -99,16 +101,40 @@ def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int)
     trained = scene.call is not None and scene.call.method != "fit" and has_trained(head.model)
     if len(classes) > units or trained or not labels.complete:
         return [None if trained else grow]
-    renumber = _renumber(scene, head, classes)
-    return [grow, renumber] if classes[0] == 0 else [renumber, grow]
+    decodings = _decodings(scene)
+    bare = [it for it in decodings if not _is_mapped(scene, it)]
+    renumber = _renumber(scene, head, classes, bare)
+    # More units keep the labels, and a prediction's class, as they are. But the notebook may already map those back.
+    return [renumber] if len(bare) < len(decodings) and classes[0] else [grow, renumber]
 
 
-def _renumber(scene: Scene, head: Head, classes: list[int]) -> Fix | None:
+def _decodings(scene: Scene) -> list[Site]:
+    """Where the code that is still to run turns predictions into classes."""
+    calls = (it for it in still_to_run(scene.code, ast.Call) if it.callee == "argmax")
+    return [it for it in calls if scene.code.upstream(it, "predict", "predict_on_batch")]
+
+
+def _is_mapped(scene: Scene, decoding: Site) -> bool:
+    """Whether the position of the best unit is shifted, or looked up in a list of classes."""
+    name = decoding.target.name if decoding.target else None
+    uses = [decoding, *(it for it in still_to_run(scene.code, ast.Name) if name and it.name == name and it.is_loaded)]
+    for use in uses:
+        parent = use.parent.node if use.parent else None
+        is_shifted = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub)
+        is_looked_up = isinstance(parent, ast.Subscript) and parent.slice is use.node
+        if is_shifted or is_looked_up or (use.parent and use.parent.callee == "inverse_transform"):
+            return True
+    return False
+
+
+def _renumber(scene: Scene, head: Head, classes: list[int], decodings: list[Site]) -> Fix | None:
     code, lowest = scene.code, classes[0]
     if classes[-1] - lowest < ((head.shape or (0,))[-1] or 0):
+        back = ("(", f" + {lowest})" if lowest > 0 else f" - {-lowest})")
         shifted = f"{{}} - {lowest}" if lowest > 0 else f"{{}} + {-lowest}"
         transform, meaning = Transform(shifted, shifted), f"unit 0 now stands for the label {lowest}, and so on"
     elif len(classes) <= _MOST_LISTED:
+        back = (f"{code.spell('numpy.array')}({classes})[", "]")
         below = f'{code.spell("tensorflow.cast")}({{}}, "int32")[..., None] == {classes}'
         transform = Transform(
             f"{code.spell('numpy.searchsorted')}({classes}, {{}})", f"{code.spell('tensorflow.argmax')}({below}, -1)"
@@ -120,6 +146,7 @@ def _renumber(scene: Scene, head: Head, classes: list[int]) -> Fix | None:
     changes = [
         transform_labels(code, it, transform) for it in (*(split for split, _ in head.labels), *later) if it.labels
     ]
+    changes += [it.wrap(*back) for it in decodings]
     return code.fix("Number the classes from 0", *changes, consequences=[meaning]) if all(changes) else None
 
 
@@ -157,11 +184,14 @@ def _at_encoding(scene: Scene, units: int) -> Finding | None:
     calls = code.calls_ahead("to_categorical")
     same = [it.argument("x", 0) for it in calls if code.value(it.argument("num_classes", 1)) == units]
     shifts = [it.replace(f"{code.spell('numpy.asarray')}({it.text}) - {lowest}") for it in same if it]
+    back = [it.wrap("(", f" + {lowest})") for it in _decodings(scene) if not _is_mapped(scene, it)]
     meaning = f"column 0 now stands for the label {lowest}, and so on"
     return Finding(
         f"`to_categorical` is told of {units} classes, 0 to {units - 1}, but `{found[0].name}` holds {_held(labels)}",
         fixes=[
-            code.fix("Number the classes from 0", shifts, consequences=[meaning]) if highest - lowest < units else None,
+            code.fix("Number the classes from 0", shifts, *back, consequences=[meaning])
+            if highest - lowest < units
+            else None,
             code.fix(f"Encode {highest + 1} classes", origin.replace(str(highest + 1))),
         ],
         set_in=origin.location,

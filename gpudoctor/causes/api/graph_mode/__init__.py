@@ -76,7 +76,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if re.search("None|len is not|partially known|unknown Dimension", match.text):
         sizes = run_time_sizes(code, function)
         headline = f"{name} needs a size that is unknown while {tracer} traces it"
-        fix = code.fix("Read the size at run time, with `tf.shape`", sizes)
+        fix = code.fix("Read the size at run time, with `tf.shape`", sizes, grade="exact")
         return Finding(headline, fixes=[fix], set_in=line.location) if sizes else None
     return Finding(
         f"{name} needs a tensor's value, but {tracer} calls it with symbolic tensors, which have none",
@@ -89,7 +89,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 def _fixes(scene: Scene, function: Site, mapped: Site | None, is_numpy: bool) -> list[Fix | None]:
     code = scene.code
     if choices := choosing_elementwise(code, code.stack[0], scene.report.has(_NO_SCALAR + ", got …dtype=bool")):
-        return [code.fix("Choose for each value, with `tf.where`", choices)]
+        return [code.fix("Choose for each value, with `tf.where`", choices, grade="exact")]
     if mapped:
         return [mapping_eagerly(code, mapped)]
     native = code.fix("Use TensorFlow's ops in place of NumPy's", translated(code, function)) if is_numpy else None

@@ -31,7 +31,7 @@ def late_variables(scene: Scene) -> Finding | None:
             return _variable_inside(scene, function, variables)
         makers = [it for it in function.calls() if is_subclass(uses.target(it), "Layer", "Optimizer", "BaseOptimizer")]
         if makers and _name(function) not in ("__init__", "build"):
-            fix = code.fix("Make it once, outside the function", _hoisted(uses, function, makers))
+            fix = code.fix("Make it once, outside the function", _hoisted(uses, function, makers), grade="exact")
             headline = f"`{_name(function)}` makes a new `{makers[0].callee}`, with new variables, on every trace"
             return Finding(headline, fixes=[fix], set_in=makers[0].location)
     return _reused(uses, traced) if traced else None
@@ -101,7 +101,7 @@ def _reused(uses: Uses, traced: Site) -> Finding:
     return Finding(
         f"`{name}` is already traced, so it cannot make the variables of a new model or optimizer",
         ["An optimizer makes its variables on its first step, and an unbuilt model on its first call."],
-        [code.fix(f"Trace `{name}` anew for each model", changes or _afresh(uses, name, renew))],
+        [code.fix(f"Trace `{name}` anew for each model", changes or _afresh(uses, name, renew), grade="exact")],
         set_in=traced.location,
     )
 

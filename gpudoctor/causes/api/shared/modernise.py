@@ -76,7 +76,13 @@ def fix_all(
     uses: Uses, title: str, proposals: list[Proposal], *more: Iterable[Change], also: Iterable[str] = ()
 ) -> Fix | None:
     consequences = dict.fromkeys(filter(None, [*also, *(it.consequence for it in proposals)]))
-    return uses.code.fix(title, *(it.changes for it in proposals), *more, consequences=list(consequences))
+    return uses.code.fix(
+        title,
+        *(it.changes for it in proposals),
+        *more,
+        consequences=list(consequences),
+        grade="likely" if consequences else "exact",
+    )
 
 
 def modernise(uses: Uses, title: str, headline: str = "") -> Finding | None:

@@ -9,6 +9,7 @@ from gpudoctor.causes.data.shared import convert as _convert
 from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, with_preamble
 from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
 from gpudoctor.core.wording import capitalised, count, names
+from gpudoctor.probes.layers import has_trained
 from gpudoctor.scan.convertible import is_convertible
 from gpudoctor.scan.images import PILLOW, Decoder
 from gpudoctor.scan.paths import is_remote
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _FROM_DIRECTORY = ("image_dataset_from_directory", "audio_dataset_from_directory", "flow_from_directory")
 _JPEG_OPTIONS = ("ratio", "fancy_upscaling", "try_recover_truncated", "acceptable_fraction", "dct_method")
+_SPLITS_AGAIN = "draws the validation split again"
 _MOST_LISTED = 50  # past this, the fix finds the files itself
 
 
@@ -66,8 +68,12 @@ class MediaFix:
         changes, more = self._mirror(folders) if folders else self._swap_and_drop()
         done = ["convert what TensorFlow cannot read"] * bool(self._to_convert)
         done += ["leave out what is unreadable"] * bool(self._unreadable)
+        has_used_the_split = _SPLITS_AGAIN in more and any(map(has_trained, self._scene.models))
+        leak = "the model has trained on files that would now be held out" * has_used_the_split
         title = f"{', '.join(done)}, and run again"
-        return self._scene.code.fix(capitalised(title), changes, consequences=[*self._consequences(), *more])
+        return self._scene.code.fix(
+            capitalised(title), changes, consequences=[*self._consequences(), *more], needs_restart=leak
+        )
 
     def _consequences(self) -> list[str]:
         if self._is_open:
@@ -87,7 +93,7 @@ class MediaFix:
         parts.append(_convert.mirror(helper, self._convert, self._to_convert, self._unreadable))
         changes = [change for call in calls if (it := first_argument(call)) for change in it.wrap(f"{helper}(", ")")]
         splits = self._unreadable and any(call.argument("subset") for call in calls)
-        return with_preamble("\n\n".join(parts), changes), ["draws the validation split again"] if splits else []
+        return with_preamble("\n\n".join(parts), changes), [_SPLITS_AGAIN] if splits else []
 
     def _swap_and_drop(self) -> tuple[list[Change], list[str]]:
         parts = [self._search(self._folder)] if self._is_open else []

@@ -32,7 +32,7 @@ def find_unread(scene: Scene) -> Finding | None:
     return Finding(
         f"`{call.callee}` is given a file's name, not its bytes",
         [f"`{argument.text}` is a path such as `{path}`, and no `tf.io.read_file` reads it."],
-        [code.fix("Read each file before decoding it, and run again", changes)],
+        [code.fix("Read each file before decoding it, and run again", changes, grade="exact")],
         set_in=call.location,
     )
 

@@ -54,4 +54,6 @@ def _no_images(scene: Scene, name: str, own: dict[str, Any]) -> Finding:
     only_predicts = scene.call is not None and scene.call.method == "predict"
     changes = [call.set_argument("classes", '["."]'), call.set_argument("shuffle", "False")] if only_predicts else []
     evidence = "`flow_from_directory` reads a subfolder for each class, and there is none, only files."
-    return Finding(headline, [evidence], [code.fix("Read the folder itself, in order", changes)], call.location)
+    return Finding(
+        headline, [evidence], [code.fix("Read the folder itself, in order", changes, grade="exact")], call.location
+    )

@@ -41,7 +41,9 @@ def examine_batched_records(code: Code) -> Finding | None:
     ):
         fix = _batch_afterwards(code, batches[0], mapping)
     else:
-        fix = code.fix("Parse each batch with `parse_example`, and run again", parser.rename_callee("parse_example"))
+        fix = code.fix(
+            "Parse each batch with `parse_example`, and run again", parser.rename_callee("parse_example"), grade="exact"
+        )
     evidence = [f"`batch` comes before `map`, in cell [{it.statement.cell.number}]." for it in batches[:1]]
     headline = "`parse_single_example` takes one record, but is given a batch of them"
     return Finding(headline, evidence, [fix], set_in=(batches[0] if batches else parser).location)
@@ -62,7 +64,7 @@ def find_unopened(scene: Scene) -> Finding | None:
     return Finding(
         "The parser is given the names of the TFRecord files, not their records",
         [f"No `TFRecordDataset` opens `{first}`."],
-        [code.fix("Open the files and run again", changes)],
+        [code.fix("Open the files and run again", changes, grade="exact")],
         set_in=sources[0].location if sources else None,
     )
 

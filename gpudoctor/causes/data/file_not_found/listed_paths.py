@@ -86,7 +86,7 @@ def change_on_reading(code: Code, read: list[str]) -> Fix | None:
     given = [it for call in code.calls("read_file") if (it := first_argument(call))]
     swap = f"{code.spell('tensorflow')}.strings.regex_replace("
     changes = [change for it in given for change in it.wrap(swap, r', r"\\", "/")')]
-    return code.fix("Turn the backslashes into slashes, and run again", changes)
+    return code.fix("Turn the backslashes into slashes, and run again", changes, grade="exact")
 
 
 def _path_changes(scene: Scene, path: str, near: list[str], before: str) -> Iterator[_PathChange]:

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
@@ -19,7 +20,7 @@ from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, wit
 from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, listing, names
-from gpudoctor.probes.nearest_path import deepest_folder, entries, exists, in_other_splits, nearest
+from gpudoctor.probes.nearest_path import deepest_folder, entries, exists, in_other_splits, names_another_file, nearest
 from gpudoctor.scene.data_files import GLOBS, paths_at, patterns_at
 from gpudoctor.scene.media_files import files_read, media_files
 from gpudoctor.scene.record_files import record_files
@@ -56,7 +57,7 @@ def find_missing(scene: Scene) -> Finding | None:
     folder = os.path.dirname(path)
     if folder and not os.path.isdir(folder) and (scene.code.failing_call(*_WRITERS) or _keras_writes(scene)):
         make = Insert(f"{scene.code.spell('os')}.makedirs({literal(folder)}, exist_ok=True)")
-        fix = scene.code.fix("Make the folder and run again", make)
+        fix = scene.code.fix("Make the folder and run again", make, grade="exact")
         return Finding(f"The folder `{folder}` does not exist, so `{path}` cannot be written", fixes=[fix])
     return find_checkpoint(scene.code, path) or _missing(scene, path)
 
@@ -121,6 +122,8 @@ def _missing(scene: Scene, path: str) -> Finding:
         fix = (
             fix or change_on_reading(scene.code, read) or (_change_each(scene, missing, read) if is_complete else None)
         )
+    if fix and slips and names_another_file(path, slips[0]):
+        fix = replace(fix, grade="guess")
     return Finding(
         headline + (f", but `{near[0]}` does" if len(near) == 1 and not glob.has_magic(path) else ""),
         [f"`{near[0]}` matches {count(len(glob.glob(near[0])), 'file')}." for _ in near[:1] if glob.has_magic(path)]
@@ -138,7 +141,13 @@ def _unexpanded(scene: Scene, pattern: str) -> Finding:
     return Finding(
         f"`{pattern}` is a pattern, but it is opened as the name of one file",
         [f"It matches {count(len(glob.glob(pattern)), 'file')}."],
-        [code.fix("Expand the pattern and run again", [change for it in sites for change in it.wrap(expand, "))")])],
+        [
+            code.fix(
+                "Expand the pattern and run again",
+                [change for it in sites for change in it.wrap(expand, "))")],
+                grade="exact",
+            )
+        ],
     )
 
 
@@ -226,7 +235,9 @@ def _mount(scene: Scene, mount: str) -> Fix | None:
     if "google.colab" not in sys.modules or read_platform().service == "Kaggle":  # it has the module, but no Drive
         return None
     code = f"from google.colab import drive\n\ndrive.mount({literal(os.path.abspath(mount))})"
-    return scene.code.fix("Mount Drive and run again", Insert(code), consequences=["asks for access to your Drive"])
+    return scene.code.fix(
+        "Mount Drive and run again", Insert(code), consequences=["asks for access to your Drive"], grade="exact"
+    )
 
 
 def _search(scene: Scene, path: str) -> Fix:

@@ -15,6 +15,7 @@ from gpudoctor.edits.show import shapes_upstream
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import columns
 from gpudoctor.probes.shapes import rows_of, shape_of
+from gpudoctor.repair.code import Code
 from gpudoctor.scene.splits import parts_of, splits_of
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import keep_only
@@ -25,6 +26,17 @@ if TYPE_CHECKING:
 
 Clue = tuple[str, Site, Fix | None]  # what happened, where, and its repair
 _REORDERS = re.compile(r"shuffle|permutation|choice|flipud|\[ ?::-1|axis ?= ?0|flip\([^,]*\)")
+_SPLITS = {
+    **dict.fromkeys(("train", "tr", "Train"), "training"),
+    **dict.fromkeys(("val", "valid", "dev", "va", "Val"), "validation"),
+    **dict.fromkeys(("test", "te", "Test"), "test"),
+}
+# For each use of data, the splits from the most fitting to the least.
+_FITTING = {
+    "training": ("training", "validation", "test"),
+    "validation": ("validation", "test", "training"),
+    "test": ("test", "validation", "training"),
+}
 _DROP_ROWS = ("dropna", "drop_duplicates", "query", "sample")
 
 
@@ -90,7 +102,7 @@ def _list_of_samples(scene: Scene) -> Finding | None:
     changes = [it.x_site.wrap(f"{scene.code.spell('numpy.stack')}(", ")") for it in splits if it.x_site]
     return Finding(
         f"`{call.text_of('x')}` is a list of {len(call.x)} arrays of {shapes.pop()}, read as that many inputs",
-        fixes=[scene.code.fix("Stack the samples into one array", *changes)],
+        fixes=[scene.code.fix("Stack the samples into one array", *changes, grade="exact")],
         set_in=scene.code.origin(site).location,
     )
 
@@ -98,11 +110,17 @@ def _list_of_samples(scene: Scene) -> Finding | None:
 def _unpacked_wrongly(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     for call in scene.code.calls("train_test_split"):
         names = call.target.items if call.target else []
-        used = [{it.name for it in scene.code.upstream(array.site)} for array in (x, y)]
-        if len(names) == 4 and any(names[at].name in used[0] and names[at + 1].name in used[1] for at in (0, 2)):
+        used = [{it.name for it in scene.code.upstream(array.site) if it.is_loaded} for array in (x, y)]
+        parts = [shape_of(scene.code.value(it)) for it in (*call.positional[:1], *names[1:2])]
+        is_input_part = len(parts) < 2 or not all(parts) or len(parts[0] or ()) == 1 or len(parts[1] or ()) > 1
+        if (
+            len(names) == 4
+            and is_input_part
+            and any(names[at].name in used[0] and names[at + 1].name in used[1] for at in (0, 2))
+        ):
             swap = [names[1].replace(names[2].text), names[2].replace(names[1].text)]
             note = "`train_test_split` returns both parts of the inputs first, but they are unpacked in another order."
-            return note, call, scene.code.fix("Unpack the split in its own order", swap)
+            return note, call, scene.code.fix("Unpack the split in its own order", swap, grade="exact")
     return None
 
 
@@ -114,7 +132,7 @@ def _rows_dropped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
         keep = code.value(mask)
         if mask and shape_of(keep) == (long.rows,) and keep.dtype.kind == "b" and int(keep.sum()) == short.rows:
             fix = code.fix(
-                "Select the same rows in both", _select(long, f"[{mask.text}]"), consequences=_drops(short, long)
+                "Select the same rows in both", _select(code, long, f"[{mask.text}]"), consequences=_drops(short, long)
             )
             return f"`{mask.text}` selects rows only in `{short.name}`.", site, fix
         if mask and shape_of(keep) == (short.rows,) and keep.dtype.kind in "iu" and site == short.site:
@@ -130,14 +148,14 @@ def _rows_dropped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
             renumbered = code.upstream(short.site, "reset_index", "merge") or any(
                 "ignore_index" in it.text for it in steps
             )
-            change = None if renumbered else _select(long, f".loc[{site.operand}.index]")
+            change = None if renumbered else _select(code, long, f".loc[{site.operand}.index]")
             fix = code.fix("Select the same rows in both", change, consequences=_drops(short, long))
             return f"`{steps[0].callee}` removed rows only from `{short.name}`.", steps[0], fix
     return None
 
 
-def _select(array: _Array, rows: str) -> list[Change]:
-    return change_variable(array.site, "", rows) or then(array.site, rows)
+def _select(code: Code, array: _Array, rows: str) -> list[Change]:
+    return change_variable(code, array.site, "", rows) or then(array.site, rows)
 
 
 def _drops(short: _Array, long: _Array) -> list[str]:
@@ -156,7 +174,7 @@ def _copies_added(scene: Scene, x: _Array, y: _Array) -> Clue | None:
         )
         if steps and len(parts) * y.rows == x.rows and are_copies and not is_reordered:
             before, after = f"{code.spell('numpy.concatenate')}([", f"] * {len(parts)})"
-            change = change_variable(y.site, before, after) or y.site.wrap(before, after)
+            change = change_variable(code, y.site, before, after) or y.site.wrap(before, after)
             fix = code.fix("Repeat the labels too", change, consequences=["gives each copy its original's label"])
             note = f"`{call.callee}` adds copies of the inputs, but not of the labels."
             return note, call, fix if len(y.shape) < 3 else None  # a mask would have to be flipped too
@@ -197,17 +215,24 @@ def _windows(scene: Scene, x: _Array, y: _Array) -> Clue | None:
 
 
 def _other_split(scene: Scene, x: _Array, y: _Array) -> Clue | None:
-    """`y_train` where `y_test` was meant: the labels whose name goes with that of the inputs."""
-    words = [set(re.split(r"_|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY])", it.name)) for it in (x, y)]
-    splits = [it & {"train", "test", "val", "valid", "dev", "tr", "te", "Train", "Test", "Val"} for it in words]
-    if not y.site.name or len(splits[0]) != 1:
+    """Inputs and labels from two splits. What the data is used for shows which of them is the slip."""
+    splits = [set(re.split(r"_|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY])", it.name)) & _SPLITS.keys() for it in (x, y)]
+    call = scene.call
+    is_validation = call is not None and x.site != call.site_of("x")
+    purpose = "validation" if is_validation else "test" if call and not call.trains else "training" if call else ""
+    order = _FITTING.get(purpose, ())
+    ranks = [order.index(_SPLITS[min(own)]) if len(own) == 1 and order else len(order) for own in splits]
+    (right, wrong), (kept, slipped) = ((y, x), splits[::-1]) if ranks[1] < ranks[0] else ((x, y), splits)
+    if not wrong.site.name or len(kept) != 1:
         return None
-    (split,) = splits[0]
-    names = [y.name.replace(it, split) for it in splits[1]] or [f"{y.name}_{split}", f"{split}_{y.name}"]
-    meant = next((it for it in names if rows_of(scene.namespace.get(it)) == x.rows), None)
+    (split,) = kept
+    names = [wrong.name.replace(it, split) for it in slipped] or [f"{wrong.name}_{split}", f"{split}_{wrong.name}"]
+    meant = next((it for it in names if rows_of(scene.namespace.get(it)) == right.rows), None)
     if meant is None:
         return None
-    return f"`{meant}` has {x.rows}.", y.site, scene.code.fix(f"Use `{meant}`", y.site.replace(meant))
+    is_in_place = not order or _SPLITS[split] != order[-1]
+    fix = scene.code.fix(f"Use `{meant}`", wrong.site.replace(meant), grade="likely" if is_in_place else "guess")
+    return f"`{meant}` has {right.rows}.", wrong.site, fix
 
 
 def _transposed(scene: Scene, x: _Array, y: _Array) -> Clue | None:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, names
-from gpudoctor.probes.contents import NUMBER_DRESSING, Content
-from gpudoctor.probes.layers import all_layers, input_shape, output_shape
-from gpudoctor.scene.passed_data import PassedData
+from gpudoctor.probes.contents import NUMBER_DRESSING, Content, content_of
+from gpudoctor.probes.layers import all_layers, has_trained, input_shape, output_shape
+from gpudoctor.scene.class_names import own_numberings
+from gpudoctor.scene.passed_data import PassedData, passed_data
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -29,6 +30,7 @@ class Conversion:
     prelude: str = ""
     consequences: Sequence[str] = ()
     changes_width: bool = False
+    is_a_guess: bool = False
 
 
 def takes_text(model: Any) -> bool:
@@ -52,7 +54,7 @@ def for_series(scene: Scene, passed: PassedData, contents: list[Content]) -> Con
         return Conversion(f"Stack the rows of `{passed.name}` into one array", f"{numpy}.array(list(", f"){dtype})")
     if content.kind == "text":
         return _labels(scene, contents) if passed.role == "labels" else _texts(scene, passed, missing)
-    is_plain = not any(re.search(NUMBER_DRESSING, text) for it in contents for text in it.texts)
+    is_plain = not any(re.search(f"{NUMBER_DRESSING}|,", text) for it in contents for text in it.texts)
     if content.kind in ("numbers", "numeric text") and is_plain and not missing:
         whole = ', dtype="int64"'
         return Conversion(f"Convert `{passed.name}` to an array of numbers", f"{numpy}.asarray(", f"{dtype or whole})")
@@ -85,14 +87,35 @@ def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
     units = ((output_shape(scene.model) if scene.model is not None else None) or (None,))[-1]
     if any(it.missing for it in contents) or len(classes) > (max(units, 2) if units else _MOST_CLASSES):
         return None
-    numpy, name = scene.code.spell("numpy"), scene.code.new_name("class_names")
-    before, after = f"{numpy}.searchsorted({name}, {numpy}.asarray(", ", dtype=str))"
+    own = [
+        (code, ids)
+        for code, ids in own_numberings(scene, set(classes))
+        if max(ids.values()) < max(units or _MOST_CLASSES, 2)
+    ]
+    is_agreed = len({tuple(ids[label] for label in classes) for _, ids in own}) == 1
+    numbering, ids = own[0] if own else ("", {label: number for number, label in enumerate(classes)})
+    numpy, name = scene.code.spell("numpy"), scene.code.new_name("class_ids")
+    # A label that is a number already stays, so that running the cell again changes nothing.
+    before, after = f"{numpy}.array([{name}.get(label, label) for label in {numpy}.ravel(", ")])"
     loss = attribute(scene.model, "loss")
     loss_name = (loss if type(loss) is str else str(attribute(loss, "__name__", type(loss).__name__))).lower()
     if (units or 0) > 1 and "sparse" not in loss_name:
         before, after = f"{scene.code.spell('keras.utils.to_categorical')}({before}", f"{after}, {units})"
-    said = [f"numbers the classes from 0 in this order: {names(classes)}"]
-    return Conversion("Turn the labels into class ids", before, after, f"{name} = {classes!r}", said)
+    said = [
+        f"numbers the classes {'as the notebook does' if own else 'from 0'}, in this order: {names(sorted(ids, key=ids.__getitem__))}"
+    ]
+    is_a_guess = not is_agreed if own else _are_numbered_already(scene)
+    return Conversion(
+        "Turn the labels into class ids", before, after, f"{name} = {numbering or ids}", said, False, is_a_guess
+    )
+
+
+def _are_numbered_already(scene: Scene) -> bool:
+    """Then the model's units have a meaning, which a new numbering may not share."""
+    others = [
+        it for it in passed_data(scene) if it.role == "labels" and content_of(it.value).kind in ("fine", "numbers")
+    ]
+    return bool(others) or (scene.call is not None and (has_trained(scene.model) or not scene.call.trains))
 
 
 def _texts(scene: Scene, passed: PassedData, missing: int) -> Conversion | None:

@@ -9,6 +9,7 @@ from gpudoctor.causes.data.not_numeric.conversions import Conversion, for_series
 from gpudoctor.causes.data.not_numeric.table_conversions import for_table
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.edits.data import before_use
 from gpudoctor.probes.contents import Content, content_of, is_table, table_contents
 from gpudoctor.probes.pipeline import is_dataset, leaves
 from gpudoctor.scene.keras_call import KERAS_METHODS
@@ -113,7 +114,12 @@ def conversion_fix(scene: Scene, faults: list[Fault]) -> Fix | None:
         changes += _changes(scene, group, conversion, made_after if conversion.changes_width else None)
     title = conversions[0].title if len(conversions) == 1 else "Turn the data into arrays of numbers"
     said = [it for conversion in conversions for it in conversion.consequences]
-    return scene.code.fix(f"{title} and run again", changes, consequences=said)
+    return scene.code.fix(
+        f"{title} and run again",
+        changes,
+        consequences=said,
+        grade="guess" if any(it.is_a_guess for it in conversions) else "likely",
+    )
 
 
 def _conversion(scene: Scene, group: list[Fault], may_widen: bool) -> Conversion | None:
@@ -175,8 +181,8 @@ def _changes(scene: Scene, group: list[Fault], conversion: Conversion, after: St
     variables = dict.fromkeys(filter(None, (_variable(scene, it) for it in group)))
     sites = [it.passed.site for it in group if it.passed.site]
     lines = [conversion.prelude, *(f"{name} = {conversion.before}{name}{conversion.after}" for name in variables)]
-    first = min(it.statement for it in sites)
+    first = min(sites, key=lambda it: it.statement)
     code = "\n".join(filter(None, lines))
-    inserted = [Insert(code, after=after, before=None if after else first)] if code else []
+    inserted = [Insert(code, after=after) if after else before_use(scene.code, code, first, variables)] if code else []
     inline = (it.passed.site for it in group if it.passed.site and not _variable(scene, it))
     return [*inserted, *(change for site in inline for change in site.wrap(conversion.before, conversion.after))]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.causes.data.not_numeric.conversions import Conversion
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count, names
-from gpudoctor.probes.contents import NUMBER_DRESSING, Content
+from gpudoctor.probes.contents import NUMBER_DRESSING, Content, comma_in
 from gpudoctor.probes.layers import input_shape
 from gpudoctor.scene.passed_data import PassedData
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _MOST_CATEGORIES = 50
+_DONE_ALREADY = 'if (table.dtypes == "float32").all():  # this cell has run before\n        return data'
 
 
 def for_table(
@@ -55,12 +56,18 @@ def for_table(
         )
     name = scene.code.new_name("as_numbers")
     result = 'astype("float32")' if is_a(passed.value, "DataFrame") else 'to_numpy("float32")'
-    body = [f"table = {pandas}.DataFrame(data).copy()", *(line for line, _ in steps), f"return table.{result}"]
+    body = [
+        f"table = {pandas}.DataFrame(data).copy()",
+        _DONE_ALREADY,
+        *(line for line, _ in steps),
+        f"return table.{result}",
+    ]
     prelude = "\n    ".join([f"def {name}(data):", *body])
     said = [it for _, it in steps if it]
-    return Conversion(
-        "Turn every column into numbers", f"{name}(", ")", prelude, said, bool(may_widen and (one_hot or dropped))
-    )
+    numbers = (key for key in columns if key not in dropped and columns[key].kind == "numeric text")
+    is_a_guess = any(comma_in(text for table in tables for text in table[key].texts) == "either" for key in numbers)
+    changes_width = bool(may_widen and (one_hot or dropped))
+    return Conversion("Turn every column into numbers", f"{name}(", ")", prelude, said, changes_width, is_a_guess)
 
 
 def _column_steps(
@@ -91,7 +98,12 @@ def _column_steps(
     elif "numeric text" in kinds:
         dressed = any(re.search(NUMBER_DRESSING, text.strip()) for it in contents for text in it.texts)
         bare = f'{column}.replace(r"{NUMBER_DRESSING}", "", regex=True)' if dressed else column
-        steps.append((f'{column} = {pandas}.to_numeric({bare}, errors="coerce")', ""))
+        comma = comma_in(text for it in contents for text in it.texts)
+        if comma == "decimal":
+            bare = f'{column}.replace(r"[\\s$€£%.]", "", regex=True).replace(",", ".", regex=True)'
+        said = {"decimal": "a decimal comma", "none": ""}.get(comma, "a thousands separator")
+        line = f'{column} = {pandas}.to_numeric({bare}, errors="coerce")'
+        steps.append((line, said and f"reads the comma in `{label}` as {said}"))
     elif missing and "numbers" in kinds:
         steps.append((f'{column} = {pandas}.to_numeric({column}).astype("float32")', ""))
     if missing:

@@ -94,7 +94,9 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         first = next(it for it in generators if as_tuples(code, it))
         headline = f"`{first.name}` gives a list where TensorFlow needs a tuple, as in `(a, b), y`"
         return Finding(
-            headline, fixes=[code.fix("Give tuples and run again", changes)], set_in=first.results(code)[0].location
+            headline,
+            fixes=[code.fix("Give tuples and run again", changes, grade="exact")],
+            set_in=first.results(code)[0].location,
         )
     elif report.has("generator yielded", "but expects", "must return a tuple"):
         suspect = (generators if report.has("generator", "__getitem__") else functions) or callbacks
@@ -114,7 +116,7 @@ def _not_callable(scene: Scene) -> Finding | None:
     anew = made if isinstance(made.node, ast.Call | ast.GeneratorExp) and made.function == given.function else given
     return Finding(
         f"`from_generator` is given `{shorten(given.text, 60)}`, but it needs a function that starts the data anew",
-        fixes=[scene.code.fix("Pass a function and run again", given.replace(f"lambda: {anew.text}"))],
+        fixes=[scene.code.fix("Pass a function and run again", given.replace(f"lambda: {anew.text}"), grade="exact")],
         set_in=given.location,
     )
 

@@ -61,7 +61,7 @@ def as_declared_tuple(code: Code, callback: Callback) -> Fix | None:
         for site, values in parts
         if len(values) == len(declared) > 1
     ]
-    return code.fix("Yield a tuple, as declared", changes)
+    return code.fix("Yield a tuple, as declared", changes, grade="exact")
 
 
 def labels_as_ids(scene: Scene, callback: Callback) -> Fix | None:

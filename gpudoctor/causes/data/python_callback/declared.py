@@ -90,7 +90,9 @@ def _redeclare(
     known = [(site, shape) for site, shape in specs if shape is not None]
     batches = [it for it in code.calls("batch") if it.receiver and callback.wrapper in code.upstream(it.receiver)]
     if not batches and len(given) == len(declared) + 1 and fits(given[1:], declared):
-        return code.fix("Declare the batch axis", [_set(code, site, (None, *shape)) for site, shape in known])
+        return code.fix(
+            "Declare the batch axis", [_set(code, site, (None, *shape)) for site, shape in known], grade="exact"
+        )
     if not batches and len(given) == len(declared) > 0 and fits(given[1:], declared[1:]):
         alike = [(site, shape) for site, shape in known if shape[:1] == declared[:1]]
         return code.fix("Let the first axis vary", [_set(code, site, (None, *shape[1:])) for site, shape in alike])

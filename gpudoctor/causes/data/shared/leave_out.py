@@ -146,14 +146,22 @@ def _same_rows(scene: Scene, holder: str, used: list[str], statement: Statement)
     history, length = scene.code.history, _length(scene.namespace[holder])
     alike = [name for name, value in scene.namespace.items() if name[0] != "_" and _length(value) == length]
     alike = [name for name in alike if history.writers(name) and all(it < statement for it in history.writers(name))]
-    files = {_first_file(scene.namespace[name]) for name in alike} - {""}
-    if len(files) > 1:  # another set of files is as long, so length alone does not show what belongs together
-        alike = [name for name in alike if name in used]
-    return list(dict.fromkeys([holder, *alike]))
+    own = _ancestors(scene, holder, statement)
+    made_by = set(history.providers(holder, statement))
+
+    def is_related(name: str) -> bool:
+        ancestors = _ancestors(scene, name, statement)
+        return bool(ancestors & own & set(alike)) or bool(made_by.intersection(history.providers(name, statement)))
+
+    # Length alone does not show what belongs together: a list of classes may be as long.
+    return list(dict.fromkeys([holder, *(name for name in alike if name in used or is_related(name))]))
 
 
-def _first_file(value: Any) -> str:
-    return next((column[0] for column in string_columns(value).values() if os.path.isfile(column[0])), "")
+def _ancestors(scene: Scene, name: str, before: Statement) -> set[str]:
+    """The variable, and those that it was made from."""
+    history = scene.code.history
+    statements = history.leading_to(history.providers(name, before))
+    return {name, *(other for statement in statements for other in history.reach(statement).names)}
 
 
 def _length(value: Any) -> int:

@@ -64,7 +64,7 @@ def _still_being_written(scene: Scene, report: Report) -> Finding | None:
             continue
         paths = (code.value(it.argument("path", 0)) for it in made.calls("TFRecordWriter"))
         if path := next((cut.get(os.path.abspath(it)) for it in paths if type(it) is str), None):
-            fix = code.fix(f"Close `{name}` and run again", Insert(f"{name}.close()"))
+            fix = code.fix(f"Close `{name}` and run again", Insert(f"{name}.close()"), grade="exact")
             headline = f"`{path}` is cut short because `{name}` is still open, with the last records in its buffer"
             return Finding(headline, fixes=[fix], set_in=made.location)
     return None
@@ -98,6 +98,7 @@ def _skip_the_ends(scene: Scene, report: Report) -> Fix | None:
         "Read each file up to where it is cut, and run again",
         [change for step in steps for change in skip_errors(step)],
         consequences=[f"drops {count(len(report.bad), 'unfinished record')}, at the end of {cut}"],
+        grade="exact",
     )
 
 

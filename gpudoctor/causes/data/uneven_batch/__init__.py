@@ -105,7 +105,7 @@ def _short_groups(
         return Finding(
             f"The data in {name} is batched twice",
             [f"Its second `batch` tries to stack batches of {sizes[1]} and {sizes[0]} examples."],
-            [code.fix("Batch only once and run again", removals)],
+            [code.fix("Batch only once and run again", removals, grade="exact")],
             _place(sites),
         )
     change = site.set_argument("drop_remainder", "True", 3 if inner.kind == "window" else 1) if site else None

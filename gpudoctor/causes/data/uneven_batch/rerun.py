@@ -28,7 +28,7 @@ def find_rerun(scene: Scene) -> Finding | None:
     return Finding(
         f"The data in `{name}` is batched twice, because cell [{statement.cell.number}] repeats an earlier one",
         [f"Each run adds its steps to what `{name}` holds already. A new name for the result avoids that."],
-        [code.fix("Apply each step only once, and run again", left_out)],
+        [code.fix("Apply each step only once, and run again", left_out, grade="exact")],
         site_of(statement).location,
     )
 

@@ -72,7 +72,7 @@ def _wrong_layout(scene: Scene, calls: list[tuple[Site, Site]]) -> Finding:
     return Finding(
         f"`{call.callee}`{inside} is given `{code.value(layout)}` data, but the CPU takes only channels-last",
         [_why_the_cpu(scene)],
-        [code.fix("Transpose to channels-last and back", *changes) if all(changes) else None],
+        [code.fix("Transpose to channels-last and back", *changes, grade="exact") if all(changes) else None],
         set_in=code.origin(layout).location,
     )
 

@@ -13,7 +13,7 @@ from gpudoctor.probes.allocator import Allocation
 from gpudoctor.probes.data import inputs_and_labels
 from gpudoctor.probes.holders import size_of
 from gpudoctor.probes.layers import all_layers, children, output_shape
-from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE, STEP_COUNTS
+from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE, STEP_COUNTS, KerasCall, calls_to_make
 from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site, site_of
 
@@ -95,14 +95,24 @@ def size_that_fits(scene: Scene, allocation: Allocation, limit: int | None, batc
 def same_work(scene: Scene, batch: Batch, size: int) -> list[Change]:
     """The new size, with step counts that are written as plain numbers scaled to cover the same examples."""
     changes = [batch.change_to(size)]
-    call, code = scene.call, scene.code
-    for name, data in STEP_COUNTS.items():
-        steps, source = (call.site_of(name), call.site_of(data)) if call else (None, None)
-        if not (call and steps and source and type(call.arguments.get(name)) is int) or _uses(scene, steps, batch):
-            continue
-        if (data == "x" and _is_in_memory(call.x) and "validation" not in batch.name) or _uses(scene, source, batch):
-            changes.append(code.origin(steps).replace(str(math.ceil(call.arguments[name] * batch.size / size))))
+    later = [it for it in calls_to_make(scene.code) if not scene.call or it.site != scene.call.site]
+    for call in [*filter(None, [scene.call]), *later]:
+        for name, data in STEP_COUNTS.items():
+            steps, source = call.site_of(name), call.site_of(data)
+            if not (steps and source and type(call.arguments.get(name)) is int) or _uses(scene, steps, batch):
+                continue
+            if _uses(scene, source, batch) or (
+                data == "x" and _is_in_memory(call.x) and _batches_by(scene, call, batch)
+            ):
+                changes.append(
+                    scene.code.origin(steps).replace(str(math.ceil(call.arguments[name] * batch.size / size)))
+                )
     return changes
+
+
+def _batches_by(scene: Scene, call: KerasCall, batch: Batch) -> bool:
+    given = call.site_of("batch_size")
+    return _uses(scene, given, batch) if given else batch.is_default and batch.site == call.site
 
 
 def output_bytes(layer: Any) -> int:

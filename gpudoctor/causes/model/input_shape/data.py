@@ -98,7 +98,9 @@ def batching(misfit: Misfit) -> Finding | None:
     last = [calls[0] for it in misfit.alike if it.x_site and (calls := code.upstream(it.x_site, "batch"))]
     changes = [it for call in last for it in without_step(call)]
     headline = f"`{split.name}` is batched twice, which gives {given}"
-    return misfit.finding(code.fix("Batch it only once", changes), headline=headline, set_in=next(iter(last), None))
+    return misfit.finding(
+        code.fix("Batch it only once", changes, grade="exact"), headline=headline, set_in=next(iter(last), None)
+    )
 
 
 def batch_changes(scene: Scene, splits: list[Split]) -> list[Change]:

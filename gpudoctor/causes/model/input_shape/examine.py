@@ -84,7 +84,11 @@ def _other_keys(scene: Scene, split: Split) -> Finding | None:
     origin = split.x_site and code.origin(split.x_site)
     keys = [origin.at(it) for it in getattr(origin.node, "keys", []) if it] if origin else []
     changes = [it.replace(repr(renames[code.value(it)])) for it in keys if code.value(it) in renames]
-    fix = code.fix("Use the names of the model's inputs", changes) if len(changes) == len(missing) else None
+    fix = (
+        code.fix("Use the names of the model's inputs", changes, grade="exact")
+        if len(changes) == len(missing)
+        else None
+    )
     return Finding(
         f"`{split.name}` has no key {names(missing)}, which the model needs, but has {names(spare)}",
         [f"The model's inputs are {names(needed)}."],
@@ -184,7 +188,7 @@ def _swapped(misfit: Misfit, wanted: list[Shape]) -> Finding | None:
     lists = [[it for it in parts_of(code, other.x_site) if it] for other in misfit.alike]
     changes = [site.replace(items[it].text) for items in lists for site, it in zip(items, orders[0], strict=False)]
     headline = f"The inputs in `{split.name}` are in the wrong order: the model expects {', '.join(map(str, wanted))}"
-    return misfit.finding(code.fix("Pass the inputs in the model's order", changes), headline=headline)
+    return misfit.finding(code.fix("Pass the inputs in the model's order", changes, grade="exact"), headline=headline)
 
 
 def _other_number(scene: Scene, split: Split, wanted: list[Shape]) -> Finding:
@@ -193,7 +197,9 @@ def _other_number(scene: Scene, split: Split, wanted: list[Shape]) -> Finding:
     inputs = [f"{name} {shape}" for name, shape in named]
     fix = complete_inputs(scene, split, named) if len(split.inputs) < len(wanted) else None
     if len(wanted) == 1 and type(split.x) is list and split.x_site and first and accepts(wanted[0], (None, *first)):
-        fix = code.fix("Stack the samples into one array", split.x_site.wrap(f"{code.spell('numpy.stack')}(", ")"))
+        fix = code.fix(
+            "Stack the samples into one array", split.x_site.wrap(f"{code.spell('numpy.stack')}(", ")"), grade="exact"
+        )
     return Finding(
         f"The model has {count(len(wanted), 'input')}, but `{split.name}` holds {count(len(split.inputs), 'array')}",
         [f"The model takes {names(inputs)}.", f"It was given {', '.join(str(it.shape) for it in split.inputs[:6])}."],

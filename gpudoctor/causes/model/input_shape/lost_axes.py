@@ -59,7 +59,7 @@ def states_passed_on(scene: Scene) -> Finding | None:
         if maker and code.value(maker[0].argument("return_state")) and type(code.value(given)) in (list, tuple):
             return Finding(
                 f"`{name_at(given, 'The input')}` is the output and the states of a layer with `return_state=True`",
-                fixes=[code.fix("Pass on only the output", given.wrap("", "[0]"))],
+                fixes=[code.fix("Pass on only the output", given.wrap("", "[0]"), grade="exact")],
                 set_in=maker[0].location,
             )
     return None

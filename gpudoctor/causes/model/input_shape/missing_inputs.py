@@ -57,7 +57,7 @@ def _in_one_list(scene: Scene, first: Site, inputs: list[tuple[str, Shape]]) -> 
         return None
     if not all(accepts(wanted, shape) for (_, wanted), shape in zip(inputs, shapes, strict=True)):
         return None
-    return scene.code.fix("Pass the inputs as one list", sites[0].wrap("[", ""), sites[-1].wrap("", "]"))
+    return scene.code.fix("Pass the inputs as one list", sites[0].wrap("[", ""), sites[-1].wrap("", "]"), grade="exact")
 
 
 def _arrays(scene: Scene, split: Split, shape: Shape, beside: Site) -> list[str]:

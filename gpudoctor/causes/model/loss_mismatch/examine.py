@@ -172,7 +172,7 @@ def _encoded_twice(case: Case) -> Finding | None:
     if not encoders or not fits(case.shape[:-1], case.output) or case.units == 1 or case.head.loss == "sparse":
         return None
     changes = case.label_changes(Transform("{}[..., 1]", "{}[..., 1]", changes_variable=True))
-    fix = case.scene.code.fix("Undo the second encoding", *changes) if changes else None
+    fix = case.scene.code.fix("Undo the second encoding", *changes, grade="exact") if changes else None
     note = "`to_categorical` ran on labels that were one-hot already, as happens when its cell is run again."
     return case.finding(
         f"The labels in `{case.column.name}` were one-hot encoded twice", fix, set_in=encoders[0], note=note

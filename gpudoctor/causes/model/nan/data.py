@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import ast
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.model.nan.gaps import TABLES, Gap, fill_or_drop
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
-from gpudoctor.core.wording import capitalised, count, names
+from gpudoctor.core.wording import capitalised
 from gpudoctor.probes.non_finite import NonFinite, non_finite_in
-from gpudoctor.probes.shapes import shape_of
-from gpudoctor.scene.passed_data import PassedData
-from gpudoctor.source.changes import Change, Insert
+from gpudoctor.scene.passed_data import PassedData, passed_later
+from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
-
-_TABLES = ("ndarray", "DataFrame", "Series")
 
 
 def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Finding | None:
@@ -32,14 +30,20 @@ def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Fin
         evidence = [f"{it}." for it in said[1:]]
         if at_source[0].first_row is not None and not at_source[0].is_all:
             evidence.insert(0, f"The first is in row {at_source[0].first_row}, counting from 0.")
+        later = passed_later(scene.code)
         made = _made_by(scene, source or passed.site)
         if any(it.is_all for it in at_source) or (made and made.calls("log")):
             fix = _guard_the_division(scene, made, restart) if made else None
             evidence += [f"It is computed by `{made.text}`."] if made and len(made.text) < 120 else []
         else:
-            fix = _fill_or_drop(scene, passed, data, source, at_source, restart) if source else None
+            fix = fill_or_drop(scene, _gaps(scene, [*data, *later]), [*data, *later], restart)
         return Finding(said[0], evidence, [fix], made.location if made else None)
     return None
+
+
+def _gaps(scene: Scene, data: list[PassedData]) -> list[Gap]:
+    found = ((passed, non_finite_in(passed.value, passed.name, scene.budget)) for passed in data)
+    return [Gap(passed, bad, *_earliest(scene, passed, bad)) for passed, bad in found if bad]
 
 
 def _earliest(scene: Scene, passed: PassedData, found: list[NonFinite]) -> tuple[Site | None, list[NonFinite]]:
@@ -59,13 +63,13 @@ def _earliest(scene: Scene, passed: PassedData, found: list[NonFinite]) -> tuple
     variables = {
         it.text: it
         for it in loads
-        if is_a(scene.namespace.get(it.text), *_TABLES) and code.value(it) is scene.namespace[it.text]
+        if is_a(scene.namespace.get(it.text), *TABLES) and code.value(it) is scene.namespace[it.text]
     }
     for name, site in reversed(variables.items()):
         held = non_finite_in(scene.namespace[name], name, scene.budget)
         if is_a(scene.namespace[name], "DataFrame") and scene.namespace[name] is not passed.value:
             kept = [it for it in held if it.column not in dropped or passed.role == "labels"]
-            held = [it for it in kept if it.column in written] or ([] if passed.role == "labels" else kept)
+            held = [it for it in kept if it.column in written] or kept
         if held:
             return site, held
     return None, found
@@ -95,61 +99,3 @@ def _guard_the_division(scene: Scene, made: Site, restart: list[Change]) -> Fix 
         return None
     changes = [it for spread in spreads for it in spread.wrap("(", " + 1e-7)")]
     return code.fix("Keep the divisor from 0 and run again", changes, restart)
-
-
-def _fill_or_drop(
-    scene: Scene, passed: PassedData, data: list[PassedData], source: Site, bad: list[NonFinite], restart: list[Change]
-) -> Fix | None:
-    code, name = scene.code, source.text
-    numpy, value = code.spell("numpy"), scene.namespace[name]
-    values = count(sum(it.nans + it.infinities for it in bad), "value")
-    labels = [it.column for it in bad]
-    if passed.role == "labels":
-        title, said = "Leave out the rows that have no label", f"drops a row for each bad label in `{name}`: {values}"
-        lines = _without_rows(scene, name, value, labels, passed, data)
-    else:
-        title, said = "Fill the gaps with each column's median", f"replaces {values} in `{name}` with the median"
-        if is_a(value, "ndarray"):
-            finite = f"{numpy}.where({numpy}.isfinite({name}), {name}, {numpy}.nan)"
-            lines = f"{name} = {numpy}.where({numpy}.isfinite({name}), {name}, {numpy}.nanmedian({finite}, axis=0))"
-        else:
-            part = f"{name}[{labels!r}]" if is_a(value, "DataFrame") else name
-            lines = f"{part} = {part}.replace([{numpy}.inf, -{numpy}.inf], {numpy}.nan)\n" * any(
-                it.infinities for it in bad
-            )
-            lines += f"{part} = {part}.fillna({part}.median())"
-            said = f"replaces {values} in {names(labels)} with the median" if is_a(value, "DataFrame") else said
-    changed = [it.partition(" =")[0].partition("[")[0] for it in lines.split("\n")]
-    writers = (
-        [
-            it
-            for variable in ", ".join(changed).split(", ")
-            for it in code.history.providers(variable, code.unfinished[0])
-        ]
-        if code.unfinished
-        else []
-    )
-    if not lines or not writers:
-        return None
-    return code.fix(f"{title} and run again", Insert(lines, after=max(writers)), restart, consequences=[said])
-
-
-def _without_rows(
-    scene: Scene, name: str, value: Any, labels: list[Any], passed: PassedData, data: list[PassedData]
-) -> str:
-    numpy = scene.code.spell("numpy")
-    if is_a(value, "DataFrame"):
-        return f"{name} = {name}[{numpy}.isfinite({name}[{labels!r}]).all(axis=1)]"
-    sites = [it for part in data if part.site and part.role == "inputs" for it in scene.code.upstream(part.site)]
-    partners = [
-        it.text for it in sites if is_a(held := scene.namespace.get(it.text, ()), *_TABLES) and len(held) == len(value)
-    ]
-    holds_the_inputs = name in partners and _width(value) > _width(passed.value)
-    variables = [name] if holds_the_inputs else list(dict.fromkeys([*partners[:1], name]))
-    rows = "" if value.ndim == 1 else f".reshape(len({name}), -1).all(axis=1)"
-    selected = ", ".join(f"{it}[labelled]" for it in variables)
-    return f"labelled = {numpy}.isfinite({name}){rows}\n{', '.join(variables)} = {selected}" if partners else ""
-
-
-def _width(table: Any) -> int:
-    return next(iter((shape_of(table) or ())[1:]), None) or 1

@@ -94,7 +94,11 @@ def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
         )
     first = strays[0] if strays else tape.target
     headline = f"`{shorten(first.text, 80)}` runs outside the `GradientTape` block, so the tape does not record it"
-    return Finding(headline, fixes=[code.fix("Move it inside the tape and run again", changes)], set_in=first.location)
+    return Finding(
+        headline,
+        fixes=[code.fix("Move it inside the tape and run again", changes, grade="exact")],
+        set_in=first.location,
+    )
 
 
 def wrong_sources(code: Code, tape: Tape) -> Finding | None:
@@ -130,7 +134,9 @@ def wrong_sources(code: Code, tape: Tape) -> Finding | None:
         return None
     watch = tape.body[0].precede("\n".join(f"{tape.gradient.receiver.text}.watch({it.text})" for it in plain))
     headline = f"`{plain[0].text}` is a tensor and not a variable, so the tape does not watch it"
-    return Finding(headline, fixes=[code.fix("Watch it and run again", watch)], set_in=tape.block.location)
+    return Finding(
+        headline, fixes=[code.fix("Watch it and run again", watch, grade="exact")], set_in=tape.block.location
+    )
 
 
 def _other_model(code: Code, tape: Tape, owner: Site, model: object) -> Finding | None:

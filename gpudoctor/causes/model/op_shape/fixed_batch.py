@@ -37,7 +37,7 @@ def fixed_batch_size(scene: Scene, match: Match) -> Finding | None:
         f"`{name_at(call, call.callee)}` is sized by `{site.text}` for {full} samples, but the last batch is shorter",
         [f"The op got {more} against {fewer}."],
         [
-            code.fix("Take the size from the batch itself", changes),
+            code.fix("Take the size from the batch itself", changes, grade="exact"),
             code.fix("Drop the short batch", drops, consequences=[f"drops fewer than {full} samples in each epoch"]),
         ],
         set_in=site.location,

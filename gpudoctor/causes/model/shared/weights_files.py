@@ -126,7 +126,9 @@ def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding
         sample = f"{code.spell('tensorflow.zeros')}((1, {kernel[0]}))"
     change = call.precede(f"{name}({sample})  # makes the weights") if sample else None
     headline = f"`{name}` has no weights yet for `{os.path.basename(path)}` to load into: its first call makes them"
-    return Finding(headline, fixes=[code.fix("Call the model once, then load", change)], set_in=call.location)
+    return Finding(
+        headline, fixes=[code.fix("Call the model once, then load", change, grade="exact")], set_in=call.location
+    )
 
 
 def _suits(model: Any, saved: SavedWeights) -> bool:
