@@ -10,7 +10,7 @@ from gpudoctor.causes.cause import HUNCH, RULED_OUT, Cause, Finding
 from gpudoctor.causes.red_herrings import red_herrings
 from gpudoctor.causes.weigh import Suspect, contenders, rank
 from gpudoctor.core.containment import contained
-from gpudoctor.core.diagnosis import Candidate, Confidence, Diagnosis, Evidence, Location
+from gpudoctor.core.diagnosis import Candidate, Confidence, Diagnosis, Evidence, Fix, Location
 from gpudoctor.core.wording import shorten
 from gpudoctor.parse import Report
 from gpudoctor.parse.frames import Frame
@@ -50,7 +50,7 @@ def from_scene(scene: Scene, suspects: list[Suspect]) -> Diagnosis | None:
             continue
         if isinstance(finding, Finding):
             if finding.confirmed:
-                return with_finding(_describe(scene.report, suspect, "confirmed"), finding)
+                return with_finding(_describe(scene.report, suspect, finding.confidence), finding)
             unconfirmed[suspect.cause.id] = finding
         standing.append(suspect)
     diagnosis = from_text(scene.report, standing)
@@ -71,12 +71,17 @@ def with_finding(diagnosis: Diagnosis, finding: Finding) -> Diagnosis:
         diagnosis,
         headline=shorten(finding.headline, _LONGEST_SENTENCE) or diagnosis.headline,
         evidence=tuple(replace(it, text=shorten(it.text, _LONGEST_SENTENCE)) for it in evidence) or diagnosis.evidence,
-        fixes=tuple(dict.fromkeys(filter(None, finding.fixes))) or diagnosis.fixes,
+        fixes=tuple(sorted(dict.fromkeys(filter(None, finding.fixes)), key=_rank)) or diagnosis.fixes,
         set_in=finding.set_in or diagnosis.set_in,
         layers=tuple(finding.layers) or diagnosis.layers,
         holders=tuple(finding.holders) or diagnosis.holders,
         remedies=tuple(finding.remedies) or diagnosis.remedies,
     )
+
+
+def _rank(fix: Fix) -> tuple[bool, bool, bool]:
+    """The cause's own order stands among the fixes that one click finishes."""
+    return fix.kind != "repair", fix.grade == "guess", not fix.code
 
 
 def _describe(report: Report, suspect: Suspect, confidence: Confidence) -> Diagnosis:

@@ -46,16 +46,16 @@ def pairs(dataset):
 """
 
 
-def broken(notebook, cause, *cells):
-    """The confirmed diagnosis of the last cell. The first cell makes the files."""
+def broken(notebook, cause, *cells, confidence="confirmed"):
+    """The diagnosis of the last cell. The first cell makes the files."""
     found = notebook.diagnose(SETUP, *cells)
-    assert (found.cause, found.confidence) == (cause, "confirmed"), found.text
+    assert (found.cause, found.confidence) == (cause, confidence), found.text
     return found
 
 
-def repaired(notebook, cause, *cells):
+def repaired(notebook, cause, *cells, confidence="confirmed"):
     """The same, after its first fix has run and left every file as it was."""
-    found = broken(notebook, cause, *cells)
+    found = broken(notebook, cause, *cells, confidence=confidence)
     before = {path: path.read_bytes() for path in notebook.folder.rglob("*") if path.is_file()}
     print(found.text)  # pytest shows it if the fix fails
     assert found.fixes and found.fixes[0].kind == "repair", found.text

@@ -79,9 +79,10 @@ class Kernel:
         self.client.start_channels()
         self.client.wait_for_ready(timeout=120)
 
-    def execute(self, code, **options):
+    def execute(self, code, cell_id=None, **options):
         """Run a cell that may fail."""
         messages = []
+        self.client.session.metadata = {"cellId": cell_id} if cell_id else {}
         reply = self.client.execute_interactive(
             textwrap.dedent(code).strip("\n"),
             timeout=300,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gpudoctor.core.diagnosis import Evidence, Fix, LayerStep, Location
+from gpudoctor.core.diagnosis import Confidence, Evidence, Fix, LayerStep, Location
 from gpudoctor.core.machine import Holder
 from gpudoctor.parse.passages import Passage
 from gpudoctor.parse.phrase import Found
@@ -46,7 +46,12 @@ class Finding:
     layers: Sequence[LayerStep] = ()
     holders: Sequence[Holder] = ()
     remedies: Sequence[str] = ()
-    confirmed: bool = True  # whether a probe saw the cause; it has no effect on what a sign says
+    confirmed: bool = True  # whether it settles the cause; it has no effect on what a sign says
+    from_source: bool = False  # the error and the source settle it, though no probe has seen it
+
+    @property
+    def confidence(self) -> Confidence:
+        return "confirmed" if self.confirmed and not self.from_source else "likely"
 
 
 class RuledOut(enum.Enum):

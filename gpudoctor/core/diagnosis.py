@@ -22,8 +22,11 @@ class Location:
     cell: int | None = None
     file: str | None = None
     source: str = ""
+    cell_starts: str = ""  # the cell's first line, where its number is no longer on the screen
 
     def __str__(self) -> str:
+        if self.cell_starts:
+            return f"line {self.line} of the cell that starts with “{self.cell_starts}”"
         place = f"cell [{self.cell}]" if self.cell is not None else self.file or "a cell"
         return f"{place}, line {self.line}"
 

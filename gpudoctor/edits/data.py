@@ -10,8 +10,10 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.repair.code import Code
 from gpudoctor.repair.imports import names_needed
 from gpudoctor.scene.splits import Split, parts_of
-from gpudoctor.source.changes import Change, Insert
-from gpudoctor.source.site import Site
+from gpudoctor.source.changes import Change, Insert, Skip
+from gpudoctor.source.cuts import removed
+from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.statement import Statement
 
 
 @dataclass(frozen=True)
@@ -73,21 +75,27 @@ def before_use(code: Code, lines: str, use: Site, variables: Collection[str]) ->
     People run a training cell again and again, and a conversion that stood there would be made each time.
     """
     needed = {*variables, *names_needed([lines])[0]}
-    earlier = [
-        statement
-        for name in needed
-        for statement in code.history.mentioning(name)
-        if statement < use.statement
-        and not statement.is_import
-        and statement.cell is code.history.latest_run(statement.cell)
-        if statement in code.history.writers(name)
-        or (name in variables and name in code.history.reach(statement).names)
+    history = code.history
+    writers = [statement for name in needed for statement in history.providers(name, use.statement)]
+    readers = [
+        it
+        for name in variables
+        for it in history.mentioning(name)
+        if it < use.statement and name in history.reach(it).names
     ]
-    writers = [statement for name in needed for statement in code.history.providers(name, use.statement)]
-    last = max(earlier, default=None)
-    if last is None or last.cell is use.statement.cell or any(last < writer for writer in writers):
+    last = max([*writers, *readers], default=None)
+    if last is None or last.cell is use.statement.cell or last.cell.written_file or not _ran_once(code, last):
         return Insert(lines, before=use.statement)
     return Insert(lines, after=last)
+
+
+def _ran_once(code: Code, statement: Statement) -> bool:
+    return sum(cell.is_same_cell(statement.cell) for cell in code.history.cells) == 1
+
+
+def taken_back(code: Code, statement: Statement) -> Change:
+    """For a step that was made twice. A cell that only ran twice is right as it stands, and a copy of it is not."""
+    return removed(site_of(statement)) if _ran_once(code, statement) else Skip(statement)
 
 
 def then(site: Site | None, method_call: str) -> list[Change]:

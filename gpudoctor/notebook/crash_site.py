@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 
 from gpudoctor.core.diagnosis import Evidence, Location
+from gpudoctor.core.wording import shorten
 from gpudoctor.parse.frames import Frame
 from gpudoctor.source.cell import Cell
 from gpudoctor.source.history import location_of
@@ -20,6 +22,11 @@ def stack_in(trace: str) -> list[Frame]:
     return next((stack for stack in stacks if any(map(_is_a_cells_body, stack))), [])
 
 
+def _location(cell: Cell, line: int) -> Location:
+    """A cell during which its kernel died never gets its number."""
+    return replace(location_of(cell, line), cell_starts=shorten(cell.lines[0].strip(), 40))
+
+
 def whereabouts(cell: Cell, stack: list[Frame]) -> tuple[Location, list[Evidence]]:
     """The innermost line of the cell, and the user's function beyond it if there is one."""
     frames = stack[next((at for at, frame in enumerate(stack) if _is_a_cells_body(frame)), len(stack)) :]
@@ -32,11 +39,11 @@ def whereabouts(cell: Cell, stack: list[Frame]) -> tuple[Location, list[Evidence
         elif frame.is_users and not frame.function.startswith("<"):
             beyond = frame
     if not frames:
-        return location_of(cell, 1), [Evidence("The cell ended too soon to note which line was running.", "Kernel")]
+        return _location(cell, 1), [Evidence("The cell ended too soon to note which line was running.", "Kernel")]
     if beyond is None:
-        return location_of(cell, line), []
+        return _location(cell, line), []
     place = "an earlier cell" if beyond.in_a_cell else f"`{os.path.basename(beyond.file)}`"
-    return location_of(cell, line), [Evidence(f"`{beyond.function}`, at line {beyond.line} of {place}.", "Inside")]
+    return _location(cell, line), [Evidence(f"`{beyond.function}`, at line {beyond.line} of {place}.", "Inside")]
 
 
 def _is_a_cells_body(frame: Frame) -> bool:

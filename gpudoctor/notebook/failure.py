@@ -11,10 +11,12 @@ from gpudoctor.causes.cause import HUNCH
 from gpudoctor.causes.red_herrings import red_herrings
 from gpudoctor.causes.weigh import rank
 from gpudoctor.core.budget import Budget
+from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Diagnosis
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import shorten
 from gpudoctor.diagnose import from_scene, from_text
+from gpudoctor.edits.outdated import with_outdated
 from gpudoctor.notebook.native_log import decisive_lines, without_python_errors
 from gpudoctor.notebook.short_traceback import short_traceback
 from gpudoctor.parse import Report, parse
@@ -71,6 +73,9 @@ class Failure:
     def examined(self, seconds: float) -> Diagnosis | None:
         scene = self._scene(seconds)
         diagnosis = from_scene(scene, self._suspects)
+        if diagnosis and diagnosis.cause.startswith(("model.", "data.", "api.")) and not scene.budget.spent:
+            with contained():
+                diagnosis = with_outdated(diagnosis, scene)
         return diagnosis and replace(self._in_this_kernel(diagnosis, scene), machine=scene.machine)
 
     def _add_log(self, this_cell: str, earlier_cells: str) -> None:

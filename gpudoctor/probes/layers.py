@@ -128,9 +128,14 @@ def activation_of(layer: Any) -> str:
     return str(attribute(attribute(unwrapped(layer), "activation"), "__name__", "linear"))
 
 
-def has_trained(model: Any) -> bool:
-    steps = attribute(attribute(model, "optimizer"), "iterations")
-    return is_a(steps, "Variable", "KerasVariable") and int(steps.numpy()) > 0
+def has_trained(model: Any, failed_steps: int = 0) -> bool:
+    """An optimizer may have counted a step that failed."""
+    return steps_of(attribute(model, "optimizer")) > failed_steps
+
+
+def steps_of(optimizer: Any) -> int:
+    steps = attribute(optimizer, "iterations") if is_a(optimizer, "Optimizer", "BaseOptimizer", "OptimizerV2") else None
+    return int(steps.numpy()) if steps is not None and is_a(steps, "Variable", "KerasVariable") else 0
 
 
 def rank_needed(model: Any) -> int | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -206,7 +207,8 @@ class Code:
                 if name in running:
                     return running[name]
                 return self._evaluate(self._tracer.step(site))
-        return self._namespace[name]
+        module = site.statement.cell.module
+        return vars(sys.modules[module])[name] if module else self._namespace[name]
 
 
 def head_of(site: Site, kind: type = ast.expr) -> list[Site]:

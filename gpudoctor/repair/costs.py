@@ -56,6 +56,9 @@ def consequences(plan: Plan, namespace: Mapping[str, object]) -> Iterator[str]:
         yield f"draws {names(drawn) or f'the numbers in {plan.redraws[0].place}'} at random again"
     for cell in dict.fromkeys(plan.cells[position].number for position in sorted(plan.approach.dropped_runs)):
         yield f"takes back cell [{cell}], which was run again straight away"
+    for step in replay.steps:
+        if file := step.statement.cell.written_file:
+            yield f"writes `{file}` again, as its edited cell would"
     new_work = [step for step in replay.steps if step.status == "unfinished"]
     if any("writes files" in step.footprint.effects for step in new_work):
         yield f"finishes cell [{new_work[0].statement.cell.number}], which writes files"

@@ -63,16 +63,17 @@ def missing_imports(code: str, namespace: Mapping[str, object]) -> str:
 def import_of(name: str, statement: Statement, history: History, namespace: Mapping[str, object]) -> str:
     """The import that a name needs if it is to be used at this statement. Empty if it needs none."""
     binders = [other for other in history.writers(name) if name in other.usage.binds]
-    if any(binder < statement for binder in binders):
+    if history.binding(name, statement):
         return ""
     if later := next((binder.node for binder in binders if binder.is_import), None):
         assert isinstance(later, ast.Import | ast.ImportFrom)
         own = copy.copy(later)
         own.names = [alias for alias in later.names if root_of(alias.asname or alias.name) == name]
         return ast.unparse(own)
-    if binders and not statement.is_definition:
+    if binders and (statement.cell.written_file or not statement.is_definition):
         raise Unwritable(f"`{name}` is made only further down the notebook")
-    return _IMPORTS.get(name, "") if name not in namespace or is_a(namespace[name], "module") else ""
+    is_free = name not in namespace or is_a(namespace[name], "module") or statement.cell.written_file
+    return _IMPORTS.get(name, "") if is_free else ""
 
 
 def unused_name(wanted: str, namespace: Mapping[str, object]) -> str:

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.repair import soundness
+from gpudoctor.repair.flow.values import NOTHING
 from gpudoctor.repair.frozen import TRAINS, frozen_steps
 from gpudoctor.repair.keras_state import half_built
 from gpudoctor.repair.recipe import Recipe
 from gpudoctor.repair.replay import Replay, Unsound
 from gpudoctor.repair.resume import CannotResume, Continuation, continuation
 from gpudoctor.repair.stack import levels_of
+from gpudoctor.repair.staleness import overlap
 from gpudoctor.repair.timeline import Approach, Step, edited_cells, timeline
 from gpudoctor.repair.tracing import Flow, Stop, trace
 from gpudoctor.repair.weights import Carry, carries
@@ -77,7 +79,11 @@ class _Planner:
     def best(self) -> Plan:
         flow = self._flow(Approach())
         undone = next((step for step in reversed(flow.steps) if step.status == "undone"), None)
-        if undone and undone.past.effects:
+        # A loop of single steps loses nothing by starting over, as the weights stay.
+        if undone and (
+            undone.past.effects - {TRAINS}
+            or (undone.past.effects and (undone.past.fits or self._failed_after_its_loops(undone)))
+        ):
             for rest in self._continuations():
                 with suppress(Unsound):
                     return self._either_way(Approach(resumes=True), rest=rest)
@@ -110,7 +116,7 @@ class _Planner:
         if repeated := self._repeated_runs(replay) - approach.dropped_runs:
             return self._attempt(replace(approach, dropped_runs=approach.dropped_runs | repeated), None, rest)
         soundness.check(replay, self._incident.changes_results)
-        if rest and (used := self._with_helpers(rest.relies_on) & _names_bound(replay)):
+        if rest and (used := _changed_among(self._with_helpers(rest.relies_on), replay)):
             raise Unsound(f"`{min(used)}` has changed since the finished part used it")
         return Plan(
             self._recipe, self._cells, approach, replay, carries(replay, self._namespace, rebuilt), rebuilt, rest
@@ -125,7 +131,10 @@ class _Planner:
         in_tracing = self._incident.in_tracing
         unusable = half_built(self._failed, self._namespace) if in_tracing else []
         binders = (flow.at_the_failure.binders.get(name) for name in unusable)
-        return Replay(flow, frozen, [flow.steps[binder] for binder in binders if binder is not None], in_tracing)
+        changed = [flow.steps[binder] for binder in binders if binder is not None]
+        for redone in (step for step in flow.steps if step.is_redone):  # it writes its checkpoints anew
+            changed += [step for step in flow.steps[redone.position + 1 :] if soundness.reads_from(step, redone)]
+        return Replay(flow, frozen, changed, in_tracing)
 
     def _only_makes_models(self, step: Step) -> bool:
         """Then its training can be left out, and the weights taken from today's models."""
@@ -170,26 +179,36 @@ class _Planner:
             with suppress(CannotResume):
                 yield continuation(self._levels, edited, this_pass, start)
 
+    def _failed_after_its_loops(self, undone: Step) -> bool:
+        return not any(loop in undone.past.effectful for loop in self._loops)
+
     def _check_may_start_over(self, undone: Step) -> None:
         """Training may start over, at a cost that the card states. Writes and commands may not."""
         if effects := sorted(undone.past.effects - {TRAINS}):
             raise Unsound(f"it would have to repeat the finished part of {undone.place}, which {effects[0]}")
 
-    def _with_helpers(self, names: set[str]) -> set[str]:
-        found, waiting = set(names), list(names)
+    def _with_helpers(self, keys: set[str]) -> set[str]:
+        found, waiting = set(keys), list(keys)
         while waiting:
-            binding = self._history.binding(waiting.pop(), self._failed)
-            new = (
-                set(map(root_of, binding.usage.deferred_reads)) - found if binding and binding.is_definition else set()
-            )
+            binding = self._history.binding(root_of(waiting.pop()), self._failed)
+            new = binding.usage.deferred_reads - found if binding and binding.is_definition else set()
             found |= new
             waiting += new
         return found
 
 
-def _names_bound(replay: Replay) -> set[str]:
-    finished = (step for step in replay.needed if step.status != "unfinished" and not step.statement.is_import)
-    return {name for step in finished for name in step.footprint.binds}
+def _changed_among(keys: set[str], replay: Replay) -> set[str]:
+    """Those of these names, or settings such as `CFG.batch`, that the replay gives another value."""
+    finished = [step for step in replay.needed if step.status != "unfinished" and not step.statement.is_import]
+    bound = {name for step in finished for name in step.footprint.binds}
+    mutations = [change for step in finished for change in step.footprint.mutations]
+    changed = set()
+    for key in keys:
+        name, _, member = key.partition(".")
+        stores = replay.flow.at_the_failure.values.get(name, NOTHING).stores
+        if name in bound or any(change.store in stores and overlap(change.key, member or None) for change in mutations):
+            changed.add(key)
+    return changed
 
 
 def _spoil_same_fault(flow: Flow) -> None:

@@ -110,7 +110,11 @@ def _drafts(changes: Sequence[Change], failed: Statement) -> dict[Statement, Dra
     inserts = [change for change in dict.fromkeys(changes) if isinstance(change, Insert)]
     touched = [change.statement for change in changes if isinstance(change, Replace | Enclose | Rerun)]
     touched += filter(None, (insert.after or insert.before for insert in inserts))
-    earliest = min(statement for statement in [*touched, failed] if not statement.is_import or statement is failed)
+    earliest = min(
+        statement
+        for statement in [*touched, failed]
+        if statement is failed or not (statement.is_import or statement.cell.written_file)
+    )
     for insert in sorted(inserts, key=lambda insert: not insert.first):
         if insert.after:
             drafts[insert.after].after.append(insert.code)

@@ -180,6 +180,8 @@ class Replay:
         for store in used:
             has_trained = any(change.manner == "train" for _, change in self._past_writes.get(store, ()))
             is_tied = has_trained and store.kind == "trainer" and is_new_model
+            # A checkpoint that has seen finished training must go on knowing the best score.
+            is_tied &= "ptimizer" in store.path or not self.finished_training(store)
             if is_tied or (step.is_redone and store in footprint.trained and store.kind in ("network", "trainer")):
                 self._need_creator(store)
         reads_new_values = any(binder in self._remade for binder in footprint.reads.values())

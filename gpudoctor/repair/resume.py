@@ -82,8 +82,8 @@ class _Rest:
 
     @property
     def relies_on(self) -> set[str]:
-        read = {root_of(key) for node in self.skipped for key in usage_of(_as_statement(node)).reads}
-        return read - self.old.local_names
+        read = {key for node in self.skipped for key in usage_of(_as_statement(node)).reads}
+        return {key for key in read if root_of(key) not in self.old.local_names}
 
     def statements(self) -> list[ast.stmt]:
         rest = self._from(0)

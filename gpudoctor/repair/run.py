@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import linecache
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,6 +15,7 @@ from gpudoctor.repair.actions import Action, Keep, KeepChance, Run, actions_of
 from gpudoctor.repair.checkpoints import Checkpoints
 from gpudoctor.repair.flow.values import Store
 from gpudoctor.repair.guard import Guard, Stopped
+from gpudoctor.repair.modules import load_again, write_again
 from gpudoctor.repair.plan import Plan
 from gpudoctor.repair.rescue import Rescue
 from gpudoctor.repair.resume import RESCUE
@@ -37,7 +39,9 @@ class Runner:
         self._actions = actions_of(plan, namespace)
         self.changed_in_place = dict(_changed_in_place(plan))
         self.transaction = Transaction(namespace, self.changed_in_place.items())
-        self.checkpoints = Checkpoints(plan.cells[plan.recipe.incident.at[0]].began, namespace)
+        # Work that goes on where it stopped repeats nothing, so its files are written as the user meant.
+        began = math.inf if plan.rest else plan.cells[plan.recipe.incident.at[0]].began
+        self.checkpoints = Checkpoints(began, namespace)
         self._guard = Guard(namespace)
         self.action: Action | None = None  # the one that is running, or that has failed
 
@@ -70,6 +74,10 @@ class Runner:
             left_out = copy_weights(self.transaction.before[action.name], self._namespace[action.name])
             if left_out and action.must_fit:
                 raise Stopped(f"the trained weights do not fit {names(left_out)} in the new `{action.name}`")
+        elif action.statement.cell.written_file:
+            self.transaction.also_undo(write_again(action.statement.cell))
+            with self._guard.watching(action.guard):
+                load_again(action.statement.cell)
         elif action.resumes:
             self._resume(action.statement)
         else:

@@ -12,7 +12,7 @@ _PURPOSES = {
     **dict.fromkeys(("epochs", "initial_epoch", "patience"), "epochs"),
     **dict.fromkeys(("batch_size", "validation_batch_size", "batch", "padded_batch"), "batch size"),
     **dict.fromkeys(("seed", "random_state"), "seed"),
-    "n_splits": "folds",
+    **dict.fromkeys(("n_splits", "test_size", "train_size", "nrows", "head", "sample", "take", "skip"), "rows"),
     "verbose": "output",
 }
 
@@ -37,6 +37,8 @@ def narrowed(change: Change, history: History) -> Change:
 
 def _purpose(site: Site) -> str:
     call = site.parent
+    if call and isinstance(call.node, ast.Slice) and call.parent and isinstance(call.parent.node, ast.Subscript):
+        return "rows" if not site.function and not hasattr(site.statement.node, "body") else ""
     if call is None or not call.callee:
         return ""
     keyword = next((name for name, value in call.keywords.items() if value == site), None)

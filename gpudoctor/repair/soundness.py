@@ -57,7 +57,7 @@ def _check_unwritten_files(replay: Replay) -> None:
     steps = replay.flow.steps
     unwritten = [step for step in skipped(replay) if replay.frozen[step] != TRAINS and step.footprint.files_written]
     for writer in unwritten:
-        readers = [step for step in steps[writer.position + 1 :] if _reads_from(step, writer)]
+        readers = [step for step in steps[writer.position + 1 :] if reads_from(step, writer)]
         reached = spread(steps, readers, (), replay.frozen).stale if readers else set()
         if any(step.status == "unfinished" or step.is_redone for step in reached):
             raise Unsound(f"it would have to repeat {writer.place}, which writes a file that is read later")
@@ -67,11 +67,11 @@ def _check_rewritten_files(replay: Replay) -> None:
     writers = [step for step in replay.flow.steps if step in replay.frozen and step.past.files_written]
     for reader in (step for step in replay.needed if step.status == "done" and step.footprint.files_read):
         for writer in writers:
-            if writer.position > reader.position and _reads_from(reader, writer):
+            if writer.position > reader.position and reads_from(reader, writer):
                 raise Unsound(f"{reader.place} would read a file that {writer.place} has changed since")
 
 
-def _reads_from(reader: Step, writer: Step) -> bool:
+def reads_from(reader: Step, writer: Step) -> bool:
     """Whether a path of the one lies in a path of the other, as far as the strings in them show."""
     written = writer.past.files_written | writer.footprint.files_written
     return any(read <= path or path <= read for read in reader.footprint.files_read for path in written if path)

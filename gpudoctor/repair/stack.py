@@ -79,6 +79,8 @@ def running_frames(error: BaseException | None, history: History) -> list[tuple[
     for frame, line in frames:
         code = frame.f_code
         place = history.locate(code.co_filename, line, code.co_name) if Frame(code.co_filename).in_a_cell else None
+        if place and code.co_name in ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>"):
+            continue
         if place and place[0].number and (found or is_top_level(frame)):
             found = [*([] if is_top_level(frame) else found), (frame, *place)]
         elif found and not Frame(code.co_filename).is_ours:

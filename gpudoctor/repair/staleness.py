@@ -81,7 +81,7 @@ def _new_values(step: Step) -> set[str]:
     """An edited import leaves most of its names as they were."""
     new, old = step.footprint.binds, step.past.binds
     same = {name for name, value in new.items() if value and value.path and value == old.get(name)}
-    return {*new, *old} - same if step.statement.is_import else {*new, *old}
+    return {*new, *old} - same if step.statement.is_import and not step.footprint.reads else {*new, *old}
 
 
 def _refers_to_remade(step: Step, remade: set[int | None], renewed_parts: Marks) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gpudoctor.repair.flow.values import Footprint
+from gpudoctor.repair.modules import as_statement
 from gpudoctor.repair.recipe import Order, Recipe
 from gpudoctor.repair.shortcuts import shortcut_for
 from gpudoctor.source.cell import Cell
@@ -86,6 +87,10 @@ def timeline(history: History, cells: list[Cell], recipe: Recipe, approach: Appr
 
 
 def _steps_of(history: History, cells: list[Cell], position: int, recipe: Recipe) -> Iterator[Step]:
+    if cells[position].written_file:
+        before, after = (as_statement(cell, position) for cell in (history.cells[position], cells[position]))
+        yield Step("done", before) if before.gist == after.gist else Step("changed", after, (before,))
+        return
     old = {statement.order[1]: statement for statement in history.statements(history.cells[position])}
     is_the_failed_cell = position == recipe.incident.at[0] and not recipe.incident.is_silent
     for new, ran, anchor in _pairs(old, cells[position], position, recipe):

@@ -50,6 +50,7 @@ class _Tracing:
         self._steps, self._namespace, self._failed, self._stop = steps, namespace, failed, stop
         self._reader = Reader(namespace)
         self._state = self._reader.state
+        self._has_edited_helpers = False
         self._arrays: dict[Store, Any] = {}
         self._last_binders = {
             name: step
@@ -91,6 +92,10 @@ class _Tracing:
             if step.status != "changed":
                 step.footprint = step.past if step.status == "broken" else Footprint()
                 return
+        if step.status == "done" and self._has_edited_helpers and step.statement.usage.calls:
+            before = self._names()
+            step.past = self._read_what_ran(step)
+            state.globals, state.binders = dict(before.values), dict(before.binders)
         formers = {**state.globals, **step.past.binds} if step.status in ("changed", "added") else {}
         step.footprint = footprint = state.begin(step.position)
         self._reader.read(step.statement.node)
@@ -102,14 +107,17 @@ class _Tracing:
                 state.globals[name] = footprint.binds[name] = _with_former(value, formers.get(name), step)
                 footprint.holds |= state.globals[name].reachable()
         if step.status == "done":
-            step.past = footprint
+            # It has had only the effects of its helpers as they were.
+            as_it_ran = step.past if self._has_edited_helpers and step.statement.usage.calls else footprint
+            step.past = replace(footprint, effects=as_it_ran.effects, files_written=as_it_ran.files_written)
+        self._has_edited_helpers |= step.status == "changed" and step.statement.is_definition
         for name in step.past.binds.keys() - footprint.binds.keys() & state.globals.keys():
             state.globals[name] = _with_former(state.globals[name], formers.get(name), step)
 
     def _read_what_ran(self, step: Step) -> Footprint:
         footprint = self._state.begin(step.position)
         self._reader.prefers_former = True
-        for statement in step.ran:
+        for statement in step.ran or [step.statement]:
             if statement.status == "done":
                 self._reader.read(statement.node)
             elif statement.node is self._failed.node and self._stop.node:
@@ -117,7 +125,7 @@ class _Tracing:
             else:
                 self._reader.read(statement.node, statement.node)
         self._reader.prefers_former = False
-        if step.ran[-1].status != "done" and not hasattr(step.ran[-1].node, "body"):
+        if step.ran and step.ran[-1].status != "done" and not hasattr(step.ran[-1].node, "body"):
             for name in step.ran[-1].usage.binds:
                 footprint.binds.pop(name, None)
         return footprint

@@ -12,6 +12,7 @@ import psutil
 
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.parse.frames import Frame
+from gpudoctor.probes.layers import steps_of
 
 _ABSENT = object()
 _LONGEST_WALKED = 10_000
@@ -38,6 +39,9 @@ class Transaction:
         """Let go of all but the old values of these names, which are those that the fix has bound."""
         self.before = {name: self.before.get(name, _ABSENT) for name in names}
 
+    def also_undo(self, put_back: Callable[[], object]) -> None:
+        self._restorers.append(put_back)
+
     def keep(self, name: str) -> None:
         value = self.before.get(name, _ABSENT)
         if value is _ABSENT:
@@ -55,11 +59,11 @@ class Transaction:
         return {name for name in names if self.before.get(name, _ABSENT) is not self._namespace.get(name, _ABSENT)}
 
     def has_trained(self, values: Iterable[Any]) -> bool:
-        """Whether an optimizer among these, or that of a model among them, has taken a step since."""
+        """Whether an optimizer among these, or that of a model among them, has trained since. It counts a failed step too."""
         optimizers = (attribute(value, "optimizer") if is_a(value, "Model") else value for value in values)
         known = {id(attribute(value, "optimizer") if is_a(value, "Model") else value) for value in self.before.values()}
         return any(
-            _steps_of(optimizer) > self._steps_taken.get(id(optimizer), sys.maxsize if id(optimizer) in known else 0)
+            steps_of(optimizer) - 1 > self._steps_taken.get(id(optimizer), sys.maxsize if id(optimizer) in known else 0)
             for optimizer in optimizers
         )
 
@@ -108,7 +112,7 @@ class Transaction:
                 remember(lambda: _reset_class(value, members))
                 return [member for name, member in members.items() if not name.startswith("__")]
         elif _has_state(value):
-            self._steps_taken[id(value)] = _steps_of(value)
+            self._steps_taken[id(value)] = steps_of(value)
             members = dict(vars(value))
             remember(lambda: _refill(vars(value), dict, members))
             return list(members.values())
@@ -133,13 +137,6 @@ class Transaction:
 def random_states() -> tuple[Any, Any]:
     numpy = sys.modules.get("numpy")
     return random.getstate(), numpy.random.get_state() if numpy and "numpy.random" in sys.modules else None
-
-
-def _steps_of(optimizer: Any) -> int:
-    steps: Any = (
-        attribute(optimizer, "iterations") if is_a(optimizer, "Optimizer", "BaseOptimizer", "OptimizerV2") else None
-    )
-    return int(steps.numpy()) if is_a(steps, "Variable", "KerasVariable") else 0
 
 
 def _is_keras(value: Any) -> bool:

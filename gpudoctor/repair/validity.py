@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.repair.costs import consequences
+from gpudoctor.repair.flow.values import Kind
 from gpudoctor.repair.plan import Plan, plan
 from gpudoctor.repair.recipe import Recipe
 from gpudoctor.repair.replay import Unsound
@@ -48,12 +49,23 @@ def _check_later_cells(planned: Plan) -> None:
     at_fault = [step for step in own if step.ran and step.ran[-1].order == planned.recipe.incident.at]
     read = {name for step in at_fault for name in step.footprint.reads}
     inspected = {store for step in at_fault for store, _ in step.footprint.inspects}
+    # A fix to the model alone holds whatever has become of the data.
+    touches_data = any(step in replay.changed for step in at_fault) or any(
+        step.status != "unfinished"
+        and any(value and value.has("data", "fixed") for value in step.footprint.binds.values())
+        and not step.statement.is_definition
+        for step in own
+    )
+    guarded: tuple[Kind, ...] = ("network", "data", "container", "fixed", "object") if touches_data else ("network",)
     for step in later:
         for name, value in step.past.binds.items():
-            is_an_input = name in read and (value is None or bool(value.stores))
+            is_an_input = name in read and (value is None or value.has(*guarded))
             if name in assigned or is_an_input:
                 raise Outdated(f"{step.place} has given `{name}` another value since")
-        if any(change.store in inspected and change.manner != "build" for change in step.past.mutations):
+        if any(
+            change.store in inspected and change.store.kind in guarded and change.manner != "build"
+            for change in step.past.mutations
+        ):
             raise Outdated(f"{step.place} has changed the model or its data since")
 
 

@@ -14,6 +14,7 @@ from gpudoctor.core.objects import distinct, is_a, is_top_level
 from gpudoctor.parse import Report
 from gpudoctor.parse.exception import chain_of
 from gpudoctor.parse.frames import Frame
+from gpudoctor.probes.layers import has_trained
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.keras_call import KERAS_METHODS, KerasCall, find_keras_call
 from gpudoctor.source.history import History
@@ -40,7 +41,7 @@ class Scene:
 
     @cached_property
     def code(self) -> Code:
-        own = {frame.f_code.co_name: frame.f_locals for frame in self.frames if frame.f_globals is self.namespace}
+        own = {frame.f_code.co_name: frame.f_locals for frame in self.frames if self._is_in_a_cell(frame)}
         frames = [Frame(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in self._stack]
         frames += _where_the_op_was_made(self.report.frames)
         return Code(self._history, self.namespace, self._history.places_of(frames), own, self.error)
@@ -77,6 +78,11 @@ class Scene:
     def is_training(self) -> bool:
         return self.call.trains if self.call else bool(self.code.calls("GradientTape"))
 
+    @property
+    def has_trained(self) -> bool:
+        """Whether one of the models had trained before the step that failed."""
+        return any(has_trained(model, failed_steps=self.is_training) for model in self.models)
+
     def involved(self, *classes: str) -> list[tuple[str, Any]]:
         """The user's variables of these library classes that the failed code uses, innermost first."""
         own = (frame for frame in reversed(self.frames) if frame.f_globals is self.namespace)
@@ -89,6 +95,11 @@ class Scene:
         for frame in reversed(self.frames):
             if not is_top_level(frame) and name in frame.f_locals:
                 yield frame.f_locals[name]
+
+    def _is_in_a_cell(self, frame: FrameType) -> bool:
+        """Or in a file that a cell has written."""
+        file = frame.f_code.co_filename
+        return frame.f_globals is self.namespace or (Frame(file).is_users and bool(self._history.locate(file, 1)))
 
     @cached_property
     def _names_used(self) -> list[str]:

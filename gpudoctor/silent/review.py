@@ -46,5 +46,5 @@ def review(
 
 
 def _diagnosis(scene: QuietScene, cause: Cause, finding: Finding) -> Diagnosis:
-    diagnosis = with_finding(of_cause(cause, "confirmed" if finding.confirmed else "likely"), finding)
+    diagnosis = with_finding(of_cause(cause, finding.confidence), finding)
     return replace(diagnosis, trigger="silent", failed_at=scene.code.failed_at, machine=scene.machine)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 import textwrap
 import warnings
@@ -14,6 +15,7 @@ from itertools import accumulate
 
 MAGIC = "_"  # the name that stands in the tree for a `!` or `%` line
 _PYTHON_CELL_MAGIC = re.compile(r"%%(?:time|capture|prun)\b.*\n(?:[ \t]*\n)*")
+_WRITEFILE = re.compile(r"%%(?:writefile|file) +([\w./-]+\.py) *\n")
 _TIMED_LINE = re.compile(r"^([ \t]*)%time ", re.M)
 _MAGIC_LINE = re.compile(r"([ \t]*(?:\w+(?:, *\w+)* *= *)?)[!%?]|([ \t]*)(?:\S+\?$|(?:pip|cd|ls|pwd|cat|mkdir)\b)")
 
@@ -44,6 +46,21 @@ class Cell:
     @property
     def body(self) -> list[ast.stmt]:
         return _parse(self.source)[1]
+
+    @cached_property
+    def written_file(self) -> str:
+        """The Python file that a `%%writefile` cell makes."""
+        header = _WRITEFILE.match(self.source) if "%%" in self.raw else None
+        return header[1] if header else ""
+
+    @property
+    def module(self) -> str:
+        """The name by which that file is imported. Its statements have names of their own, and not the kernel's."""
+        return os.path.basename(self.written_file).removesuffix(".py")
+
+    @property
+    def file_text(self) -> str:
+        return self.source.partition("\n")[2] + "\n"
 
     @property
     def python(self) -> str:
@@ -100,7 +117,7 @@ class Cell:
 @lru_cache(maxsize=4096)
 def _parse(source: str) -> tuple[str, list[ast.stmt]]:
     """Mask each magic with Python of the same width. A cell that is not Python has no statements."""
-    if _PYTHON_CELL_MAGIC.match(source):
+    if _PYTHON_CELL_MAGIC.match(source) or _WRITEFILE.match(source):
         source = "#" + source[1:]
     elif source.startswith("%%"):
         return "", []

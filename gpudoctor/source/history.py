@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 import linecache
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from gpudoctor.core.diagnosis import Location
 from gpudoctor.parse.frames import Frame
@@ -56,7 +58,7 @@ class History:
     def mentioning(self, word: str) -> Iterator[Statement]:
         """The statements that ran, or have yet to in the last cell, and whose cell holds this word."""
         for cell in self.cells:
-            if word in cell.raw:
+            if word in cell.raw and not cell.written_file:
                 yield from (it for it in self.statements(cell) if it.status == "done" or cell is self.cells[-1])
 
     def writers(self, name: str) -> list[Statement]:
@@ -67,13 +69,42 @@ class History:
         return self._writers[name]
 
     def binding(self, name: str, before: Statement) -> Statement | None:
-        return next((it for it in reversed(self.writers(name)) if it < before and name in it.usage.binds), None)
+        """A name that is imported from a `%%writefile` cell is followed into that."""
+        if before.cell.written_file:
+            return self._in_module(before.cell, name)
+        found = next((it for it in reversed(self.writers(name)) if it < before and name in it.usage.binds), None)
+        if found and isinstance(found.node, ast.ImportFrom) and (cell := self._module_cell(found.node.module, found)):
+            own_name = next(alias.name for alias in found.node.names if (alias.asname or alias.name) == name)
+            return self._in_module(cell, own_name) or found
+        return found
+
+    def member_binding(self, key: str, before: Statement) -> Statement | None:
+        """For "nets.build", the statement in the `%%writefile` cell that was imported as `nets`."""
+        name, _, member = key.partition(".")
+        found = self.binding(name, before) if member and self._modules else None
+        aliases = found.node.names if found and isinstance(found.node, ast.Import) else []
+        module = next((alias.name for alias in aliases if (alias.asname or alias.name) == name), None)
+        cell = self._module_cell(module, found) if found else None
+        return self._in_module(cell, member) if cell else None
+
+    @cached_property
+    def _modules(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.written_file]
+
+    def _module_cell(self, module: str | None, imported_by: Statement) -> Cell | None:
+        written = (cell for cell in reversed(self._modules) if self._positions[cell] < imported_by.order[0])
+        return next((cell for cell in written if cell.module == module), None)
+
+    def _in_module(self, cell: Cell, name: str) -> Statement | None:
+        return next((it for it in reversed(self.statements(cell)) if name in it.usage.binds), None)
 
     def providers(self, name: str, before: Statement) -> list[Statement]:
         """The statement that bound the name, and those that changed its value since. Imports need no replay."""
         binding = self.binding(name, before)
         if binding and binding.is_import:
             return []
+        if before.cell.written_file or (binding and binding.cell.written_file):
+            return [binding] if binding else []
         return [it for it in self.writers(name) if it < before and not (binding and it < binding)]
 
     def reach(self, statement: Statement) -> Reach:
@@ -92,10 +123,11 @@ class History:
         waiting = list(found)
         while waiting:
             statement = waiting.pop()
-            for name in self.reach(statement).names:
-                new = [it for it in self.providers(name, statement) if it not in found]
-                found.update(new)
-                waiting += new
+            reach = self.reach(statement)
+            sources = [it for name in reach.names for it in self.providers(name, statement)]
+            new = {*sources, *(it for it in reach.definitions if it.cell.written_file)} - found
+            found |= new
+            waiting += new
         return sorted(found)
 
     def locate(self, file: str, line: int, function: str = "<module>") -> tuple[Cell, int] | None:
@@ -119,14 +151,18 @@ class History:
         return list(filter(None, (self.locate(*frame) for frame in own)))
 
     def _follow_definitions(self, reach: Reach, statement: Statement) -> None:
-        followed: set[str] = set()
-        while names := reach.names - followed:
-            followed |= names
-            for binding in filter(None, (self.binding(name, statement) for name in sorted(names))):
-                if binding.is_definition:
-                    reach.definitions.append(binding)
-                    reach.reads |= binding.usage.deferred_reads
-                    reach.calls += binding.usage.deferred_calls
+        waiting = [(key, statement) for key in sorted(reach.reads, reverse=True)]
+        while waiting:
+            key, reader = waiting.pop()
+            binding = self.member_binding(key, reader) or self.binding(root_of(key), reader)
+            if binding and binding.is_definition and binding not in reach.definitions:
+                reach.definitions.append(binding)
+                reach.calls += binding.usage.deferred_calls
+                is_in_a_module = bool(binding.cell.written_file)
+                reach.reads |= set() if is_in_a_module else binding.usage.deferred_reads
+                waiting += [
+                    (it, binding if is_in_a_module else statement) for it in sorted(binding.usage.deferred_reads)
+                ]
 
     def _writes(self, statement: Statement, name: str) -> bool:
         usage = statement.usage
@@ -144,6 +180,9 @@ def _offset_in(cell: Cell, file: str, compiled: str) -> int | None:
     """How many of the cell's lines stand above the code that was compiled, if it came from this cell."""
     if "-fix" in file:
         return 0 if file.endswith(f"-fix{cell.digest}>") else None
+    if cell.written_file:
+        is_its_file = os.path.basename(file) == os.path.basename(cell.written_file)
+        return 1 if is_its_file and cell.file_text.strip() == compiled else None
     if cell.transformed.strip() == compiled:
         return 0
     is_its_body = cell.raw.startswith("%%") and cell.raw.rstrip().endswith(compiled[-200:])

@@ -61,7 +61,7 @@ def revise(statements: Sequence[Statement], drafts: dict[Statement, Draft]) -> R
     writer.finish(cell.source[position:])
 
     leading = cell.raw[: len(cell.raw) - len(cell.raw.lstrip("\r\n"))]
-    revised = Cell(0, writer.text)
+    revised = Cell(0, f"{writer.text}\n")
     if not revised.python.strip() and writer.text.strip():
         raise Unwritable(f"the edited cell is not valid Python:\n{writer.text}")
     return Revision(leading + writer.text, tuple(writer.source_of(*revised.span(node)) for node in revised.body))

@@ -15,6 +15,7 @@ from gpudoctor.source.statement import Definition, Statement
 from gpudoctor.source.usage import Function, callee_of, parameters_of
 
 _LONGEST_NAME = 40
+_PLAIN_STRING = re.compile(r"""(['"])([^'"\\]*)\1""")
 _NEEDS_NO_BRACKETS = ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.List | ast.ListComp | ast.Dict
 
 
@@ -226,6 +227,7 @@ class Site:
 
     def replace(self, text: str) -> Change:
         """Put other text here. Further lines of it are indented like this one."""
+        text = self._in_its_quotes(text)
         use = self.used_at._replace(*self.used_at._span, text) if self.used_at else None
         shortcut = Insert(f"{self.setter[0]} = {text}", after=self.setter[1]) if self.setter else None
         change = self._replace(*self._span, text.replace("\n", "\n" + self._indent))
@@ -290,6 +292,11 @@ class Site:
         text = "\n".join([*(it.text for it in line[: line.index(holder)]), code])
         text = "\n" + textwrap.indent(text, indent) + "\n" + indent
         return holder._replace(line[0]._span[0], holder._span[0], text if follows_header else text.lstrip())
+
+    def _in_its_quotes(self, text: str) -> str:
+        """A plain string that takes the place of another keeps the user's kind of quotes."""
+        own, new = _PLAIN_STRING.fullmatch(self.text), _PLAIN_STRING.fullmatch(text)
+        return f"{own[1]}{new[2]}{own[1]}" if own and new else text
 
     def _argument_spans(self) -> list[tuple[int, int]]:
         """Each argument's span, with any brackets of its own."""

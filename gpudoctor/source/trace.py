@@ -61,6 +61,8 @@ class Tracer:
                 yield part
                 if part.name and part.is_loaded:
                     waiting += [_entered(source, part) for source in reversed(self._sources(part, part.name))]
+                elif part.attr and (own := self._history.member_binding(part.text, self._moment(part))):
+                    waiting.append(_entered(site_of(own), part))
 
     def _sources(self, site: Site, name: str) -> list[Site]:
         """The statement or argument that bound the name, as seen from the site, then those that changed it."""
@@ -74,7 +76,8 @@ class Tracer:
             if isinstance(scope.node, Function) and any(it.arg == name for it in parameters_of(scope.node)):
                 passed = self._passed(scope, name)
                 return [passed, *later] if passed else []
-        return [site_of(it) for it in self._history.providers(name, self._moment(site))] + later
+        moment = site.statement if site.statement.cell.written_file else self._moment(site)
+        return [site_of(it) for it in self._history.providers(name, moment)] + later
 
     def _moment(self, site: Site) -> Statement:
         """The statement during which the site ran."""
@@ -123,6 +126,8 @@ class Tracer:
 
     def _member(self, site: Site, holder: Site) -> Site | None:
         member = member_of(site.node)
+        if holder.name and (own := self._history.member_binding(f"{holder.name}.{member}", self._moment(site))):
+            return _assigned(site_of(own), member or "")
         if holder.name == "self":
             owner = next((it for it in site.ancestors() if isinstance(it.node, ast.ClassDef)), None)
             return _last_assigned(owner.walk(ast.Assign), "self", member) if owner else None
@@ -221,7 +226,7 @@ def _assigned(source: Site, name: str) -> Site | None:
         if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
             for part, value in zip(target.elts, node.value.elts, strict=False):
                 if getattr(part, "id", None) == name:
-                    on_top = node is source.statement.node
+                    on_top = node is source.statement.node and not source.statement.cell.written_file
                     return replace(source.at(value), setter=(name, source.statement) if on_top else None)
     return None
 
@@ -243,7 +248,7 @@ def _last_assigned(statements: list[Site], holder: str, member: str | None) -> S
 
 def _can_be_set_alone(container: Site, value: Site, member: str) -> bool:
     """Whether `holder.member = …` does all that editing the value in place would."""
-    if container.function or value.function:
+    if container.function or value.function or value.statement.cell.written_file:
         return False
     around = site_of(value.statement)
     derived = isinstance(around.node, ast.ClassDef) and sum(it.name == member for it in around.walk(ast.Name)) > 1

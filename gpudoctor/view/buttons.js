@@ -67,10 +67,13 @@ function edit(from, to) {
   return to === 'old' ? 'Restored' : payload.state ? 'Edited' : 'Edited. Now use Restart and Run All.';
 }
 
+/* A number stands for another cell after a restart, so the cell is found by its text. */
 function show() {
-  const [{ old, ...place }] = payload.edits;
   const notebook = notebookAround(bar);
-  const cell = cellWith(notebook, place, old) ?? cellWith(notebook, place, place.new);
+  const [edit] = payload.edits ?? [];
+  const hasTheLine = (cell) => cell.read().replace(/^\s*\n/, '').split('\n')[payload.line - 1]?.trim().startsWith(payload.source);
+  const cells = edit ? [cellWith(notebook, edit, edit.old) ?? cellWith(notebook, edit, edit.new)] : notebook.cells().filter(hasTheLine);
+  const cell = cells.find((each) => each?.number === payload.number) ?? cells[0];
   cell?.show();
   return cell ? '' : 'That cell has been changed since.';
 }

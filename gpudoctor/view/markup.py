@@ -79,7 +79,11 @@ def item(value: card_rows.Item) -> str:
         return f"<div>{sentence(value)}</div>"
     if isinstance(value, Location):
         source = f"&ensp;{_code(one_line(value.source.strip()))}" if value.source.strip() else ""
-        return f"<div>{_prose(one_line(str(value)))}{source}</div>"
+        is_in_a_cell = value.cell is not None and bool(source)
+        show = (
+            buttons({"show": "Show"}, number=value.cell, line=value.line, source=value.source) if is_in_a_cell else ""
+        )
+        return f'<div class="gd-place"><span>{_prose(one_line(str(value)))}{source}</span>{show}</div>'
     if isinstance(value, Candidate):
         summary, check = card_rows.candidate_lines(value)
         return f'<div class="gd-option">{sentence(summary)}{aside(check)}</div>'

@@ -81,7 +81,7 @@ def test_on_colab_a_widget_runs_the_fix_once(kernel):
         runs = []
         card = cards.show(replace(DIAGNOSIS, fixes=(Fix("Count", "cards.settle(); runs.append(1)"),)))
     """)
-    assert "Insert cell" not in shown.shown("text/html")[0]
+    assert "Insert and run" not in shown.shown("text/html")[0]
     assert kernel.value("runs") == []
     click(kernel, shown, "Run fix 1")
     click(kernel, shown, "Run fix 1")

@@ -6,4 +6,4 @@ def test_keras_is_found_before_tf_keras_is_touched(start_kernel):
         "run = model.fit(np.ones((2, 1)), np.ones(2), verbose=0)",
         "best = min(run.history['mean_absolute_error'])",
     )
-    assert found.fixes[0].code == "best = min(run.history['mae'])"
+    assert found.fixes[0].edits[0].new == "best = min(run.history['mae'])"

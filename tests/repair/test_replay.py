@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 from scripted import Script, statements
 
 from gpudoctor.source.changes import Insert
 
+HUB = SimpleNamespace(get_file=abs)
 NEED = "def need(n):\n    assert n == 9\n    return n"
 
 
@@ -68,23 +71,25 @@ def test_magics_are_kept_in_the_failed_cell_and_not_repeated_from_earlier_ones()
 def test_writes_downloads_and_training_are_never_repeated(tmp_path):
     script = Script(
         NEED,
-        "class Net:\n    def train_on_batch(self, n): pass\nnet = Net()\ndef get_file(n): return n",
-        f"N = 3\nnet.train_on_batch(N)\nopen({str(tmp_path / 'out')!r}, 'w').write(str(N))\ndata = get_file(N)",
-        "need(N), net, data",
+        f"N = 3\nnet.train_on_batch(N)\nopen({str(tmp_path / 'out')!r}, 'w').write(str(N))\nhub.get_file(N)",
+        "need(N), net",
+        net=SimpleNamespace(train_on_batch=abs),
+        hub=HUB,
     )
     fix = script.set("need", "9")
-    assert statements(fix) == "N = 9\nneed(N), net, data"
+    assert statements(fix) == "N = 9\nneed(N), net"
     assert fix.consequences == (
-        "does not repeat cell [3], line 2, which trains",
-        "does not repeat cell [3], line 4, which downloads",
+        "does not repeat cell [2], line 2, which trains",
+        "does not repeat cell [2], line 3, which writes files",
+        "does not repeat cell [2], line 4, which downloads",
     )
 
 
 def test_a_change_that_needs_a_download_repeated_is_an_edit_and_a_restart():
-    script = Script(NEED, "def get_file(n): return n", "data = get_file(abs(3))", "need(data)")
+    script = Script(NEED, "data = hub.get_file(abs(3))", "need(data)", hub=HUB)
     fix = script.set("abs", "9")
-    assert (fix.code, fix.edits[0].new) == ("", "data = get_file(abs(9))")
-    assert "Restart and Run All" in fix.runs and "cell [3], line 1, which downloads" in fix.runs
+    assert (fix.code, fix.edits[0].new) == ("", "data = hub.get_file(abs(9))")
+    assert "Restart and Run All" in fix.runs and "cell [2], line 1, which downloads" in fix.runs
 
 
 def test_derived_numbers_are_refreshed_even_if_the_failed_cell_does_not_use_them():
@@ -143,7 +148,11 @@ def test_making_an_object_does_not_count_as_running_its_methods():
 
 def test_a_tape_that_was_used_up_is_recorded_again():
     script = Script(
-        NEED, "class Tape:\n    def gradient(self, n): return n", "tape = Tape()", "g = tape.gradient(3)", "need(g)"
+        NEED,
+        "class Tape:\n    uses = 0\n    def gradient(self, n):\n        self.uses += 1\n        return n",
+        "tape = Tape()",
+        "g = tape.gradient(3)",
+        "need(g)",
     )
     assert statements(script.set("gradient", "9")) == "tape = Tape()\ng = tape.gradient(9)\nneed(g)"
 
@@ -185,9 +194,9 @@ def test_a_subclassed_model_keeps_its_training(notebook):
         """,
         "unseen = np.arange(9)\nmodel.predict(unseen, verbose=0)",
     )
-    notebook.run("before = model.get_weights()[0]")
+    before = notebook.value("model.table.embeddings")
     notebook.apply(found)
-    assert notebook.value("[len(model.get_weights()[0]), (model.get_weights()[0][:3] == before).all()]") == [9, True]
+    assert notebook.value("[model.table.input_dim, model.table.embeddings[:3]]") == [9, before]
 
 
 def test_a_fix_says_when_it_takes_one_of_the_users_names():

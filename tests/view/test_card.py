@@ -6,9 +6,11 @@ from html.parser import HTMLParser
 from records import CHECKUP, DIAGNOSIS, FIX, MACHINE, MARKUP, SILENT, with_text_everywhere
 
 from gpudoctor.core.checkup import Checkup, Link
+from gpudoctor.core.diagnosis import Edit, Fix
 from gpudoctor.core.machine import Machine
 from gpudoctor.view.card import card_html, checkup_html, reading_html, report_html, transcript_html
-from gpudoctor.view.highlight import code_block
+from gpudoctor.view.fixes import fix_html
+from gpudoctor.view.highlight import code_block, diff_block
 from gpudoctor.view.plot import CellStart, Sample, plot_html
 
 
@@ -75,12 +77,24 @@ def test_a_gpus_lines_share_a_colour():
     assert "stroke-dasharray" in busy and "stroke-dasharray" not in memory
 
 
-def test_buttons_carry_the_exact_code_and_suit_the_host():
-    single = replace(DIAGNOSIS, fixes=(replace(FIX, code="a = '\r\udcff</div>'\n"),))
-    with_insert, without = Parsed(card_html(single, insert=True)), Parsed(card_html(single, insert=False))
-    assert with_insert.values("data-action") == ["run", "insert", "copy"]
-    assert without.values("data-action") == ["copy"]
-    assert json.loads(without.values("data-code")[0]) == single.fixes[0].code
+def actions_of(fix, can_edit=True):
+    return [action for action in Parsed(fix_html(1, fix, can_edit, True)).values("data-action") if action != "show"]
+
+
+def test_buttons_suit_the_fix_and_the_host():
+    plain = Fix("Install", "%pip list")
+    assert actions_of(FIX) == ["copy", "apply", "insert", "copy"]  # the first copies the corrected cell
+    assert actions_of(FIX, can_edit=False) == ["copy", "insert", "copy"]
+    assert actions_of(replace(FIX, grade="guess")) == ["copy", "insert", "copy"]
+    assert actions_of(replace(FIX, code="")) == ["copy", "edit"]
+    assert actions_of(plain) == ["run", "insert", "copy"]
+
+
+def test_buttons_carry_the_exact_text():
+    text = "a = '\r\udcff</div>'\n"
+    fix = replace(FIX, code=text, edits=(Edit("", text),))
+    cell, code = map(json.loads, Parsed(fix_html(1, fix, False, True)).values("data-payload"))
+    assert cell["code"] == code["code"] == code["edits"][0]["new"] == text
 
 
 def test_only_the_best_fix_is_open_and_none_on_a_compact_card():
@@ -90,13 +104,12 @@ def test_only_the_best_fix_is_open_and_none_on_a_compact_card():
 
 
 def test_highlighting_marks_changed_lines_and_changes_no_text():
-    assert code_block("a = 1\nb\n", [2]).count("gd-changed") == 1
-    assert ')">b\n</span>' in code_block("a = 1\nb\n", [2])
+    assert Parsed(diff_block([("-", "a = 1"), ("+", "a = <b>")])).text == "- a = 1\n+ a = <b>\n"
     rng = random.Random(0)
     pieces = ["def ", "f", "(", "'", '"""', "\n", "\t", "# <b>", "&lt;", "1e3", "\\", "%pip", 'f"{', "é", " "]
     for _ in range(200):
         code = "".join(rng.choices(pieces, k=20)).rstrip()
-        assert Parsed(code_block(code, [1, 3])).text == code + "\n"
+        assert Parsed(code_block(code)).text == code + "\n"
 
 
 def test_the_plot_has_a_line_for_each_reading_a_gap_for_a_failed_one_and_the_cells():

@@ -24,8 +24,10 @@ def test_the_card_shows_every_part_but_the_raw_error():
         "`ids` 3.0 GiB (array)",
         f"Fix 1  {FIX.title}",
         *FIX.consequences,
-        *FIX.code.splitlines(),
-        "make it in cell [3], line 2",
+        "[exact]",
+        "cell [3]  - rows = 500",
+        f"+ {FIX.edits[0].new}",
+        FIX.runs,
         "Check 2  Count the ids",
         *DIAGNOSIS.remedies,
     ]:

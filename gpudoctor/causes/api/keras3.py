@@ -79,6 +79,7 @@ def _without_compiling(scene: Scene) -> Finding | None:
         evidence=[f"`{path}` is sound: only its `compile` settings cannot be read back." if settings else ""],
         fixes=[code.fix("Load it with `compile=False`", changes, consequences=[outcome])],
         set_in=load.location,
+        from_source=True,
     )
 
 

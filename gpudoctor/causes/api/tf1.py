@@ -61,6 +61,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     return Finding(
         evidence=[_NEEDS_A_GRAPH + ".", changes_made(proposals) if proposals else ""],
         fixes=fixes if uses.calls("run", "eval") else fixes[1:],  # later cells will add to the graph and run it
+        from_source=True,
     )
 
 

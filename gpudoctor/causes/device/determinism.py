@@ -42,7 +42,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
             without_xla(scene) if scene.report.has("XLA implementation", "tf2xla", "HLO instruction") else None,
             code.fix("Turn op determinism off, keeping the seeds", off, consequences=varies),
         ]
-    return Finding(evidence=evidence, fixes=fixes, set_in=site.location if site else None)
+    return Finding(evidence=evidence, fixes=fixes, set_in=site.location if site else None, from_source=True)
 
 
 def _users_seed(scene: Scene) -> str | None:

@@ -35,7 +35,9 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         loop = (
             f"for gpu in {config}.list_physical_devices('GPU'):\n    {config}.experimental.set_memory_growth(gpu, True)"
         )
-        return Finding(fixes=[code.fix("Turn memory growth on for every GPU", Insert(loop, first=True))])
+        return Finding(
+            fixes=[code.fix("Turn memory growth on for every GPU", Insert(loop, first=True))], from_source=True
+        )
     setting = code.failing_call(*_SETTINGS)
     if setting is None:
         return None
@@ -45,6 +47,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         [f"It had started by {first.location}: `{shorten(first.text, 80)}`." if first else ""],
         [_for_the_top(scene)],
         set_in=setting.location,
+        from_source=True,
     )
 
 

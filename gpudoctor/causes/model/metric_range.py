@@ -69,6 +69,7 @@ def _in_custom_loop(scene: Scene) -> Finding | None:
         f"The metric needs probabilities, but `{name_at(scores, 'y_pred')}` holds logits, outside 0 to 1",
         fixes=[code.fix("Give the metric probabilities", scores.wrap(f"{squash}(", ")"))],
         set_in=scores.location,
+        from_source=True,
     )
 
 
@@ -85,6 +86,7 @@ def _in_own_metric(scene: Scene) -> Finding | None:
         f"`{function.defines}` needs probabilities, but {heads[0].title} gives logits",
         fixes=[code.fix("Give the metric probabilities", first.precede(f"{scores} = {_squash(scene)}({scores})"))],
         set_in=function.location,
+        from_source=True,
     )
 
 

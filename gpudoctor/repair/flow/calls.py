@@ -139,7 +139,7 @@ class LibraryCalls:
             self._use(call.arguments)
             state.mutate(receiver, library.SETTERS[name], "set")
             if name == "compile":
-                state.put(receiver, "compile", join(map(_without_data, call.arguments)), replacing=True)
+                state.put(receiver, "optimizer", join(map(_without_data, call.arguments)), replacing=True)
             return receiver if name == "fit" else whole(state.make("data", call.node))
         if name in library.WEIGHT_READERS and receiver.has("network"):
             self._use(call.arguments)
@@ -212,6 +212,7 @@ class LibraryCalls:
         if state.is_deferred:
             return NOTHING
         state.cause("trains")
+        state.footprint.files_written |= {call.keywords.get("callbacks", NOTHING).words} - {frozenset()}
         state.footprint.fits |= call.name.startswith("fit")
         reachable = {store for value in call.operands for store in value.reachable()}
         trained = {store for store in reachable if store.kind in ("network", "trainer")} | receiver.stores

@@ -13,6 +13,7 @@ from gpudoctor.repair.flow.call import Call
 from gpudoctor.repair.flow.calls import LibraryCalls
 from gpudoctor.repair.flow.state import State
 from gpudoctor.repair.flow.values import NOTHING, Body, Kind, Scope, Store, Value, join, key_of, whole, words_of
+from gpudoctor.repair.modules import module_name
 from gpudoctor.source.cell import MAGIC
 from gpudoctor.source.usage import Function, callee_of
 
@@ -159,6 +160,9 @@ class Reader:
             top = alias.name.partition(".")[0]
             path = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
             is_renamed = alias.asname or isinstance(node, ast.ImportFrom)
+            module = module_name(node.module or "" if isinstance(node, ast.ImportFrom) else alias.name)
+            if module in self.state.globals:
+                self.state.load(module)
             if alias.name != "*":
                 self._bind(alias.asname or top, Value(path=path if is_renamed else top))
 
@@ -401,9 +405,7 @@ class Reader:
         if receiver.path and not receiver.stores:
             return Value(path=f"{receiver.path}.{name}")
         own = [store for store in receiver.stores if store.made_from or store.bases or name in store.fields]
-        members = join(self.state.field_of(store, name, only_named=True) for store in own)
-        is_a_setting = name in library.SETTERS and not any(store.body for store in members.stores)
-        return NOTHING if is_a_setting else members
+        return join(self.state.field_of(store, name, only_named=True) for store in own)
 
     def _call_store(self, store: Store, call: Call, receiver: Value | None) -> Value:
         if store.body is None:
@@ -419,7 +421,7 @@ class Reader:
         is_trainer = is_keras and bool(re.search("Callback|callbacks|ptimizer", kind_of.path))
         is_network = is_keras and not re.search("Sequence|PyDataset|Loss|Schedule", kind_of.path)
         kind: Kind = "trainer" if is_trainer else "network" if is_network else "container"
-        store = self.state.make(kind, call.node, part=kind_of)
+        store = self.state.make(kind, call.node, kind_of.path, part=kind_of)
         store.made_from = kind_of
         store.hold("<class>", whole(kind_of))
         initialisers = [

@@ -86,6 +86,7 @@ SCENARIOS = {
         """,
         "`Dense`",
         "len(model.trainable_weights) == 4 and np.array_equal(model(X), model(X))",
+        confidence="likely",
     ),
     "a variable that is only read": broken(
         """
@@ -97,6 +98,7 @@ SCENARIOS = {
         """,
         "`weigh`",
         "np.allclose(result, X * [1, 2, 3, 4])",
+        confidence="likely",
     ),
     "one step for two optimizers": broken(
         """
@@ -115,6 +117,7 @@ SCENARIOS = {
         """,
         "`step`",
         "int(slow.iterations) == 2",
+        confidence="likely",
     ),
     "one step for two models": broken(
         """
@@ -132,6 +135,7 @@ SCENARIOS = {
         """,
         "`step`",
         "steps == [1, 1]",
+        confidence="likely",
     ),
     "a layer made in a traced function": Scenario(
         """
@@ -143,6 +147,7 @@ SCENARIOS = {
         """,
         "makes a new `Dense`",
         "np.array_equal(out, project(X))",
+        confidence="likely",
     ),
     "a layer made in a model without init": Scenario(
         """
@@ -156,6 +161,7 @@ SCENARIOS = {
         """,
         "makes a new `Dense`",
         "len(model.weights) == 2",
+        confidence="likely",
     ),
     "a running total in a traced function": Scenario(
         """
@@ -169,6 +175,7 @@ SCENARIOS = {
         """,
         "new variable",
         "out == 3",
+        confidence="likely",
     ),
     "the length of a symbolic batch": Scenario(
         """

@@ -271,7 +271,7 @@ shape = build().output_shape
 model.weight = 2
 frame = {'acc': model.weight}['acc']"""
     diagnosis = notebook.diagnose(MODEL, "one = tf.onez(1)" + sound)
-    assert diagnosis.fixes[0].code.split() == ("one = tf.ones(1)" + sound).split()
+    assert diagnosis.fixes[0].edits[0].new == "one = tf.ones(1)" + sound
 
 
 def test_validation_data_that_was_given_is_not_called_missing(notebook):

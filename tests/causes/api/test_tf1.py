@@ -44,6 +44,7 @@ SCENARIOS = {
         """,
         "tf.placeholder",
         "losses[-1] < losses[0] and tf.executing_eagerly()",
+        confidence="likely",
     ),
     "a session on tensors from an earlier cell": broken(
         """
@@ -53,6 +54,7 @@ SCENARIOS = {
         """,
         "graph code",
         "result == 5",
+        confidence="likely",
     ),
     "a one-shot iterator": broken(
         """

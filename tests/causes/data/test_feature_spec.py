@@ -156,6 +156,7 @@ def test_a_tensor_serialized_with_another_dtype(notebook):
         "ds = tf.data.Dataset.from_tensors(tf.io.serialize_tensor(np.array([0.5, 2])))",
         "ds = ds.map(lambda record: tf.io.parse_tensor(record, out_type=tf.float32))",
         "x = next(iter(ds))",
+        confidence="likely",
     )
     assert notebook.value("[x, x.dtype.name]") == [[0.5, 2], "float32"]
 
@@ -178,13 +179,13 @@ def test_a_renamed_key_that_another_function_takes_out(notebook):
 )
 def test_a_parser_for_one_record_after_batch(notebook, function, last):
     batched = "write_records('a.tfrec')\nds = tf.data.TFRecordDataset('a.tfrec').batch(4)"
-    repaired(notebook, CAUSE, batched, f"ds = ds.map({function})\n{TAKE}")
+    repaired(notebook, CAUSE, batched, f"ds = ds.map({function})\n{TAKE}", confidence="likely")
     assert notebook.value("x[3]") == last
 
 
 def test_the_parser_is_given_file_names(notebook):
     listed = "ds = tf.data.Dataset.list_files('*.tfrec').map(parse).batch(4)"
-    repaired(notebook, CAUSE, "write_records('a.tfrec', 4, 'GZIP')", listed, TAKE)
+    repaired(notebook, CAUSE, "write_records('a.tfrec', 4, 'GZIP')", listed, TAKE, confidence="likely")
     assert notebook.value("y") == [0, 1, 2, 3]
 
 

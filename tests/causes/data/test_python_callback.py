@@ -25,6 +25,7 @@ SCENARIOS = {
         """,
         "needs a function",
         "len(list(ds)) == len(list(ds)) == 20",
+        confidence="likely",
     ),
     "a_missing_channel_axis": Scenario(
         """
@@ -36,6 +37,7 @@ SCENARIOS = {
         """,
         "yields shape (8, 8)",
         "np.array_equal(out, images[..., :1])",
+        confidence="likely",
     ),
     "images_larger_than_the_model_takes": Scenario(
         """
@@ -49,6 +51,7 @@ SCENARIOS = {
         """,
         "resizes the images",
         "out.shape == (20, 48)",
+        confidence="likely",
     ),
     "batches_declared_as_samples": Scenario(
         """
@@ -59,6 +62,7 @@ SCENARIOS = {
         """,
         "output_shapes",
         "np.array_equal(out[0][0], X) and np.array_equal(out[0][1], y)",
+        confidence="likely",
     ),
     "class_names_for_ids": Scenario(
         """
@@ -82,6 +86,7 @@ SCENARIOS = {
         """,
         "`Tout` declares `int32`",
         "out == [0.5]",
+        confidence="likely",
     ),
     "a_tensor_as_a_key": Scenario(
         """

@@ -69,7 +69,7 @@ def test_a_file_that_is_cut_short_needs_no_copy(notebook, compression):
         f"ds = tf.data.TFRecordDataset(['a', 'b'], {compression!r}).batch(4)",
         "total = sum(len(batch) for batch in ds)",
     )
-    assert "gpudoctor" not in found.fixes[0].code and notebook.value("total") == 11
+    assert "gpudoctor" not in found.fixes[0].edits[0].new and notebook.value("total") == 11
 
 
 def test_nothing_readable_gets_no_repair(notebook):

@@ -16,6 +16,7 @@ SCENARIOS = {
         """,
         "enable_op_determinism",
         "sorted(order) == list(range(6)) and context.global_seed() == 11",
+        confidence="likely",
     ),
     "an op that always varies": broken(
         """
@@ -25,6 +26,7 @@ SCENARIOS = {
         """,
         "differ slightly",
         "now > 0",
+        confidence="likely",
     ),
 }
 

@@ -28,14 +28,15 @@ def test_near_miss(text):
     assert getattr(gpudoctor.explain(text), "cause", None) != CAUSE
 
 
-def test_the_fix_works_as_the_first_cell_of_a_new_kernel(notebook, start_kernel):
+def test_the_fix_moves_the_setting_up_for_a_new_kernel(notebook, start_kernel):
     diagnosis = notebook.diagnose(
         "THREADS = 3\ntf.ones(2)", "tf.config.threading.set_inter_op_parallelism_threads(THREADS)"
     )
+    (fix,) = diagnosis.fixes
     assert diagnosis.cause == CAUSE and "tf.ones(2)" in diagnosis.text
-    assert "restart" in notebook.apply(diagnosis).stream()
+    assert not fix.code and "Restart and Run All" in fix.runs
     restarted = start_kernel()
-    restarted.apply(diagnosis)
+    restarted.run(*(edit.new for edit in fix.edits))
     assert restarted.value("tf.config.threading.get_inter_op_parallelism_threads()") == 3
 
 
@@ -56,6 +57,6 @@ def test_memory_growth_on_one_of_two_gpus(start_kernel):
         "tf.config.experimental.set_memory_growth(gpus[0], True)",
         "options = context.context().config.gpu_options",
     )
-    assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "confirmed")
+    assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "likely")
     kernel.apply(diagnosis)
     assert kernel.value("options.allow_growth")

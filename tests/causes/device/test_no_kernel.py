@@ -16,6 +16,7 @@ SCENARIOS = {
         """,
         "space_to_depth|NCHW",
         "packed.shape == (2, 12, 2, 2) and np.array_equal(packed[:, :3], images[:, :, ::2, ::2])",
+        confidence="likely",
     ),
     "half precision": broken(
         """

@@ -10,10 +10,11 @@ DEVICE = "/job:localhost/replica:0/task:0/device"
 COPY = f"Failed copying input tensor from {DEVICE}:CPU:0 to {DEVICE}:GPU:0 in order to run _EagerConst: "
 MESSAGE = COPY + "Dst tensor is not initialized."
 FAIL_ONCE = f"""
-faults = [tf.errors.InternalError(None, None, {MESSAGE!r})]
+import os
 def once(value):
-    if faults:
-        raise faults.pop()
+    if not os.path.exists('failed'):
+        os.mkdir('failed')
+        raise tf.errors.InternalError(None, None, {MESSAGE!r})
     return value
 X, y = rng.random((40, 3)), rng.random(40)
 """
@@ -39,7 +40,7 @@ def test_fit_streams_the_same_examples(notebook, arguments, steps):
 
 def test_a_pipeline_is_built_in_ram(notebook):
     found = notebook.diagnose(FAIL_ONCE, "ds = tf.data.Dataset.from_tensor_slices(once(X)).batch(4)")
-    assert found.fixes[0].code.startswith('with tf.device("/CPU:0"):\n    ds = ')
+    assert found.fixes[0].edits[0].new.startswith('with tf.device("/CPU:0"):\n    ds = ')
     notebook.apply(found)
     assert notebook.value("len(ds)") == 10
 

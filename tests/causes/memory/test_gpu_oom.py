@@ -70,6 +70,7 @@ def test_a_batch_set_in_a_helper_with_literal_steps(limited):
     limited.apply(found)
     assert limited.value("history.params['steps']") == 8
     if limited.value("hasattr(keras, 'ops')"):
+        limited.run("%gpudoctor undo")
         limited.apply(found, 2)
         assert limited.value("model.optimizer.gradient_accumulation_steps") == 8
 
@@ -126,7 +127,7 @@ def test_a_fix_frees_the_failed_cells_tensors_first(limited):
         "def embed(x):\n    cache = tf.ones((30, 1 << 20))\n    return model(x)",
         "parts = [embed(X[at:at + BATCH]) for at in range(0, 64, BATCH)]",
     )
-    assert '"free"' in found.fixes[0].code.split("\n")[0]
+    assert found.fixes[0].code.split("\n")[1].startswith("%gpudoctor free")
     limited.apply(found)
     assert limited.value("sum(map(len, parts))") == 64
 
@@ -175,6 +176,7 @@ def test_a_loader_that_batches_by_default(notebook):
     assert "`batch_size` at 32" in found.headline and "batch_size=8" in found.fixes[0].code
     notebook.apply(found)
     if notebook.value("hasattr(keras, 'ops')"):
+        notebook.run("%gpudoctor undo")
         notebook.apply(found, 2)
         assert notebook.value("[optimizer.gradient_accumulation_steps, float(optimizer.learning_rate)]") == [4, 0.5]
 

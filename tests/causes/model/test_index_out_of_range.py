@@ -42,7 +42,7 @@ def test_the_true_maximum_and_a_setting_in_a_class(notebook):
     )
     assert (found.headline, found.confidence) == ('Embedding "w" has 50 rows, but `X` holds ids up to 77', "confirmed")
     assert (found.set_in.source, found.failed_at.line) == ("words = 50", 2)
-    assert found.fixes[0].code.startswith("Settings.words = int(X.max()) + 1\nnet = build()\nhistory = net.fit(")
+    assert "    words = " in found.fixes[0].edits[0].new and "\nSettings.words = " in found.fixes[0].code
     notebook.apply(found)
     assert notebook.value("net.layers[0].input_dim") == 78
 
@@ -74,7 +74,7 @@ def test_a_pipeline_and_a_vocabulary_that_is_off_by_one(notebook):
         f"model = keras.Sequential([layers.Embedding(size, 2), {HEAD}])\nmodel.compile('sgd', 'mse')",
         "model.fit(ds, verbose=0)",
     )
-    assert found.fixes[0].code.startswith("size = len(index) + 1\n")
+    assert found.fixes[0].edits[0].new.endswith("size = len(index) + 1")
     notebook.apply(found)
 
 

@@ -18,7 +18,28 @@ SCENARIOS = {
         loss = model.evaluate(X, df.stars)
         """,
         "1 to 3",
-        "model.output_shape == (None, 3) and df.stars.min() == 1",
+        "model.output_shape == (None, 4) and df.stars.min() == 1",
+    ),
+    "predictions_that_the_notebook_maps_back": Scenario(
+        """
+        model = stack((4,), layers.Dense(3, activation="softmax"))
+        model.compile("adam", "sparse_categorical_crossentropy")
+        model.fit(X, y + 1)
+        stars = model.predict(X).argmax(1) + 1
+        """,
+        "1 to 3",
+        "model.output_shape == (None, 3) and set(stars) <= {1, 2, 3}",
+    ),
+    "predictions_get_the_users_labels": Scenario(
+        """
+        sizes = y * 10 + 10
+        model = stack((4,), layers.Dense(3, activation="softmax"))
+        model.compile("adam", "sparse_categorical_crossentropy")
+        model.fit(X, sizes)
+        guess = np.argmax(model.predict(X), axis=1)
+        """,
+        "10, 20 and 30",
+        "set(guess) <= {10, 20, 30}",
     ),
     "labels_with_gaps_in_a_pipeline": Scenario(
         """

@@ -18,6 +18,7 @@ SCENARIOS = {
         """,
         "`gap`|logits",
         '0.5 < history.history["gap"][0] <= 1',
+        confidence="likely",
     ),
     "logits_in_a_custom_loop": Scenario(
         """
@@ -27,6 +28,7 @@ SCENARIOS = {
         """,
         "`logits`",
         "float(recall.result()) == 1",
+        confidence="likely",
     ),
     "logits_with_mean_iou": Scenario(
         """

@@ -82,6 +82,7 @@ SCENARIOS = {
         """,
         "leaves TensorFlow",
         "np.isclose(loss, (X**2).sum(1).max()) and w != 1",
+        confidence="likely",
     ),
     "a_threshold_in_a_loss": Scenario(
         """
@@ -93,6 +94,7 @@ SCENARIOS = {
         """,
         "hard threshold",
         "loss(tf.ones(1), tf.constant([0.75])) == 0.0625",
+        confidence="likely",
     ),
     "a_threshold_on_logits": Scenario(
         """
@@ -104,6 +106,7 @@ SCENARIOS = {
         """,
         "hard threshold",
         "0 <= loss(tf.ones(1), tf.constant([9.0])) < 0.01",
+        confidence="likely",
     ),
     "the_best_class_as_a_number": Scenario(
         """
@@ -115,6 +118,7 @@ SCENARIOS = {
         """,
         "gives an index",
         "loss(tf.zeros(1), tf.constant([[0.0, 0, 1]])) == 2",
+        confidence="likely",
     ),
     "a_model_that_rounds_its_output": Scenario(
         """
@@ -124,6 +128,7 @@ SCENARIOS = {
         """,
         "The model passes on no gradient",
         "model.get_weights()[1] > 0",
+        confidence="likely",
     ),
     "an_autoencoder_on_a_pipeline": Scenario(
         """
@@ -145,6 +150,7 @@ SCENARIOS = {
         """,
         "gives an index",
         "loss(tf.ones(2), tf.constant([0.5, 0.5])) == 0.5",
+        confidence="likely",
     ),
     "a_cast_to_integers_in_a_loss": Scenario(
         """
@@ -156,6 +162,7 @@ SCENARIOS = {
         """,
         "makes integers",
         "loss(tf.ones(1), tf.constant([1.5])) == 0.25",
+        confidence="likely",
     ),
 }
 
@@ -235,7 +242,7 @@ def test_a_threshold_on_a_quantity(notebook):
         model.fit(X, hot[:, :1])
         """,
     )
-    assert (found.cause, found.confidence, found.fixes) == (CAUSE, "confirmed", [])
+    assert (found.cause, found.confidence, found.fixes) == (CAUSE, "likely", [])
     assert "hard threshold" in found.text
 
 

@@ -21,6 +21,7 @@ SCENARIOS = {
         """,
         "BATCH|last batch",
         "np.isclose(total, X.sum())",
+        confidence="likely",
     ),
     "batch_size_fixed_in_a_sampling_layer": Scenario(
         """
@@ -35,6 +36,7 @@ SCENARIOS = {
         """,
         "batch_size",
         "model.predict(X).shape == (20, 4)",
+        confidence="likely",
     ),
     "batch_size_fixed_in_the_targets": Scenario(
         """
@@ -46,6 +48,7 @@ SCENARIOS = {
         """,
         "last batch",
         "len(losses) == 3",
+        confidence="likely",
     ),
     "reshape_in_place_of_resize": Scenario(
         """
@@ -317,6 +320,7 @@ SCENARIOS = {
         """,
         "last batch is shorter",
         "[len(it) for it in out] == [8, 8, 4]",
+        confidence="likely",
     ),
     "a_matrix_as_an_initializer": Scenario(
         "model = stack((5,), layers.Embedding(20, 8, embeddings_initializer=keras.initializers.Constant(X)))",

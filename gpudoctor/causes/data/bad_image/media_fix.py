@@ -9,7 +9,6 @@ from gpudoctor.causes.data.shared import convert as _convert
 from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, with_preamble
 from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
 from gpudoctor.core.wording import capitalised, count, names
-from gpudoctor.probes.layers import has_trained
 from gpudoctor.scan.convertible import is_convertible
 from gpudoctor.scan.images import PILLOW, Decoder
 from gpudoctor.scan.paths import is_remote
@@ -68,7 +67,7 @@ class MediaFix:
         changes, more = self._mirror(folders) if folders else self._swap_and_drop()
         done = ["convert what TensorFlow cannot read"] * bool(self._to_convert)
         done += ["leave out what is unreadable"] * bool(self._unreadable)
-        has_used_the_split = _SPLITS_AGAIN in more and any(map(has_trained, self._scene.models))
+        has_used_the_split = _SPLITS_AGAIN in more and self._scene.has_trained
         leak = "the model has trained on files that would now be held out" * has_used_the_split
         title = f"{', '.join(done)}, and run again"
         return self._scene.code.fix(

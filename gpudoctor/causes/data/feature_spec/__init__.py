@@ -68,7 +68,7 @@ def _examine_parse_tensor(scene: Scene, match: Match) -> Finding | None:
     cast = call.wrap(f"{tf}.cast(", f", {dtype.text})") if keeps_values and stored != "string" else []
     fix = code.fix("Parse the tensor as it was stored, and run again", dtype.replace(f"{tf}.{stored}"), cast)
     headline = f"A tensor was serialized as {stored}, but `parse_tensor` is asked for {asked}"
-    return Finding(headline, fixes=[fix], set_in=call.location)
+    return Finding(headline, fixes=[fix], set_in=call.location, from_source=True)
 
 
 def _show_a_record(scene: Scene, path: str) -> str:

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.data.shared.file_fixes import literal
 from gpudoctor.causes.data.shared.leave_out import skip_failing_elements
 from gpudoctor.causes.data.shared.spec_faults import Entry, Fault, entries_of
+from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count
 from gpudoctor.probes.examples import Contents, Stored, tensor_in
 from gpudoctor.source.changes import Change, Insert
 from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
-    from gpudoctor.core.diagnosis import Fix
+    from gpudoctor.core.diagnosis import Fix, Grade
     from gpudoctor.scene.scene import Scene
 
 _LABEL = re.compile(r"label|target|class|^y$", re.IGNORECASE)
@@ -37,7 +38,10 @@ def spec_fix(scene: Scene, faults: list[Fault], contents: Contents) -> Fix | Non
     except _NoRepair:
         return None
     return scene.code.fix(
-        "Parse the records as they are stored, and run again", changes.changes, consequences=changes.said
+        "Parse the records as they are stored, and run again",
+        changes.changes,
+        consequences=changes.said,
+        grade=changes.grade,
     )
 
 
@@ -47,11 +51,13 @@ class _SpecChanges:
         self._tf, self._method = scene.code.spell("tensorflow"), scene.call.method if scene.call else ""
         self.changes: list[Change] = []
         self.said: list[str] = []
+        self.grade: Grade = "likely"
 
     def proposal(self, entry: Entry, kinds: set[str]) -> None:
         if "absent" in kinds and _LABEL.search(entry.key) and self._method == "predict" and not self._stand_ins(entry):
             self._with_default(entry, entry.dtype, _EMPTY[entry.dtype])
             self.said.append(f"fills in a placeholder for `{entry.key}`, which `predict` ignores")
+            self.grade = "guess" if self._is_read_again() else self.grade
             return
         key = self._rename(entry) if "absent" in kinds else entry.key
         stored = self._contents.features[key]
@@ -69,6 +75,15 @@ class _SpecChanges:
             self._allow_absence(entry, stored)
         elif is_resized:
             self._resize(entry, stored)
+
+    def _is_read_again(self) -> bool:
+        """Whether the rest of the cell reads the same pipeline, and so would get the placeholder."""
+        given = self._scene.call and self._scene.call.site_of("x")
+        pipelines = (
+            {it.name for it in given.walk(ast.Name) if is_a(self._code.value(it), "DatasetV2")} if given else set()
+        )
+        later = (it for statement in self._code.unfinished[1:] for it in site_of(statement).walk(ast.Name))
+        return any(it.name in pipelines and not (it.parent and it.parent.callee == "predict") for it in later)
 
     def _stand_ins(self, entry: Entry) -> list[str]:
         """The stored keys that the user may have meant."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, names
 from gpudoctor.probes.contents import NUMBER_DRESSING, Content, content_of
-from gpudoctor.probes.layers import all_layers, has_trained, input_shape, output_shape
+from gpudoctor.probes.layers import all_layers, input_shape, output_shape
 from gpudoctor.scene.class_names import own_numberings
 from gpudoctor.scene.passed_data import PassedData, passed_data
 
@@ -115,7 +115,7 @@ def _are_numbered_already(scene: Scene) -> bool:
     others = [
         it for it in passed_data(scene) if it.role == "labels" and content_of(it.value).kind in ("fine", "numbers")
     ]
-    return bool(others) or (scene.call is not None and (has_trained(scene.model) or not scene.call.trains))
+    return bool(others) or (scene.call is not None and (scene.has_trained or not scene.call.trains))
 
 
 def _texts(scene: Scene, passed: PassedData, missing: int) -> Conversion | None:

@@ -118,6 +118,7 @@ def _not_callable(scene: Scene) -> Finding | None:
         f"`from_generator` is given `{shorten(given.text, 60)}`, but it needs a function that starts the data anew",
         fixes=[scene.code.fix("Pass a function and run again", given.replace(f"lambda: {anew.text}"), grade="exact")],
         set_in=given.location,
+        from_source=True,
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
     from gpudoctor.source.statement import Statement
 
+_NOT_ROWS = re.compile(r"class(?:es|_?names?|_?weights?)|categories|columns|vocab", re.I)
 _MASK = '''\
 def {helper}({given}):
     """The same rows, less those whose file is in {name}."""
@@ -153,8 +155,23 @@ def _same_rows(scene: Scene, holder: str, used: list[str], statement: Statement)
         ancestors = _ancestors(scene, name, statement)
         return bool(ancestors & own & set(alike)) or bool(made_by.intersection(history.providers(name, statement)))
 
-    # Length alone does not show what belongs together: a list of classes may be as long.
-    return list(dict.fromkeys([holder, *(name for name in alike if name in used or is_related(name))]))
+    # Length alone does not show what belongs together: a list of classes, or another set of files, may be as long.
+    has_rivals = len({_first_file(scene.namespace[name]) for name in alike} - {""}) > 1
+    by_length = [] if has_rivals else [name for name in alike if _may_hold_rows(scene, name, holder)]
+    return list(dict.fromkeys([holder, *(name for name in alike if name in {*used, *by_length} or is_related(name))]))
+
+
+def _may_hold_rows(scene: Scene, name: str, holder: str) -> bool:
+    """Texts that all differ are a vocabulary, unless they are the ids that stand in the paths."""
+    if _NOT_ROWS.search(name):
+        return False
+    texts = string_columns(scene.namespace[name]).get(None, [])
+    paths = "\n".join(path for column in string_columns(scene.namespace[holder]).values() for path in column)
+    return not texts or len(set(texts)) < len(texts) or all(len(text) > 1 and text in paths for text in texts[:20])
+
+
+def _first_file(value: Any) -> str:
+    return next((column[0] for column in string_columns(value).values() if os.path.isfile(column[0])), "")
 
 
 def _ancestors(scene: Scene, name: str, before: Statement) -> set[str]:

@@ -6,9 +6,8 @@ import ast
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.edits.data import taken_back
 from gpudoctor.probes.pipeline import is_dataset
-from gpudoctor.source.changes import Change, Skip
-from gpudoctor.source.cuts import removed
 from gpudoctor.source.site import site_of
 
 if TYPE_CHECKING:
@@ -24,19 +23,13 @@ def find_rerun(scene: Scene) -> Finding | None:
     if twice is None:
         return None
     name, statement = twice
-    left_out = [_left_out(it, scene) for found in repeats.values() for it in found]
+    left_out = [taken_back(code, it) for found in repeats.values() for it in found]
     return Finding(
         f"The data in `{name}` is batched twice, because cell [{statement.cell.number}] repeats an earlier one",
         [f"Each run adds its steps to what `{name}` holds already. A new name for the result avoids that."],
         [code.fix("Apply each step only once, and run again", left_out, grade="exact")],
         site_of(statement).location,
     )
-
-
-def _left_out(statement: Statement, scene: Scene) -> Change:
-    """A cell that only ran twice is right as it stands. A second cell with the same steps is not."""
-    runs = [cell for cell in scene.code.history.cells if cell.is_same_cell(statement.cell)]
-    return Skip(statement) if len(runs) > 1 else removed(site_of(statement))
 
 
 def _repeats(scene: Scene, name: str) -> list[Statement]:

@@ -58,10 +58,12 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         if calls := channels_first_calls(code):
             return _wrong_layout(scene, calls)
     elif report.has("Op CudnnRNN"):
-        return Finding(evidence=[_why_the_cpu(scene)], confirmed=False)
+        return Finding(evidence=[_why_the_cpu(scene)], confirmed=False, from_source=True)
     if "device" in match and (pinned := calls_to_come(code, "device")):
         fix = place_softly(code, "Let this op run where it has a kernel", ["the op runs on the CPU"])
-        return Finding(evidence=[f"`{pinned[-1].text}` pins it there."], fixes=[fix], set_in=pinned[-1].location)
+        return Finding(
+            evidence=[f"`{pinned[-1].text}` pins it there."], fixes=[fix], set_in=pinned[-1].location, from_source=True
+        )
     return _wrong_dtype(scene)
 
 
@@ -74,6 +76,7 @@ def _wrong_layout(scene: Scene, calls: list[tuple[Site, Site]]) -> Finding:
         [_why_the_cpu(scene)],
         [code.fix("Transpose to channels-last and back", *changes, grade="exact") if all(changes) else None],
         set_in=code.origin(layout).location,
+        from_source=True,
     )
 
 

@@ -18,16 +18,16 @@ from gpudoctor.causes.model.shared.shape_fixes import show_shapes
 from gpudoctor.core.diagnosis import Fix, LayerStep
 from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import count, names
+from gpudoctor.edits.outdated import made_again
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import Column
-from gpudoctor.probes.layers import children, has_trained, input_shapes, name_of, rank_needed, strip
+from gpudoctor.probes.layers import children, input_shapes, name_of, rank_needed, strip
 from gpudoctor.probes.library import plainly_meant
 from gpudoctor.probes.shapes import accepts, fits, shape_of
 from gpudoctor.repair.keras_state import layers_of
 from gpudoctor.scene.input_sites import declared_shape, input_sites, set_shape
 from gpudoctor.scene.splits import Split, parts_of, splits_of
-from gpudoctor.source.changes import Insert, Rerun
-from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -153,14 +153,7 @@ def _built_again(scene: Scene) -> Fix | None:
     name = code.name_of(scene.model)
     made = [it for it in history.providers(name, code.unfinished[0]) if it.status == "done"] if name else []
     made = sorted({*made, *(it for statement in made[:1] for it in layers_of(statement, history, scene.namespace))})
-    if not made or has_trained(scene.model) or any(site_of(it).calls("fit", "save") for it in made):
-        return None
-    if any(
-        history.latest_run(cell) is not cell for cell in history.cells if cell.id and cell.number < made[0].cell.number
-    ):
-        return code.fix("Build the model again", [Rerun(it, on_todays_values=True) for it in made])
-    again = Insert("\n".join(it.text for it in made), location=site_of(made[0]).location)
-    return code.fix("Build the model again", again)
+    return None if scene.has_trained else made_again(code, "Build the model again", made)
 
 
 def _from_data(misfit: Misfit, site: Site, literal: str) -> str:

@@ -50,7 +50,17 @@ class Case:
     def is_settled(self) -> bool:
         """Whether the model suits its training data, so that it is these labels that must change."""
         call = self.scene.call
-        return call is not None and (self.split.held_out or (call.method != "fit" and has_trained(call.model)))
+        return call is not None and (
+            self.split.held_out or (has_trained(call.model) and (call.method != "fit" or self._has_fitted))
+        )
+
+    @property
+    def _has_fitted(self) -> bool:
+        """Whether an earlier `fit` has finished with today's loss."""
+        code = self.scene.code
+        calls = [it for it in code.calls("fit", "compile") if it.statement.status == "done" and not it.function]
+        own = [it.callee for it in calls if code.value(it.receiver) is self.head.model]
+        return own[-1:] == ["fit"]
 
     def finding(self, headline: str, *fixes: Fix | None, set_in: Site | None = None, note: str = "") -> Finding:
         head, site = self.head, set_in or self.head.loss_site

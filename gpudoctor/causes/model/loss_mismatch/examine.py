@@ -11,7 +11,7 @@ from gpudoctor.causes.model.loss_mismatch.output_axes import axes_fix, has_a_lab
 from gpudoctor.causes.model.shared.label_order import swapped_labels
 from gpudoctor.causes.model.shared.shape_signs import in_scoring
 from gpudoctor.core.wording import count
-from gpudoctor.edits.data import Transform
+from gpudoctor.edits.data import Transform, taken_back
 from gpudoctor.edits.heads import set_loss, set_metrics, units_site
 from gpudoctor.probes.data import Column
 from gpudoctor.probes.labels import read_labels
@@ -171,7 +171,13 @@ def _encoded_twice(case: Case) -> Finding | None:
     encoders = _encoders(case)
     if not encoders or not fits(case.shape[:-1], case.output) or case.units == 1 or case.head.loss == "sparse":
         return None
-    changes = case.label_changes(Transform("{}[..., 1]", "{}[..., 1]", changes_variable=True))
+    code = case.scene.code
+    first = next((it.statement for it in encoders[1:] if it.statement.gist == encoders[0].statement.gist), None)
+    if first and first is not encoders[0].statement:
+        again = [it for it in code.history.statements(encoders[0].statement.cell) if "to_categorical" in it.code]
+        changes = [[taken_back(code, it) for it in again if it.status == "done"]]
+    else:
+        changes = case.label_changes(Transform("{}[..., 1]", "{}[..., 1]", changes_variable=True))
     fix = case.scene.code.fix("Undo the second encoding", *changes, grade="exact") if changes else None
     note = "`to_categorical` ran on labels that were one-hot already, as happens when its cell is run again."
     return case.finding(

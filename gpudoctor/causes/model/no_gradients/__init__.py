@@ -140,7 +140,7 @@ def _broken(code: Code, breaks: list[Break], where: str) -> Finding | None:
         fix = code.fix("Keep the gradient and run again", *(it.changes for it in breaks), consequences=said)
     headline = f"{where} passes on no gradient: `{shorten(first.site.text, 70)}` {first.reason}"
     evidence = [f"`{shorten(it.site.text, 70)}` {it.reason}." for it in others[:3]]
-    return Finding(headline, evidence, [fix], first.site.location)
+    return Finding(headline, evidence, [fix], first.site.location, from_source=True)
 
 
 def _no_loss(code: Code, call: KerasCall, compiled: Site) -> Finding:

@@ -98,6 +98,7 @@ def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
         headline,
         fixes=[code.fix("Move it inside the tape and run again", changes, grade="exact")],
         set_in=first.location,
+        from_source=True,
     )
 
 
