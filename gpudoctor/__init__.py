@@ -29,7 +29,7 @@ def last() -> Diagnosis | None:
 
 
 def _click(action: str, fix_id: str) -> Any:
-    """What a card's buttons send. Unlike the magic, it can say why it does nothing in a kernel without the extension."""
+    """What a card's buttons send. Unlike the magic, it can say why it does nothing when not loaded."""
     from gpudoctor.notebook.doctor import GPUDoctor
     from gpudoctor.notebook.magics import NOT_THIS_KERNEL
 

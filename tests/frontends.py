@@ -86,13 +86,18 @@ class Page:
     def __init__(self, page, server, frontend, cells, name):
         self.page, self.server = page, server
         self.is_classic = frontend == "classic"
-        write_notebook(server.folder / f"{name}.ipynb", cells)
+        self.frontend, self.path = frontend, server.folder / f"{name}.ipynb"
+        write_notebook(self.path, cells)
         page.goto(f"{server.url}/{FRONTENDS[frontend][2].format(name=name)}?token={server.token}")
         self.cells = page.locator("#notebook .cell" if self.is_classic else ".jp-Notebook .jp-Cell")
         self.cells.first.wait_for()
+        self._wait_until_idle()
+
+    def _wait_until_idle(self):
+        page = self.page
         if self.is_classic:
             page.wait_for_function("Jupyter.notebook.kernel?.info_reply.status === 'ok'")
-        elif frontend.startswith("lab"):
+        elif self.frontend.startswith("lab"):
             page.get_by_text("Python 3 | Idle").wait_for()
         else:
             page.locator(".jp-Toolbar-kernelName", has_text="Python 3").wait_for()
@@ -112,6 +117,52 @@ class Page:
         for index in indices:
             self.start(index)
             self.wait_until_run(index)
+
+    def run_all(self):
+        if self.is_classic:
+            self.page.evaluate("Jupyter.notebook.execute_all_cells()")
+        else:
+            self._command("notebook:run-all-cells")
+
+    def restart(self):
+        self._restart("notebook:restart-kernel", "restart_kernel")
+
+    def restart_and_run_all(self):
+        self._restart("notebook:restart-run-all", "restart_run_all")
+
+    def _restart(self, command, classic_method):
+        with self.page.expect_response(re.compile("/restart")):
+            if self.is_classic:
+                self.page.evaluate(f"void Jupyter.notebook.{classic_method}({{confirm: false}})")
+            else:
+                self._command(command)
+                self.page.locator(".jp-Dialog .jp-mod-accept").click()
+        self._wait_until_idle()
+
+    def _command(self, name):
+        self.page.locator(".jp-Notebook").evaluate(
+            """(notebook, name) => {
+                const link = notebook.appendChild(document.createElement('span'));
+                link.dataset.commandlinkerCommand = name;
+                link.click();
+                link.remove();
+            }""",
+            name,
+        )
+
+    def type_at_the_end(self, index, key):
+        self.cells.nth(index).locator(".cm-line, .CodeMirror-line").last.click()
+        self.page.keyboard.press("End")
+        self.page.keyboard.press(key)
+
+    def saved(self):
+        """The cells as the front end writes them to the file."""
+        with self.page.expect_response(lambda answer: answer.request.method == "PUT" and "/contents/" in answer.url):
+            if self.is_classic:
+                self.page.evaluate("void Jupyter.notebook.save_notebook()")
+            else:
+                self._command("docmanager:save")
+        return nbformat.read(self.path, as_version=4).cells
 
     def wait_until_run(self, index):
         self.prompt(index).filter(has_text=re.compile(r"\d")).wait_for()

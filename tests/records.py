@@ -16,7 +16,8 @@ MACHINE = Machine((T4,), "550.54.15", "12.4", Ram(2 * GIB, 12 * GIB, this_kernel
 SET_IN = Location(2, cell=3, source="rows = 500")
 FIX = Fix(
     "Size the table from the data and train again",
-    '%%gpudoctor apply 0123abcd\nrows = int(ids.max()) + 1  # was 500\nmodel = build("small")\nhistory = model.fit(ids, y, epochs=2)',
+    "%%gpudoctor apply 0123abcd\nrows = int(ids.max()) + 1  # was 500\n"
+    'model = build("small")\nhistory = model.fit(ids, y, epochs=2)',
     consequences=("Rebuilds `model`: its weights restart.",),
     edits=(Edit("rows = 500", "rows = int(ids.max()) + 1  # was 500", 3),),
     grade="exact",

@@ -54,7 +54,7 @@ class _Writer:
         for step in finished:
             while carries and carries[0].after < step.position:
                 yield carries.pop(0)
-            yield from self._keep({name: binder for name, binder in step.footprint.reads.items()})
+            yield from self._keep(step.footprint.reads)
             yield Run(step.statement, self._guard(step))
             self._bound |= dict.fromkeys(step.footprint.binds, step.position)
         yield from carries
@@ -120,7 +120,7 @@ def _loose(codes: Iterable[str]) -> Iterator[Run]:
 
 
 def listing(actions: list[Action], plan: Plan) -> str:
-    """The statements under the numbers of their cells, with a comment for each thing that gpudoctor does between them."""
+    """The statements under the numbers of their cells, with a comment for each thing done between them."""
     lines: list[str] = []
     number = 0
     for action in actions:

@@ -1,4 +1,4 @@
-"""While a fix runs statements that had already finished, stop their outside effects. Reading the source may miss one."""
+"""While a fix runs finished statements again, stop their outside effects. Reading the source may miss one."""
 
 from __future__ import annotations
 

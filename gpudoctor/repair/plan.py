@@ -212,7 +212,7 @@ def _changed_among(keys: set[str], replay: Replay) -> set[str]:
 
 
 def _spoil_same_fault(flow: Flow) -> None:
-    """After a silent fault, the cell's other training of that model is done again too, and its earlier runs are void."""
+    """After a silent fault, the cell's other training of that model is done again, and earlier runs are void."""
     for redone in [step for step in flow.steps if step.is_redone]:
         cell = redone.ran[0].cell
         networks = {store for store in redone.past.trained if store.kind == "network"}

@@ -35,7 +35,7 @@ class Continuation:
 def continuation(
     old: Sequence[Level], new: Sequence[Level], past: Footprint, whole_pass: ast.AST | None
 ) -> Continuation:
-    """`old` are the levels as they ran and `new` as they are edited. With `whole_pass`, that pass of a loop starts over."""
+    """`old` are the levels as they ran, `new` as edited. With `whole_pass`, that pass of a loop starts over."""
     if whole_pass is not None:
         depth = next(at for at, level in enumerate(old) if whole_pass in level.path)
     else:

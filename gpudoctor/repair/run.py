@@ -56,11 +56,12 @@ class Runner:
                 for statement in loose_statements(preparation.afterwards):
                     stack.callback(self._execute, statement)
             is_looking_after = False
-            for self.action in self._actions:
-                if isinstance(self.action, Run) and self.action.guard in ("redo", "retry") and not is_looking_after:
+            for action in self._actions:
+                self.action = action
+                if isinstance(action, Run) and action.guard in ("redo", "retry") and not is_looking_after:
                     is_looking_after = True
                     stack.enter_context(self.checkpoints.looked_after())
-                result = self._do(self.action)
+                result = self._do(action)
         self.action = None
         return result
 

@@ -160,7 +160,7 @@ class _Tracing:
         return bool(sys.modules["numpy"].may_share_memory(self._arrays[store], array))
 
     def _find_unseen_training(self, names: Names) -> None:
-        """A model that has trained, though no statement is seen to train it, was trained by code that it was passed to."""
+        """A trained model that no statement is seen to train was trained by code that it was passed to."""
         seen = {store for step in self._steps for store in step.past.trained}
         for name, value in names.values.items():
             live = self._namespace.get(name)

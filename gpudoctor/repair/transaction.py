@@ -59,7 +59,7 @@ class Transaction:
         return {name for name in names if self.before.get(name, _ABSENT) is not self._namespace.get(name, _ABSENT)}
 
     def has_trained(self, values: Iterable[Any]) -> bool:
-        """Whether an optimizer among these, or that of a model among them, has trained since. It counts a failed step too."""
+        """Whether one of these optimizers, or of these models, has trained since. A failed step counts too."""
         optimizers = (attribute(value, "optimizer") if is_a(value, "Model") else value for value in values)
         known = {id(attribute(value, "optimizer") if is_a(value, "Model") else value) for value in self.before.values()}
         return any(

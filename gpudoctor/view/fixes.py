@@ -19,19 +19,23 @@ _GRADE_MEANINGS = {
 
 def fix_html(number: int, fix: Fix, can_edit: bool, is_open: bool) -> str:
     """`can_edit` says whether a button can reach the notebook's cells."""
-    grade = f' <small class="gd-grade" title="{_GRADE_MEANINGS[fix.grade]}">{fix.grade}</small>'
+    grade = _grade(fix) if fix.kind == "repair" else ""
     cautions = (f'<div class="gd-caution">{sentence(card_rows.full_sentence(each))}</div>' for each in fix.consequences)
     code = code_block(fix.code) if fix.code else ""
     parts = [
-        f"<summary><b>{card_rows.fix_label(number, fix)}</b>&ensp;{sentence(fix.title)}{grade * (fix.kind == 'repair')}</summary>",
+        f"<summary><b>{card_rows.fix_label(number, fix)}</b>&ensp;{sentence(fix.title)}{grade}</summary>",
         *map(_edit, fix.edits),
         f'<div class="gd-note">{sentence(fix.runs)}</div>' if fix.runs else "",
         *cautions,
         "" if fix.edits else code,
-        buttons(_actions(fix, can_edit), not can_edit, code=fix.code, fix=fix.id, edits=_payload(fix)),
+        buttons(_actions(fix, can_edit), not can_edit, code=fix.code, fix=fix.id, edits=_payload(fix.edits)),
         f'<details class="gd-raw"><summary>The code that runs</summary>{code}</details>' if fix.edits and code else "",
     ]
     return f"<details {SECTION}{' open' * is_open}>{''.join(parts)}</details>"
+
+
+def _grade(fix: Fix) -> str:
+    return f' <small class="gd-grade" title="{_GRADE_MEANINGS[fix.grade]}">{fix.grade}</small>'
 
 
 def _actions(fix: Fix, can_edit: bool) -> dict[str, str]:
@@ -47,7 +51,7 @@ def _actions(fix: Fix, can_edit: bool) -> dict[str, str]:
 
 
 def _edit(edit: Edit) -> str:
-    copy = buttons({"show": "Show", "copy": "Copy the corrected cell"}, code=edit.new, edits=_payload_of([edit]))
+    copy = buttons({"show": "Show", "copy": "Copy the corrected cell"}, code=edit.new, edits=_payload([edit]))
     return f'<div class="gd-edit"><b>{card_rows.cell_label(edit)}</b>{copy}</div>{diff_block(diff_of(edit, context=1))}'
 
 
@@ -63,14 +67,10 @@ def receipt_html(receipt: Receipt, can_edit: bool) -> str:
         *(f'<div class="gd-caution">{sentence(note)}</div>' for note in receipt.notes),
         aside("To keep this fix, paste each corrected cell over the old one.") if to_copy else "",
         *map(_edit, to_copy),
-        buttons(actions, fix=fix.id, edits=_payload(fix), state=receipt.state) if can_edit else "",
+        buttons(actions, fix=fix.id, edits=_payload(fix.edits), state=receipt.state) if can_edit else "",
     ]
     return frame("".join(parts), "ok" if is_applied else "unknown", kind="gd-panel gd-receipt")
 
 
-def _payload(fix: Fix) -> list[dict[str, object]]:
-    return _payload_of(fix.edits)
-
-
-def _payload_of(edits: Sequence[Edit]) -> list[dict[str, object]]:
+def _payload(edits: Sequence[Edit]) -> list[dict[str, object]]:
     return [{"old": edit.old, "new": edit.new, "number": edit.cell, "id": edit.cell_id} for edit in edits]

@@ -1,43 +1,16 @@
-"""The card's buttons, on every front end. One notebook each, as opening it and importing TensorFlow are slow."""
+"""The card's buttons, on every front end. One notebook each, as opening it is slow."""
 
 import re
 
 import pytest
+from frontends import FRONTENDS
 from records import MARKUP, with_text_everywhere
 
 pytestmark = pytest.mark.browser
-FRONTENDS = ["lab", "notebook-7", "lab-4.4", "lab-3.6", "classic"]
 
-BUILD = """%load_ext gpudoctor
-import numpy as np
-from tensorflow import keras
-ids, y = np.arange(64).reshape(16, 4), np.zeros(16)
-model = keras.Sequential([keras.layers.Embedding(40, 2, name="words"), keras.layers.Flatten(), keras.layers.Dense(1)])
-model.compile("sgd", "mse")"""
-TRAIN = "history = model.fit(ids, y, verbose=0)"
-CHECK = "print('epochs trained:', len(history.epoch))"
 HOSTILE = """from records import *
 from gpudoctor.notebook.display import Display
 card = Display(get_ipython()).show(with_text_everywhere(MARKUP))"""
-
-
-@pytest.mark.parametrize("frontend", FRONTENDS)
-def test_one_click_repairs_a_real_failure(frontend, open_notebook, expect):
-    notebook = open_notebook(frontend, BUILD, TRAIN, CHECK)
-    notebook.run(0, 1)
-    expect(notebook.output(1).locator(".gd-badge")).to_have_text("confirmed")
-    expect(notebook.output(1).locator(".gd-head")).to_contain_text("words")
-    notebook.select(0)
-
-    notebook.button(1, "Insert and run").click()
-
-    expect(notebook.cells).to_have_count(4)
-    notebook.wait_until_run(2)
-    assert "model.fit(" in notebook.source(2)
-    assert [notebook.source(index) for index in (0, 1, 3)] == [BUILD, TRAIN, CHECK]
-    notebook.run(3)
-    expect(notebook.output(3)).to_contain_text("epochs trained: 1")
-    assert "Error" not in notebook.output(2).inner_text()
 
 
 @pytest.mark.parametrize("frontend", FRONTENDS)

@@ -115,10 +115,17 @@ FOLDS = "enumerate(np.array_split(np.arange(24), 3))"
     "cell",
     [
         f"scores = []\nfor k, rows in {FOLDS}:{FOLD}scores.append(run.history['los'][-1])",
-        f"scores = []\nfor k, rows in {FOLDS}:{FOLD}scores.append(run.history['loss'][-1] if k < 2 else run.history['los'][-1])",
-        f"def fold(rows):{FOLD}return run.history['los'][-1]\nscores = []\nfor k, rows in {FOLDS}:\n    scores.append(fold(rows))",
+        (
+            "scores = []\n"
+            f"for k, rows in {FOLDS}:{FOLD}scores.append(run.history['loss'][-1] if k < 2 else run.history['los'][-1])"
+        ),
+        (
+            f"def fold(rows):{FOLD}return run.history['los'][-1]\nscores = []\nfor k, rows in {FOLDS}:\n"
+            "    scores.append(fold(rows))"
+        ),
         f"def fold(rows):{FOLD}return run.history['los'][-1]\n"
-        f"def folds():\n    out = []\n    for k, rows in {FOLDS}:\n        score = fold(rows)\n        out.append(score)\n    return out\n"
+        f"def folds():\n    out = []\n    for k, rows in {FOLDS}:\n        score = fold(rows)\n"
+        "        out.append(score)\n    return out\n"
         "scores = folds()",
     ],
     ids=["first fold", "last fold", "helper in a loop", "loop in a helper"],
@@ -131,7 +138,10 @@ def test_it_goes_on_after_finished_training(notebook, cell):
 
 
 def test_training_that_cannot_be_rescued_has_its_price_stated(notebook):
-    helper = f"def fold(rows):\n    model = {SMALL}\n    model.compile('sgd', 'mse')\n    run = model.fit(X[rows], y[rows], verbose=0)\n    return run.history['los']"
+    helper = (
+        f"def fold(rows):\n    model = {SMALL}\n    model.compile('sgd', 'mse')\n"
+        "    run = model.fit(X[rows], y[rows], verbose=0)\n    return run.history['los']"
+    )
     found = notebook.diagnose(DATA, helper, "scores = [fold(rows) for rows in ([0, 1], [2, 3])]")
     assert "starts the training in cell" in found.fixes[0].consequences[0]
 
@@ -151,7 +161,10 @@ def test_weights_stay_with_their_layers_through_two_fixes(notebook):
 
 def test_a_split_that_was_trained_on_is_not_drawn_again(notebook):
     found = notebook.diagnose(
-        "pool = rng.random((24, 4)).astype('float32')\npool[3, 1] = np.nan\norder = np.random.permutation(len(pool))\ntrain, test = pool[order[:12]], pool[order[12:]]",
+        (
+            "pool = rng.random((24, 4)).astype('float32')\npool[3, 1] = np.nan\n"
+            "order = np.random.permutation(len(pool))\ntrain, test = pool[order[:12]], pool[order[12:]]"
+        ),
         f"first = {SMALL}\nfirst.compile('sgd', 'mse')\nfirst.fit(np.nan_to_num(train), np.ones(12), verbose=0)",
         "both = np.concatenate([train, test])\ntf.debugging.check_numerics(both, 'both')",
     )
@@ -161,7 +174,10 @@ def test_a_split_that_was_trained_on_is_not_drawn_again(notebook):
 def test_the_checkpoint_of_the_faulty_run_stays_and_loads_follow_the_new_one(notebook):
     notebook.run(
         DATA
-        + f"\nmodel = {SMALL.replace('Dense(1', 'Dense(1, activation=' + repr('softmax'))}\nmodel.compile('sgd', 'binary_crossentropy')",
+        + (
+            f"\nmodel = {SMALL.replace('Dense(1', 'Dense(1, activation=' + repr('softmax'))}\n"
+            "model.compile('sgd', 'binary_crossentropy')"
+        ),
         "model.fit(X, y % 2, callbacks=[keras.callbacks.ModelCheckpoint('a.keras')], verbose=0)\n"
         "loaded = keras.models.load_model('a.keras')\nmodel.load_weights('a.keras')",
     )
@@ -175,7 +191,10 @@ def test_the_checkpoint_of_the_faulty_run_stays_and_loads_follow_the_new_one(not
     ("imports", "build"), [("import nets", "nets.build()"), ("from nets import build as make", "make()")]
 )
 def test_a_setting_in_a_writefile_cell(notebook, imports, build):
-    module = "%%writefile nets.py\nfrom tensorflow import keras\nCLASSES = 3\n\ndef build():\n    return keras.Sequential([keras.Input((4,)), keras.layers.Dense(CLASSES, activation='softmax')])"
+    module = (
+        "%%writefile nets.py\nfrom tensorflow import keras\nCLASSES = 3\n\ndef build():\n"
+        "    return keras.Sequential([keras.Input((4,)), keras.layers.Dense(CLASSES, activation='softmax')])"
+    )
     fresh = "import sys, importlib\nsys.modules.pop('nets', None)\nimportlib.invalidate_caches()"
     found = notebook.diagnose(DATA, module, fresh, imports, f"model = {build}\n{BUILD.splitlines()[-1]}", FIT)
     assert [edit.new for edit in found.fixes[0].edits] == [module.replace("= 3", "= 4")]

@@ -69,7 +69,10 @@ def test_reading_and_temporary_files_pass_and_it_is_idle_afterwards():
 
 def test_a_hidden_write_stops_the_fix_even_under_a_bare_except():
     script = Script(
-        "def load(n):\n    try:\n        getattr(Path('kept'), 'write_' + 'text')(str(n))\n    except:\n        pass\n    return n",
+        (
+            "def load(n):\n    try:\n        getattr(Path('kept'), 'write_' + 'text')(str(n))\n    except:\n"
+            "        pass\n    return n"
+        ),
         "data = load(3)",
         "assert data == 9",
         Path=Path,

@@ -160,7 +160,8 @@ def notebook_from(seed):
     before = [statement() for _ in range(rng.randint(0, 2))]
     failing = f"need({setting}, {rng.choice(sorted(bound))})"
     if rng.random() < 0.3:  # it fails half way through a loop that has changed things
-        failing = f"for i in range(3):\n    {rng.choice(sorted(n for n in bound if n[:3] == 'arr'))}[0] += 1\n    i and {failing}"
+        array = rng.choice(sorted(n for n in bound if n[:3] == "arr"))
+        failing = f"for i in range(3):\n    {array}[0] += 1\n    i and {failing}"
     cells.append("\n".join([*before, failing, *(statement() for _ in range(rng.randint(0, 2)))]))
     runs = [(f"{text}\n# {number}", f"id{number}") for number, text in enumerate(cells)]
     if rng.random() < 0.4:

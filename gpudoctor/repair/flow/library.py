@@ -11,8 +11,8 @@ def names(text: str) -> frozenset[str]:
 
 # Their functions change no argument, but for those in CHANGES_FIRST_ARGUMENT, and return nothing that can change.
 STATELESS = names(
-    "IPython cmath datetime gc gpudoctor logging math matplotlib os pathlib platform plotly posixpath pprint re seaborn "
-    "shutil statistics string struct subprocess sys tempfile textwrap time typing unicodedata uuid warnings"
+    "IPython cmath datetime gc gpudoctor logging math matplotlib os pathlib platform plotly posixpath pprint re "
+    "seaborn shutil statistics string struct subprocess sys tempfile textwrap time typing unicodedata uuid warnings"
 )
 # The same, but they return data.
 COMPUTING = names(

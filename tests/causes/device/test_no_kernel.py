@@ -80,7 +80,7 @@ def test_layers_and_strides_are_transposed(start_kernel):
         largest = model(images)
     """
     check = "np.allclose(pooled, blocks.mean((3, 5))) and np.allclose(largest, blocks.max((3, 5)))"
-    broken(script, "avg_pool2d", check).play(kernel, CAUSE)
+    broken(script, "avg_pool2d", check, confidence="likely").play(kernel, CAUSE)
 
 
 EXCERPTS = [

@@ -101,9 +101,8 @@ def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
     loss_name = (loss if type(loss) is str else str(attribute(loss, "__name__", type(loss).__name__))).lower()
     if (units or 0) > 1 and "sparse" not in loss_name:
         before, after = f"{scene.code.spell('keras.utils.to_categorical')}({before}", f"{after}, {units})"
-    said = [
-        f"numbers the classes {'as the notebook does' if own else 'from 0'}, in this order: {names(sorted(ids, key=ids.__getitem__))}"
-    ]
+    order = names(sorted(ids, key=ids.__getitem__))
+    said = [f"numbers the classes {'as the notebook does' if own else 'from 0'}, in this order: {order}"]
     is_a_guess = not is_agreed if own else _are_numbered_already(scene)
     return Conversion(
         "Turn the labels into class ids", before, after, f"{name} = {numbering or ids}", said, False, is_a_guess

@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.model.nan.data import bad_data
 from gpudoctor.causes.model.nan.ops import calm_the_optimizer, find_first_bad_op, guard, risky_ops
-from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import names, shorten
 from gpudoctor.probes.non_finite import broken_layers, is_broken, non_finite_in
 from gpudoctor.scene.passed_data import PassedData, passed_to, sliced_into
-from gpudoctor.source.changes import Change
 from gpudoctor.source.site import site_of
 
 if TYPE_CHECKING:
