@@ -122,33 +122,36 @@ class Page:
         if self.is_classic:
             self.page.evaluate("Jupyter.notebook.execute_all_cells()")
         else:
-            self._command("notebook:run-all-cells")
+            self._choose("Run", "runmenu:run-all")
 
     def restart(self):
-        self._restart("notebook:restart-kernel", "restart_kernel")
+        self._restart("kernelmenu:restart", "restart_kernel")
 
     def restart_and_run_all(self):
-        self._restart("notebook:restart-run-all", "restart_run_all")
+        self._restart("runmenu:restart-and-run-all", "restart_run_all")
 
     def _restart(self, command, classic_method):
         with self.page.expect_response(re.compile("/restart")):
             if self.is_classic:
                 self.page.evaluate(f"void Jupyter.notebook.{classic_method}({{confirm: false}})")
             else:
-                self._command(command)
+                self._choose("Kernel", command)
                 self.page.locator(".jp-Dialog .jp-mod-accept").click()
         self._wait_until_idle()
 
-    def _command(self, name):
-        self.page.locator(".jp-Notebook").evaluate(
-            """(notebook, name) => {
-                const link = notebook.appendChild(document.createElement('span'));
-                link.dataset.commandlinkerCommand = name;
-                link.click();
-                link.remove();
-            }""",
-            name,
-        )
+    def _choose(self, menu, command):
+        self.page.locator(".lm-MenuBar-item").get_by_text(menu, exact=True).click()
+        self.page.locator(f'.lm-Menu-item[data-command="{command}"]').click()
+
+    def scroll_to(self, locator):
+        """JupyterLab 4 draws a cell only when it comes near the window."""
+        self.page.mouse.move(700, 400)
+        for _ in range(300):
+            if locator.is_visible():
+                return locator.scroll_into_view_if_needed()
+            self.page.mouse.wheel(0, 300)
+            self.page.wait_for_timeout(200)
+        raise AssertionError(f"{locator} never came into view")
 
     def type_at_the_end(self, index, key):
         self.cells.nth(index).locator(".cm-line, .CodeMirror-line").last.click()
@@ -161,7 +164,7 @@ class Page:
             if self.is_classic:
                 self.page.evaluate("void Jupyter.notebook.save_notebook()")
             else:
-                self._command("docmanager:save")
+                self._choose("File", "docmanager:save")
         return nbformat.read(self.path, as_version=4).cells
 
     def wait_until_run(self, index):

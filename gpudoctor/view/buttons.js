@@ -91,6 +91,7 @@ const actions = {
 /* The second click of a double click must not act twice, nor take the focus from the first. */
 if (bar.dataset.busy || event.detail > 1) return;
 bar.dataset.busy = 'yes';
+say(bar, '');
 new Promise((done) => setTimeout(done, event.detail && button.dataset.action !== 'copy' ? 250 : 0))
   .then(actions[button.dataset.action])
   .catch((error) => 'That failed: ' + error)

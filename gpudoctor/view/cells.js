@@ -47,15 +47,14 @@ function labNotebook(inside) {
   const own = inside.closest('.jp-Cell');
   const page = own.closest('.jp-Notebook');
   const shared = sharedText(own);
-  /* The command linker acts on a click on any element with these attributes. */
-  const command = (name, args) => {
-    const link = page.appendChild(document.createElement('span'));
-    link.dataset.commandlinkerCommand = name;
-    link.dataset.commandlinkerArgs = JSON.stringify(args ?? {});
+  /* The command linker acts on a click on an element with these attributes, in an output that JupyterLab trusts. */
+  const inTurn = (names, text) => {
+    const link = (inside.isConnected ? inside : page).appendChild(document.createElement('span'));
+    link.dataset.commandlinkerCommand = 'apputils:run-all-enabled';
+    link.dataset.commandlinkerArgs = JSON.stringify({ commands: names.map((name) => 'notebook:' + name), args: { text } });
     link.click();
     link.remove();
   };
-  const inTurn = (names, text) => command('apputils:run-all-enabled', { commands: names.map((name) => 'notebook:' + name), args: { text } });
   /* The commands act on the active cell, and a notebook activates the cell that takes the focus. */
   const activate = () => {
     inside.querySelector('button').focus({ preventScroll: true });
@@ -70,7 +69,12 @@ function labNotebook(inside) {
       cell.get('source').delete(0, cell.get('source').length);
       cell.get('source').insert(0, text);
     }),
-    show: () => command('rendermime:handle-local-link', { path: notebookPath(), id: '#cell-id=' + cell.get('id') }),
+    show: async () => {
+      const all = shared.doc.getArray('cells').toArray();
+      const distance = all.indexOf(cell) - all.indexOf(shared.parent);
+      if (!distance) own.scrollIntoView();
+      else if (await activate()) inTurn(Array(Math.abs(distance)).fill(distance < 0 ? 'move-cursor-up' : 'move-cursor-down'));
+    },
   });
   const ofNode = (node) => {
     const editor = node.querySelector('.CodeMirror').CodeMirror;
@@ -81,7 +85,6 @@ function labNotebook(inside) {
       show: () => node.scrollIntoView({ block: 'center' }),
     };
   };
-  const notebookPath = () => decodeURIComponent(location.pathname.replace(/^.*?\/(tree|notebooks)\//, ''));
   return {
     cells: () => shared
       ? shared.doc.getArray('cells').toArray().filter((cell) => cell.get('cell_type') === 'code').map(ofModel)

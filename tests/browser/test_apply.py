@@ -23,6 +23,7 @@ def test_two_faults_far_above_are_repaired_for_good(frontend, open_notebook, exp
     notebook.run_all()
 
     apply = notebook.page.get_by_role("button", name="Apply and run").first
+    notebook.scroll_to(apply)
     apply.click()
     expect(notebook.page.locator(".gd-receipt [role=status]")).to_have_text("Edited cell [1]")
     expect(notebook.page.locator(".gd-head").first).to_contain_text("label")
@@ -36,7 +37,7 @@ def test_two_faults_far_above_are_repaired_for_good(frontend, open_notebook, exp
 
     notebook.restart_and_run_all()
     expect(notebook.page.locator(".gd")).to_have_count(0)
-    expect(notebook.page.get_by_text("trained with 64 3")).to_be_visible()
+    notebook.scroll_to(notebook.page.get_by_text("trained with 64 3"))
     assert [cell.execution_count for cell in notebook.saved()] == list(range(1, len(cells) + 1))
 
 
@@ -74,3 +75,15 @@ def test_undo_and_refusals(frontend, open_notebook, expect):
     notebook.button(4, "Apply and run").click()
     expect(notebook.output(4)).to_contain_text("another kernel")
     assert [cell.source for cell in notebook.saved()] == [*cells, "%gpudoctor undo"]
+
+
+def test_an_inserted_fix_offers_to_edit_the_cells_once_it_has_run(open_notebook, expect):
+    notebook = open_notebook("lab", SETTINGS.replace("= 2", "= 3"), BUILD, TRAIN)
+    notebook.run(0, 1, 2)
+    notebook.button(2, "Insert cell").click()
+    expect(notebook.cells.nth(3)).to_contain_text("%%gpudoctor apply")
+    notebook.run(3)
+    expect(notebook.output(3)).to_contain_text("trained with 64 3")
+    assert "ROWS = 40" in notebook.source(0)
+    notebook.button(3, "Edit the cells").click()
+    expect(notebook.cells.first).to_contain_text("ROWS = 64")

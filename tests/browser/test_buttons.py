@@ -58,3 +58,27 @@ card = Display(get_ipython()).show(replace(DIAGNOSIS, fixes=(fix,))); print("lin
     notebook.button(0, "Insert and run").click()
     expect(notebook.cells.filter(has_text=re.compile(r"\[2\]:\s*open\("))).to_have_count(1)
     assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("frontend", FRONTENDS)
+def test_a_fix_that_needs_a_restart_only_edits_and_show_finds_the_cell(frontend, open_notebook, expect):
+    old, new = f"text = {MARKUP!r}  # 大小\nsize = 3", f"text = {MARKUP!r}  # 大小\nsize = 9"
+    show = f"""from records import *
+from gpudoctor.notebook.display import Display
+fix = Fix("Grow", "", edits=(Edit({old!r}, {new!r}, 1),))
+card = Display(get_ipython()).show(replace(DIAGNOSIS, fixes=(fix,)))"""
+    notebook = open_notebook(frontend, show, *["pass"] * 40, old)
+    page = notebook.page
+    page.set_viewport_size({"width": 1100, "height": 900})
+    notebook.run(0)
+
+    notebook.button(0, "Apply").click()
+    expect(notebook.output(0)).to_contain_text("Edited. Now use Restart and Run All.")
+    assert notebook.saved()[-1].source == new
+    notebook.button(0, "Undo").click()
+    expect(notebook.output(0)).to_contain_text("Restored")
+    assert notebook.saved()[-1].source == old
+
+    notebook.output(0).locator(".gd-edit").get_by_role("button", name="Show").click()
+    expect(page.locator(".cm-line, .CodeMirror-line").filter(has_text=re.compile("^size = 3"))).to_be_in_viewport()
+    assert page.evaluate("window.hacked") is None

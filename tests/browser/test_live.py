@@ -49,7 +49,7 @@ card = cards.show(replace(SILENT, fixes=(Fix("Answer", "answer = 6 * 7\\nprint('
     notebook.button(0, "Run fix 1").click()
     expect(notebook.output(0)).to_contain_text("it is 42")
     expect(notebook.output(0)).to_contain_text("Fix 1 ran.")
-    assert notebook.output(0).locator("[data-action=run], [data-action=insert]").count() == 0
+    assert notebook.output(0).locator("[data-action=run], [data-action=apply]").count() == 0
 
     notebook.run(1)
     expect(notebook.output(1)).to_contain_text("43")

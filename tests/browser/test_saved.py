@@ -23,7 +23,7 @@ def test_an_untrusted_notebook_shows_the_card_without_buttons(frontend, open_not
     output = notebook.output(0)
     expect(output.locator("strong")).to_contain_text("Embedding words has 500 rows")
     assert output.locator("style").count() == 0
-    assert FIX.code in output.inner_text()
+    assert FIX.edits[0].new in output.inner_text()
     assert "gd-" not in output.inner_text()
     expect(output.locator("button:visible")).to_have_count(0)
 
@@ -42,10 +42,24 @@ def test_an_exported_page_offers_only_copy_and_fits_a_phone(context, saved_cell,
     page.set_viewport_size({"width": 380, "height": 800})
     page.goto((tmp_path / "page.html").as_uri())
 
-    expect(page.get_by_role("button")).to_have_text(["Copy"])
+    expect(page.get_by_role("button")).to_have_text(["Copy the corrected cell", "Copy"])
     page.evaluate("navigator.clipboard.writeText = undefined")  # as over plain http
-    page.get_by_role("button").click()
-    expect(page.get_by_role("status")).to_have_text("Copied")
+    page.get_by_role("button").last.click()
+    expect(page.get_by_text("Copied")).to_be_visible()
     card = page.locator(".gd")
     assert 300 < card.evaluate("card => card.getBoundingClientRect().right") <= 380
     assert card.evaluate("card => card.scrollWidth <= card.clientWidth")
+
+
+@pytest.mark.parametrize("has_add_cell", [True, False])
+def test_on_colab_insert_is_offered_only_if_its_call_exists(has_add_cell, context, expect):
+    """Colab cannot run here. This is the card alone in a page, as it is in the frame of an output there."""
+    page = context.new_page()
+    colab = "<script>google = {colab: {notebook: {addCell: async (...given) => { window.added = given; }}}}</script>"
+    page.set_content(colab * has_add_cell + card_html(DIAGNOSIS, insert=False))
+    labels = ["Copy the corrected cell", *["Insert cell"] * has_add_cell, "Copy"]
+    expect(page.get_by_role("button")).to_have_text(labels)
+    if has_add_cell:
+        page.get_by_role("button", name="Insert cell").click()
+        expect(page.get_by_text("Inserted below")).to_be_visible()
+        assert page.evaluate("window.added") == [FIX.code, "code"]
