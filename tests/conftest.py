@@ -26,7 +26,7 @@ def pytest_runtest_call(item):
     result = yield
     kernel = item.funcargs.get("notebook")
     is_held = {"causes", "silent"} & set(item.path.parts) and not item.get_closest_marker("cards_vary")
-    if kernel and kernel.cards and is_held and snapshots.can_compare() and not os.environ.get("NOSNAP"):
+    if kernel and kernel.cards and is_held and snapshots.can_compare():
         assert snapshots.masked("\n\n".join(dict.fromkeys(kernel.cards))) == item.funcargs["snapshot"]
     return result
 
