@@ -46,7 +46,7 @@ def names_another_file(path: str, near: str) -> bool:
     if _folded(os.path.splitext(path)[0]) == _folded(os.path.splitext(near)[0]):
         return False
     for word in wanted - found:
-        others = difflib.get_close_matches(word, found - wanted, cutoff=0.5) if len(word) > 2 else [*(found - wanted)]
+        others = found - wanted
         if others and not any(_is_a_typo(word, other) for other in others):
             return True
     return False

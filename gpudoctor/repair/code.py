@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +19,7 @@ from gpudoctor.repair.imports import missing_imports, overwritten, spell, unused
 from gpudoctor.repair.recipe import Incident
 from gpudoctor.repair.stack import running_frames, with_loops
 from gpudoctor.source.cell import Cell
-from gpudoctor.source.changes import Change, Insert, Rerun
+from gpudoctor.source.changes import Change, Insert, Replace, Rerun
 from gpudoctor.source.evaluate import Unknowable, evaluate
 from gpudoctor.source.history import History, location_of
 from gpudoctor.source.site import Site, site_of
@@ -90,7 +91,12 @@ class Code:
 
     def origin(self, site: Site) -> Site:
         """Where a value was set: through variables, parameters, defaults, `CFG.x`, `cfg["x"]` and `self.x`."""
-        return self._tracer.origin(site)
+        found = self._tracer.origin(site)
+        loop = _loop_over(found)
+        items = self._tracer.origin(found.at(loop.iter)).items if loop and isinstance(loop.target, ast.Name) else []
+        now = self.value(found) if items else None
+        current = [it for it in items if type(now) in (str, int, float) and getattr(it.node, "value", None) == now]
+        return current[0] if len(current) == 1 else found
 
     def definition(self, site: Site) -> Site | None:
         """The user's `def`, `class` or lambda that an expression stands for."""
@@ -158,6 +164,8 @@ class Code:
         if not self.unfinished or (changes and not flat) or not all(flat):
             return None
         whole = [*filter(None, flat), *self.in_every_fix]
+        if any(_pins_a_loop_variable(change) for change in whole if isinstance(change, Replace)):
+            grade = "guess"
         added = "\n".join(change.code for change in whole if isinstance(change, Insert) and not change.location)
         offer = Fix(title, "", (*consequences, *overwritten(added, self._namespace)), kind, grade=grade)
         incident = replace(self._incident, changes_results=self.changes_results, needs_restart=needs_restart)
@@ -215,6 +223,19 @@ def head_of(site: Site, kind: type = ast.expr) -> list[Site]:
     """The expressions of a statement itself, without those in the body of a loop or `with`."""
     body = getattr(site.node, "body", None)
     return [it for it in site.walk(kind) if not isinstance(body, list) or it.node.lineno < body[0].lineno]
+
+
+def _loop_over(site: Site) -> ast.For | None:
+    """The loop around a name that gives it a value on each pass."""
+    loops = (it.node for it in site.ancestors() if site.name and isinstance(it.node, ast.For))
+    return next((loop for loop in loops if any(it.name == site.name for it in site.at(loop.target).walk())), None)
+
+
+def _pins_a_loop_variable(change: Replace) -> bool:
+    """Every pass of a sweep would then do the same."""
+    span = (change.start, change.end)
+    replaced = (it for it in site_of(change.statement).walk(ast.Name) if it.statement.cell.span(it.node) == span)
+    return any(it.is_loaded and _loop_over(it) and it.text not in re.findall(r"\w+", change.text) for it in replaced)
 
 
 def _calls_in(statements: Iterable[Statement], callees: Sequence[str]) -> list[Site]:

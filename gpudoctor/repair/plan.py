@@ -19,7 +19,7 @@ from gpudoctor.repair.stack import levels_of
 from gpudoctor.repair.staleness import overlap
 from gpudoctor.repair.timeline import Approach, Step, edited_cells, timeline
 from gpudoctor.repair.tracing import Flow, Stop, trace
-from gpudoctor.repair.weights import Carry, carries
+from gpudoctor.repair.weights import Carry, carries, saved_models
 from gpudoctor.source.cell import Cell
 from gpudoctor.source.history import History
 from gpudoctor.source.usage import root_of
@@ -118,9 +118,9 @@ class _Planner:
         soundness.check(replay, self._incident.changes_results)
         if rest and (used := _changed_among(self._with_helpers(rest.relies_on), replay)):
             raise Unsound(f"`{min(used)}` has changed since the finished part used it")
-        return Plan(
-            self._recipe, self._cells, approach, replay, carries(replay, self._namespace, rebuilt), rebuilt, rest
-        )
+        saved = [] if self._incident.changes_results else saved_models(replay, self._namespace)
+        carried = {carry.name: carry for carry in [*saved, *carries(replay, self._namespace, rebuilt)]}
+        return Plan(self._recipe, self._cells, approach, replay, list(carried.values()), rebuilt, rest)
 
     def _flow(self, approach: Approach, first_passes: list[ast.For | ast.While] | None = None) -> Flow:
         steps = timeline(self._history, self._cells, self._recipe, approach)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from gpudoctor.core.diagnosis import Edit
 from gpudoctor.repair.imports import import_of, missing_imports, names_needed
@@ -24,6 +26,8 @@ from gpudoctor.source.revision import Draft, Revision, revise
 from gpudoctor.source.statement import Statement
 
 Order = tuple[int, int]  # see `Statement.order`
+Stamp = tuple[int, int] | None  # a file's size and time, if it exists
+_FILE_NAME = re.compile(r"""(["'])([^"'\\\n]+\.\w{2,8})\1""")
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class Recipe:
     reruns_today: tuple[Order, ...] = ()
     skips: frozenset[Order] = frozenset()
     preparations: tuple[Prepare, ...] = ()
+    files: Mapping[str, Stamp] = field(default_factory=dict)  # those that its new lines name, as the probes saw them
     resumes: bool = False  # it needs the frames of the error
 
     def fits(self, history: History) -> bool:
@@ -102,7 +107,21 @@ def write_recipe(
             for change in dict.fromkeys(changes)
             if isinstance(change, Prepare)
         ),
+        {
+            path: stamp_of(path)
+            for change in changes
+            if isinstance(change, Insert)
+            for _, path in _FILE_NAME.findall(change.code)
+        },
     )
+
+
+def stamp_of(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def _drafts(changes: Sequence[Change], failed: Statement) -> dict[Statement, Draft]:

@@ -144,14 +144,20 @@ class _Rest:
         assert isinstance(old, ast.For) and isinstance(new, ast.For)
         targets = usage_of(ast.Assign([old.target], ast.Constant(None))).binds
         is_rebound = any(targets & usage_of(node).binds for node in old.body)
-        if is_rebound or old in self.old.unrepeatable_loops or ast.dump(old.iter) != ast.dump(new.iter):
+        if is_rebound or old in self.old.unrepeatable_loops:
             raise CannotResume
-        self.skipped.append(old.iter)
         key = ast.Constant(f"{self.depth}:{new.lineno}")
-        seek = ast.Call(
-            _rescue("seek"), [key, new.iter, _expression(ast.unparse(old.target)), ast.Constant(rest is None)], []
-        )
-        return [_at(new, ast.Expr(seek)), *this_pass, _with(new, iter=_at(new, ast.Call(_rescue("rest"), [key], [])))]
+        items: ast.expr = new.iter
+        left: ast.expr = ast.Call(_rescue("rest"), [key], [])
+        if ast.dump(old.iter) == ast.dump(new.iter):
+            self.skipped.append(old.iter)
+        elif rest is None:
+            items, left = _from_the_corrected_item(old.iter, new.iter)
+        else:
+            raise CannotResume
+        current = _expression(ast.unparse(old.target))
+        seek = ast.Call(_rescue("seek"), [key, items, current, ast.Constant(rest is None)], [])
+        return [_at(new, ast.Expr(seek)), *this_pass, _with(new, iter=_at(new, left))]
 
     def _check_repeatable(self, nodes: Sequence[ast.stmt]) -> None:
         usages = [usage_of(node) for node in nodes]
@@ -183,6 +189,15 @@ class _Rest:
         self.skipped += [after.func.value] if isinstance(after.func, ast.Attribute) else []
         continued = _at(after, ast.Call(_rescue("finish"), [ast.Constant(self._callee.depth)], afresh))
         return copy.deepcopy(new, {id(after): continued})
+
+
+def _from_the_corrected_item(old: ast.expr, new: ast.expr) -> tuple[ast.expr, ast.expr]:
+    """For a list with one item edited: the item at which the loop must have failed, and the items that are left."""
+    before, after = getattr(old, "elts", []), getattr(new, "elts", [])
+    edited = [at for at, (was, now) in enumerate(zip(before, after, strict=False)) if ast.dump(was) != ast.dump(now)]
+    if len(before) != len(after) or len(edited) != 1 or not isinstance(before[edited[0]], ast.Constant):
+        raise CannotResume
+    return ast.List([before[edited[0]]], ast.Load()), ast.List(after[edited[0] :], ast.Load())
 
 
 def _only_call(statement: ast.stmt, name: str) -> ast.Call:

@@ -91,3 +91,5 @@ def _check_draws(replay: Replay) -> None:
         for later in spread(replay.flow.steps, [step], (), replay.frozen).skipped:
             if replay.frozen[later] == TRAINS and later.past.trained & alive and not later.is_spoilt:
                 raise Unsound(f"{step.place} would draw the rows again on which {later.place} has trained")
+            if replay.frozen[later] != TRAINS and later.past.files_written and is_unrepeatable:
+                raise Unsound(f"{step.place} would draw other rows than those that {later.place} has written")

@@ -9,7 +9,7 @@ from gpudoctor.core.diagnosis import Fix
 from gpudoctor.repair.costs import consequences
 from gpudoctor.repair.flow.values import Kind
 from gpudoctor.repair.plan import Plan, plan
-from gpudoctor.repair.recipe import Recipe
+from gpudoctor.repair.recipe import Recipe, stamp_of
 from gpudoctor.repair.replay import Unsound
 from gpudoctor.repair.timeline import Step
 from gpudoctor.source.history import History
@@ -24,6 +24,9 @@ def plan_now(fix: Fix, history: History, namespace: Mapping[str, object]) -> Pla
     recipe: Recipe = fix.recipe
     if not recipe.fits(history):
         raise Outdated("its cells have been changed since")
+    for path, stamp in recipe.files.items():
+        if stamp_of(path) != stamp:
+            raise Outdated(f"`{path}` has changed since")
     own = [history.cells[position] for position in {*recipe.revisions, recipe.incident.at[0]}]
     for cell in history.cells[recipe.known_cells :]:
         if earlier := next((other for other in own if other.is_same_cell(cell)), None):

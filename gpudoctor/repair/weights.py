@@ -59,6 +59,20 @@ def carries(replay: Replay, namespace: Mapping[str, object], rebuilt: Collection
     return found
 
 
+def saved_models(replay: Replay, namespace: Mapping[str, object]) -> list[Carry]:
+    """One for each model that is made again and had been saved, so that it still matches its file."""
+    flow = replay.flow
+    writers = (step for step in flow.steps if step in replay.frozen and step.past.files_written)
+    saved = {store for step in writers for store, _ in step.past.inspects if replay.is_remade(store)}
+    binders = flow.at_the_failure.binders
+    return [
+        Carry(name, binders[name] or 0, must_fit=False)
+        for name, value in flow.at_the_failure.values.items()
+        if value.stores & saved and binders[name] == flow.todays_binders.get(name)
+        if is_a(namespace.get(name), "Model")
+    ]
+
+
 def copy_weights(old: Any, new: Any) -> list[str]:
     """Give each layer of `new` the weights of its counterpart. The result names the layers that got none."""
     if not _weighted(new) and _weighted(old):  # a model without an `Input` has none until it is built

@@ -16,6 +16,7 @@ from gpudoctor.scene.data_files import paths_at, pipelines, source_strings, stri
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
+MIRROR_PREFIX = "readable-copy-"  # of the temporary folder of links that a fix reads in place of the user's
 DECODERS = {
     "decode_image": "DecodeImage",
     "decode_jpeg": "DecodeJpeg",
@@ -48,7 +49,13 @@ def files_read(scene: Scene, decoder: str = "") -> list[str]:
     ]
     iterators = [value for _, value in scene.involved("DirectoryIterator", "DataFrameIterator")]
     found += [path for iterator in iterators for path in strings_in(attribute(iterator, "_filepaths"))]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(map(_original, found)))
+
+
+def _original(path: str) -> str:
+    while MIRROR_PREFIX in path and os.path.islink(path):
+        path = os.readlink(path).removeprefix(os.getcwd() + os.sep)
+    return path
 
 
 def media_files(scene: Scene, decoder: str = "") -> list[str]:

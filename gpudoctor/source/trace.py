@@ -66,6 +66,11 @@ class Tracer:
 
     def _sources(self, site: Site, name: str) -> list[Site]:
         """The statement or argument that bound the name, as seen from the site, then those that changed it."""
+        for around in site.ancestors():
+            for generator in getattr(around.node, "generators", ()):
+                is_its_own = site.node in ast.walk(generator.iter)
+                if not is_its_own and any(it.name == name for it in site.at(generator.target).walk(ast.Name)):
+                    return [site.at(ast.copy_location(ast.For(generator.target, generator.iter, [], []), around.node))]
         later: list[Site] = []
         for scope in [*(it for it in site.ancestors() if isinstance(it.node, Function)), site_of(site.statement)]:
             for statement in reversed(_statements_before(scope, site)):

@@ -110,7 +110,7 @@ def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int)
 
 def _decodings(scene: Scene) -> list[Site]:
     """Where the code that is still to run turns predictions into classes."""
-    calls = (it for it in still_to_run(scene.code, ast.Call) if it.callee == "argmax")
+    calls = (it for it in still_to_run(scene.code, ast.Call) if it.callee in ("argmax", "argsort"))
     return [it for it in calls if scene.code.upstream(it, "predict", "predict_on_batch")]
 
 

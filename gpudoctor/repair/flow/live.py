@@ -20,7 +20,6 @@ _KINDS: dict[Kind, tuple[str, ...]] = {
     "trainer": ("Optimizer", "BaseOptimizer", "OptimizerV2", "_BaseOptimizer", "Callback"),
     "fixed": ("DatasetV2", "function", "StrategyBase"),
     "random": ("Generator", "RandomState"),
-    "iterator": ("generator", "zip", "map", "filter", "enumerate", "OwnedIterator", "NumpyIterator", "_NumpyIterator"),
 }
 
 
@@ -30,7 +29,9 @@ def kind_of(live: object) -> Kind | None:
     if is_plain_tuple or is_a(live, *_NEVER_CHANGE) or package_of(type(live)) in ("pathlib", "matplotlib", "datetime"):
         return None
     kinds: tuple[Kind, ...] = ("trainer", *_KINDS)  # an optimizer is a module too
-    return next((kind for kind in kinds if is_a(live, *_KINDS[kind])), "object")
+    members = {name for base in type(live).__mro__ for name in vars(base)}
+    other: Kind = "iterator" if "__next__" in members and not members & {"__getitem__", "write"} else "object"
+    return next((kind for kind in kinds if is_a(live, *_KINDS[kind])), other)
 
 
 def path_of(live: Any) -> str:

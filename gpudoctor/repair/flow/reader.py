@@ -335,14 +335,19 @@ class Reader:
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> Value:
         outer, self._scope = self._scope, Scope(self._scope)
+        sources = []
         for generator in node.generators:
-            self._assign(generator.target, self._items(self._value(generator.iter)))
+            sources.append(self._value(generator.iter))
+            self._assign(generator.target, self._items(sources[-1]))
             for condition in generator.ifs:
                 self.state.inspect(self._value(condition))
         results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
         items = [self._value(result) for result in results]
         self._scope = outer
-        return self._container(node, items, "iterator" if isinstance(node, ast.GeneratorExp) else "container")
+        if not isinstance(node, ast.GeneratorExp):
+            return self._container(node, items, "container")
+        # Reading it uses up the iterators that it reads.
+        return self._container(node, [*items, *(it for it in sources if it.has("iterator"))], "iterator")
 
     def _items(self, value: Value) -> Value:
         self._library.use_up(value)

@@ -108,6 +108,8 @@ class _SpecChanges:
                     origin.text.replace(entry.key, found[0]) if found[0].isidentifier() else literal(found[0])
                 )
             )
+        if not _are_alike(entry.key, found[0]):  # its type fits, but it may mean something else
+            self.grade = "guess"
         self.said.append(f"takes the stored `{found[0]}` for `{entry.key}`")
         return found[0]
 

@@ -119,11 +119,12 @@ def _missing(scene: Scene, path: str) -> Finding:
     else:
         changes = []
         fix = _complete_each(scene, path, near, read) or change_listed(scene, path, near)
+    if fix and slips and names_another_file(path, slips[0]):
+        fix = replace(fix, grade="guess")
+    if not changes:
         fix = (
             fix or change_on_reading(scene.code, read) or (_change_each(scene, missing, read) if is_complete else None)
         )
-    if fix and slips and names_another_file(path, slips[0]):
-        fix = replace(fix, grade="guess")
     return Finding(
         headline + (f", but `{near[0]}` does" if len(near) == 1 and not glob.has_magic(path) else ""),
         [f"`{near[0]}` matches {count(len(glob.glob(near[0])), 'file')}." for _ in near[:1] if glob.has_magic(path)]

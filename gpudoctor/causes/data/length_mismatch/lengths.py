@@ -16,6 +16,7 @@ from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import columns
 from gpudoctor.probes.shapes import rows_of, shape_of
 from gpudoctor.repair.code import Code
+from gpudoctor.repair.flow.live import path_of
 from gpudoctor.scene.splits import parts_of, splits_of
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import keep_only
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 Clue = tuple[str, Site, Fix | None]  # what happened, where, and its repair
 _REORDERS = re.compile(r"shuffle|permutation|choice|flipud|\[ ?::-1|axis ?= ?0|flip\([^,]*\)")
 _SPLITS = {
-    **dict.fromkeys(("train", "tr", "Train"), "training"),
+    **dict.fromkeys(("train", "tr", "Train", "fit", "learn"), "training"),
     **dict.fromkeys(("val", "valid", "dev", "va", "Val"), "validation"),
-    **dict.fromkeys(("test", "te", "Test"), "test"),
+    **dict.fromkeys(("test", "te", "Test", "holdout", "heldout", "eval"), "test"),
 }
 # For each use of data, the splits from the most fitting to the least.
 _FITTING = {
@@ -61,10 +62,17 @@ def examine_lengths(scene: Scene, match: Match) -> Finding | None:
     if pair is None:
         return None
     x, y = pair
-    clues = (
-        find(scene, x, y)
-        for find in (_unpacked_wrongly, _rows_dropped, _copies_added, _reshaped, _windows, _other_split, _transposed)
+    finders = (
+        _unpacked_wrongly,
+        _left_behind,
+        _rows_dropped,
+        _copies_added,
+        _reshaped,
+        _windows,
+        _other_split,
+        _transposed,
     )
+    clues = (find(scene, x, y) for find in finders)
     note, site, fix = next(filter(None, clues), ("", scene.code.origin(min(pair, key=lambda it: it.rows).site), None))
     return Finding(
         f"`{x.name}` has {x.rows} samples, but `{y.name}` has {y.rows}",
@@ -108,19 +116,33 @@ def _list_of_samples(scene: Scene) -> Finding | None:
 
 
 def _unpacked_wrongly(scene: Scene, x: _Array, y: _Array) -> Clue | None:
-    for call in scene.code.calls("train_test_split"):
+    for call in scene.code.calls():
+        if "train_test_split" not in (call.callee, path_of(scene.code.called(call)).rpartition(".")[2]):
+            continue
         names = call.target.items if call.target else []
         used = [{it.name for it in scene.code.upstream(array.site) if it.is_loaded} for array in (x, y)]
         parts = [shape_of(scene.code.value(it)) for it in (*call.positional[:1], *names[1:2])]
         is_input_part = len(parts) < 2 or not all(parts) or len(parts[0] or ()) == 1 or len(parts[1] or ()) > 1
-        if (
-            len(names) == 4
-            and is_input_part
-            and any(names[at].name in used[0] and names[at + 1].name in used[1] for at in (0, 2))
-        ):
+        is_paired = len(names) == 4 and any(
+            names[at].name in used[0] and names[at + 1].name in used[1] - used[0] for at in (0, 2)
+        )
+        if is_paired and is_input_part:
             swap = [names[1].replace(names[2].text), names[2].replace(names[1].text)]
             note = "`train_test_split` returns both parts of the inputs first, but they are unpacked in another order."
             return note, call, scene.code.fix("Unpack the split in its own order", swap, grade="exact")
+    return None
+
+
+def _left_behind(scene: Scene, x: _Array, y: _Array) -> Clue | None:
+    """Both were made anew, as `x_balanced` and `y_balanced`, but only one of the new ones is passed."""
+    code = scene.code
+    for new, old in ((x, y), (y, x)):
+        stem, _, ending = new.name.rpartition("_")
+        meant = f"{old.name.rpartition('_')[0] or old.name}_{ending}"
+        made = code.binding(meant) if stem and old.site.name and ending not in _SPLITS else None
+        is_made_from_it = made and any(it.name == old.name and it.is_loaded for it in code.upstream(made))
+        if is_made_from_it and rows_of(scene.namespace.get(meant)) == new.rows:
+            return f"`{meant}` has {new.rows}.", old.site, code.fix(f"Use `{meant}`", old.site.replace(meant))
     return None
 
 

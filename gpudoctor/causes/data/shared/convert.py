@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.data.shared.file_fixes import first_argument
+from gpudoctor.scene.media_files import MIRROR_PREFIX
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -56,9 +57,10 @@ import tempfile
 
 def {helper}(directory):
     """A temporary folder with the same classes and files, all readable. The original stays as it is."""
+{sets}
     def add(source, target):
 {body}
-    return shutil.copytree(directory, tempfile.mkdtemp(), copy_function=add, dirs_exist_ok=True)'''
+    return shutil.copytree(directory, tempfile.mkdtemp(prefix="{prefix}"), copy_function=add, dirs_exist_ok=True)'''
 
 
 def read_instead(scene: Scene, copies: str) -> tuple[str, list[Change]]:
@@ -81,7 +83,10 @@ def read_instead(scene: Scene, copies: str) -> tuple[str, list[Change]]:
 def mirror(helper: str, convert: str, to_convert: str, unreadable: str) -> str:
     """A function that mirrors a folder of classes. Either list's name may be empty."""
     link = "shutil.copy(source, target)" if os.name == "nt" else "os.symlink(os.path.abspath(source), target)"
-    lines = [f"if os.path.normpath(source) in {to_convert}:", f"    {convert}(source, target)"] if to_convert else []
-    otherwise = f"{'el' if lines else ''}if os.path.normpath(source) not in {unreadable}:" if unreadable else "else:"
+    # By real paths, as a later fix may mirror this mirror.
+    lists = {"to_convert": to_convert, "unreadable": unreadable}
+    sets = "".join(f"    {own} = set(map(os.path.realpath, {name}))\n" for own, name in lists.items() if name)
+    lines = ["if os.path.realpath(source) in to_convert:", f"    {convert}(source, target)"] if to_convert else []
+    otherwise = f"{'el' if lines else ''}if os.path.realpath(source) not in unreadable:" if unreadable else "else:"
     body = "\n".join(f"        {line}" for line in [*lines, otherwise, f"    {link}"])
-    return _MIRROR.format(helper=helper, body=body)
+    return _MIRROR.format(helper=helper, sets=sets, body=body, prefix=MIRROR_PREFIX)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from gpudoctor.source.statement import Statement
 
 _NOT_ROWS = re.compile(r"class(?:es|_?names?|_?weights?)|categories|columns|vocab", re.I)
+_ROWS = re.compile(r"label|target|(?:^|_)(?:ids?|y)(?:$|_)", re.I)
+_TOO_MANY_FOR_CHANCE = 30
 _MASK = '''\
 def {helper}({given}):
     """The same rows, less those whose file is in {name}."""
@@ -162,8 +164,10 @@ def _same_rows(scene: Scene, holder: str, used: list[str], statement: Statement)
 
 
 def _may_hold_rows(scene: Scene, name: str, holder: str) -> bool:
-    """Texts that all differ are a vocabulary, unless they are the ids that stand in the paths."""
+    """A short constant is a table of its own. Texts that all differ are a vocabulary, unless they are in paths."""
     if _NOT_ROWS.search(name):
+        return False
+    if _length(scene.namespace[name]) < _TOO_MANY_FOR_CHANCE and name.isupper() and not _ROWS.search(name):
         return False
     texts = string_columns(scene.namespace[name]).get(None, [])
     paths = "\n".join(path for column in string_columns(scene.namespace[holder]).values() for path in column)

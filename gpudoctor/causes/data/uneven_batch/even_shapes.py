@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import is_a
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
@@ -78,7 +78,11 @@ def pad(scene: Scene, batching: Batching, sites: list[Site], longest: int, rank:
             return None
         changes += cut
         said.append(f"cuts sequences of up to {longest} steps to the {length} that the model takes")
-    return code.fix("Pad each batch and run again", changes, consequences=said)
+    sides = [code.value(call.argument("padding", 3), "pre") for call in code.calls_anywhere("pad_sequences")]
+    if "pre" in sides:
+        said.append("pads on the other side than `pad_sequences` does in this notebook")
+    grade: Grade = "guess" if "pre" in sides else "likely"
+    return code.fix("Pad each batch and run again", changes, consequences=said, grade=grade)
 
 
 def _map_before(batching: Batching, sites: list[Site], changed: Any) -> list[Change]:

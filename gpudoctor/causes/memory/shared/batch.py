@@ -141,5 +141,6 @@ def _set_at(scene: Scene, given: Site, size: int) -> Batch:
 
 
 def _uses(scene: Scene, site: Site, batch: Batch) -> bool:
+    site = scene.code.origin(site)  # or else one entry of a dict of settings would lead to all the others
     upstream = scene.code.upstream(site)
     return batch.site in upstream or any(scene.code.origin(it) == batch.site for it in upstream)

@@ -37,15 +37,24 @@ class _Parts:
 
 
 def fill_or_drop(scene: Scene, gaps: list[Gap], data: list[PassedData], restart: list[Change]) -> Fix | None:
+    """Where the gaps come in, unless this kernel cannot be brought up to date from there."""
+    at_source = _fix(scene, gaps, data, restart, tries_the_source=True)
+    at_use = _fix(scene, gaps, data, restart, tries_the_source=False) if at_source and not at_source.code else None
+    return at_use if at_use and at_use.code else at_source
+
+
+def _fix(
+    scene: Scene, gaps: list[Gap], data: list[PassedData], restart: list[Change], tries_the_source: bool
+) -> Fix | None:
     parts = _Parts()
     in_labels = [gap for gap in gaps if gap.passed.role == "labels"]
     in_inputs = [gap for gap in gaps if gap.passed.role == "inputs"]
     for gap in _one_for_each_source(in_labels):
-        if not _drop_at_source(scene, gap, data, parts):
+        if not (tries_the_source and _drop_at_source(scene, gap, data, parts)):
             for same in (other for other in in_labels if _source_name(other) == _source_name(gap)):
                 _drop_at_use(scene, same, data, parts)
     for gap in _one_for_each_source(in_inputs):
-        if not _fill_at_source(scene, gap, data, parts):
+        if not (tries_the_source and _fill_at_source(scene, gap, data, parts)):
             for same in (other for other in in_inputs if _source_name(other) == _source_name(gap)):
                 _fill_at_use(scene, same, parts)
     done = ["leave out the rows that have no label"] * bool(in_labels)
