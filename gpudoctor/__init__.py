@@ -1,4 +1,4 @@
-"""When TensorFlow fails in a notebook cell: the real cause, and a cell that repairs it."""
+"""When TensorFlow fails in a notebook cell: the real cause, and a fix that repairs the notebook."""
 
 from __future__ import annotations
 

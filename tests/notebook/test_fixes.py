@@ -222,3 +222,30 @@ def test_a_helper_edited_in_its_cell_keeps_its_new_text(notebook):
     found = notebook.diagnose(FIT)
     notebook.apply(found)
     assert not found.fixes[0].edits and notebook.value("[each.units for each in model.layers]") == [7, 4]
+
+
+def test_a_program_can_run_a_fix(notebook):
+    notebook.diagnose(DATA, BUILD, FIT)
+    notebook.run("import gpudoctor\nget_ipython().run_cell(gpudoctor.last().fixes[0].code).raise_error()")
+    assert notebook.value("[model.output_shape[1], len(history.epoch)]") == [4, 1]
+
+
+@pytest.mark.parametrize("loop", ["for method in {}:", "METHODS = {}\nfor method in METHODS:"])
+def test_one_item_of_a_sweep_is_corrected_in_its_list(notebook, loop):
+    body = f"\n    model = {SMALL}\n    model.compile(method, 'mse')\n    model.fit(X, y, callbacks=[count], verbose=0)"
+    found = notebook.diagnose(DATA, COUNT, loop.format(["sgd", "rmsprob", "adam"]) + body)
+    assert found.fixes[0].edits[0].new == loop.format(["sgd", "rmsprop", "adam"]) + body
+    if loop.startswith("for"):
+        notebook.apply(found)
+        assert notebook.value("len(epochs)") == 3
+
+
+def test_a_fix_refuses_when_a_file_that_it_leaves_out_has_been_replaced(notebook):
+    write = "tf.io.write_file({!r}, tf.io.encode_png(tf.zeros((4, 4, 3), tf.uint8)))"
+    found = notebook.diagnose(
+        write.format("a.png") + "\ntf.io.write_file('b.png', '')\npaths = ['a.png', 'b.png']",
+        "ds = tf.data.Dataset.from_tensor_slices(paths).map(lambda path: tf.io.decode_png(tf.io.read_file(path)))",
+        "images = list(ds)",
+    )
+    notebook.run(write.format("b.png"))
+    assert "`b.png` has changed since" in refusal(notebook, found.fixes[0].code)

@@ -288,13 +288,12 @@ def test_an_excerpt_names_it(text):
 
 
 def test_files_that_go_bad_after_a_fix_are_named_as_the_user_knows_them(notebook):
-    notebook.run(FOLDERS, "from data_files import *", IMAGES + IMAGES.replace("img/", "held/") + EMPTY_3)
-    notebook.run("write_bytes('held/0/2.png', b'')")
+    files = IMAGES + IMAGES.replace("img/", "held/") + EMPTY_3 + "write_bytes('held/0/2.png', b'')"
     read = "{} = keras.utils.image_dataset_from_directory({!r}, image_size=(4, 4), batch_size=1, shuffle=False)"
-    notebook.run(f"{read.format('ds', 'img')}\n{read.format('held', 'held')}")
-    notebook.apply(notebook.diagnose("seen = list(ds)"))
+    repaired(notebook, CAUSE, files, f"{read.format('ds', 'img')}\n{read.format('held', 'held')}", "seen = list(ds)")
     notebook.apply(notebook.diagnose("kept = list(held)"))
     found = notebook.diagnose("write_bytes('img/1/5.png', b'')", "again = list(ds)")
     assert "`img/1/5.png`" in found.headline
-    notebook.apply(found)
-    assert notebook.value("[len(seen), len(kept), len(again)]") == [7, 7, 6]
+    assert notebook.value("[len(seen), len(kept)]") == [7, 7]
+    notebook.run(found.fixes[0].edits[0].new)
+    assert notebook.value("len(list(ds))") == 6
