@@ -35,7 +35,7 @@ NEED = "def need(n):\n    assert n == 9\n    return n"
         (["N = 3", "plan = dict(epochs=N)", "out = need(N)"], "out = need(9)"),
         (["N = 1", "N = 3", "out = need(N)"], "N = 9\nout = need(N)"),
         (["N = 1\nN += 2", "out = need(N)"], "out = need(9)"),
-        (["for N in [3]:\n    out = need(N)"], "for N in [3]:\n    out = need(9)"),
+        (["for N in [3]:\n    out = need(N)"], "for N in [9]:\n    out = need(N)"),
     ],
 )  # fmt: skip
 def test_a_value_is_changed_where_the_user_set_it(cells, expected):
