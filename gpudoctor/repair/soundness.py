@@ -16,6 +16,7 @@ def check(replay: Replay, changes_results: bool) -> None:
     _check_left_behind(replay)
     if changes_results:
         _check_unwritten_files(replay)
+        _check_spoilt_files(replay)
     _check_rewritten_files(replay)
     _check_draws(replay)
 
@@ -61,6 +62,14 @@ def _check_unwritten_files(replay: Replay) -> None:
         reached = spread(steps, readers, (), replay.frozen).stale if readers else set()
         if any(step.status == "unfinished" or step.is_redone for step in reached):
             raise Unsound(f"it would have to repeat {writer.place}, which writes a file that is read later")
+
+
+def _check_spoilt_files(replay: Replay) -> None:
+    """A model or a submission saved after a silent fault would stay wrong. One more line in a log does no harm."""
+    redone = min((step.position for step in replay.flow.steps if step.is_redone), default=len(replay.flow.steps))
+    for step in skipped(replay):
+        if step.position > redone and replay.frozen[step] == "writes files" and not step.past.accumulates:
+            raise Unsound(f"it would have to replace what {step.place} has saved from the run with the fault")
 
 
 def _check_rewritten_files(replay: Replay) -> None:

@@ -52,7 +52,7 @@ def _check_later_cells(planned: Plan) -> None:
     at_fault = [step for step in own if step.ran and step.ran[-1].order == planned.recipe.incident.at]
     read = {name for step in at_fault for name in step.footprint.reads}
     inspected = {store for step in at_fault for store, _ in step.footprint.inspects}
-    # A fix to the model alone holds whatever has become of the data.
+    # A fix to the model alone holds whatever has been done to the data, but not for other data under its name.
     touches_data = any(step in replay.changed for step in at_fault) or any(
         step.status != "unfinished"
         and any(value and value.has("data", "fixed") for value in step.footprint.binds.values())
@@ -62,7 +62,8 @@ def _check_later_cells(planned: Plan) -> None:
     guarded: tuple[Kind, ...] = ("network", "data", "container", "fixed", "object") if touches_data else ("network",)
     for step in later:
         for name, value in step.past.binds.items():
-            is_an_input = name in read and (value is None or value.has(*guarded))
+            is_other_data = name not in step.past.reads and bool(value and value.has("data", "fixed"))
+            is_an_input = name in read and (value is None or value.has(*guarded) or is_other_data)
             if name in assigned or is_an_input:
                 raise Outdated(f"{step.place} has given `{name}` another value since")
         if any(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.model.shared.label_order import swapped_labels
@@ -105,7 +105,15 @@ def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int)
     bare = [it for it in decodings if not _is_mapped(scene, it)]
     renumber = _renumber(scene, head, classes, bare)
     # More units keep the labels, and a prediction's class, as they are. But the notebook may already map those back.
-    return [renumber] if len(bare) < len(decodings) and classes[0] else [grow, renumber]
+    # So may its class weights, if they count from 0.
+    counts_from_0 = len(bare) < len(decodings) or any(0 in weights for _, weights in _class_weights(scene))
+    return [renumber] if counts_from_0 and classes[0] else [grow, renumber]
+
+
+def _class_weights(scene: Scene) -> list[tuple[Site, dict[Any, Any]]]:
+    calls = [*scene.code.running_calls, *scene.code.calls_ahead("fit")]
+    sites = dict.fromkeys(filter(None, (call.argument("class_weight") for call in calls if call.callee == "fit")))
+    return [(site, weights) for site in sites if type(weights := scene.code.value(site)) is dict]
 
 
 def _decodings(scene: Scene) -> list[Site]:
@@ -147,6 +155,9 @@ def _renumber(scene: Scene, head: Head, classes: list[int], decodings: list[Site
         transform_labels(code, it, transform) for it in (*(split for split, _ in head.labels), *later) if it.labels
     ]
     changes += [it.wrap(*back) for it in decodings]
+    by_label = (site for site, weights in _class_weights(scene) if set(weights) <= set(classes))
+    key = f"int({transform.array.format('label')})"
+    changes += [site.wrap(f"{{{key}: weight for label, weight in ", ".items()}") for site in by_label]
     return code.fix("Number the classes from 0", *changes, consequences=[meaning]) if all(changes) else None
 
 

@@ -95,9 +95,12 @@ def _counted_in_samples(scene: Scene, site: Site, shortage: Shortage) -> tuple[l
         changes = [change for it in first for change in it.wrap("", ".unbatch()")]
         changes += [change for it in last for change in it.wrap("", f".batch({size})")]
     evidence = [f"After `batch({size})`, `take` and `skip` count batches, but {skipped} is a number of samples."]
+    has_leaked = False
     if any(it.callee == "take" for it, _ in amounts):
+        has_leaked = scene.has_trained
         evidence.append("`take` kept every batch, so a model trained on that part has seen the held-out samples too.")
-    return evidence, code.fix("Split by samples and run again", changes)
+    leak = "the model has trained on samples that would now be held out" * has_leaked
+    return evidence, code.fix("Split by samples and run again", changes, needs_restart=leak)
 
 
 def empty_array(scene: Scene, site: Site, headline: str) -> Finding | None:

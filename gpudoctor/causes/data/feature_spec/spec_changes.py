@@ -200,7 +200,9 @@ class _SpecChanges:
         lacking = ("" if self._contents.complete else "at least ") + count(
             self._contents.records - stored.records, "record"
         )
-        if _LABEL.search(entry.key):  # a made-up label would be trained on
+        if any(_are_alike(entry.key, key) for key in self._stand_ins(entry)):
+            raise _NoRepair  # the other records have it under another name
+        if self._is_a_label(entry):  # a made-up label would be trained on
             skips = skip_failing_elements(self._scene) if entry.parser.callee == "parse_single_example" else []
             if not skips or 2 * stored.records < self._contents.records or self._method != "fit":
                 raise _NoRepair
@@ -209,6 +211,14 @@ class _SpecChanges:
             return
         self._with_default(entry, stored.dtype, _EMPTY[stored.dtype])
         self.said.append(f"fills in {_EMPTY[stored.dtype]} for `{entry.key}` in {lacking}")
+
+    def _is_a_label(self, entry: Entry) -> bool:
+        """By its name, or as it goes into the second part of what the parser returns."""
+        function, code = entry.parser.function, self._code
+        seconds = [part for result in (function.results if function else ()) for part in result.items[1:2]]
+        keys = (it for second in seconds for it in code.upstream(second) if isinstance(it.node, ast.Constant))
+        is_looked_up = any(code.value(it) == entry.key and it in self._lookups(entry) for it in keys)
+        return is_looked_up or bool(_LABEL.search(entry.key))
 
     def _with_default(self, entry: Entry, dtype: str, value: str) -> None:
         default = f"[{value}] * {math.prod(entry.shape)}" if entry.shape else value

@@ -14,9 +14,11 @@ from gpudoctor.edits.data import change_variable, then
 from gpudoctor.edits.show import shapes_upstream
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import columns
+from gpudoctor.probes.layers import input_shape
 from gpudoctor.probes.shapes import rows_of, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.repair.flow.live import path_of
+from gpudoctor.scene.split_names import SPLIT_WORDS
 from gpudoctor.scene.splits import parts_of, splits_of
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import keep_only
@@ -27,11 +29,7 @@ if TYPE_CHECKING:
 
 Clue = tuple[str, Site, Fix | None]  # what happened, where, and its repair
 _REORDERS = re.compile(r"shuffle|permutation|choice|flipud|\[ ?::-1|axis ?= ?0|flip\([^,]*\)")
-_SPLITS = {
-    **dict.fromkeys(("train", "tr", "Train", "fit", "learn"), "training"),
-    **dict.fromkeys(("val", "valid", "dev", "va", "Val"), "validation"),
-    **dict.fromkeys(("test", "te", "Test", "holdout", "heldout", "eval"), "test"),
-}
+_SPLITS = {spelt: split for word, split in SPLIT_WORDS.items() for spelt in (word, word.capitalize())}
 # For each use of data, the splits from the most fitting to the least.
 _FITTING = {
     "training": ("training", "validation", "test"),
@@ -213,10 +211,18 @@ def _reshaped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
                 note = (
                     f"`{call.callee}` turned the {before[0]} samples of `{source.text}`, {before}, into {changed.rows}."
                 )
+                if changed is x and changed.rows % y.rows == 0 and input_shape(scene.model) == x.shape[1:]:
+                    return note, call, _repeat_labels(code, y, x.rows // y.rows)
                 return note, call, code.fix("Keep the samples as they are", keep_only(call, source))
             if call.callee == "reshape" and changed.rows % other.rows == 0:
                 return f"`reshape` made {changed.rows // other.rows} rows of each sample.", call, None
     return None
+
+
+def _repeat_labels(code: Code, y: _Array, times: int) -> Fix | None:
+    """The model is made for the pieces, and those of one sample follow each other."""
+    change = y.site.wrap(f"{code.spell('numpy.repeat')}(", f", {times}, axis=0)")
+    return code.fix("Give each piece its sample's label", change) if len(y.shape) == 1 else None
 
 
 def _windows(scene: Scene, x: _Array, y: _Array) -> Clue | None:

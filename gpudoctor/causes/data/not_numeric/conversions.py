@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from gpudoctor.causes.data.shared.padding import padding_would_change_results, pads_at_the_start
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, names
 from gpudoctor.probes.contents import NUMBER_DRESSING, Content, content_of
@@ -73,13 +74,16 @@ def _padded(scene: Scene, passed: PassedData, contents: list[Content]) -> Conver
         return None
     longest = shapes[-1][0] or 0
     length = wanted[0] or longest
-    said = [f"pads shorter rows with zeros at the end, to {length} values"]
-    options = f', maxlen={length}, padding="post"' + ("" if all(it.whole for it in contents) else ', dtype="float32"')
+    side, end = ("pre", "start") if pads_at_the_start(code) else ("post", "end")
+    said = [f"pads shorter rows with zeros at the {end}, to {length} values"]
+    options = f', maxlen={length}, padding="{side}"' + ("" if all(it.whole for it in contents) else ', dtype="float32"')
     if length < longest:
-        options += ', truncating="post"'
+        options += f', truncating="{side}"'
         said.append(f"cuts rows of up to {longest} values to the {length} that the model takes")
     pad = code.spell("keras.utils.pad_sequences")
-    return Conversion(f"Pad the rows of `{passed.name}` to one length", f"{pad}(", f"{options})", "", said)
+    title = f"Pad the rows of `{passed.name}` to one length"
+    is_a_guess = not wanted[0] and padding_would_change_results(scene)
+    return Conversion(title, f"{pad}(", f"{options})", "", said, is_a_guess=is_a_guess)
 
 
 def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
@@ -114,7 +118,11 @@ def _are_numbered_already(scene: Scene) -> bool:
     others = [
         it for it in passed_data(scene) if it.role == "labels" and content_of(it.value).kind in ("fine", "numbers")
     ]
-    return bool(others) or (scene.call is not None and (scene.has_trained or not scene.call.trains))
+    return bool(others) or is_past_training(scene)
+
+
+def is_past_training(scene: Scene) -> bool:
+    return scene.call is not None and (scene.has_trained or not scene.call.trains)
 
 
 def _texts(scene: Scene, passed: PassedData, missing: int) -> Conversion | None:

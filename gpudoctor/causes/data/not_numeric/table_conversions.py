@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.causes.data.not_numeric.conversions import Conversion
+from gpudoctor.causes.data.not_numeric.conversions import Conversion, is_past_training
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count, names
 from gpudoctor.probes.contents import NUMBER_DRESSING, Content, comma_in
@@ -66,6 +66,8 @@ def for_table(
     said = [it for _, it in steps if it]
     numbers = (key for key in columns if key not in dropped and columns[key].kind == "numeric text")
     is_a_guess = any(comma_in(text for table in tables for text in table[key].texts) == "either" for key in numbers)
+    # A trained model has learnt some numbering of the categories, which a new one may not match.
+    is_a_guess |= any(key not in dropped for key in texts) and is_past_training(scene)
     changes_width = bool(may_widen and (one_hot or dropped))
     return Conversion("Turn every column into numbers", f"{name}(", ")", prelude, said, changes_width, is_a_guess)
 

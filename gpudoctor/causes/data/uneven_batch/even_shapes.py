@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from gpudoctor.causes.data.shared.padding import padding_would_change_results, pads_at_the_start
 from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import is_a
 from gpudoctor.parse.phrase import Shape
@@ -54,6 +55,9 @@ def resize(scene: Scene, batching: Batching, sites: list[Site], size: Shape, cha
 def pad(scene: Scene, batching: Batching, sites: list[Site], longest: int, rank: int) -> Fix | None:
     code, specs = scene.code, batching.specs
     length = (input_shape(scene.model) or (None,))[0] if batching.leaf == 0 else None
+    if not length and padding_would_change_results(scene):
+        sizes = [size.replace("1") if (size := site.argument("batch_size", 0)) else None for site in sites]
+        return code.fix("Pass one sequence at a time, and run again", sizes, consequences=["runs more slowly"])
     changes = [site.rename_callee("padded_batch") for site in sites]
     changes += [it for site in sites for it in site.remove_arguments("num_parallel_calls", "deterministic")]
     said = ["pads shorter sequences with zeros at the end"]
@@ -78,10 +82,10 @@ def pad(scene: Scene, batching: Batching, sites: list[Site], longest: int, rank:
             return None
         changes += cut
         said.append(f"cuts sequences of up to {longest} steps to the {length} that the model takes")
-    sides = [code.value(call.argument("padding", 3), "pre") for call in code.calls_anywhere("pad_sequences")]
-    if "pre" in sides:
+    grade: Grade = "likely"
+    if pads_at_the_start(code):
         said.append("pads on the other side than `pad_sequences` does in this notebook")
-    grade: Grade = "guess" if "pre" in sides else "likely"
+        grade = "guess"
     return code.fix("Pad each batch and run again", changes, consequences=said, grade=grade)
 
 

@@ -10,6 +10,7 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.shapes import accepts, shape_of
+from gpudoctor.scene.split_names import SPLIT_WORDS
 from gpudoctor.scene.splits import Split, parts_of
 from gpudoctor.source.site import Site
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _Key = TypeVar("_Key")
-_SPLITS = {"train": "train", "tr": "train", "val": "val", "valid": "val", "dev": "val", "test": "test", "te": "test"}
 _NOT_INPUTS = {"y", "label", "labels", "target", "targets", "pred", "preds", "predictions"}
 
 
@@ -80,7 +80,7 @@ def _words_for_inputs(scene: Scene, inputs: list[tuple[str, Shape]]) -> list[set
     for call in calls:
         parts = parts_of(code, call.argument("x", 0) or call.argument("inputs"))
         for known, part in zip(words, parts if len(parts) == len(words) else (), strict=False):
-            known |= _words(part.text) - set(_SPLITS) if part else set()
+            known |= _words(part.text) - set(SPLIT_WORDS) if part else set()
     return words
 
 
@@ -89,7 +89,7 @@ def _words(text: str) -> set[str]:
 
 
 def _split(text: str) -> set[str]:
-    return {_SPLITS[it] for it in _words(text) if it in _SPLITS}
+    return {SPLIT_WORDS[it] for it in _words(text) if it in SPLIT_WORDS}
 
 
 def _best(scores: dict[_Key, int]) -> _Key | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,8 +14,9 @@ from gpudoctor.core.wording import capitalised, count, names
 from gpudoctor.edits.data import before_use
 from gpudoctor.probes.non_finite import NonFinite, non_finite_in
 from gpudoctor.scene.passed_data import PassedData
+from gpudoctor.scene.split_names import SPLIT_WORDS
 from gpudoctor.source.changes import Change, Insert
-from gpudoctor.source.site import Site
+from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -53,7 +55,8 @@ def _fix(
         if not (tries_the_source and _drop_at_source(scene, gap, data, parts)):
             for same in (other for other in in_labels if _source_name(other) == _source_name(gap)):
                 _drop_at_use(scene, same, data, parts)
-    for gap in _one_for_each_source(in_inputs):
+    is_filled = bool(in_inputs) and _fill_from_the_training_rows(scene, in_inputs, data, parts)
+    for gap in [] if is_filled else _one_for_each_source(in_inputs):
         if not (tries_the_source and _fill_at_source(scene, gap, data, parts)):
             for same in (other for other in in_inputs if _source_name(other) == _source_name(gap)):
                 _fill_at_use(scene, same, parts)
@@ -186,6 +189,53 @@ def _named_for(scene: Scene, labels: PassedData, table: Any) -> list[Any]:
 # Inputs
 
 
+def _fill_from_the_training_rows(scene: Scene, gaps: list[Gap], data: list[PassedData], parts: _Parts) -> bool:
+    """Fill every split with the medians of the first, so that no held-out row has a say. False if that cannot be."""
+    code, first = scene.code, next(passed for passed in data if passed.role == "inputs")
+    sites = [first.site, *(gap.passed.site for gap in gaps)]
+    are_variables = all(site and site.name and not site.function for site in sites)
+    are_only_gaps = not any(each.is_all or each.infinities for gap in gaps for each in gap.found)
+    if not (first.site and are_variables and are_only_gaps and is_a(first.value, "ndarray", "DataFrame")):
+        return False
+    splits = _splits_with_gaps(scene, first, first.site)
+    sources = [scene.namespace[gap.source.text] for gap in gaps if gap.source]
+    has_other_rows = len(splits) > 1 or any(_length(source) != len(first.value) for source in sources)
+    if not has_other_rows or not all(gap.passed.name in splits for gap in gaps):
+        return False
+    medians, numpy = code.new_name("medians"), code.spell("numpy")
+    if is_a(first.value, "DataFrame"):
+        lines = [f"{medians} = {first.name}.median(numeric_only=True)"]
+        lines += [f"{name} = {name}.fillna({medians})" for name in splits]
+    else:
+        lines = [f"{medians} = {numpy}.nanmedian({first.name}, axis=0)"]
+        lines += [f"{name} = {numpy}.where({numpy}.isnan({name}), {medians}, {name})" for name in splits]
+    parts.changes.append(before_use(code, "\n".join(lines), first.site, list(splits)))
+    filled = _values([each for found in splits.values() for each in found])
+    parts.consequences.append(f"replaces {filled} in {names(splits)} with the medians of `{first.name}`")
+    return True
+
+
+def _splits_with_gaps(scene: Scene, first: PassedData, site: Site) -> dict[str, list[NonFinite]]:
+    """The first, and its namesakes such as `X_test` that have the same columns and exist by then."""
+    sources = {each.name for each in scene.code.upstream(site) if each.is_loaded} - {first.name}
+    alike = [
+        name
+        for name, value in scene.namespace.items()
+        if name not in sources and _stem(name) & _stem(first.name) and type(value) is type(first.value)
+        if _columns(value) == _columns(first.value) and scene.code.history.binding(name, site.statement)
+    ]
+    return {name: found for name in alike if (found := non_finite_in(scene.namespace[name], name, scene.budget))}
+
+
+def _stem(name: str) -> set[str]:
+    """Its words without the split. `train` and `test` have the empty word in common."""
+    return set(name.lower().split("_")) - SPLIT_WORDS.keys() or {""}
+
+
+def _columns(value: Any) -> object:
+    return list(value.columns) if is_a(value, "DataFrame") else value.shape[1:]
+
+
 def _fill_at_source(scene: Scene, gap: Gap, data: list[PassedData], parts: _Parts) -> bool:
     """Unless that could fill in labels too, which would make them up."""
     if gap.source is None:
@@ -242,5 +292,13 @@ def _filling(name: str, value: Any, columns: list[Any], bad: Sequence[NonFinite]
 
 
 def _after_it_is_made(scene: Scene, name: str, lines: str) -> Change | None:
-    writers = scene.code.history.providers(name, scene.code.unfinished[0]) if scene.code.unfinished else []
-    return Insert(lines, after=writers[-1]) if writers else None
+    code = scene.code
+    writers = code.history.providers(name, code.unfinished[0]) if code.unfinished else []
+    # `for table in (train, test): table["new"] = …` changes it under another name.
+    loops = [
+        statement
+        for statement in code.history.mentioning(name)
+        if isinstance(statement.node, ast.For) and writers and writers[-1] < statement < code.unfinished[0]
+        if any(item.name == name for item in site_of(statement).at(statement.node.iter).items)
+    ]
+    return Insert(lines, after=max([*writers, *loops])) if writers else None
