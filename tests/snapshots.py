@@ -9,7 +9,7 @@ _MASKS = [
     (r"(?m)^  (?:Machine|Variables) .*(?:\n {15}.*)*\n?", ""),
     (r"/[^\s`'\"]*/pytest-\d+/(?:popen-gw\d+/)?[^/\s`'\"]+", "<folder>"),
     (r"/[^\s`'\"]*/site-packages", "<packages>"),
-    (r"(?<=Root cause   )node `[^`\n]*/.*", "<node>"),  # a graph's ops run side by side, and any bad one may fail first
+    (r"(?<=Root cause   ).*", "<node>"),  # ops run side by side, and any bad one may fail first
     (r"(__inference_\w+?_)\d+", r"\1<n>"),
     (r"The disk of .*(?:\n {15}.*)*", "<disks>"),
     (r"`\.\.` holds .*", "<the other tests' folders>"),

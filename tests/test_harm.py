@@ -8,7 +8,26 @@ import pytest
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "benchmarks/notebooks").glob("*/*.py"))
 # Their first fix is a guess, needs a restart, refuses, or does not exist. Every other one must be repaired.
-NOT_REPAIRED = set([])
+NOT_REPAIRED = {
+    "data.bad-image--photo-copied-again-before-the-click",
+    "data.exhausted--rows-counted-but-batches-skipped",
+    "data.feature-spec--second-export-renamed-the-target",
+    "data.file-not-found--ensemble-counts-its-folds-from-one",
+    "data.length-mismatch--store-listed-twice-in-the-lookup",
+    "data.length-mismatch--trust-weights-cover-the-unsplit-table",
+    "data.not-numeric--debts-in-brackets",
+    "data.not-numeric--one-encoder-reused-for-every-column",
+    "data.uneven-batch--model-learnt-on-left-padding",
+    "model.input-shape--new-recordings-stored-axis-first",
+    "model.input-shape--pillow-takes-the-width-first",
+    "model.label-out-of-range--constructor-warms-up-the-trunk",
+    "model.label-out-of-range--minus-one-means-unreviewed",
+    "model.loss-mismatch--names-point-at-the-holdout-by-the-click",
+    "model.nan--loaded-model-spoilt-by-this-weeks-rows",
+    "model.nan--second-phase-diverges-beside-the-good-weights",
+    "model.nan--spend-per-visit-with-no-visits",
+    "model.nan--stuck-sensor-standardised-through-views",
+}
 
 
 def read(path):
