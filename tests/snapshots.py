@@ -13,6 +13,7 @@ _MASKS = [
     (r"(__inference_\w+?_)\d+", r"\1<n>"),
     (r"The disk of .*(?:\n {15}.*)*", "<disks>"),
     (r"`\.\.` holds .*", "<the other tests' folders>"),
+    (r"`/` holds .*(?:\n {15}.*)*", "<the machine's folders>"),
     (r"went from \S+ to \S+", "went from <loss> to <loss>"),
     (r"(?<=%%gpudoctor apply )\w+", "<id>"),
     (r" \(at most \d+ \w+\)| The cells so far took \d+ \w+\.|(?m:^.*starts the training in .*\n)", ""),

@@ -114,6 +114,8 @@ class GPUDoctor(Configurable):
         """These cells stand for all that have run. `code` is what a fix is about to run."""
         self.cells.rewrite(cells, self.number, self._running or "")
         self._lookout.start_over(code)
+        if code:
+            self._recorder.cell_started(self.number, code.partition("\n")[2])
 
     @property
     def history(self) -> History:
