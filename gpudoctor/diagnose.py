@@ -14,7 +14,9 @@ from gpudoctor.core.diagnosis import Candidate, Confidence, Diagnosis, Evidence,
 from gpudoctor.core.wording import shorten
 from gpudoctor.parse import Report
 from gpudoctor.parse.frames import Frame
+from gpudoctor.parse.outline import outline_of
 from gpudoctor.parse.passages import Passage
+from gpudoctor.parse.phrase import phrase
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -87,7 +89,8 @@ def _rank(fix: Fix) -> tuple[bool, bool, bool]:
 def _describe(report: Report, suspect: Suspect, confidence: Confidence) -> Diagnosis:
     passage = suspect.match.passage
     root = passage if passage.kind == "error" or not report.errors else report.root
-    diagnosis = _located(of_cause(suspect.cause, confidence), report, root)
+    wording = phrase(suspect.sign.template).outline(suspect.match)
+    diagnosis = _located(of_cause(suspect.cause, confidence), report, root, wording)
     if root is not passage:
         diagnosis = replace(diagnosis, evidence=(Evidence(shorten(passage.message, 300), "Logged"),))
     with contained():
@@ -102,12 +105,13 @@ def _unknown(report: Report) -> Diagnosis:
     return _located(Diagnosis("unknown", headline, "unknown"), report, report.root)
 
 
-def _located(diagnosis: Diagnosis, report: Report, root: Passage | None) -> Diagnosis:
+def _located(diagnosis: Diagnosis, report: Report, root: Passage | None, wording: str = "") -> Diagnosis:
     return replace(
         diagnosis,
         trigger="text",
         error_type=root.error_type if root else None,
         root_message=shorten(root.message, _LONGEST_ROOT_MESSAGE) if root else "",
+        outline=outline_of(report, root.error_type if root else None, wording),
         node=report.node,
         op=report.op,
         device=report.device,

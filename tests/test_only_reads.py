@@ -151,3 +151,22 @@ def test_markup_quotes_and_newlines_in_names_stay_text(notebook, cells, check):
     assert "&lt;img" in cards[0] and "<img" not in "".join(cards + notebook.run("%gpudoctor report").shown("text/html"))
     notebook.apply(notebook.last())
     assert notebook.value(f"bool({check})")
+
+
+def test_a_layers_own_weights_property_is_not_run(notebook):
+    layer = """
+    calls = []
+    class Counting(layers.Dense):
+        weights = property(lambda self: calls.append(1) or layers.Dense.weights.fget(self))
+        variables = property(lambda self: calls.append(1) or layers.Dense.variables.fget(self))
+    def train():
+        calls.clear()
+        model = keras.Sequential([keras.Input((2,)), keras.Sequential([Counting(1)])])
+        model.compile('sgd', 'mse')
+        model.fit(np.full((2, 2), np.nan), np.ones(2), verbose=0)
+        return model
+    """
+    notebook.run(layer, "model = train()", "with_us = len(calls)")
+    assert notebook.last().cause == "model.nan"
+    notebook.run("%unload_ext gpudoctor", "model = train()")
+    assert notebook.value("len(calls) == with_us")

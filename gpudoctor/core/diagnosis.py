@@ -103,6 +103,17 @@ class LayerStep:
 
 
 @dataclass(frozen=True)
+class Outline:
+    """The error as it may be posted in public. No field can hold a name or a value of the user's."""
+
+    error_type: str | None = None
+    wording: str = ""  # the library's known words, with its shapes and dtypes, and "…" for all else
+    op: str | None = None
+    device: str | None = None
+    raised_in: tuple[str, ...] = ()  # the innermost lines of TensorFlow or Keras
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """The cause of one failure. In every sentence, names and code stand between backticks."""
 
@@ -128,6 +139,7 @@ class Diagnosis:
     holders: tuple[Holder, ...] = ()  # the largest variables, on memory cards
     native_log: str = ""
     full_error: str = ""
+    outline: Outline = Outline()
 
     def to_dict(self) -> dict[str, Any]:
         """The diagnosis as data that `json.dumps` accepts."""

@@ -42,7 +42,7 @@ class GPUDoctor(Configurable):
     probe_seconds = Float(2.0, min=0, help="The time that the probes of one failure share.").tag(config=True)
     short_traceback = Bool(True, help="Cut TensorFlow's tracebacks down to your own frames.").tag(config=True)
     live_panel = Bool(True, help="Show live GPU and RAM readings under a card.").tag(config=True)
-    silent_faults = Bool(True, help="After a cell that trains, look for faults that raise nothing.").tag(config=True)
+    silent_faults = Bool(True, help="Look for faults that raise nothing, such as a NaN loss.").tag(config=True)
     native_log = Bool(True, help="Keep a tail of what native code logs, in memory.").tag(config=True)
     crash_record = Bool(True, help="Save a record if the kernel dies, for the next one to explain.").tag(config=True)
     shell_commands = Bool(True, help="Explain a failing `!command` or `%%bash` from its output.").tag(config=True)
@@ -69,7 +69,8 @@ class GPUDoctor(Configurable):
         self._commands = Commands(self.shell)
         self._magics = Magics(self)
         self._recorder = Recorder(self.shell)
-        self._lookout = Lookout(self.shell.user_ns)
+        self._lookout = Lookout(self.shell.user_ns, lambda: self.history, lambda: self.probe_seconds)
+        self._lookout.switch(self.silent_faults)
         self.shell.events.register("pre_run_cell", self._before_cell)
         self.shell.events.register("post_run_cell", self._after_cell)
         self._configurables.append(self)
@@ -78,11 +79,13 @@ class GPUDoctor(Configurable):
             self._restart_recorder()
             self._explain_crash()
         self.observe(self._restart_recorder, _RECORDING)
-        self.observe(lambda _: self._lookout.pass_over(), "silent_faults")
+        self.observe(self._switch_lookout, "silent_faults")
 
     def uninstall(self) -> None:
         GPUDoctor.active = None
         self.unobserve(self._restart_recorder, _RECORDING)
+        self.unobserve(self._switch_lookout, "silent_faults")
+        self._lookout.switch(on=False)
         self._configurables.remove(self)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
@@ -137,6 +140,9 @@ class GPUDoctor(Configurable):
         if self.live_panel:
             self.display.show_panel(read_machine, self._magics.free if offer_free else None)
 
+    def _switch_lookout(self, change: object) -> None:
+        self._lookout.switch(self.silent_faults)
+
     def _restart_recorder(self, change: object = None) -> None:
         self._recorder.stop()
         self._recorder.start(native_log=self.native_log, crash_record=self.crash_record)
@@ -165,8 +171,7 @@ class GPUDoctor(Configurable):
             self._settle()
             self._recorder.cell_started(self.number, source)
             self._commands.cell_started(source)
-            if self.silent_faults:
-                self._lookout.cell_started(source)
+            self._lookout.cell_started(source)
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
         source = result.info.raw_cell if result and result.info else None
@@ -197,6 +202,10 @@ class GPUDoctor(Configurable):
     def _conclude(self, succeeded: bool) -> None:
         failure, self._failure = self._failure, None
         commands = self._commands.cell_ended()
+        # A later error with a cause of its own matters most. Any other may well follow from the silent fault.
+        has_own_cause = failure and failure.first_cause not in (None, "unknown", "model.nan")
+        if has_own_cause:
+            self._show_silent_faults(succeeded)
         if failure or commands or self._unshown_crash:
             shortened = failure.error if failure and failure.is_ours and self.short_traceback else None
             with self._own_faults_reported(shortened):
@@ -207,13 +216,14 @@ class GPUDoctor(Configurable):
             with self._own_faults_reported():
                 if card := self.fixes.after_failure(None):  # a fix has ended in an error that is not ours
                     self.present(card)
+        if not has_own_cause:
+            self._show_silent_faults(succeeded)
+
+    def _show_silent_faults(self, succeeded: bool) -> None:
         # As far as the user knows the cell is fine, so a fault of ours here is not their concern.
         with contained(), suppress(KeyboardInterrupt):
-            if self.silent_faults and succeeded:
-                for diagnosis in self._lookout.cell_succeeded(lambda: self.history, self.probe_seconds):
-                    self.present(diagnosis)
-            elif self.silent_faults:
-                self._lookout.pass_over()
+            for diagnosis in self._lookout.cell_ended(succeeded):
+                self.present(diagnosis)
 
     def _shorten(self, error: BaseException) -> Short | None:
         self._raised = True

@@ -53,6 +53,11 @@ class Failure:
         return self._from_text is not None
 
     @property
+    def first_cause(self) -> str | None:
+        """The one that the text alone points to."""
+        return self._from_text.cause if self._from_text else None
+
+    @property
     def is_worth_examining(self) -> bool:
         return self.is_ours or bool(self._suspects)
 

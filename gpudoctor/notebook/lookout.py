@@ -1,109 +1,90 @@
-"""Notice, at almost no cost and without touching Keras, that a cell trained a model or chose a device."""
+"""Notice, at almost no cost to other cells, that a cell used a model or chose a device."""
 
 from __future__ import annotations
 
-import gc
 import re
 import sys
-import time
-import weakref
+import threading
 from collections.abc import Callable, Mapping
-from types import CodeType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
+
+from gpudoctor.core.containment import contained
+from gpudoctor.silent.hook import KerasHook
 
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Diagnosis
+    from gpudoctor.silent.cell_runs import CellRuns
     from gpudoctor.source.history import History
 
-_QUICKEST_FIT = 0.004  # seconds
-_HISTORY_MODULES = ("keras.src.callbacks.history", "keras.src.callbacks", "keras.callbacks", "tf_keras.src.callbacks")
-_LONGEST_LIST = 100
 _WORD = re.compile(r"\w+")
 
 
 class Lookout:
-    def __init__(self, namespace: Mapping[str, Any]) -> None:
-        self._namespace = namespace
-        self._seen: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._reported: set[tuple[str, str, str]] = set()
-        self._started = 0.0
+    def __init__(
+        self, namespace: Mapping[str, Any], read_history: Callable[[], History], seconds: Callable[[], float]
+    ) -> None:
+        self._namespace, self._read_history, self._seconds = namespace, read_history, seconds
+        self._hook: KerasHook | None = None
+        self._reported: set[tuple[str, str]] = set()  # findings about devices, which would stand under every cell
         self._source = ""
-        self._called: set[str] = set()
-        self._references_at_last_search = 0
-        self.pass_over()
+        self._thread: int | None = None  # the one that runs the cell
+        self._runs: CellRuns | None = None
+
+    def switch(self, on: bool) -> None:
+        if self._hook:
+            self._hook.remove()
+        self._hook = KerasHook(self._hear) if on else None
+        if self._hook:
+            self._hook.install()
 
     def cell_started(self, source: str) -> None:
-        self._source = source
-        self._called = self._names_in_functions(source) if "(" in source and "tensorflow" in sys.modules else set()
-        if self._may_drop_its_model:
-            self._new_records(in_heap=True)
-        self._started = time.perf_counter()
+        self._source, self._thread, self._runs = source, threading.get_ident(), None
 
     def start_over(self, source: str) -> None:
         """A fix runs this code, or is taken back. If a fault remains, that is news."""
         self._reported.clear()
         self.cell_started(source)
 
-    def pass_over(self) -> None:
-        """Leave the training runs so far alone: they came before us, or their cell failed and has had its card."""
-        self._new_records(in_heap=False)
-
-    def cell_succeeded(self, history: Callable[[], History], seconds: float) -> list[Diagnosis]:
-        """The faults that have not been reported yet."""
-        could_train = time.perf_counter() - self._started > _QUICKEST_FIT
-        records = self._new_records(in_heap=self._may_drop_its_model) if could_train else []
-        names_a_device = "device" in self._called or "device(" in self._source
-        if not (records or names_a_device) or "tensorflow" not in sys.modules:
+    def cell_ended(self, succeeded: bool) -> list[Diagnosis]:
+        """The card that matters most comes last."""
+        runs, self._runs, self._thread = self._runs, None, None
+        names_a_device = succeeded and self._hook and "tensorflow" in sys.modules and self._names_a_device()
+        if not (runs or names_a_device):
             return []
-        from gpudoctor.silent.review import review
+        from gpudoctor.silent import review
 
-        found = {
-            (it.cause, it.headline, it.failed_at.source if it.failed_at else ""): it
-            for it in review(history(), self._namespace, records, names_a_device, seconds)
-        }
-        new = [diagnosis for key, diagnosis in found.items() if key not in self._reported]
-        self._reported.update(found)
-        return new
+        history, seconds = self._read_history(), self._seconds()
+        cards: list[Diagnosis | None] = []
+        if names_a_device:
+            cards += review.device_cards(history, self._namespace, seconds)
+        if runs and runs.has_trained:
+            cards.append(review.unused_gpu_card(history, self._namespace, seconds))
+        cards = [card for card in cards if card and self._is_news(card)]
+        return list(filter(None, [*cards, review.run_card(runs, history) if runs else None]))
 
-    @property
-    def _may_drop_its_model(self) -> bool:
-        return "fit" in self._called or ").fit(" in self._source
+    def _hear(self, event: str, callbacks: Any, frame: FrameType) -> None:
+        if threading.get_ident() != self._thread:
+            return
+        with contained():
+            from gpudoctor.silent.cell_runs import CellRuns
 
-    def _new_records(self, in_heap: bool) -> list[Any]:
-        """Keras' History objects. One that no variable holds stays in the heap until the next full collection."""
-        kinds = {vars(sys.modules[name]).get("History") for name in _HISTORY_MODULES if name in sys.modules} - {None}
-        if not kinds:
-            return []
-        new = self._unseen(self._held_by_variables(), kinds)
-        # Searching the heap is slow. Each object holds its class, so the class's count shows whether there is more.
-        if in_heap and self._other_references(kinds) != self._references_at_last_search:
-            new += self._unseen(gc.get_referrers(*kinds), kinds)
-            self._references_at_last_search = self._other_references(kinds)
-        return [it for it in new if vars(it).get("params") and "history" in vars(it)]
+            self._runs = self._runs or CellRuns(self._read_history, self._namespace, self._seconds())
+            self._runs.hear(event, callbacks, frame)
 
-    def _unseen(self, values: list[Any], kinds: set[Any]) -> list[Any]:
-        new = {id(it): it for it in values if type(it) in kinds and it not in self._seen}
-        self._seen.update(new.values())
-        return list(new.values())
+    def _is_news(self, card: Diagnosis) -> bool:
+        key = (card.headline, card.failed_at.source if card.failed_at else "")
+        is_new = key not in self._reported
+        self._reported.add(key)
+        return is_new
 
-    def _other_references(self, kinds: set[Any]) -> int:
-        return sum(map(sys.getrefcount, kinds)) - len(self._seen)
+    def _names_a_device(self) -> bool:
+        return "(" in self._source and ("device(" in self._source or "device" in self._names_in_functions())
 
-    def _held_by_variables(self) -> list[Any]:
-        """Their values, the items of short lists and dicts, and each model's last History."""
-        values = list(self._namespace.values())
-        types = set(map(type, values))
-        if types & {list, dict}:
-            held = (it.values() if type(it) is dict else it for it in values if type(it) in (list, dict))
-            values += [value for it in held if len(it) <= _LONGEST_LIST for value in it]
-            types = set(map(type, values))
-        models = {it for it in types if any(base.__name__ == "Model" for base in it.__mro__)}
-        return values + [vars(it).get("history") for it in values if type(it) in models]
-
-    def _names_in_functions(self, source: str) -> set[str]:
+    def _names_in_functions(self) -> set[str]:
         """The names used by the notebook's functions that the cell mentions, and by those that they mention."""
         names: set[str] = set()
-        waiting = set(_WORD.findall(source))
+        waiting = set(_WORD.findall(self._source))
         while waiting:
             function = self._namespace.get(waiting.pop())
             if type(function) is FunctionType and function.__globals__ is self._namespace:
@@ -114,4 +95,5 @@ class Lookout:
 
 
 def _names_in(code: CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names_in(it) for it in code.co_consts if type(it) is CodeType))
+    inner = (_names_in(constant) for constant in code.co_consts if type(constant) is CodeType)
+    return set(code.co_names).union(*inner)

@@ -33,6 +33,7 @@ _KINDS = {
     "shape": r"(?:TensorShape\()?[\[(](?:[\d?, L-]|None|<=){0,120}[\])](?:(?<=\])\))??",
     "text": rf".{{0,{_LONGEST_FIELD}}}?",
 }
+_DTYPE = re.compile(r"(?:u?int|b?float|complex)(?:8|16|32|64|128)?|bool|string|half|double")
 _NO_QUOTES = str.maketrans(dict.fromkeys("'\"`"))
 
 
@@ -88,6 +89,11 @@ class Phrase:
                 fields = {name: self._tidy(name, value) for name, value in match.groupdict().items()}
                 yield Found(match.start(), match[0], fields)
 
+    def outline(self, found: Found) -> str:
+        """The template's own words, with the shapes and dtypes that were found and nothing else of the text."""
+        parts = [_outlined(part, found) if index % 2 else part for index, part in enumerate(self._parts)]
+        return "".join(parts).strip()
+
     def _tidy(self, name: str, value: str) -> str:
         if f"{{{name}:shape}}" in self._parts:
             return str(parse_shape(value))
@@ -106,6 +112,16 @@ class Phrase:
 
 
 phrase = cache(Phrase)
+
+
+def _outlined(field: str, found: Found) -> str:
+    if "|" in field:
+        wordings = re.sub(r"^\w+=", "", field[1:-1]).split("|")
+        seen = [wording for wording in wordings if re.search(_literal(wording), found.text, re.IGNORECASE)]
+        return max(seen, key=len, default="…")
+    name, _, kind = field[1:-1].partition(":")
+    value = found.fields.get(name, "")
+    return value if kind == "shape" or _DTYPE.fullmatch(value) else "…"
 
 
 def _longest_run(text: str) -> str:

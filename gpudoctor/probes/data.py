@@ -46,6 +46,8 @@ def columns(value: Any, name: str) -> list[Column]:
         return [it for key in sorted(value, key=str) for it in columns(value[key], f"{name}[{key!r}]")]
     if type(value) in (list, tuple) and 0 < len(value) <= 32 and all(shape_of(it) or type(it) is dict for it in value):
         return [it for index, part in enumerate(value) for it in columns(part, f"{name}[{index}]")]
+    if _is_large_and_off_the_host(value):
+        return [Column(name, tuple(value.shape), value.dtype.name, value)]
     array = value if is_a(value, "DataFrame") else as_array(value)
     if array is None:
         return []
@@ -113,7 +115,8 @@ class Chunks:
                 yield numpy.asarray(list(pipeline.leaves(element))[column.leaf])
             self.complete = elements.complete
             return
-        rows = column.value.iloc if is_a(column.value, "DataFrame") else numpy.atleast_1d(column.value)
+        rows = column.value.iloc if is_a(column.value, "DataFrame") else column.value
+        rows = numpy.atleast_1d(rows) if is_a(rows, "ndarray") else rows
         length, *row_shape = (size or 0 for size in column.shape or (1,))
         step = max(1, _CHUNK // max(1, math.prod(row_shape)))
         for start in range(0, length, step):
@@ -121,6 +124,11 @@ class Chunks:
                 return
             yield numpy.asarray(rows[start : start + step], dtype=column.dtype if column.dtype[0] in "fiub" else None)
         self.complete = True
+
+
+def _is_large_and_off_the_host(value: Any) -> bool:
+    """Reading such a tensor whole would copy it into RAM, so it is read in slices."""
+    return is_a(value, "_EagerTensorBase") and "CPU" not in value.device and math.prod(value.shape) > _CHUNK
 
 
 def _dtypes(array: Any) -> list[Any]:

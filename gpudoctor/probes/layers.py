@@ -161,6 +161,11 @@ def weights_of(model: Any) -> list[Any]:
     return distinct(weight for layer in [model, *all_layers(model)] for weight in own_weights(layer))
 
 
+def trainable_weights_of(model: Any) -> list[Any]:
+    layers = [layer for layer in [model, *all_layers(model)] if attribute(layer, "trainable")]
+    return distinct(weight for layer in layers for weight in own_weights(layer) if attribute(weight, "trainable"))
+
+
 def own_weights(layer: Any) -> list[Any]:
     """Read from the layer's own lists, as `weights` is a property that the user's layers may override."""
     lists = ("_trainable_variables", "_non_trainable_variables", "_trainable_weights", "_non_trainable_weights")

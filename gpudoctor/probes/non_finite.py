@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from dataclasses import dataclass
 from typing import Any
 
 from gpudoctor.core.budget import Budget
-from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.objects import attribute, is_a, loaded_tensorflow
 from gpudoctor.core.wording import count, listing
 from gpudoctor.probes import pipeline
 from gpudoctor.probes.data import Chunks, Column, columns, inputs_and_labels
-from gpudoctor.probes.layers import all_layers, name_of
+from gpudoctor.probes.layers import all_layers, name_of, own_weights
 
 NAN_AS_INT = (-(2**31), -(2**63))  # what a cast makes of it
 _WIDEST_TABLE = 2000
+_LARGEST_COPY = 1 << 20  # values; a larger weight is summed up where it lies
 
 
 @dataclass(frozen=True)
@@ -57,15 +59,19 @@ def non_finite_in(value: Any, name: str, budget: Budget) -> list[NonFinite]:
 
 def broken_layers(model: Any, budget: Budget) -> list[str]:
     """The names of the layers whose weights hold NaN or infinity."""
-    layers = [it for it in all_layers(model) if not all_layers(it)] or [model]
-    return [
-        name_of(it)
-        for it in layers
-        if not budget.spent and any(map(is_broken, attribute(it, "trainable_weights") or []))
-    ]
+    return [name_of(layer) for layer in [model, *all_layers(model)] if not budget.spent and _has_broken_weights(layer)]
+
+
+def _has_broken_weights(layer: Any) -> bool:
+    """A weight that is not trained may be a mask of infinities."""
+    return any(is_broken(weight) for weight in own_weights(layer) if attribute(weight, "trainable"))
 
 
 def is_broken(variable: Any) -> bool:
+    tf = loaded_tensorflow()
+    held = attribute(variable, "_value", variable)  # Keras 3 wraps the back end's variable
+    if tf and issubclass(type(held), tf.Variable) and math.prod(held.shape) > _LARGEST_COPY:
+        variable = tf.stack([tf.reduce_min(held), tf.reduce_max(held), tf.reduce_mean(held)])
     values = variable.numpy()
     return bool(values.dtype.kind == "f" and not sys.modules["numpy"].isfinite(values).all())
 

@@ -120,8 +120,8 @@ def elements(dataset: Any, budget: Budget) -> Elements:
 
     The copy goes round cache, prefetch and repeat, and round shuffle unless a later take, skip or shard depends on it.
     So it holds the same examples, once each, but maybe in other batches. It yields nothing if a stage calls Python,
-    draws random numbers or writes state. It stops when the budget is spent, or at TensorFlow's first error. It never
-    raises.
+    draws random numbers, writes state or may read a remote file. It stops when the budget is spent, or at TensorFlow's
+    first error. It never raises.
     """
     from gpudoctor.probes.pipeline_copy import Elements
 

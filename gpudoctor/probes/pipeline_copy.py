@@ -11,6 +11,7 @@ from typing import Any
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import is_a, loaded_tensorflow
 from gpudoctor.probes.pipeline import FILE_READERS, Stage, inputs_of, is_dataset, leaves, stage_of, stages
+from gpudoctor.probes.pipeline_files import may_read_remote_files
 
 _PASSED_ROUND = frozenset({"cache", "prefetch", "repeat", "shuffle", "with_options", "snapshot", "assert_cardinality"})
 _SELECT_BY_POSITION = frozenset({"take", "skip", "shard", "take_while"})
@@ -45,6 +46,8 @@ class Elements:
     def _read(self) -> Iterator[Any]:
         tf = loaded_tensorflow()
         if not is_dataset(self._dataset) or not tf.executing_eagerly():
+            return
+        if may_read_remote_files(self._dataset):
             return
         with tf.device("CPU:0"):
             iterator = iter(_without_threads(_copy(self._dataset, self._budget, order_matters=False)))

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from gpudoctor.core.objects import is_a
 from gpudoctor.probes.pipeline import FILE_READERS, Stage, inputs_of, leaves, source_arrays, stage_of, stages
 
 Column = list[bytes] | None  # every value that one string component of the elements takes, if known
+_OTHER_READERS = ("MatchingFiles", "FixedLengthRecordDatasetV2")
+_STRING = 7  # `DT_STRING`, to which a dtype compares equal
 
 
 def paths_read(dataset: Any) -> list[bytes]:
@@ -20,6 +23,31 @@ def reads(dataset: Any, decoder: str = "") -> list[tuple[Stage, list[bytes]]]:
         if stage.kind.endswith("Dataset") or stage.ops & FILE_READERS:
             found.append((stage, _opened_by(stage, decoder)))
     return found
+
+
+def may_read_remote_files(dataset: Any) -> bool:
+    """Whether a path could have a scheme such as `gs://`. Paths that come out of a file or a table could be any."""
+    for stage in filter(_opens_files, stages(dataset)):
+        earlier = [upstream for source in inputs_of(stage.dataset) for upstream in stages(source)]
+        if any(map(_opens_files, earlier)) or any(map(_holds_a_url, [*earlier, stage])):
+            return True
+    return False
+
+
+def _opens_files(stage: Stage) -> bool:
+    return stage.kind.endswith("Dataset") or bool(stage.ops & {*FILE_READERS, *_OTHER_READERS})
+
+
+def _holds_a_url(stage: Stage) -> bool:
+    own, nodes = vars(stage.dataset), stage.nodes
+    if any(node.op.startswith("LookupTableFind") and node.attr["Tout"].type == _STRING for node in nodes):
+        return True
+    captured = stage.traced.captured_inputs if stage.traced is not None else []
+    tensors = [*leaves(own.get("_tensors")), *leaves(own.get("_filenames")), *captured]
+    arrays = [tensor.numpy() for tensor in tensors if is_a(tensor, "_EagerTensorBase") and tensor.dtype == _STRING]
+    texts = [text for array in arrays for text in ([array] if type(array) is bytes else array.flat)]
+    texts += [text for node in nodes if node.op == "Const" for text in node.attr["value"].tensor.string_val]
+    return any(b"://" in text for text in texts)
 
 
 def _opened_by(stage: Stage, decoder: str) -> list[bytes]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.parse.phrase import Shape
-from gpudoctor.probes.layers import children
+from gpudoctor.probes.layers import children, weights_of
 from gpudoctor.probes.shapes import shape_of
 
 _NOT_WEIGHTS = ("optimizer", "metrics", "_metrics", "seed_generator")
@@ -81,7 +81,7 @@ def pair_up(model: Any, saved: SavedWeights) -> list[Pair]:
 
 
 def shapes_of(layer: Any) -> list[Shape]:
-    return [shape_of(it) or () for it in attribute(layer, "weights") or []]
+    return [shape_of(it) or () for it in weights_of(layer)]
 
 
 def _legacy_groups(root: Any) -> dict[str, list[Shape]]:

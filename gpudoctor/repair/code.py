@@ -27,6 +27,8 @@ from gpudoctor.source.statement import Statement
 from gpudoctor.source.trace import Tracer
 from gpudoctor.source.usage import Function, parameters_of, root_of, usage_of
 
+TOP_LEVEL = ""  # in `locals_of`, the globals that had other values when the statement ran
+
 
 class Code:
     def __init__(
@@ -36,15 +38,16 @@ class Code:
         places: Sequence[tuple[Cell, int]] = (),
         locals_of: Mapping[str, Mapping[str, Any]] | None = None,
         error: BaseException | None = None,
-        finished: History | None = None,
+        as_it_ran: History | None = None,
     ) -> None:
-        """After a silent fault, `history` has the statement at fault as failed, and `finished` has it as it ran."""
+        """After a silent fault, `history` has the statement at fault as failed, and `as_it_ran` has the truth."""
         self.history = history
         self.unfinished = history.unfinished  # the statement that failed and the rest of its cell
         self.in_every_fix: list[Change] = []
         self._namespace, self._locals_of = namespace, locals_of or {}
         self._places = places  # the lines that were running, innermost first
-        self._error, self._finished = error, finished
+        self._error, self._as_it_ran = error, as_it_ran or history
+        self.writes_fixes = True
         self.changes_results = True  # see `Incident`
 
     # Finding places
@@ -161,7 +164,7 @@ class Code:
         None stands for a change that could not be written. Then there is no fix, as half of one is worse than none.
         """
         flat = [part for change in changes for part in (change if isinstance(change, Iterable) else [change])]
-        if not self.unfinished or (changes and not flat) or not all(flat):
+        if not self.writes_fixes or not self.unfinished or (changes and not flat) or not all(flat):
             return None
         whole = [*filter(None, flat), *self.in_every_fix]
         if any(_pins_a_loop_variable(change) for change in whole if isinstance(change, Replace)):
@@ -169,7 +172,7 @@ class Code:
         added = "\n".join(change.code for change in whole if isinstance(change, Insert) and not change.location)
         offer = Fix(title, "", (*consequences, *overwritten(added, self._namespace)), kind, grade=grade)
         incident = replace(self._incident, changes_results=self.changes_results, needs_restart=needs_restart)
-        return compose(offer, whole, self.history, self._finished or self.history, self._namespace, incident)
+        return compose(offer, whole, self.history, self._as_it_ran, self._namespace, incident)
 
     def investigate(self, title: str, code: str, consequences: Sequence[str] = ()) -> Fix:
         """A cell that finds out more, for when the right repair cannot be known."""
@@ -181,11 +184,13 @@ class Code:
     @cached_property
     def _incident(self) -> Incident:
         frames = running_frames(self._error, self.history)
+        stopped_at = [statement.order for statement in self._as_it_ran.unfinished[:1]]
         incident = Incident(
             self.unfinished[0].order,
             tuple((self.history.position_of(cell), line) for _, cell, line in frames),
             in_tracing=self._error is not None and not is_a(self._error, "OpError"),
-            is_silent=self._finished is not None,
+            is_silent=stopped_at != [self.unfinished[0].order],
+            is_unfinished=bool(stopped_at),
         )
         return with_loops(
             incident, self.history.cells, [ChainMap(frame.f_locals, frame.f_globals) for frame, *_ in frames]
@@ -216,7 +221,10 @@ class Code:
                     return running[name]
                 return self._evaluate(self._tracer.step(site))
         module = site.statement.cell.module
-        return vars(sys.modules[module])[name] if module else self._namespace[name]
+        if module:
+            return vars(sys.modules[module])[name]
+        noted = self._locals_of.get(TOP_LEVEL, {})
+        return noted[name] if name in noted else self._namespace[name]
 
 
 def head_of(site: Site, kind: type = ast.expr) -> list[Site]:

@@ -84,7 +84,7 @@ class _Planner:
             undone.past.effects - {TRAINS}
             or (undone.past.effects and (undone.past.fits or self._failed_after_its_loops(undone)))
         ):
-            for rest in self._continuations():
+            for rest in self._continuations() if self._levels else ():
                 with suppress(Unsound):
                     return self._either_way(Approach(resumes=True), rest=rest)
             self._check_may_start_over(undone)

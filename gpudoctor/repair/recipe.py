@@ -39,7 +39,8 @@ class Incident:
     first_passes: frozenset[tuple[int, int]] = frozenset()  # the loops around those that had only just begun
     unrepeatable_loops: frozenset[tuple[int, int]] = frozenset()  # and those whose items cannot be had again
     in_tracing: bool = False
-    is_silent: bool = False  # it ran to its end, and so did the rest of its cell
+    is_silent: bool = False  # it ran to its end
+    is_unfinished: bool = True  # its cell did not, as it or a later statement failed
     needs_restart: str = ""  # why, if the cause knows that nothing can repair this kernel
     changes_results: bool = True  # the fault is in the model or its data, so finished folds and saved files have it too
 

@@ -126,7 +126,7 @@ class Runner:
         incident, cells = self.plan.recipe.incident, list(self.plan.cells)
         position = incident.at[0]
         finished = replace(cells[position], failed_line=None, number=number or cells[position].number)
-        if position < len(cells) - 1 and not incident.is_silent:
+        if position < len(cells) - 1 and incident.is_unfinished:
             first = next((step for step in self.plan.replay.steps if step.status == "unfinished"), None)
             cells += [replace(finished, resumed_at=first.statement.node.lineno)] if first else []
         else:

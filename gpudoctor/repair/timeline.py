@@ -92,7 +92,7 @@ def _steps_of(history: History, cells: list[Cell], position: int, recipe: Recipe
         yield Step("done", before) if before.gist == after.gist else Step("changed", after, (before,))
         return
     old = {statement.order[1]: statement for statement in history.statements(history.cells[position])}
-    is_the_failed_cell = position == recipe.incident.at[0] and not recipe.incident.is_silent
+    is_the_failed_cell = position == recipe.incident.at[0] and recipe.incident.is_unfinished
     for new, ran, anchor in _pairs(old, cells[position], position, recipe):
         has_run = all(statement.status == "done" for statement in ran or [anchor])
         if has_run and new and ran and ran[0].cell.interrupted and _was_running(ran[0]):

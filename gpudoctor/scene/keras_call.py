@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any
 
@@ -62,16 +62,20 @@ class KerasCall:
 
 
 def find_keras_call(frames: Sequence[FrameType], code: Code) -> KerasCall | None:
-    for frame in frames:
-        # Keras filters its own frames out of a traceback, but not the wrapper that does so.
-        own = frame.f_locals if frame.f_code.co_name == "error_handler" else {}
-        method, given = attribute(own.get("fn"), "__name__"), own.get("args")
-        if method in _POSITIONAL and given and is_a(given[0], "Model"):
-            arguments = dict(zip(_POSITIONAL[method], given[1:], strict=False)) | own["kwargs"]
-            return KerasCall(method, given[0], arguments, code.failing_call(method))
+    if call := next(filter(None, map(call_through, frames)), None):
+        return replace(call, site=code.failing_call(call.method))
     site = code.failing_call(*_POSITIONAL)
     model = code.value(site and site.receiver)
     return call_at(code, site, model) if site and is_a(model, "Model") else None
+
+
+def call_through(frame: FrameType) -> KerasCall | None:
+    """Keras filters its own frames out of a traceback, but not the wrapper that does so, which has the arguments."""
+    own = frame.f_locals if frame.f_code.co_name == "error_handler" else {}
+    method, given = attribute(own.get("fn"), "__name__"), own.get("args")
+    if method not in _POSITIONAL or not given or not is_a(given[0], "Model"):
+        return None
+    return KerasCall(method, given[0], dict(zip(_POSITIONAL[method], given[1:], strict=False)) | own["kwargs"], None)
 
 
 def call_at(code: Code, site: Site, model: Any) -> KerasCall:

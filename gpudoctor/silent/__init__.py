@@ -1,1 +1,1 @@
-"""Faults that raise nothing, looked for after a cell that succeeded."""
+"""Faults that raise nothing."""

@@ -12,26 +12,29 @@ from gpudoctor.causes import all_causes
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.causes.device.shared.placement import device_in
 from gpudoctor.causes.shared.cuda import finding_of
+from gpudoctor.core.budget import Budget
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.scene import Scene
-from gpudoctor.silent.scene import QuietScene, calls_in_last_cell
+from gpudoctor.silent.scene import QuietScene
 from gpudoctor.source.history import History
 from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.statement import Statement
 from gpudoctor.system import nvml
 from gpudoctor.system.machine import tensorflow_devices, tensorflow_physical_gpus
 
 _MAY_BE_SKIPPED = ast.If | ast.IfExp | ast.ExceptHandler | ast.While | ast.Match | ast.BoolOp
 
 
-def absent_devices(history: History, namespace: Mapping[str, Any]) -> Iterator[tuple[QuietScene, str]]:
+def absent_devices(history: History, namespace: Mapping[str, Any], budget: Budget) -> Iterator[tuple[QuietScene, str]]:
     """Each `tf.device` of the last cell that surely ran, and names a device that does not exist."""
     devices, code = tensorflow_devices(), Code(history, namespace)
-    for statement, call in calls_in_last_cell(history, "device") if devices else ():
+    for statement, call in _device_calls(history) if devices else ():
         name = code.value(call.argument("device_name", 0))
         is_tensorflows = getattr(code.value(call.receiver), "__name__", "").startswith("tensorflow")
         asked = device_in(name) if type(name) is str and "job:" not in name else None
         if is_tensorflows and asked and asked not in (devices or ()) and _surely_ran(call, site_of(statement)):
-            yield QuietScene(history, namespace, (statement, call)), name
+            lines = [(call.statement.cell, call.node.lineno), (statement.cell, statement.first_line)]
+            yield QuietScene(history, namespace, lines, budget), name
 
 
 def unused_gpu(scene: Scene) -> tuple[Cause, Finding] | None:
@@ -45,6 +48,16 @@ def unused_gpu(scene: Scene) -> tuple[Cause, Finding] | None:
     cause = next(it for it in all_causes() if it.id == ((link and link.cause) or "cuda.no-gpu"))
     headline = f"TensorFlow trained on the CPU, although this machine has a {gpus[0].name or 'GPU'}"
     return cause, replace(finding_of(link), headline=headline, evidence=link.notes) if link else Finding(headline)
+
+
+def _device_calls(history: History) -> list[tuple[Statement, Site]]:
+    statements = (statement for statement in history.statements(history.cells[-1]) if not statement.is_definition)
+    return [
+        (statement, call)
+        for statement in statements
+        for holder in [*history.reach(statement).definitions, statement]
+        for call in site_of(holder).calls("device")
+    ]
 
 
 def _surely_ran(call: Site, statement: Site) -> bool:

@@ -1,8 +1,8 @@
-"""Look over a cell that succeeded."""
+"""The cards of a cell's silent faults."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,38 +11,32 @@ from gpudoctor.causes.device import not_present
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.diagnosis import Diagnosis
 from gpudoctor.diagnose import of_cause, with_finding
+from gpudoctor.silent.cell_runs import CellRuns
 from gpudoctor.silent.devices import absent_devices, unused_gpu
-from gpudoctor.silent.scene import QuietScene, Training
-from gpudoctor.silent.training import fault_of
+from gpudoctor.silent.scene import QuietScene
 from gpudoctor.source.history import History
 
-_GLANCE_SECONDS = 0.2  # all that a healthy run may cost
-_MOST_RUNS = 10
 
-
-def review(
-    history: History, namespace: Mapping[str, Any], records: Sequence[Any], names_a_device: bool, seconds: float
-) -> Iterator[Diagnosis]:
-    """`records` are the Histories of the cell's training runs. The card that matters most comes last."""
-    glance, in_full = Budget(min(seconds, _GLANCE_SECONDS)), Budget(seconds)
-    for scene, name in absent_devices(history, namespace) if names_a_device else ():
-        scene.budget = in_full
+def device_cards(history: History, namespace: Mapping[str, Any], seconds: float) -> Iterator[Diagnosis]:
+    for scene, name in absent_devices(history, namespace, Budget(seconds)):
         if finding := scene.ask(not_present.CAUSE, device=name):
             evidence = ["Soft placement ran the code on another device, without a word.", *finding.evidence]
             yield _diagnosis(scene, not_present.CAUSE, replace(finding, evidence=evidence, fixes=finding.fixes[:1]))
-    for number, record in enumerate(records[:_MOST_RUNS]):
-        run = Training(history, namespace, record)
-        run.budget = in_full
-        if number == 0 and (verdict := unused_gpu(run)):
-            yield replace(_diagnosis(run, *verdict), failed_at=None)
-        run.budget = in_full if run.lost_its_loss else glance
-        verdict = fault_of(run)
-        if verdict and run.budget.spent and not in_full.spent:  # a glance found it, but not its full extent
-            run.budget = in_full
-            verdict = fault_of(run)
-        if verdict:
-            yield _diagnosis(run, *verdict)
-            return
+
+
+def unused_gpu_card(history: History, namespace: Mapping[str, Any], seconds: float) -> Diagnosis | None:
+    scene = QuietScene(history, namespace, [], Budget(seconds))
+    verdict = unused_gpu(scene)
+    return verdict and _diagnosis(scene, *verdict)
+
+
+def run_card(runs: CellRuns, history: History) -> Diagnosis | None:
+    verdict = runs.verdict(history)
+    if verdict is None:
+        return None
+    scene, cause, finding = verdict
+    later = "The cell's error came after this, and may only follow from it." if history.unfinished else ""
+    return _diagnosis(scene, cause, replace(finding, evidence=[*finding.evidence, later]))
 
 
 def _diagnosis(scene: QuietScene, cause: Cause, finding: Finding) -> Diagnosis:

@@ -1,41 +1,46 @@
-"""The scene of a cell that succeeded, set up as if the statement at fault had failed."""
+"""The scene of a statement that raised nothing, set up as if it had failed."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from gpudoctor.causes.cause import Cause, Finding, Match
 from gpudoctor.core.budget import Budget
-from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.parse import parse
+from gpudoctor.probes.non_finite import broken_layers
 from gpudoctor.repair.code import Code
-from gpudoctor.scene.keras_call import KerasCall, call_at
+from gpudoctor.scene.keras_call import KerasCall
 from gpudoctor.scene.scene import Scene
+from gpudoctor.silent.run import Run
+from gpudoctor.source.cell import Cell
 from gpudoctor.source.history import History
-from gpudoctor.source.site import Site, site_of
-from gpudoctor.source.statement import Statement
+
+Variables = Mapping[str, Mapping[str, Any]]  # by the name of the function
 
 
 class QuietScene(Scene):
-    """`place` is a statement of the last cell, and the call at fault in it or in a function that it uses."""
+    """`lines` are those that were running, innermost first. A fix needs the outermost to be in the last cell."""
 
-    def __init__(self, history: History, namespace: Mapping[str, Any], place: tuple[Statement, Site] | None) -> None:
-        self._lines, self._finished = [], history
-        if place:
-            statement, site = place
-            cell = replace(statement.cell, failed_line=statement.first_line)
-            history = History([*history.cells[:-1], cell])
-            inner = cell if site.statement.cell is statement.cell else site.statement.cell
-            self._lines = [(inner, site.node.lineno), (cell, statement.first_line)]
-        super().__init__(parse(""), history, namespace, Budget(0))
+    def __init__(
+        self,
+        history: History,
+        namespace: Mapping[str, Any],
+        lines: Sequence[tuple[Cell, int]],
+        budget: Budget,
+        variables: Variables | None = None,
+    ) -> None:
+        self._as_it_ran, self._variables, last = history, variables, history.cells[-1]
+        is_in_the_last_cell = bool(lines) and lines[-1][0] is last
+        stopped = replace(last, failed_line=lines[-1][1] if is_in_the_last_cell else None, interrupted=False)
+        self._lines = [(stopped if cell is last else cell, line) for cell, line in lines]
+        super().__init__(parse(""), History([*history.cells[:-1], stopped]), namespace, budget)
 
     @cached_property
     def code(self) -> Code:
-        return Code(self._history, self.namespace, places=self._lines, finished=self._finished)
+        return Code(self._history, self.namespace, self._lines, self._variables, as_it_ran=self._as_it_ran)
 
     def ask(self, cause: Cause, **fields: object) -> Finding | None:
         """What the cause finds when it is told what the error, had there been one, would have said."""
@@ -44,43 +49,25 @@ class QuietScene(Scene):
         return finding if isinstance(finding, Finding) else None
 
 
-class Training(QuietScene):
-    """A `fit` that returned. `record` is its History."""
-
-    def __init__(self, history: History, namespace: Mapping[str, Any], record: Any) -> None:
-        self._trained = attribute(record, "model")
-        self.losses = [float(it) for it in vars(record)["history"].get("loss", []) if is_a(it, "float", "generic")]
-        self.epochs_run = len(vars(record).get("epoch", ()))
-        self.steps: int | None = (vars(record).get("params") or {}).get("steps")
-        super().__init__(history, namespace, _place_of_fit(Code(history, namespace), self._trained))
-        if self.lost_its_loss and (name := self.code.name_of(self._trained)):
-            self.code.in_every_fix = self.code.rebuild(name)  # weights that are NaN stay NaN
-
-    @property
-    def lost_its_loss(self) -> bool:
-        return bool(self.losses) and not math.isfinite(self.losses[-1])
+class RunScene(QuietScene):
+    def __init__(
+        self,
+        run: Run,
+        history: History,
+        namespace: Mapping[str, Any],
+        lines: Sequence[tuple[Cell, int]],
+        budget: Budget,
+        variables: Variables | None = None,
+    ) -> None:
+        super().__init__(history, namespace, lines, budget, variables)
+        self.run = run
 
     @cached_property
     def call(self) -> KerasCall:
-        site = self.code.failing_call("fit")
-        call = call_at(self.code, site, self._trained) if site else KerasCall("fit", self._trained, {}, None)
-        return replace(call, arguments={**call.arguments, "epochs": self.epochs_run})
+        call = self.run.call
+        epochs = {"epochs": self.run.epochs} if call.trains else {}
+        return replace(call, arguments={**call.arguments, **epochs}, site=self.code.failing_call(call.method))
 
-
-def _place_of_fit(code: Code, model: Any) -> tuple[Statement, Site] | None:
-    for in_helpers in (False, True):  # finding the helpers means reading the whole history
-        receivers = [(code.value(it[1].receiver), it) for it in calls_in_last_cell(code.history, "fit", in_helpers)]
-        if own := [place for value, place in receivers if value is model]:
-            return own[-1]
-    return next((place for value, place in reversed(receivers) if value is None or is_a(value, "Model")), None)
-
-
-def calls_in_last_cell(history: History, callee: str, in_helpers: bool = True) -> list[tuple[Statement, Site]]:
-    statements = (it for it in history.statements(history.cells[-1]) if not it.is_definition)
-    return [
-        (statement, call)
-        for statement in statements
-        for holder in [*(history.reach(statement).definitions if in_helpers else ()), statement]
-        if callee in holder.text
-        for call in site_of(holder).calls(callee)
-    ]
+    @cached_property
+    def broken_layers(self) -> list[str]:
+        return broken_layers(self.run.call.model, self.budget)

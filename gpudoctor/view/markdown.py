@@ -1,4 +1,4 @@
-"""A bug report to paste in public. It leaves out the evidence and the user's code, as both may quote their data."""
+"""A bug report to paste in public. It uses only fields that cannot hold the user's names, code or data."""
 
 from __future__ import annotations
 
@@ -7,41 +7,37 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from gpudoctor.core import card_rows
-from gpudoctor.core.card_text import layers_text
-from gpudoctor.core.diagnosis import Diagnosis
+from gpudoctor.core.diagnosis import Diagnosis, Outline
 from gpudoctor.core.machine import Machine
-from gpudoctor.core.printable import one_line, printable
-from gpudoctor.view.redact import redact
+from gpudoctor.core.printable import one_line
 
-_LONGEST_TEXT = 4000
+_LEFT_OUT = "_Written by gpudoctor. It leaves out names, code, data and the error's own text, which may quote them._\n"
 
 
 def report_markdown(diagnosis: Diagnosis | None, machine: Machine, versions: Mapping[str, str]) -> str:
     sections = {
-        "Diagnosis": _diagnosis(diagnosis) if diagnosis else "",
-        "Root error": _root_error(diagnosis) if diagnosis else "",
-        "Versions": _bullets(f"{name}: {_public(version)}" for name, version in versions.items()),
+        "Diagnosis": _bullets(_diagnosis_lines(diagnosis)) if diagnosis else "",
+        "Root error": _bullets(_error_lines(diagnosis.outline)) if diagnosis else "",
+        "Versions": _bullets(f"{name}: {version}" for name, version in versions.items()),
         "Machine": _bullets(_machine_lines(_without_process_names(machine))),
     }
     parts = [f"### {title}\n\n{body}" for title, body in sections.items() if body]
-    return "\n\n".join([*parts, "_Written by gpudoctor._\n"])
+    return "\n\n".join([*parts, _LEFT_OUT])
 
 
-def _diagnosis(diagnosis: Diagnosis) -> str:
-    lines = [
-        f"Cause: `{diagnosis.cause}` ({diagnosis.confidence})",
-        *(f"Root cause: {line}" for line in card_rows.origin(diagnosis)),
-        *([f"Layers: {layers_text(diagnosis.layers)}"] if diagnosis.layers else []),
-        *(f"Could be `{candidate.cause}`: {candidate.summary}" for candidate in diagnosis.candidates),
-        *(f"{card_rows.fix_label(number, fix)}: {fix.title}" for number, fix in enumerate(diagnosis.fixes, 1)),
-    ]
-    return f"**{_inline(_public(diagnosis.headline)).strip()}**\n\n{_bullets(map(_public, lines))}"
+def _diagnosis_lines(diagnosis: Diagnosis) -> Iterator[str]:
+    yield f"Cause: `{diagnosis.cause}` ({diagnosis.confidence}). {diagnosis.explanation}".strip()
+    yield f"Trigger: {diagnosis.trigger}"
+    for candidate in diagnosis.candidates:
+        yield f"Could be `{candidate.cause}`: {candidate.summary}"
+    for number, fix in enumerate(diagnosis.fixes, 1):
+        yield f"{card_rows.fix_label(number, fix)}: {fix.grade}{'' if fix.code else ', needs a restart'}"
 
 
-def _root_error(diagnosis: Diagnosis) -> str:
-    error = _public(": ".join(filter(None, [diagnosis.error_type, diagnosis.root_message])))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", error))])
-    return f"{fence}text\n{error}\n{fence}" if error else ""
+def _error_lines(outline: Outline) -> list[str]:
+    fields = {"Type": outline.error_type, "Message": outline.wording, "Op": outline.op, "Device": outline.device}
+    lines = [f"{label}: `{value}`" for label, value in fields.items() if value]
+    return lines + [f"Raised through `{place}`" for place in outline.raised_in]
 
 
 def _without_process_names(machine: Machine) -> Machine:
@@ -55,14 +51,7 @@ def _without_process_names(machine: Machine) -> Machine:
 
 def _machine_lines(machine: Machine) -> Iterator[str]:
     for item in card_rows.machine_items(machine):
-        yield from (
-            [_public(item)] if isinstance(item, str) else [f"{item.name}: {item.summary}", *map(_public, item.notes)]
-        )
-
-
-def _public(text: str) -> str:
-    # Only the start is kept: the tail of a cut text could be the middle of an array or a secret.
-    return redact(printable(text[:_LONGEST_TEXT])) + " … [cut]" * (len(text) > _LONGEST_TEXT)
+        yield from [item] if isinstance(item, str) else [f"{item.name}: {item.summary}", *item.notes]
 
 
 def _bullets(lines: Iterable[str]) -> str:

@@ -125,3 +125,21 @@ def test_an_endless_filter_stops_at_the_deadline():
     started = time.monotonic()
     seen = elements(Dataset.range(2**60).filter(lambda x: x < 0), Budget(0.3))
     assert list(seen) == [] and not seen.complete and time.monotonic() - started < 60
+
+
+@pytest.mark.parametrize("way", ["listed", "joined", "captured", "reader", "from a file"])
+def test_a_path_with_a_scheme_is_never_opened(tmp_path, way):
+    """`ram://` is TensorFlow's file system in memory, which stands for a remote one here."""
+    with tf.io.gfile.GFile("ram://bucket/a.txt", "w") as file:
+        file.write("text\n")
+    (tmp_path / "list.txt").write_text("ram://bucket/a.txt\n")
+    root, names = tf.constant("ram://bucket/"), Dataset.from_tensor_slices(["a.txt"])
+    dataset = {
+        "listed": lambda: Dataset.from_tensor_slices(["ram://bucket/a.txt"]).map(tf.io.read_file),
+        "joined": lambda: names.map(lambda name: "ram://bucket/" + name).map(tf.io.read_file),
+        "captured": lambda: names.map(lambda name: tf.io.read_file(root + name)),
+        "reader": lambda: tf.data.TextLineDataset("ram://bucket/a.txt"),
+        "from a file": lambda: tf.data.TextLineDataset(str(tmp_path / "list.txt")).map(tf.io.read_file),
+    }[way]()
+    seen = elements(dataset, Budget())
+    assert len(list(dataset)) == 1 and not list(seen) and not seen.complete

@@ -121,14 +121,14 @@ def test_its_healthy_twin_gets_none(notebook, name):
     assert not cards(run(notebook, cells, healthy)) and notebook.last() is None
 
 
-def test_a_finding_is_reported_once_and_a_setting_turns_it_off(notebook):
+def test_each_faulty_run_gets_a_card_and_a_setting_turns_it_off(notebook):
     cell = "net(1, 'softmax', 'binary_crossentropy').fit(X, y % 2, verbose=0);"
     notebook.run(DATA, "%config GPUDoctor.silent_faults = False")
     try:
         assert not cards(notebook.run(cell))
     finally:
         notebook.run("%config GPUDoctor.silent_faults = True")
-    assert [len(cards(notebook.run(it))) for it in (cell, cell, "import time; time.sleep(0.1)")] == [1, 0, 0]
+    assert [len(cards(notebook.run(it))) for it in (cell, cell, "import time; time.sleep(0.1)")] == [1, 1, 0]
 
 
 def test_a_generator_that_runs_out(notebook):

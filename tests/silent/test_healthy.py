@@ -51,6 +51,25 @@ HEALTHY = {
     "a chosen device": "with tf.device('/GPU:0' if tf.config.list_physical_devices('GPU') else 'CPU'):\n"
     "    net().fit(ds)",
     "a device in an unused function": "def on_gpu():\n    with tf.device('/GPU:3'):\n        pass\nchoices = [on_gpu]",
+    "compiled again afterwards": "model = net()\nmodel.fit(X, y, epochs=3)\nmodel.compile('adam', 'mse')",
+    "the best weights reloaded": "model = net(keras.Input((4,)), layers.Dense(1))\n"
+    "best = keras.callbacks.ModelCheckpoint('{epoch}.weights.h5', save_weights_only=True)\n"
+    "model.fit(ds.repeat(), steps_per_epoch=4, epochs=3, callbacks=[best])\nmodel.load_weights('1.weights.h5')",
+    "stopped within an epoch": "model = net()\n"
+    "halt = lambda batch, logs: setattr(model, 'stop_training', True)\n"
+    "stop = keras.callbacks.LambdaCallback(on_batch_end=halt)\n"
+    "model.fit(ds, steps_per_epoch=3, epochs=4, callbacks=[stop])",
+    "a frozen model": "net(layers.Dense(1, trainable=False)).fit(ds.repeat(), steps_per_epoch=2)",
+    "masked labels": f"net(layers.Embedding(3, 2, mask_zero=True), {BINARY})"
+    ".fit(np.c_[y + 1, 0 * y], np.c_[y, 0 * y + 2][..., None])",
+    "labels of no weight": f"marks = np.arange(24) % 4\nnet({BINARY}).fit(X, marks, sample_weight=1.0 * (marks < 2))",
+    "labels changed afterwards": f"labels = y.copy()\nnet({BINARY}).fit(X, labels)\nlabels += 1",
+    "a search in which a trial diverges": "for rate in (1e9, 0.01):\n    model = net()\n"
+    "    model.compile(keras.optimizers.SGD(rate), 'mse')\n    model.fit(X, y, epochs=6)",
+    "a range test": "rising = keras.callbacks.LearningRateScheduler(lambda epoch: 10.0 ** (2 * epoch - 4))\n"
+    "net().fit(X, y, epochs=9, callbacks=[rising])",
+    "callbacks in a loop of its own": "own = keras.callbacks.CallbackList([], add_history=True, model=net())\n"
+    "own.on_train_begin()\nown.on_train_end()",
     "another library's fit": "class Scaler:\n    def fit(self, x): return self\n"
     "Scaler().fit(X); __import__('time').sleep(0.02)",
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.model.nan.data import bad_data
@@ -17,6 +17,8 @@ from gpudoctor.source.site import site_of
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
+Weights = Literal["trained", "broken before", "sound"]  # "trained": the call at fault may be what broke them
+
 _LABEL_NAMES = ("y", "label", "target")
 _LOSS = "The loss became NaN"
 _PREDICTS = "The model predicts NaN, which a metric's range check happens to notice"
@@ -26,8 +28,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     return explain_nan(scene, passed_to(scene.call, scene.code) if scene.call else _data_in_a_loop(scene))
 
 
-def explain_nan(scene: Scene, data: list[PassedData]) -> Finding:
-    """Why training on this data gave NaN: the data, an op in the user's code, or divergence. It needs no error."""
+def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "trained") -> Finding:
+    """Why this data gave NaN: the data, an op in the user's code, or divergence. It needs no error."""
     code = scene.code
     broken = {
         name: layers
@@ -50,6 +52,11 @@ def explain_nan(scene: Scene, data: list[PassedData]) -> Finding:
         if data and not scene.budget.spent
         else []
     )
+    if weights == "broken before":
+        name = code.name_of(scene.model)
+        headline = f"The weights of {f'`{name}`' if name else 'the model'} were NaN before this call began"
+        anew = code.fix("Build the model again and train it", restart) if scene.is_training else None
+        return Finding(headline, [*clean, "Weights that are NaN stay NaN, whatever data they get."], [anew])
     if risks := risky_ops(code):
         evidence = [f"`{shorten(op.text, 80)}` has no guard against {risk}." for op, _, risk in risks[:3]]
         function = risks[0][0].function_name
@@ -63,6 +70,8 @@ def explain_nan(scene: Scene, data: list[PassedData]) -> Finding:
             risks[0][0].location,
             confirmed=False,
         )
+    if weights == "sound":
+        return Finding("", [*clean, "The weights are sound."], [search])
     diverged = (change for it in scene.models for change in code.rebuild(code.name_of(it)))
     remark, fix = calm_the_optimizer(scene, [*restart, *diverged])
     return Finding(

@@ -9,6 +9,7 @@ from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.layers import activation_of, path_to_output
 from gpudoctor.repair.code import Code
+from gpudoctor.scene.heads import compile_call
 from gpudoctor.source.changes import Change, Insert, Prepare, Rerun
 from gpudoctor.source.site import Site, site_of
 
@@ -19,6 +20,7 @@ _RISKS = {"log": "0 and below", "log1p": "-1 and below", "sqrt": "0 and below", 
 _GUARDS = ("clip", "clip_by_value", "maximum", "epsilon", "softplus")
 _SUMS = ("reduce_sum", "sum", "reduce_mean", "mean", "norm", "reduce_std", "std")
 _HIGH_RATE = 0.5
+_UNCLIPPED = "The gradients are not clipped, so unscaled data can make training diverge."
 
 
 def find_first_bad_op(scene: Scene, restart: list[Change]) -> Fix | None:
@@ -82,7 +84,8 @@ def calm_the_optimizer(scene: Scene, restart: list[Change]) -> tuple[str, Fix | 
     kinds = [type(it).__name__ for it in optimizers if is_a(it, "Optimizer", "OptimizerV2")]
     calls = code.calls(*kinds) if kinds else []
     if not calls:
-        return "", None
+        fix = _clip_a_named_optimizer(scene, kinds[0], restart) if kinds else None
+        return _UNCLIPPED if fix else "", fix
     rate = calls[-1].argument("learning_rate", 0)
     value = code.value(rate)
     if rate and type(value) in (int, float) and value >= _HIGH_RATE:
@@ -92,7 +95,19 @@ def calm_the_optimizer(scene: Scene, restart: list[Change]) -> tuple[str, Fix | 
     if any(calls[-1].argument(it) for it in ("clipnorm", "clipvalue", "global_clipnorm")):
         return "", None
     fix = code.fix("Clip the gradients and train again", calls[-1].set_argument("clipnorm", "1.0"), restart)
-    return "The gradients are not clipped, so unscaled data can make training diverge.", fix
+    return _UNCLIPPED, fix
+
+
+def _clip_a_named_optimizer(scene: Scene, kind: str, restart: list[Change]) -> Fix | None:
+    """`compile` makes the optimizer from its name, or takes its default."""
+    code = scene.code
+    compiled = compile_call(code, scene.model)
+    given = compiled and compiled.argument("optimizer", 0)
+    if compiled is None or "LossScale" in kind or (given and type(code.value(given)) is not str):
+        return None
+    clipped = f"{code.spell(f'keras.optimizers.{kind}')}(clipnorm=1.0)"
+    change = given.replace(clipped) if given else compiled.set_argument("optimizer", clipped)
+    return code.fix("Clip the gradients and train again", change, restart)
 
 
 def _is_guarded(code: Code, operand: Site) -> bool:

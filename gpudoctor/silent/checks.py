@@ -1,0 +1,129 @@
+"""What can be wrong with a call that returned. Each check gives a cause and its finding, on evidence only."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import replace
+from types import GeneratorType
+from typing import Any
+
+from gpudoctor.causes.cause import Cause, Finding
+from gpudoctor.causes.data import exhausted
+from gpudoctor.causes.model import index_out_of_range, label_out_of_range, loss_mismatch, nan
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import count, names
+from gpudoctor.probes.layers import all_layers, trainable_weights_of
+from gpudoctor.probes.non_finite import non_finite_in
+from gpudoctor.scene.embeddings import embedding_table, ids_for
+from gpudoctor.scene.heads import heads_of
+from gpudoctor.scene.passed_data import passed_to
+from gpudoctor.silent.one_unit import fault_of_one_unit
+from gpudoctor.silent.run import Run
+from gpudoctor.silent.scene import RunScene
+from gpudoctor.system.machine import tensorflow_devices
+
+Verdict = tuple[Cause, Finding] | None
+_TOTALS = ("loss", "val_loss")
+_ENDLESS = -1  # a pipeline's cardinality
+
+
+def may_be_at_fault(run: Run) -> bool:
+    """A quick no, for `predict` in a loop."""
+    if run.call.method == "predict":
+        return run.predicts_nan or bool(_unchecked_tables(run.call.model))
+    return bool(run.epochs) or not run.call.trains
+
+
+def fault_of(scene: RunScene) -> Verdict:
+    """The first fault. NaN comes last, as the others may be its cause."""
+    checks = (_too_little_data, _ids_past_the_table, _labels_past_the_units, _nothing_to_learn, _nan)
+    return next(filter(None, (check(scene) for check in checks)), None)
+
+
+def is_divergence(scene: RunScene) -> bool:
+    """Whether a `fit` went from sound weights and clean data to NaN."""
+    run = scene.run
+    if not run.start or run.start.is_broken or not run.lost_loss or _labels_past_the_units(scene):
+        return False
+    data = [*(passed.value for passed in passed_to(scene.call, scene.code)), *scene.datasets]
+    return not any(non_finite_in(value, "", scene.budget) for value in data)
+
+
+def _too_little_data(scene: RunScene) -> Verdict:
+    run, given = scene.run, scene.run.call.arguments
+    planned = (run.steps_per_epoch or 0) * (run.epochs - run.was_stopped)
+    taken = run.steps_taken if trainable_weights_of(run.call.model) else None
+    has_read_nothing = any(values and not any(values) for name, values in run.losses.items() if name in _TOTALS)
+    is_unknown = taken is None and not run.was_stopped
+    is_short = "steps_per_epoch" in given and (is_unknown or (taken is not None and taken < planned))
+    has_a_pipeline = any(is_a(given.get(name), "DatasetV2") for name in ("x", "validation_data"))
+    if (has_read_nothing or is_short or taken == 0) and has_a_pipeline and (finding := scene.ask(exhausted.CAUSE)):
+        return exhausted.CAUSE, finding
+    if taken is not None and taken >= 0 and (is_short or not taken) and _can_run_out(run.call.x):
+        headline = f"`{scene.call.text_of('x')}` ran out before the {count(planned or 1, 'step')} that `fit` asked for"
+        finding = None if taken else scene.ask(exhausted.CAUSE)
+        return exhausted.CAUSE, finding or Finding(headline, [f"It took {count(taken, 'step')}."])
+    return None
+
+
+def _can_run_out(data: Any) -> bool:
+    """A callback may set the optimizer's count back, so that count alone proves nothing."""
+    if type(data) is GeneratorType:
+        return inspect.getgeneratorstate(data) == inspect.GEN_CLOSED
+    return not is_a(data, "DatasetV2") or int(data.cardinality()) != _ENDLESS
+
+
+def _unchecked_tables(model: Any) -> list[Any]:
+    """On a CPU without XLA, a bad id would have raised."""
+    if not (attribute(model, "jit_compile") or "GPU:0" in (tensorflow_devices() or ())):
+        return []
+    return [layer for layer in all_layers(model) if is_a(layer, "Embedding")]
+
+
+def _ids_past_the_table(scene: RunScene) -> Verdict:
+    for layer in _unchecked_tables(scene.run.call.model):
+        table = embedding_table(scene, layer)
+        if ids := ids_for(scene, table, None):
+            outcome = "were not learnt" if scene.call.trains else "got vectors that are not their own"
+            remark = f"XLA and GPUs do not check ids, so those words or items {outcome}."
+            return index_out_of_range.CAUSE, index_out_of_range.finding_for(scene, table, ids, remark)
+    return None
+
+
+def _labels_past_the_units(scene: RunScene) -> Verdict:
+    for head in heads_of(scene) if scene.run.lost_loss else ():
+        units = head.shape[-1] if head.shape else attribute(head.layer, "units")
+        if head.loss == "sparse" and (finding := scene.ask(label_out_of_range.CAUSE, units=units or 0)):
+            return label_out_of_range.CAUSE, _with_symptom(scene, finding)
+    return None
+
+
+def _nothing_to_learn(scene: RunScene) -> Verdict:
+    heads = heads_of(scene) if scene.run.call.method != "predict" else []
+    finding = next(filter(None, (fault_of_one_unit(scene, head) for head in heads)), None)
+    return (loss_mismatch.CAUSE, finding) if finding else None
+
+
+def _nan(scene: RunScene) -> Verdict:
+    run = scene.run
+    if not (run.lost_loss or run.predicts_nan or (run.call.trains and scene.broken_layers)):
+        return None
+    was_broken = run.start.is_broken if run.start else bool(scene.broken_layers)
+    only_held_out = not scene.broken_layers and (not run.call.trains or (run.lost_loss or "").startswith("val_"))
+    history: nan.Weights = "broken before" if was_broken else "sound" if only_held_out else "trained"
+    finding = nan.explain_nan(scene, passed_to(scene.call, scene.code), history)
+    what = "The predictions hold NaN" if run.predicts_nan else "The loss became NaN or infinite"
+    headline = finding.headline or (what if run.lost_loss or run.predicts_nan else "The weights became NaN")
+    return nan.CAUSE, _with_symptom(scene, replace(finding, headline=headline))
+
+
+def _with_symptom(scene: RunScene, finding: Finding) -> Finding:
+    run = scene.run
+    if run.lost_loss:
+        name = "loss" if run.lost_loss == "loss" else f"`{run.lost_loss}`"
+        symptom = f"its {name} ended at {run.losses[run.lost_loss][-1]}"
+    elif run.predicts_nan:
+        symptom = "its result holds NaN"
+    else:
+        symptom = f"it left NaN in the weights of {names(scene.broken_layers)}, although the loss looks sound"
+    return replace(finding, evidence=[f"`{run.call.method}` raised nothing, but {symptom}.", *finding.evidence])

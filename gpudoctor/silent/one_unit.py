@@ -1,0 +1,111 @@
+"""An output of one unit that cannot learn, or whose labels are not 0 and 1."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.wording import listing
+from gpudoctor.edits.data import Transform, transform_labels
+from gpudoctor.edits.heads import layer_site, set_head, units_site
+from gpudoctor.probes.data import Column, as_array
+from gpudoctor.probes.labels import Labels, read_labels
+from gpudoctor.probes.layers import all_layers, has_own_step, strip
+from gpudoctor.scene.heads import Head
+from gpudoctor.scene.splits import Split
+from gpudoctor.silent.scene import RunScene
+
+_MOST_CLASSES = 100
+
+
+def fault_of_one_unit(scene: RunScene, head: Head) -> Finding | None:
+    if head.layer is None or attribute(head.layer, "units") != 1:
+        return None
+    is_constant = head.activation[1] == "softmax" and len(head.shape or (0, 0)) == 2
+    if not is_constant and head.loss not in ("binary", "categorical"):
+        return None
+    columns = [] if has_own_step(head.model) else head.labels  # its own step may make other labels of them
+    scored = ((column, _scored_labels(scene, head, split, column)) for split, column in columns)
+    finding = next(filter(None, (_too_many_classes(scene, head, *pair) for pair in scored)), None)
+    finding = finding or (_constant_output(scene, head, is_constant) if scene.call.trains else None)
+    site = units_site(scene.code, head) if finding else None
+    return finding and replace(finding, set_in=site.location if site else None, layers=strip(head.model, head.layer))
+
+
+def _scored_labels(scene: RunScene, head: Head, split: Split, column: Column) -> Labels | None:
+    """Without those that a mask or a weight of 0 keeps out of the loss."""
+    weights = _sample_weights(scene, split)
+    array, values = as_array(weights), as_array(column.value)
+    if array is not None and values is not None and values.shape[: array.ndim] == array.shape:
+        kept = values[sys.modules["numpy"].nonzero(array)]
+        column, weights = replace(column, value=kept, shape=kept.shape), None
+    labels = read_labels(column, scene.budget)
+    if labels is None:
+        return None
+    by_class = scene.call.arguments.get("class_weight")
+    unscored = {label for label, weight in by_class.items() if not weight} if type(by_class) is dict else set()
+    strays = set(labels.counts) - {0, 1} - unscored
+    if len(strays) == 1 and (weights is not None or _is_masked(head)):
+        unscored |= strays  # one mark for the padding
+    return replace(labels, counts=Counter({label: n for label, n in labels.counts.items() if label not in unscored}))
+
+
+def _sample_weights(scene: RunScene, split: Split) -> Any:
+    """An array, or else anything but None where there may be weights that cannot be read."""
+    if split.kind == "batches":
+        return None if attribute(split.x, "image_data_generator") else split.x
+    held_out = scene.call.arguments.get("validation_data")
+    parts: Any = split.x.element_spec if split.kind == "pipeline" else held_out if split.held_out else None
+    if type(parts) in (tuple, list):
+        return parts[2] if len(parts) > 2 else None
+    return scene.call.arguments.get("sample_weight")
+
+
+def _is_masked(head: Head) -> bool:
+    masks = (is_a(layer, "Masking") or attribute(layer, "mask_zero") for layer in all_layers(head.model))
+    return len(head.shape or (0, 0, 0)) > 2 and any(masks)
+
+
+def _too_many_classes(scene: RunScene, head: Head, column: Column, labels: Labels | None) -> Finding | None:
+    if head.loss == "regression" or not (labels and labels.are_ids) or labels.are_binary:
+        return None
+    code, classes, name = scene.code, labels.classes, column.name
+    if not (scene.call.trains and column is head.labels[0][1]):
+        fix = None  # the model is right, and only the user knows what these labels stand for
+    elif len(classes) == 2 and labels.complete and head.activation[1] != "softmax":
+        larger = Transform(
+            f"({{}} == {classes[1]}) * 1", f'{code.spell("tensorflow.cast")}({{}} == {classes[1]}, "int32")'
+        )
+        changes = [transform_labels(code, split, larger) for split, _ in head.labels]
+        meaning = [f"an output of 1 now stands for the label {classes[1]}"]
+        restart = code.rebuild(code.name_of(head.model) or "")
+        fix = code.fix("Make the labels 0 and 1", *changes, restart, consequences=meaning) if all(changes) else None
+    elif labels.complete and classes[0] >= 0 and classes[-1] < min(_MOST_CLASSES, 2 * len(classes)):
+        fix = code.fix("Give each class a unit, and use their loss", set_head(code, head, classes[-1] + 1, "sparse"))
+    else:
+        fix = None
+    headline = f"`{name}` holds the classes {listing(classes)}, but `{head.loss_name}` on one unit knows only 0 and 1"
+    return Finding(headline, [_loss_went(scene)], [fix])
+
+
+def _constant_output(scene: RunScene, head: Head, is_softmax: bool) -> Finding | None:
+    code = scene.code
+    if head.loss == "regression":
+        call = layer_site(code, head, head.activation[0])
+        given = call and call.argument("activation", 1 if is_a(head.activation[0], "Dense") else 0)
+        fix = code.fix("Take the softmax off", given.replace('"linear"') if given else None)
+    elif is_softmax or head.loss == "categorical":
+        fix = code.fix("Use one sigmoid unit with the binary loss", set_head(code, head, 1, "binary", "sigmoid"))
+    else:
+        return None
+    reason = "a softmax over one unit is always 1" if is_softmax else f"`{head.loss_name}` over one unit is always 0"
+    return Finding(f"{head.title} cannot learn: {reason}", [_loss_went(scene)], [fix])
+
+
+def _loss_went(scene: RunScene) -> str:
+    losses = scene.run.losses.get("loss", [])
+    return f"The loss went from {losses[0]:.4g} to {losses[-1]:.4g}." if len(losses) > 1 else ""
