@@ -90,7 +90,7 @@ class Code:
 
     def upstream(self, site: Site, *callees: str) -> list[Site]:
         """The expressions, or the calls to these, that go into a site: nearest first, through helpers too."""
-        return list(dict.fromkeys(it for it in self._tracer.upstream(site) if not callees or it.callee in callees))
+        return [part for part in self._tracer.upstream(site) if not callees or part.callee in callees]
 
     def origin(self, site: Site) -> Site:
         """Where a value was set: through variables, parameters, defaults, `CFG.x`, `cfg["x"]` and `self.x`."""

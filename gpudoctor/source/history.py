@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import linecache
 import os
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -37,6 +38,7 @@ class History:
         self._positions = {cell: position for position, cell in enumerate(cells)}
         self._statements: dict[Cell, list[Statement]] = {}
         self._writers: dict[str, list[Statement]] = {}
+        self._binders: dict[str, list[Statement]] = {}
         self._reach: dict[Statement, Reach] = {}
 
     def position_of(self, cell: Cell) -> int:
@@ -72,11 +74,17 @@ class History:
         """A name that is imported from a `%%writefile` cell is followed into that."""
         if before.cell.written_file:
             return self._in_module(before.cell, name)
-        found = next((it for it in reversed(self.writers(name)) if it < before and name in it.usage.binds), None)
+        binders = self._binders_of(name)
+        found = binders[earlier - 1] if (earlier := bisect_left(binders, before)) else None
         if found and isinstance(found.node, ast.ImportFrom) and (cell := self._module_cell(found.node.module, found)):
             own_name = next(alias.name for alias in found.node.names if (alias.asname or alias.name) == name)
             return self._in_module(cell, own_name) or found
         return found
+
+    def _binders_of(self, name: str) -> list[Statement]:
+        if name not in self._binders:
+            self._binders[name] = [statement for statement in self.mentioning(name) if name in statement.usage.binds]
+        return self._binders[name]
 
     def member_binding(self, key: str, before: Statement) -> Statement | None:
         """For "nets.build", the statement in the `%%writefile` cell that was imported as `nets`."""
@@ -105,7 +113,8 @@ class History:
             return []
         if before.cell.written_file or (binding and binding.cell.written_file):
             return [binding] if binding else []
-        return [it for it in self.writers(name) if it < before and not (binding and it < binding)]
+        writers = self.writers(name)
+        return writers[bisect_left(writers, binding) if binding else 0 : bisect_left(writers, before)]
 
     def reach(self, statement: Statement) -> Reach:
         if statement not in self._reach:
@@ -124,8 +133,8 @@ class History:
         while waiting:
             statement = waiting.pop()
             reach = self.reach(statement)
-            sources = [it for name in reach.names for it in self.providers(name, statement)]
-            new = {*sources, *(it for it in reach.definitions if it.cell.written_file)} - found
+            new = {definition for definition in reach.definitions if definition.cell.written_file}
+            new = new.union(*(self.providers(name, statement) for name in reach.names)) - found
             found |= new
             waiting += new
         return sorted(found)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -19,6 +21,8 @@ _MOST_UPSTREAM = 5000
 class Tracer:
     def __init__(self, history: History, unfinished: list[Statement], stack: list[Site]) -> None:
         self._history, self._unfinished, self._stack = history, unfinished, stack
+        self._writers: dict[str, list[Site]] = {}
+        self._upstream: dict[tuple[Site, Site | None], list[Site]] = {}
 
     @cached_property
     def leading_up(self) -> list[Statement]:
@@ -49,18 +53,24 @@ class Tracer:
         found = origin if isinstance(origin.node, ast.Lambda) else self.step(origin)
         return found if found and isinstance(found.node, Definition | ast.Lambda) else None
 
-    def upstream(self, site: Site) -> Iterator[Site]:
+    def upstream(self, site: Site) -> list[Site]:
         """Every expression that goes into this one, nearest first."""
+        if (site, site.caller) not in self._upstream:
+            self._upstream[site, site.caller] = list(dict.fromkeys(self._walk_upstream(site)))
+        return self._upstream[site, site.caller]
+
+    def _walk_upstream(self, site: Site) -> Iterator[Site]:
         seen: set[tuple[Site, Site | None]] = set()
-        waiting = [site]
+        queued: set[tuple[str, Site, Site | None]] = set()
+        waiting = deque([site])
         while waiting and len(seen) < _MOST_UPSTREAM:
-            for part in reversed(waiting.pop(0).walk()):
+            for part in reversed(waiting.popleft().walk()):
                 if (part, part.caller) in seen:
                     continue
                 seen.add((part, part.caller))
                 yield part
                 if part.name and part.is_loaded:
-                    waiting += [_entered(source, part) for source in reversed(self._sources(part, part.name))]
+                    waiting += _not_yet_queued(part, self._sources(part, part.name), queued)
                 elif part.attr and (own := self._history.member_binding(part.text, self._moment(part))):
                     waiting.append(_entered(site_of(own), part))
 
@@ -82,7 +92,17 @@ class Tracer:
                 passed = self._passed(scope, name)
                 return [passed, *later] if passed else []
         moment = site.statement if site.statement.cell.written_file else self._moment(site)
-        return [site_of(it) for it in self._history.providers(name, moment)] + later
+        return self._providers(name, moment) + later
+
+    def _providers(self, name: str, moment: Statement) -> list[Site]:
+        """A table may have hundreds, and be asked about as often, so their sites are made once."""
+        providers, writers = self._history.providers(name, moment), self._history.writers(name)
+        if len(providers) < 2:
+            return list(map(site_of, providers))
+        if name not in self._writers:
+            self._writers[name] = list(map(site_of, writers))
+        first = bisect_left(writers, providers[0])
+        return self._writers[name][first : first + len(providers)]
 
     def _moment(self, site: Site) -> Statement:
         """The statement during which the site ran."""
@@ -141,7 +161,8 @@ class Tracer:
             if earlier is None or not earlier.name:
                 break
             holder = earlier
-        if holder.name and (updated := _last_assigned(self._sources(holder, holder.name), holder.name, member)):
+        writers = self._sources(holder, holder.name) if holder.name else []
+        if holder.name and (updated := _last_assigned(_setting(writers, holder.name, member), holder.name, member)):
             return updated
         container = self.step(holder) or holder
         found = self._inside(container, site)
@@ -171,6 +192,17 @@ class Tracer:
             if container.callee.lower().endswith(("dict", "namespace", "config", "bunch", "box")):
                 return container.argument(member)
         return None
+
+
+def _not_yet_queued(use: Site, sources: list[Site], queued: set[tuple[str, Site, Site | None]]) -> Iterator[Site]:
+    """The latest first. The statements before a top-level one that is queued were queued with it."""
+    for source in reversed(sources):
+        entered = _entered(source, use)
+        if (key := (use.text, entered, entered.caller)) not in queued:
+            queued.add(key)
+            yield entered
+        elif source.node is source.statement.node:
+            return
 
 
 def _entered(source: Site, use: Site) -> Site:
@@ -234,6 +266,12 @@ def _assigned(source: Site, name: str) -> Site | None:
                     on_top = node is source.statement.node and not source.statement.cell.written_file
                     return replace(source.at(value), setter=(name, source.statement) if on_top else None)
     return None
+
+
+def _setting(sources: list[Site], holder: str, member: str | None) -> list[Site]:
+    """A quick sieve for those that may set `holder.member`."""
+    key = f"{holder}.{member}"
+    return [each for each in sources if each.node is not each.statement.node or key in each.statement.usage.updates]
 
 
 def _last_assigned(statements: list[Site], holder: str, member: str | None) -> Site | None:

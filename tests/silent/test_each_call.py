@@ -54,7 +54,9 @@ def test_weights_that_were_nan_already_are_not_taken_for_divergence(notebook):
     card_after(notebook, "X[3, 0] = np.nan", "model = net()", FIT)
     notebook.run("X = np.nan_to_num(X)", FIT)
     found = notebook.last()
-    assert found.headline == "The weights of `model` were NaN before this call began" and "not clipped" not in found.text
+    assert (
+        found.headline == "The weights of `model` were NaN before this call began" and "not clipped" not in found.text
+    )
     notebook.apply(found)
     assert notebook.value(IS_SOUND)
 
