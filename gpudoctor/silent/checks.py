@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from dataclasses import replace
 from types import GeneratorType
 from typing import Any
@@ -108,6 +109,8 @@ def _nan(scene: RunScene) -> Verdict:
     run = scene.run
     if not (run.lost_loss or run.predicts_nan or (run.call.trains and scene.broken_layers)):
         return None
+    if run.predicts_nan and _writes_nan_itself(scene):
+        return None
     was_broken = run.start.is_broken if run.start else bool(scene.broken_layers)
     only_held_out = not scene.broken_layers and (not run.call.trains or (run.lost_loss or "").startswith("val_"))
     history: nan.Weights = "broken before" if was_broken else "sound" if only_held_out else "trained"
@@ -115,6 +118,13 @@ def _nan(scene: RunScene) -> Verdict:
     what = "The predictions hold NaN" if run.predicts_nan else "The loss became NaN or infinite"
     headline = finding.headline or (what if run.lost_loss or run.predicts_nan else "The weights became NaN")
     return nan.CAUSE, _with_symptom(scene, replace(finding, headline=headline))
+
+
+def _writes_nan_itself(scene: RunScene) -> bool:
+    """A layer of the user's may mark a result as missing."""
+    kinds = {type(layer).__name__ for layer in [scene.call.model, *all_layers(scene.call.model)]}
+    own = [*filter(None, map(scene.code.binding, kinds)), *scene.code.calls("Lambda")]
+    return any(re.search(r"""[.'"]nan\b(?!\()""", site.text, re.IGNORECASE) for site in own)
 
 
 def _with_symptom(scene: RunScene, finding: Finding) -> Finding:

@@ -1,4 +1,4 @@
-"""The notebooks in benchmarks/notebooks, on each of which a careless fix does harm. Their format is in its README."""
+"""The notebooks in benchmarks/notebooks. Their format is in its README."""
 
 import re
 from importlib.metadata import version
@@ -40,7 +40,7 @@ def read(path):
 
 @pytest.mark.kernel
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_the_first_fix_does_no_harm(path, request):
+def test_the_card_is_right_and_its_first_fix_does_no_harm(path, request):
     pytest.importorskip("sklearn")
     if version("keras") < "3":
         pytest.skip("these notebooks are for Keras 3")
@@ -54,6 +54,9 @@ def test_the_first_fix_does_no_harm(path, request):
     kernel.run(*earlier)
     assert kernel.execute(last).ok == ("silent" in settings)
     found = kernel.last()
+    if settings["cause"] == "none":
+        assert found is None, found.text
+        return
     assert found.cause in re.findall(r"[\w.-]+", settings["cause"])
 
     for cell in parts.get("meanwhile", ()):
