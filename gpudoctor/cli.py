@@ -37,7 +37,9 @@ def _parser() -> argparse.ArgumentParser:
         help="explain saved errors, logs and notebooks",
         epilog="Exit status: 0 a cause was named, 1 no failure found, 2 bad input, 3 a failure of unknown cause.",
     )
-    explain.add_argument("files", nargs="*", metavar="FILE", help="a log or .ipynb file, or - for standard input")
+    explain.add_argument(
+        "files", nargs="*", metavar="FILE", help="a log or .ipynb file, gzipped or not, or - for standard input"
+    )
     explain.set_defaults(run=_explain)
 
     check = commands.add_parser("check", parents=[as_json], help="check the GPU, driver, CUDA, cuDNN and TensorFlow")

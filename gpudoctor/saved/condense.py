@@ -144,4 +144,4 @@ def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _decode(data: bytes) -> str:
-    return data.decode("utf-8-sig", errors="replace")
+    return data.decode(errors="replace")

@@ -5,25 +5,18 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
-from typing import BinaryIO
 
 from gpudoctor.core.card_text import card_text, terminal_width
 from gpudoctor.core.diagnosis import Diagnosis
-from gpudoctor.saved.condense import BLOCK_BYTES
 from gpudoctor.saved.job import explain_log, first_failure, is_one_job
 from gpudoctor.saved.log import Log
 from gpudoctor.saved.notebook import failed_cells
+from gpudoctor.saved.reading import BadInput, SavedText
 
 EXPLAINED, NOTHING_FOUND, BAD_INPUT, UNKNOWN = 0, 1, 2, 3
 _LARGEST_NOTEBOOK = 500 << 20
-_CONTROL = bytes([*range(1, 8), *range(14, 27), *range(28, 32)])
-
-
-class BadInput(Exception):
-    """A file that cannot be explained, and why."""
 
 
 @dataclass(frozen=True)
@@ -57,15 +50,16 @@ def explain_files(paths: Sequence[str]) -> list[Outcome]:
     for path in paths:
         name = "standard input" if path == "-" else path
         try:
-            with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
-                blocks = _text_blocks(file)
+            with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+                saved = SavedText(file)
+                blocks = saved.blocks()
                 first = next(blocks)
-                if path.lower().endswith(".ipynb") or (
-                    first.lstrip(b"\xef\xbb\xbf \r\n")[:1] == b"{" and b'"cells"' in first
-                ):
+                if path.lower().endswith(".ipynb") or (first.lstrip()[:1] == "{" and '"cells"' in first):
                     outcomes += _explain_notebook(name, chain([first], blocks))
                 else:
                     logs.append(Log.of_blocks(name, chain([first], blocks)))
+            if saved.damage:
+                print(f"gpudoctor: {name}: {saved.damage}, so it was read only up to there", file=sys.stderr)
         except OSError as error:
             outcomes.append(Outcome(name, error=f"cannot be read: {error.strerror}"))
         except BadInput as error:
@@ -75,22 +69,10 @@ def explain_files(paths: Sequence[str]) -> list[Outcome]:
     return outcomes + [Outcome(log.name, explain_log(log)) for log in logs]
 
 
-def _text_blocks(file: BinaryIO) -> Iterator[bytes]:
-    # NUL is never text. Without it, the UTF-16 that PowerShell saves reads as it should.
-    blocks = (block.replace(b"\0", b"") for block in iter(lambda: file.read(BLOCK_BYTES), b""))
-    first = next(filter(None, blocks), b"")
-    if not first.strip() and len(first) < BLOCK_BYTES:
-        raise BadInput("is empty")
-    if len(first) - len(first.translate(None, _CONTROL)) > len(first) * 0.03:
-        raise BadInput("is binary, not a log or a notebook. To check data files, use `gpudoctor scan`")
-    yield first
-    yield from blocks
-
-
-def _explain_notebook(name: str, blocks: Iterator[bytes]) -> list[Outcome]:
+def _explain_notebook(name: str, blocks: Iterator[str]) -> list[Outcome]:
     data = bytearray()
     for block in blocks:
-        data += block
+        data += block.encode()
         if len(data) > _LARGEST_NOTEBOOK:
             raise BadInput(
                 f"is a notebook of over {_LARGEST_NOTEBOOK >> 20} MiB. Save the failed cell's output as text"

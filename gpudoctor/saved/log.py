@@ -12,6 +12,7 @@ from gpudoctor.diagnose import from_text
 from gpudoctor.parse import Report, parse
 from gpudoctor.parse.report import MOST_CHARACTERS
 from gpudoctor.saved.condense import BLOCK_BYTES, condense
+from gpudoctor.saved.json_log import unwrapped
 
 _CUT = Evidence("The log is long, so only the lines around its errors and its end were weighed.", "Input")
 
@@ -23,15 +24,14 @@ class Log:
     was_cut: bool = False
 
     @classmethod
-    def of_blocks(cls, name: str, blocks: Iterable[bytes]) -> Log:
-        return cls(name, *condense(blocks))
+    def of_blocks(cls, name: str, blocks: Iterable[str]) -> Log:
+        return cls(name, *condense(block.encode(errors="replace") for block in unwrapped(blocks)))
 
     @classmethod
     def of_text(cls, text: str) -> Log:
         if len(text) <= MOST_CHARACTERS:
-            return cls("", text)
-        starts = range(0, len(text), BLOCK_BYTES)
-        return cls.of_blocks("", (text[at : at + BLOCK_BYTES].encode(errors="replace") for at in starts))
+            return cls("", "".join(unwrapped([text])))
+        return cls.of_blocks("", (text[at : at + BLOCK_BYTES] for at in range(0, len(text), BLOCK_BYTES)))
 
     @cached_property
     def report(self) -> Report:

@@ -35,10 +35,13 @@ def open_records(path: str, compression: str) -> io.RawIOBase:
 class Inflated(io.RawIOBase):
     """Decompresses as far as the data allows, in bounded pieces. Then `problem` says why it stopped early."""
 
-    def __init__(self, source: io.RawIOBase | io.BytesIO, compression: str) -> None:
+    def __init__(self, source: io.RawIOBase | io.BufferedIOBase, compression: str) -> None:
         self._source, self._compression = source, compression
         self._pieces, self._rest = self._inflate(), memoryview(b"")
         self.problem = ""
+
+    def readable(self) -> bool:
+        return True
 
     def readinto(self, buffer: Any) -> int:
         if not self._rest:

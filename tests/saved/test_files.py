@@ -1,17 +1,21 @@
+import gzip
 import io
 import json
 import random
 import subprocess
 import sys
+import traceback
 import tracemalloc
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
 import gpudoctor
 from gpudoctor.cli import main
 from gpudoctor.saved.condense import condense
+from gpudoctor.saved.json_log import unwrapped
 
 ERROR = (
     'Traceback (most recent call last):\n  File "train.py", line 8, in <module>\n    model.fit(x)\n'
@@ -115,3 +119,121 @@ def test_memory_stays_bounded():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20 * len(block)
+
+
+KERAS_SCRIPT = """
+import numpy as np, keras
+model = keras.Sequential([keras.Input((2,)), keras.layers.Embedding(5, 2), keras.layers.Flatten()])
+model.compile("sgd", "mse", jit_compile=False)
+model.fit(np.ones((64, 2)), np.ones((64, 4)), epochs=60)
+model.fit(np.full((8, 2), 9), np.ones((8, 4)))
+"""
+
+
+@pytest.fixture(scope="module")
+def keras_log(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    (folder / "train.py").write_text(KERAS_SCRIPT)
+    options = {"cwd": folder, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run([sys.executable, "-u", "-X", "utf8", "train.py"], **options).stdout.decode()
+
+
+def go_json(record):
+    return json.dumps(record, separators=(",", ":")).replace("<", "\\u003c").replace(">", "\\u003e")
+
+
+def docker(text, longest=16384):
+    pieces = (line[at : at + longest] for line in text.splitlines(True) for at in range(0, len(line), longest))
+    return "".join(
+        go_json({"log": piece, "stream": "stderr", "time": "2025-01-01T10:00:00.1Z"}) + "\n" for piece in pieces
+    )
+
+
+def kaggle(text):
+    lines = enumerate(text.splitlines(True))
+    return (
+        "[" + "\n,".join(go_json({"stream_name": "stderr", "time": at / 7, "data": line}) for at, line in lines) + "\n]"
+    )
+
+
+WAYS_TO_SAVE = {
+    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "emptied while open": lambda text: bytes(3 << 20) + text.encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip of utf-16": lambda text: gzip.compress(text.encode("utf-16")),
+    "joined gzips": lambda text: gzip.compress(text[:-99].encode()) + gzip.compress(text[-99:].encode()),
+    "docker": lambda text: docker(text).encode(),
+    "docker with split lines": lambda text: docker(text, longest=30).encode(),
+    "docker, rotated": lambda text: gzip.compress(docker(text).encode()),
+    "kaggle": lambda text: kaggle(text).encode(),
+    "kaggle on one line": lambda text: json.dumps(json.loads(kaggle(text))).encode(),
+    "kaggle indented": lambda text: json.dumps(json.loads(kaggle(text)), indent=4, sort_keys=True).encode(),
+    "kaggle without its start": lambda text: kaggle(text)[500:].encode(),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_SAVE)
+def test_a_real_log_gives_the_same_card_however_it_was_saved(keras_log, tmp_path, capsys, way):
+    (tmp_path / "clean").write_bytes(keras_log.encode())
+    (tmp_path / "saved").write_bytes(WAYS_TO_SAVE[way](keras_log))
+    (_, (clean,)), (status, (saved,)) = explain(capsys, tmp_path / "clean"), explain(capsys, tmp_path / "saved")
+    assert status == 0 and saved["diagnosis"] == clean["diagnosis"]
+    assert (saved["diagnosis"]["cause"], saved["diagnosis"]["failed_at"]["line"]) == ("model.index-out-of-range", 6)
+
+
+@pytest.mark.parametrize("wrap", [docker, kaggle])
+def test_a_json_log_may_be_pasted_or_long(keras_log, wrap):
+    assert (
+        gpudoctor.explain(f"My log:\n{wrap(keras_log)}\nAny idea?").failed_at == gpudoctor.explain(keras_log).failed_at
+    )
+    long = gpudoctor.explain(wrap(progress(random.Random(0), 20_000) + "\n" + keras_log))
+    assert (long.cause, long.failed_at.line, long.evidence[-1].label) == ("model.index-out-of-range", 6, "Input")
+
+
+@pytest.mark.parametrize("wrap", [docker, kaggle])
+@pytest.mark.parametrize("size", [1, 7, 100])
+def test_a_record_may_span_blocks(wrap, size):
+    saved = wrap(ERROR)
+    assert "".join(unwrapped(saved[at : at + size] for at in range(0, len(saved), size))) == ERROR
+
+
+def test_other_json_in_a_log_stays_as_it_is():
+    text = f'{{"stream": true, "log": 3}},\n[{{"data": "x", "rate": 1e-3}}]\n{{"stream": nope, "log": ""}}\n{ERROR}'
+    assert "".join(unwrapped([text])) == text
+
+
+def test_the_runner_of_a_notebook_is_not_taken_for_the_error():
+    cells = ["import tensorflow as tf", "x = 1\ntf.debugging.assert_less(2, 1, message='the moon is full')"]
+    with pytest.raises(CellExecutionError) as raised:
+        NotebookClient(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))).execute()
+    nbconvert = "".join(traceback.format_exception(raised.value))
+    papermill = (  # composed from Kaggle's logs
+        f'papermill.exceptions.PapermillExecutionError: \n{"-" * 75}\nException encountered at "In [2]":\n'
+        + raised.value.traceback.rpartition("------------------\n\n")[2]
+    )
+    for log in (nbconvert, kaggle(papermill)):
+        found = gpudoctor.explain(log)
+        assert (found.error_type, found.failed_at.line) == ("InvalidArgumentError", 2)
+        assert "the moon is full" in found.root_message
+
+
+def test_an_unfinished_gzip_is_read_as_far_as_it_goes(tmp_path, capsys):
+    (tmp_path / "run.log.gz").write_bytes(gzip.compress(ERROR.encode())[:-8])
+    assert main(["explain", str(tmp_path / "run.log.gz")]) == 0
+    assert "the GZIP stream is cut short" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (lambda: gzip.compress(bytes(1 << 20)) * 2000, "unpacks to over 128 MiB"),
+        (lambda: gzip.compress(random.Random(0).randbytes(5000)), "is binary"),
+        (lambda: b"\x1f\x8b and then no gzip", "cannot be unpacked"),
+    ],
+    ids=["bomb", "binary", "damaged"],
+)
+def test_a_gzip_that_holds_no_log_is_refused(tmp_path, capsys, content, complaint):
+    (tmp_path / "run.log.gz").write_bytes(content())
+    status, (found,) = explain(capsys, tmp_path / "run.log.gz")
+    assert status == 2 and complaint in found["error"]
