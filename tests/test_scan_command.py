@@ -1,3 +1,5 @@
+import glob
+import gzip
 import json
 import os
 import subprocess
@@ -61,6 +63,48 @@ def test_links_pipes_and_odd_names(data, capsys):
     assert run_scan([data]) == 1
     text = capsys.readouterr().out
     assert "4 bad files" in text and "\x1b" not in text and "not a regular file" in text
+
+
+@pytest.mark.parametrize("path", ["data", "data/**/*.png", "data/**", "data/**/**/*.png", "d*/**/cats/*.png"])
+def test_links_back_up_the_tree_are_not_followed(tmp_path, monkeypatch, path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("data/cats/good.png", "outside.png"):
+        tf.io.write_file(name, tf.io.encode_png(np.zeros((4, 4, 3), "uint8")))
+    for link, target in {"data/cats/up": "..", "data/cats/again": "..", "data/out": "..", "data/a": "cats"}.items():
+        os.symlink(target, link)
+    (found,) = scan(path).files
+    assert os.path.samefile(found.path, "data/cats/good.png")
+
+
+@pytest.mark.parametrize("pattern", ["**/*.png", "**", "*/**/*.jpg", "cats/**/", "**/cats", "./**/*.tfrec", "ca**/*"])
+def test_without_links_a_pattern_means_what_it_does_to_python(data, monkeypatch, pattern):
+    monkeypatch.chdir(data)
+    fill("cats/[more]")
+    matches = glob.glob(pattern, recursive=True)
+    assert {file.path for file in scan(pattern).files} == {file.path for file in scan(matches).files}
+
+
+def test_a_folder_is_counted_once_however_it_is_spelt(data, monkeypatch):
+    monkeypatch.chdir(data)
+    os.symlink("cats", "felines")
+    report = scan(["cats", "./cats/", f"{data}/cats", "felines", "cats/../cats/*"])
+    assert [file.path for file in report.files] == ["cats/bad.jpg", "cats/good.png"]
+
+
+def test_a_shard_is_bad_only_if_it_should_hold_records(tmp_path):
+    with tf.io.TFRecordWriter(str(tmp_path / "train-00000-of-00003")) as writer:
+        writer.write(b"1234")
+    shards = {
+        "train-00001-of-00003": b"404: Not Found",
+        "train-00002-of-00003": bytes(range(40)),
+        "corpus-00000-of-00002": b"one line\nand another\n",
+        "corpus-00001-of-00002.gz": gzip.compress(b"one line\n"),
+        "mnist.array_record-00000-of-00001": bytes(range(40)),
+    }
+    for name, content in shards.items():
+        (tmp_path / name).write_bytes(content)
+    report = scan(tmp_path)
+    assert [os.path.basename(file.path) for file in report.bad] == list(shards)[:2] and report.skipped == 3
 
 
 def test_an_interrupt_or_a_spent_budget_gives_the_report_so_far(tmp_path):

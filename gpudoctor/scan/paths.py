@@ -6,11 +6,15 @@ import glob
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from gpudoctor.core.objects import loaded_tensorflow
+
+_ANY_DEPTH = re.compile(r"(?<![^/\\])\*\*(?:[/\\]+|$)")
 
 
 class ScanError(ValueError):
@@ -32,6 +36,17 @@ def files_in(path: str) -> list[str]:
     if os.path.isdir(path):
         raise ScanError(f"The folder {path} holds no files.")
     raise ScanError(f"No file matches {path}." if glob.has_magic(path) else f"{path} does not exist.")
+
+
+def each_once(files: Iterable[str]) -> list[str]:
+    """Each file under its first name, however many ways its folder is spelt."""
+    real_folder = cache(os.path.realpath)
+    first_names: dict[str, str] = {}
+    for file in files:
+        folder, name = os.path.split(file)
+        place = file if is_remote(file) else os.path.normcase(os.path.join(real_folder(folder), name))
+        first_names.setdefault(place, file)
+    return list(first_names.values())
 
 
 def size_of(path: str) -> int:
@@ -58,18 +73,43 @@ def first_bytes(path: str, count: int = 4096) -> bytes:
 
 
 def _local_files(path: str) -> list[str]:
-    matches = [path] if os.path.lexists(path) else glob.glob(path, recursive=True)
+    files: list[str] = []
     seen: set[str] = set()
-    return [file for match in matches for file in (_walk(match, seen) if os.path.isdir(match) else [match])]
+    for match in [path] if os.path.lexists(path) else _glob(path):
+        if os.path.isdir(match):
+            files += [os.path.join(folder, name) for folder, _, names in _walk(match, seen, _raise) for name in names]
+        else:
+            files.append(match)
+    return list(dict.fromkeys(files))
 
 
-def _walk(top: str, seen: set[str]) -> Iterator[str]:
-    for folder, folders, names in os.walk(top, followlinks=True, onerror=_raise):
-        if os.path.realpath(folder) in seen:  # a link back up the tree
-            folders.clear()
+def _glob(pattern: str) -> Iterator[str]:
+    """As `glob.glob(pattern, recursive=True)`, whose `**` goes round and round a loop of links."""
+    above, *below = _ANY_DEPTH.split(pattern, maxsplit=1)
+    if not any(below):  # a folder that matches is searched to any depth anyway
+        yield from glob.glob(above or "*")
+        return
+    seen: set[str] = set()
+    for top in glob.glob(above or os.curdir):
+        for folder, subfolders, _ in _walk(top, seen):
+            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            inside = os.path.join(glob.escape(folder), below[0])
+            yield from _glob(inside if above else inside.removeprefix(os.curdir + os.sep))
+
+
+def _walk(
+    top: str, seen: set[str], on_error: Callable[[OSError], None] | None = None
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As `os.walk`, through links, but into no folder twice and never back up the tree."""
+    above_top = set(Path(os.path.realpath(top)).parents)
+    for folder, subfolders, names in os.walk(top, followlinks=True, onerror=on_error):
+        real = os.path.realpath(folder)
+        if real in seen or Path(real) in above_top:
+            subfolders.clear()
             continue
-        seen.add(os.path.realpath(folder))
-        yield from (os.path.join(folder, name) for name in names)
+        seen.add(real)
+        subfolders.sort(key=lambda name: (os.path.islink(os.path.join(folder, name)), name))  # real names first
+        yield folder, subfolders, names
 
 
 def _raise(error: OSError) -> None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from gpudoctor.core.budget import Budget
 from gpudoctor.scan.check import check_file, kind_of
 from gpudoctor.scan.images import Decoder
-from gpudoctor.scan.paths import ScanError, files_in, size_of
+from gpudoctor.scan.paths import ScanError, each_once, files_in, size_of
 from gpudoctor.scan.report import FileReport, Kind, Report
 
 Path = str | os.PathLike[str]
@@ -24,7 +24,7 @@ def scan(paths: Path | Iterable[Path], *, budget: Budget | None = None, progress
     Raises ScanError for a path that matches nothing, and when there is nothing of a kind that we can check.
     """
     given = [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
-    files = list(dict.fromkeys(file for path in given for file in files_in(path)))
+    files = each_once(file for path in given for file in files_in(path))
     report = scan_files(files, budget=budget, progress=progress)
     if not report.files and report.complete:
         raise ScanError(f"Found no TFRecord, image or WAV file in {', '.join(given) or 'an empty list of paths'}.")
