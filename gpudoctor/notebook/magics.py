@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import io
 import os
 import re
 import shlex
@@ -54,9 +56,10 @@ class Magics:
         %gpudoctor fix [N]      put fix N of the last card or check-up in a new cell
         %gpudoctor undo         take the last fix back
         %gpudoctor report       give Markdown for a bug report
-        %gpudoctor scan PATH…   check TFRecord, image and WAV files
+        %gpudoctor scan PATH…   check TFRecord, image and WAV files; --json prints JSON
         %gpudoctor watch        plot memory use, live
         %gpudoctor free         release the memory that failed cells still hold
+        %gpudoctor help         show this list
         %%gpudoctor             explain the error text pasted below this line
         """
         __tracebackhide__ = True
@@ -66,6 +69,9 @@ class Magics:
             self._explain(f"{line}\n{cell}")
             return None
         command, *arguments = _words(line) or [""]
+        if command == "help" or {"-h", "--help"} & {command, *arguments}:
+            print(inspect.getdoc(self.gpudoctor))
+            return None
         if command == "fix":
             self._fix(*arguments)
             return None
@@ -73,16 +79,14 @@ class Magics:
             self._scan(arguments)
             return None
         if command not in self._commands or arguments:
-            raise UsageError(f"%gpudoctor does not understand {line.strip()!r}. `%gpudoctor?` lists what it does.")
+            raise UsageError(f"%gpudoctor does not understand {line.strip()!r}. `%gpudoctor help` lists what it does.")
         self._commands[command]()
         return None
 
     def free(self) -> str:
         from gpudoctor.notebook.release import release
 
-        if "fixes" in vars(self._doctor):
-            self._doctor.fixes.let_go()
-        return release(self._shell)
+        return release(self._shell, self._doctor.fixes.let_go if "fixes" in vars(self._doctor) else None)
 
     def _explain(self, text: str) -> None:
         from gpudoctor.saved.job import explain_log
@@ -135,12 +139,15 @@ class Magics:
         machine = (last and last.machine) or read_machine()
         self._doctor.display.show_report(report_markdown(last, machine, installed_versions()))
 
-    def _scan(self, paths: list[str]) -> None:
+    def _scan(self, arguments: list[str]) -> None:
         from gpudoctor.scan_command import run_scan
 
+        paths = [word for word in arguments if word != "--json"]
+        if options := [word for word in paths if word.startswith("--") and not os.path.lexists(word)]:
+            raise UsageError(f"%gpudoctor scan has no option {options[0]}. Its only option is --json.")
         if not paths:
             raise UsageError("Name the files, folders or patterns to check: %gpudoctor scan PATH…")
-        run_scan(paths, in_notebook=True)
+        run_scan(paths, as_json="--json" in arguments, in_notebook=True)
 
     @cached_property
     def _watch(self) -> Watch:
@@ -157,7 +164,15 @@ class Magics:
 
 
 def _words(line: str) -> list[str]:
+    """As in a shell, `#` starts a comment only at the start of a word."""
+    escaped = line.replace("\\", "\\\\") if os.name == "nt" else line
+    unread = io.StringIO(escaped)
+    lexer = shlex.shlex(unread, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    words = []
     try:
-        return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line, comments=True)
+        while not escaped[unread.tell() :].lstrip().startswith("#") and (word := lexer.get_token()) is not None:
+            words.append(word)
     except ValueError as error:
         raise UsageError(f"%gpudoctor cannot read {line.strip()!r}: {error}") from None
+    return words

@@ -5,11 +5,13 @@ from __future__ import annotations
 import gc
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from gpudoctor.core.wording import listing, size
 from gpudoctor.parse.exception import chain_of
+from gpudoctor.system.heap import heap_in_use, trim_heap
 from gpudoctor.system.machine import tensorflow_devices, tensorflow_memory
 from gpudoctor.system.ram import read_ram
 
@@ -17,28 +19,33 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 _NOTICEABLE = 1 << 20
+_RAM, _HEAP = "of RAM", "of the heap"
 
 
-def release(shell: InteractiveShell) -> str:
+def release(shell: InteractiveShell, drop_undo: Callable[[], None] | None) -> str:
     """A sentence that says how much was really freed."""
     before = _in_use()
+    if drop_undo:
+        drop_undo()
     _drop_tracebacks(shell)
     _drop_outputs(shell)
     gc.collect()
     after = _in_use()
-    freed = [
-        f"{size(used - after[place])} {place}" for place, used in before.items() if used - after[place] >= _NOTICEABLE
-    ]
+    fallen = {place: used - after[place] for place, used in before.items()}
+    # Small arrays share their pages with others, which the process must keep. Their room is free all the same.
+    fallen[_RAM] = max(fallen[_RAM], fallen.pop(_HEAP))
+    freed = [f"{size(amount)} {place}" for place, amount in fallen.items() if amount >= _NOTICEABLE]
     if not freed:
-        return "Nothing to free: what is in use belongs to your own variables."
+        return "Nothing to free: clearing tracebacks and `Out` left as much memory in use."
     return f"Freed {listing(freed)}. Your variables stay; `%debug` and `Out` no longer hold earlier cells."
 
 
 def _in_use() -> dict[str, int]:
     readings = {device: tensorflow_memory(device) for device in tensorflow_devices() or ()}
     used = {f"of TensorFlow's memory on {device}": it.current for device, it in readings.items() if it}
+    trim_heap()
     ram = read_ram()
-    return {**used, "of RAM": (ram and ram.this_kernel) or 0}
+    return {**used, _RAM: (ram and ram.this_kernel) or 0, _HEAP: heap_in_use()}
 
 
 def _drop_tracebacks(shell: InteractiveShell) -> None:
