@@ -102,7 +102,7 @@ def _describe(report: Report, suspect: Suspect, confidence: Confidence) -> Diagn
 
 def _unknown(report: Report) -> Diagnosis:
     headline = "TensorFlow failed for a reason that gpudoctor does not recognise"
-    return _located(Diagnosis("unknown", headline, "unknown"), report, report.root)
+    return _located(Diagnosis("unknown", headline, "unknown"), report, report.tensorflows_error)
 
 
 def _located(diagnosis: Diagnosis, report: Report, root: Passage | None, wording: str = "") -> Diagnosis:
@@ -115,7 +115,7 @@ def _located(diagnosis: Diagnosis, report: Report, root: Passage | None, wording
         node=report.node,
         op=report.op,
         device=report.device,
-        failed_at=_location(report.user_frames),
+        failed_at=_location([frame for frame in report.traceback_of(root) if frame.is_users]),
         ignore=red_herrings(report, diagnosis),
     )
 

@@ -19,14 +19,22 @@ _HEAD, _TAIL = 50_000, 200_000
 _MOST_COMMANDS = 4
 _INTERRUPTED = (-2, 130, -15)  # Colab answers a second interrupt with SIGTERM
 _SCRIPT_CELL = re.compile(r"\s*%%(?:bash|sh|script|cmd|python[23]?)\b")
-_INTO_TEE = re.compile(r"\|&?\s*tee\b")  # the exit code is then tee's
+_SHELL_CELL = re.compile(r"\s*%%(?:script +)?(?:ba)?sh\b.*\n")
+_MAY_HAVE_FAILED = re.compile(r"Error\b|Exception\b|\[\[(?:\{\{)?[nN]ode|\[Op:|Check failed")
+_QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\"[^\"]*\"|(?<!\S)#.*|\\\n")
+_PROGRAM = re.compile(r"[\s(]*(?:(?:do|then|else|sudo|time)\s+)*([^\s)]*)")
+# An error that these print is an old one.
+_RUN_NOTHING = frozenset(
+    {"cat", "zcat", "gzip", "gunzip", "head", "tail", "grep", "zgrep", "egrep", "rg", "sed", "awk", "cut", "sort"}
+    | {"less", "more", "diff", "git", "ls", "find", "wc", "cd", "pwd", "echo", "sleep", "set", "for", "if", "done", ""}
+)
 # IPython fills in `{name}` and `$name` from its caller's locals, so the call is made from a frame that has the user's.
 _CALL = compile("_gpudoctor_call[0](*_gpudoctor_call[1], **_gpudoctor_call[2])", "<gpudoctor>", "eval")
 
 
 class FailedCommand(NamedTuple):
     output: str
-    exit_code: int
+    exit_code: int  # 0 where a later command may have hidden it
     file: str = ""  # with the line, where Python started it
     line: int = 1
 
@@ -75,6 +83,7 @@ class Commands:
         self._shell = shell
         self._failed: list[FailedCommand] = []
         self._script: _Transcript | None = None
+        self._source = ""
         self._system = Override(shell, "system", self._run)
 
     def remove(self) -> None:
@@ -83,12 +92,15 @@ class Commands:
 
     def cell_started(self, source: str) -> None:
         self.cell_ended()
+        self._source = source
         self._script = _Transcript() if _SCRIPT_CELL.match(source) else None
 
     def cell_ended(self) -> list[FailedCommand]:
         """The first few commands that failed in it."""
-        if self._script:
-            self._script.close()
+        output = self._script.close() if self._script else ""
+        header = _SHELL_CELL.match(self._source) if output and not self._failed else None
+        if header and _may_hide_a_failure(self._source[header.end() :], output):
+            self._note(FailedCommand(output, 0))
         failed, self._failed, self._script = self._failed, [], None
         return failed
 
@@ -108,15 +120,25 @@ class Commands:
             ours = error.__traceback__ and error.__traceback__.tb_next
             error.__traceback__ = ours and ours.tb_next  # without this frame and the one made above
             raise
-        self._note_exit(transcript.close(), self._shell.user_ns.get("_exit_code"), str(arguments[:1]), caller)
+        self._note_exit(
+            transcript.close(), self._shell.user_ns.get("_exit_code"), "".join(map(str, arguments[:1])), caller
+        )
         return result
 
     def _note_exit(self, output: str, exit_code: Any, command: str, caller: Any) -> None:
-        hid_a_failure = _INTO_TEE.search(command) and "Traceback (most recent call last)" in output
-        if type(exit_code) is int and (exit_code or hid_a_failure):
+        if type(exit_code) is int and (exit_code or _may_hide_a_failure(command, output)):
             self._note(FailedCommand(output, exit_code, caller.f_code.co_filename, caller.f_lineno))
 
     def _note(self, command: FailedCommand) -> None:
         was_interrupted = command.exit_code in _INTERRUPTED or "KeyboardInterrupt" in command.output[-2000:]
         if command.output and not was_interrupted and len(self._failed) < _MOST_COMMANDS:
             self._failed.append(command)
+
+
+def _may_hide_a_failure(script: str, output: str) -> bool:
+    """After `|`, `||`, `;` or a line break, the exit code is that of the last command alone."""
+    *hidden, _ = re.split(r"\|[|&]?|[;\n]", _QUOTED_OR_COMMENT.sub("", script).strip())
+    programs = {
+        found[1] for commands in hidden for command in commands.split("&&") if (found := _PROGRAM.match(command))
+    }
+    return bool(programs - _RUN_NOTHING and _MAY_HAVE_FAILED.search(output))

@@ -10,7 +10,7 @@ from gpudoctor.causes.weigh import Suspect, rank
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.diagnosis import Diagnosis, Evidence
 from gpudoctor.core.wording import shorten
-from gpudoctor.diagnose import from_scene
+from gpudoctor.diagnose import from_scene, from_text
 from gpudoctor.notebook.failure import LONGEST_SAVED_ERROR, ran_in_another_framework
 from gpudoctor.notebook.native_log import LASTING
 from gpudoctor.parse import Report, parse
@@ -37,14 +37,16 @@ def diagnose_here(report: Report, suspects: list[Suspect], history: History, sec
 
 
 def diagnose_command(command: FailedCommand, history: History, seconds: float) -> Diagnosis | None:
-    """None unless the output shows a cause that we know."""
+    """None unless the output shows a cause that we know, or an error of TensorFlow's."""
     from gpudoctor.system.machine import read_machine
 
     report = parse(command.output + "\nKilled" * (command.exit_code in _KILLED))
-    if ran_in_another_framework(report):
+    if ran_in_another_framework(report) or not (command.exit_code or _shows_a_failure(report)):
         return None
     diagnosis = diagnose_here(report, suspects_in(report), history, seconds)
     if diagnosis is None or diagnosis.cause == "unknown":
+        diagnosis = from_text(report, []) if _shows_a_failure(report) else None
+    if diagnosis is None:
         return None
     place = history.locate(command.file, command.line)
     started_at = location_of(*place) if place else None
@@ -58,3 +60,17 @@ def diagnose_command(command: FailedCommand, history: History, seconds: float) -
         machine=read_machine(),
         full_error=shorten(report.text, LONGEST_SAVED_ERROR),
     )
+
+
+def _shows_a_failure(report: Report) -> bool:
+    """A traceback, or as much of its end as `tail` leaves. A program that only logs an error carries on."""
+    if (report.errors and report.frames) or "Check failed" in report.text:
+        return True
+    last = next((passage for passage in reversed(report.passages) if passage.kind != "native"), None)
+    if last is None:
+        return False
+    earlier_lines, _, last_line = last.text.rpartition("\n")
+    lists_a_layers_arguments = last_line.startswith("•")  # as Keras does at the end of an error
+    if last.kind == "error" and (lists_a_layers_arguments or not earlier_lines):
+        return True
+    return parse(last_line).from_tensorflow

@@ -97,6 +97,7 @@ def split_frames(lines: list[str]) -> tuple[list[Frame], list[str | None]]:
             others.append(line)
             if defined_at := _DEFINED_AT.search(text):
                 frames.append(_frame(defined_at))
+                others.append(None)
     return frames, others
 
 

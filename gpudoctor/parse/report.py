@@ -16,6 +16,8 @@ from gpudoctor.parse.passages import Passage, split_passages
 from gpudoctor.parse.phrase import Found, normalise, phrase
 
 MOST_CHARACTERS = 400_000
+_LONGEST_CHAIN = 12
+_INNERMOST_FRAMES = 50
 
 _TENSORFLOW_WORDS = re.compile(
     r"\[\[(?:\{\{)?[nN]ode|\{\{(?:function_)?node |\[Op:|Graph execution error|root error\(s\) found"
@@ -47,6 +49,12 @@ class Report:
         """The first error that says something and is not a cancellation."""
         pool = self.errors or [passage for passage in self.passages if passage.kind == "other"] or self.passages
         return min(pool, key=lambda passage: (not passage.message, passage.is_cancellation), default=None)
+
+    @cached_property
+    def tensorflows_error(self) -> Passage | None:
+        """As `root`, but past an error of the user's own that was being handled when TensorFlow failed."""
+        told = (error for error in self.errors if error.message and not error.is_cancellation)
+        return next(filter(self._is_tensorflows, told), self.root)
 
     @property
     def error_type(self) -> str | None:
@@ -91,6 +99,12 @@ class Report:
             or "(see above for traceback)" in self.text
         )
 
+    def traceback_of(self, error: Passage | None) -> tuple[Frame, ...]:
+        """Its own frames, or the next error's if none is the user's. Those of later errors only raise it again."""
+        from_there = self.errors[self.errors.index(error) :][:_LONGEST_CHAIN] if error in self.errors else ()
+        tracebacks = (self.frames[later.frames.start : later.frames.stop] for later in from_there)
+        return next((frames for frames in tracebacks if any(frame.is_users for frame in frames)), self.frames)
+
     def find(self, template: str) -> Found | None:
         """The first place where a message, never quoted source, reads like the template (see phrase.py)."""
         return next(phrase(template).find_in(self.messages, self.lowered), None)
@@ -114,6 +128,13 @@ class Report:
     @cached_property
     def lowered(self) -> str:
         return self.messages.lower()
+
+    def _is_tensorflows(self, error: Passage) -> bool:
+        return (
+            error.error_type in _OP_ERRORS
+            or bool(_TENSORFLOW_WORDS.search(error.text))
+            or any(self.frames[at].in_tensorflow for at in error.frames[-_INNERMOST_FRAMES:])
+        )
 
     @cached_property
     def _normalised(self) -> list[str]:

@@ -43,7 +43,7 @@ class Scene:
     def code(self) -> Code:
         own = {frame.f_code.co_name: frame.f_locals for frame in self.frames if self._is_in_a_cell(frame)}
         frames = [Frame(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in self._stack]
-        frames += _where_the_op_was_made(self.report.frames)
+        frames += _where_the_op_was_made(self.report.traceback_of(self.report.tensorflows_error))
         return Code(self._history, self.namespace, self._history.places_of(frames), own, self.error)
 
     @cached_property
@@ -111,7 +111,12 @@ class Scene:
     @cached_property
     def _stack(self) -> list[tuple[FrameType, int]]:
         chain = chain_of(self.error)[::-1] if self.error else []
-        return [entry for link in chain for entry in traceback.walk_tb(link.__traceback__)]
+        stacks = [list(traceback.walk_tb(link.__traceback__)) for link in chain]
+        return [entry for stack in sorted(stacks, key=_runs_through_tensorflow) for entry in stack]
+
+
+def _runs_through_tensorflow(stack: list[tuple[FrameType, int]]) -> bool:
+    return any(Frame(frame.f_code.co_filename).in_tensorflow for frame, _ in stack)
 
 
 def _where_the_op_was_made(quoted: Sequence[Frame]) -> list[Frame]:

@@ -1,4 +1,7 @@
+import functools
+import subprocess
 import sys
+import textwrap
 import threading
 
 import pytest
@@ -64,6 +67,89 @@ def test_each_way_to_run_a_command(notebook, cell):
     result = notebook.execute(cell)
     assert (notebook.last().cause, notebook.last().trigger) == ("memory.gpu-oom", "command")
     assert len(result.shown()) == 1 and not notebook.run("x = 1").shown()
+
+
+@pytest.fixture(scope="module")
+def printed_by(tmp_path_factory):
+    """What real scripts print, as each takes seconds to import TensorFlow."""
+    folder = tmp_path_factory.mktemp("scripts")
+
+    @functools.cache
+    def run(code):
+        (folder / "train.py").write_text(f"import tensorflow as tf\n{code}\n")
+        return subprocess.run([sys.executable, "train.py"], cwd=folder, capture_output=True, text=True).stderr
+
+    return run
+
+
+def test_an_unrecognised_error_gets_an_unknown_card(notebook, printed_by):
+    script(notebook, printed_by("tf.linalg.inv(tf.zeros((2, 2)))"))
+    notebook.run("!./train.sh")
+    found = notebook.last()
+    assert (found.cause, found.trigger, found.op, found.failed_at.line) == ("unknown", "command", "MatrixInverse", 2)
+    assert "not invertible" in found.root_message
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "!./train.sh 2>&1 | tail",
+        "!./train.sh 2>&1 | tail -n 5",
+        "!cd . && ./train.sh 2>&1 | grep -v WARNING | cat",
+        "!./train.sh > log 2>&1; tail log",
+        "!./train.sh || true",
+        "%%bash\n./train.sh\necho done",
+    ],
+)
+def test_a_later_command_does_not_hide_the_failure(notebook, printed_by, cell):
+    script(notebook, printed_by("tf.function(lambda ids: tf.gather(tf.zeros(3), ids))(tf.constant([7]))").strip())
+    assert len(notebook.run(cell).shown()) == 1
+    assert notebook.last().cause == "model.index-out-of-range" and "exit code" not in notebook.last().text
+
+
+def test_the_end_of_a_keras_error_is_enough(notebook):
+    notebook.execute("import sys\nkeras.Sequential([keras.Input((4,)), layers.Dense(2)])(np.ones((2, 3)))")
+    script(notebook, f"ValueError: {notebook.value('str(sys.last_value)')}")
+    notebook.run("!./train.sh 2>&1 | tail")
+    assert (notebook.last().cause, notebook.last().trigger) == ("model.input-shape", "command")
+
+
+@pytest.mark.parametrize(
+    "cell", ["!cat printed | tail", "!cd . && grep -h . printed | tail; ls", "%%bash\ncat printed\nls"]
+)
+def test_looking_at_an_old_log_gives_no_card(notebook, cell):
+    script(notebook, OOM)
+    assert not notebook.run(cell).shown()
+
+
+def test_a_piped_script_that_logs_an_error_and_carries_on_gets_no_card(notebook):
+    script(notebook, f"{OOM}\ntrying a smaller batch\naccuracy 0.9", 0)
+    assert not notebook.run("!./train.sh 2>&1 | tail").shown()
+
+
+CHAINS = {
+    "from": "try:\n    {0}\nexcept Exception as error:\n    raise RuntimeError('step 3 failed') from error",
+    "handled": "try:\n    {0}\nexcept Exception:\n    raise RuntimeError('step 3 failed')",
+    "fallback": "try:\n    {{}}['cached']\nexcept KeyError:\n    {0}",
+}
+
+
+@pytest.mark.parametrize("chain", CHAINS)
+@pytest.mark.parametrize("failing", ["tf.gather(tf.zeros(3), [7])", "tf.linalg.inv(tf.zeros((2, 2)))"])
+@pytest.mark.parametrize("in_a_function", [False, True])
+def test_a_chain_of_errors_gives_the_line_that_failed_in_tensorflow(notebook, chain, failing, in_a_function):
+    code = CHAINS[chain].format(failing)
+    live = notebook.diagnose(f"def train():\n{textwrap.indent(code, '    ')}\ntrain()" if in_a_function else code)
+    script(notebook, notebook.value("''.join(__import__('traceback').format_exception(__import__('sys').last_value))"))
+    notebook.run("!./train.sh")
+    for found in (live, notebook.last()):
+        assert (found.failed_at.source, found.error_type) == (failing, "InvalidArgumentError")
+    assert notebook.last().trigger == "command"
+
+
+def test_a_callbacks_line_is_still_the_innermost(notebook):
+    rows = "def rows():\n    yield 1 // 0\ndata = tf.data.Dataset.from_generator(rows, 'int32')"
+    assert notebook.diagnose(rows, CHAINS["from"].format("list(data)")).failed_at.source == "yield 1 // 0"
 
 
 def test_caffe(notebook):
