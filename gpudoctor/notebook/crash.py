@@ -21,7 +21,10 @@ from gpudoctor.source.history import History
 
 _FATAL = re.compile(r"^Fatal Python error: (.+)", re.M)
 _CHECK_FAILED = re.compile(r"Check failed: .*|(?<=what\(\):  ).*")
-_ENDS_ITSELF = re.compile(r"\b_exit\(|\bkill\(\s*(?:os\.)?getpid\(\)|^\s*!\s*p?kill\b", re.M)  # how people restart
+_COMMENT = re.compile(r"(?<!\S)#.*")
+_ENDS_ITSELF = re.compile(r"\b_exit\(|\bkill\(\s*(?:os\.)?getpid\(\)")
+_KILL_COMMAND = re.compile(r"(?<![\w.-])(?:kill|pkill|killall) +([^;&|\n]+)")
+_THE_KERNEL = re.compile(r"-1|\$PPID|.*getpid\(.*|i?python[\d.]*|ipykernel\w*|jupyter\S*")
 _DEATHS = {
     "Aborted": "The kernel aborted in native code",
     "Segmentation fault": "The kernel died of a segmentation fault",
@@ -99,7 +102,7 @@ def _kill(record: Record, cell: Cell | None) -> Diagnosis | None:
     if record["witnessed"] and None not in (before, after) and after > before:
         counted = Evidence("Linux counted an out-of-memory kill at the moment that the kernel died.")
         return replace(_out_of_memory(record), confidence="confirmed", evidence=(counted,))
-    if cell is None or _ENDS_ITSELF.search(cell.raw):
+    if cell is None or _restarts_the_kernel(cell, record["pid"]):
         return None
     if is_nearly_full(ram) and (ram["this_kernel"] or 0) > ram["total"] / 2:
         reading = f"{size(ram['used'])} of {size(ram['total'])} was in use, {size(ram['this_kernel'])} by the kernel."
@@ -109,6 +112,16 @@ def _kill(record: Record, cell: Cell | None) -> Diagnosis | None:
     no_sign = Evidence("There is no sign of a crash, or that memory had run out.")
     headline = "The kernel was killed, or exited, in the middle of a cell"
     return Diagnosis("unknown", headline, "unknown", evidence=(no_sign,), remedies=_AFTER_A_KILL)
+
+
+def _restarts_the_kernel(cell: Cell, pid: int) -> bool:
+    """People restart a kernel by killing it from a cell. A `kill` of some other process does not count."""
+    code = _COMMENT.sub("", cell.raw)
+    own_ids = {str(pid), *re.findall(r"(\w+) *= *(?:os\.)?getpid\(\)", code)}
+    targets = [arguments.split()[-1].strip("\"')") for arguments in _KILL_COMMAND.findall(code) if arguments.strip()]
+    return bool(_ENDS_ITSELF.search(code)) or any(
+        _THE_KERNEL.fullmatch(target) or target.strip("${}") in own_ids for target in targets
+    )
 
 
 def _out_of_memory(record: Record) -> Diagnosis:

@@ -24,7 +24,9 @@ def stack_in(trace: str) -> list[Frame]:
 
 def _location(cell: Cell, line: int) -> Location:
     """A cell during which its kernel died never gets its number."""
-    return replace(location_of(cell, line), cell_starts=shorten(cell.lines[0].strip(), 40))
+    written = [text.strip() for text in cell.lines if text.strip()]
+    opening = written[:2] if cell.raw.lstrip().startswith("%%") else written[:1]  # many cells start with `%%time`
+    return replace(location_of(cell, line), cell_starts=shorten(" ".join(opening), 40))
 
 
 def whereabouts(cell: Cell, stack: list[Frame]) -> tuple[Location, list[Evidence]]:

@@ -142,6 +142,38 @@ def test_restarts_give_no_card_and_leave_no_record(start, folder):
     assert not restart(kernel) and not any(folder.iterdir())
 
 
+def test_killing_another_process_does_not_pass_for_a_restart(start):
+    kernel = start()
+    kernel.run("import os, subprocess\nboard = subprocess.Popen(['sleep', '100'])")
+    die(kernel, "\n%%time\n!kill {board.pid}\nsubprocess.run(['kill', '-9', str(os.getpid())])")
+    (card,) = restart(kernel)
+    assert "killed" in kernel.last().headline and kernel.last().failed_at.cell_starts == "%%time !kill {board.pid}"
+    assert "the cell that starts with" in card
+
+
+@pytest.mark.parametrize(
+    ("line", "is_a_restart"),
+    [
+        ("!kill -9 -1", True),
+        ("!kill -9 $PPID", True),
+        ("!kill {os.getpid()}", True),
+        ("me = os.getpid()\n!kill -9 $me", True),
+        ("!kill -9 4321  # restart", True),
+        ("!pkill -9 -f ipykernel_launcher", True),
+        ("!killall python3", True),
+        ("os._exit(0)", True),
+        ("!kill 99", False),
+        ("!kill -1 99", False),
+        ("!pkill -f tensorboard", False),
+        ("!pkill -f 'python serve.py'", False),
+        ("!kill $(lsof -t -i:6006)", False),
+        ("# os.kill(os.getpid(), 9)", False),
+    ],
+)
+def test_only_a_kill_of_the_kernel_is_a_restart(line, is_a_restart):
+    assert (killed(3, pid=4321, cell={"number": 2, "source": f"{line}\nmodel.fit(x)"}) is None) == is_a_restart
+
+
 def test_only_the_notebook_that_crashed_gets_the_card(start):
     first, second = start(JPY_SESSION_NAME="/a/first.ipynb"), start(JPY_SESSION_NAME="/a/second.ipynb")
     die(first, ABORT)

@@ -80,6 +80,19 @@ def test_the_kernel_carries_on_if_the_helper_is_killed(plain):
     assert plain.run("os.write(2, b'still here'); time.sleep(0.5)").stream("stderr") == "still here"
 
 
+def test_a_stopped_helper_does_not_block_a_large_write(plain):
+    (helper,) = helpers_of(plain.value("os.getpid()"))
+    cell = f"""
+        import signal, threading
+        os.kill({helper.pid}, signal.SIGSTOP)
+        writer = threading.Thread(target=os.write, args=(2, b'line\\n' * 200_000), daemon=True)
+        writer.start()
+        writer.join(60)
+        assert not writer.is_alive()
+    """
+    assert "line\n" in plain.run(cell).stream("stderr")
+
+
 def test_a_child_that_outlives_the_extension_is_still_heard(plain):
     plain.run("import subprocess; child = subprocess.Popen('read _; echo late >&2', shell=True, stdin=subprocess.PIPE)")
     plain.run("%unload_ext gpudoctor")

@@ -6,6 +6,7 @@ import faulthandler
 import fcntl
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -37,7 +38,7 @@ class Link:
             trace, trace_end = _pipe(theirs, ours)
             self._stderr = os.dup(2)
             ours.callback(os.close, self._stderr)
-            _start_helper(far_end.fileno(), bell, log, trace)
+            self._helper = _start_helper(far_end.fileno(), bell, log, trace)
             if capture_log:
                 os.dup2(self._log, 2)
             if trace_faults and not faulthandler.is_enabled():
@@ -82,6 +83,13 @@ class Link:
             except OSError:
                 self.close()
 
+    def keep_running(self) -> None:
+        """A helper that has been stopped reads nothing, so whoever writes to fd 2 would soon wait for ever."""
+        self.tell()  # closes the link if the helper has gone, as its id may then be another's
+        with suppress(OSError):
+            if self.is_open:
+                os.kill(self._helper, signal.SIGCONT)
+
     def catch_up(self, seconds: float) -> None:
         """Let the helper pass on what has been logged so far. Usually there is nothing."""
         with suppress(OSError):
@@ -123,17 +131,11 @@ def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
     return ends
 
 
-def _start_helper(*descriptors: int) -> None:
-    """Through `&`, so that it ignores interrupts and is no child for the kernel to wait for or to stop."""
+def _start_helper(*descriptors: int) -> int:
+    """Its process id. It starts through `&`, to ignore interrupts and be no child for the kernel to wait for."""
     root = str(Path(__file__).absolute().parents[3])
     helper = [sys.executable, "-I", "-S", "-c", _START, root, *map(str, (os.getpid(), *descriptors))]
     if not os.access(sys.executable or "", os.X_OK):
         raise FileNotFoundError("there is no Python to run the helper with")
-    subprocess.run(
-        ["/bin/sh", "-c", '"$@" &', "sh", *helper],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        pass_fds=descriptors,
-        cwd="/",
-        check=True,
-    )
+    shell = ["/bin/sh", "-c", '"$@" >/dev/null & echo $!', "sh"]
+    return int(subprocess.check_output([*shell, *helper], stdin=subprocess.DEVNULL, pass_fds=descriptors, cwd="/"))

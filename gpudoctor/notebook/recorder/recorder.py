@@ -60,6 +60,7 @@ class Recorder:
             self._stopped.set()
             atexit.unregister(self.stop)
             self._shell.unobserve(self._expect_exit, "exit_now")
+            link.keep_running()
             link.catch_up(_WAIT_BETWEEN_CELLS)
             link.tell(path=None, unloaded=True)
             link.close()
@@ -107,6 +108,7 @@ class Recorder:
         for tick in itertools.count(1):
             if stopped.is_set() or not link.is_open:
                 return
+            link.keep_running()
             with suppress(Exception):
                 from gpudoctor.system.ram import read_ram
 
