@@ -13,7 +13,8 @@ MOST_MESSAGES = 4
 HEAD = """# Causes
 
 `Diagnosis.cause` is one of these ids, or `unknown` for a TensorFlow failure that none of them explains.
-`python docs/make_causes.py` writes this page from the cause files.
+`python docs/make_causes.py` writes this page from the cause files. The steps under each cause cover all of its forms;
+a card gives only the advice that fits the message or the finding at hand.
 """
 
 

@@ -39,9 +39,9 @@ def from_text(report: Report, suspects: list[Suspect] | None = None) -> Diagnosi
 
 
 def from_scene(scene: Scene, suspects: list[Suspect]) -> Diagnosis | None:
-    """Let the suspects examine the scene, best first, until one is confirmed."""
+    """Let the suspects examine the scene, best first, until one settles it."""
     standing: list[Suspect] = []
-    unconfirmed: dict[str, Finding] = {}
+    unsettled: dict[str, Finding] = {}
     for suspect in suspects:
         finding = None
         if suspect.cause.examine:
@@ -51,20 +51,21 @@ def from_scene(scene: Scene, suspects: list[Suspect]) -> Diagnosis | None:
         if finding is RULED_OUT:
             continue
         if isinstance(finding, Finding):
-            if finding.confirmed:
+            if finding.settles:
                 return with_finding(_describe(scene.report, suspect, finding.confidence), finding)
-            unconfirmed[suspect.cause.id] = finding
+            unsettled[suspect.cause.id] = finding
         standing.append(suspect)
     diagnosis = from_text(scene.report, standing)
     if diagnosis is None and any(suspect.score > HUNCH for suspect in suspects):
         return _unknown(scene.report)
-    if diagnosis and diagnosis.cause in unconfirmed:
-        return with_finding(diagnosis, unconfirmed[diagnosis.cause])
+    if diagnosis and diagnosis.cause in unsettled:
+        return with_finding(diagnosis, unsettled[diagnosis.cause])
     return diagnosis
 
 
 def of_cause(cause: Cause, confidence: Confidence) -> Diagnosis:
-    return Diagnosis(cause.id, cause.summary, confidence, explanation=cause.explanation, remedies=tuple(cause.remedies))
+    remedies = tuple(cause.remedies) if cause.is_narrow else ()
+    return Diagnosis(cause.id, cause.summary, confidence, explanation=cause.explanation, remedies=remedies)
 
 
 def with_finding(diagnosis: Diagnosis, finding: Finding) -> Diagnosis:
@@ -77,7 +78,7 @@ def with_finding(diagnosis: Diagnosis, finding: Finding) -> Diagnosis:
         set_in=finding.set_in or diagnosis.set_in,
         layers=tuple(finding.layers) or diagnosis.layers,
         holders=tuple(finding.holders) or diagnosis.holders,
-        remedies=tuple(finding.remedies) or diagnosis.remedies,
+        remedies=tuple(finding.remedies) if finding.replaces_advice else diagnosis.remedies,
     )
 
 
@@ -93,6 +94,8 @@ def _describe(report: Report, suspect: Suspect, confidence: Confidence) -> Diagn
     diagnosis = _located(of_cause(suspect.cause, confidence), report, root, wording)
     if root is not passage:
         diagnosis = replace(diagnosis, evidence=(Evidence(shorten(passage.message, 300), "Logged"),))
+    with contained():
+        diagnosis = replace(diagnosis, remedies=suspect.advice or diagnosis.remedies)
     with contained():
         says = suspect.sign.says
         said = says.format_map(suspect.match.fields) if isinstance(says, str) else says(suspect.match)

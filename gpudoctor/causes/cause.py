@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.core.diagnosis import Confidence, Evidence, Fix, LayerStep, Location
@@ -35,6 +35,10 @@ class Match(Found):
         return self.report.passage_at(self.start)
 
 
+# What to do, best first: lines with the sign's {fields}, or a function that writes them. It may find none that fits.
+Advice = str | Sequence[str] | Callable[[Match], str | Sequence[str]]
+
+
 @dataclass(frozen=True)
 class Finding:
     """What a cause found out. Empty fields keep what the text said; None among the fixes is dropped."""
@@ -46,12 +50,17 @@ class Finding:
     layers: Sequence[LayerStep] = ()
     holders: Sequence[Holder] = ()
     remedies: Sequence[str] = ()
-    confirmed: bool = True  # whether it settles the cause; it has no effect on what a sign says
-    from_source: bool = False  # the error and the source settle it, though no probe has seen it
+    settles: bool = True  # no other suspect need be examined; it has no effect on what a sign says
+    probed: bool = False  # a probe saw the fault in a live object, a file or the machine
 
     @property
     def confidence(self) -> Confidence:
-        return "confirmed" if self.confirmed and not self.from_source else "likely"
+        return "confirmed" if self.settles and self.probed else "likely"
+
+    @property
+    def replaces_advice(self) -> bool:
+        """Advice from the error text could contradict a finding that names the fault and repairs it."""
+        return bool(self.remedies or (self.headline and any(fix and fix.kind == "repair" for fix in self.fixes)))
 
 
 class RuledOut(enum.Enum):
@@ -71,6 +80,21 @@ class Sign:
     when: Callable[[Match], object] | None = None  # a further condition
     generic: bool = False  # other libraries say this too, so it counts only in an error from TensorFlow or Keras
     at_startup: bool = False  # TensorFlow logs this and carries on, so it does not explain an unrelated error
+    advice: Advice = ()
+
+    def advice_for(self, match: Match) -> tuple[str, ...]:
+        if callable(self.advice):
+            return _lines(self.advice(match))
+        return tuple(line.format_map(match.fields) for line in _lines(self.advice))
+
+
+def _lines(advice: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, [advice] if isinstance(advice, str) else advice))
+
+
+def advising(advice: Advice, signs: Iterable[Sign]) -> list[Sign]:
+    """The signs, with this advice on those that have none of their own."""
+    return [sign if sign.advice or sign.weight == HUNCH else replace(sign, advice=advice) for sign in signs]
 
 
 @dataclass(frozen=True)
@@ -79,7 +103,8 @@ class Cause:
     summary: str  # one sentence, which is the headline when nothing sharper is known
     explanation: str
     check: str  # how to tell it from its look-alikes
-    remedies: Sequence[str]  # best first
+    remedies: Sequence[str]  # for the list of causes in the docs, best first
     signs: Sequence[Sign]
     # In a live kernel: a finding, RULED_OUT if the probes contradict the cause, or None if they cannot tell.
     examine: Callable[[Scene, Match], Finding | RuledOut | None] | None = None
+    is_narrow: bool = False  # `remedies` hold for every sign, so a card that has no sharper advice shows them

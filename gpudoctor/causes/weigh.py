@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from gpudoctor.causes import all_causes
@@ -29,6 +29,13 @@ class Suspect:
     sign: Sign
     match: Match
     score: int
+    seconded_by: tuple[Suspect, ...] = ()  # the cause's other signs in the same message, best first
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        """That of the best sign that has any."""
+        advised = (sighting.sign.advice_for(sighting.match) for sighting in (self, *self.seconded_by))
+        return next(filter(None, advised), ())
 
 
 def rank(report: Report) -> list[Suspect]:
@@ -78,7 +85,8 @@ def _sightings(report: Report) -> Iterator[Suspect]:
 
 def _weigh(sightings: list[Suspect], report: Report, failed: bool) -> Suspect | None:
     """One cause's best sighting, scored by how it bears on the failure."""
-    best = max(sightings, key=lambda it: (it.score, it.match.passage.kind == "error", len(it.match.fields)))
+    best, *others = sorted(sightings, key=_sharpness, reverse=True)
+    best = replace(best, seconded_by=tuple(other for other in others if other.match.passage is best.match.passage))
     if any(it.match.passage.kind == "error" for it in sightings):
         return best
     only_at_startup = all(it.sign.at_startup for it in sightings)
@@ -93,4 +101,8 @@ def _weigh(sightings: list[Suspect], report: Report, failed: bool) -> Suspect | 
         most = POSSIBLE if report.from_tensorflow else HUNCH  # part of a message may have lost its heading
     else:
         return None
-    return Suspect(best.cause, best.sign, best.match, min(best.score, most))
+    return replace(best, score=min(best.score, most))
+
+
+def _sharpness(sighting: Suspect) -> tuple[int, bool, int]:
+    return sighting.score, sighting.match.passage.kind == "error", len(sighting.match.fields)

@@ -42,7 +42,7 @@ def preface(diagnosis: Diagnosis) -> str:
 
 def diagnosis_rows(diagnosis: Diagnosis) -> Rows:
     rows: Rows = {"Root cause": [*origin(diagnosis)]}
-    if diagnosis.cause == "unknown" and diagnosis.root_message not in diagnosis.headline:
+    if _has_no_answer(diagnosis) and diagnosis.root_message not in diagnosis.headline:
         rows["Message"] = [diagnosis.root_message]
     if diagnosis.failed_at and diagnosis.failed_at != diagnosis.set_in:
         rows[_PLACE_LABELS.get(diagnosis.trigger, "Failed at")] = [diagnosis.failed_at]
@@ -58,6 +58,12 @@ def diagnosis_rows(diagnosis: Diagnosis) -> Rows:
     for label, items in later.items():
         rows.setdefault(label, []).extend(items)
     return {label: items for label, items in rows.items() if items}
+
+
+def _has_no_answer(diagnosis: Diagnosis) -> bool:
+    """Then the library's own words are the best that a card can offer."""
+    has_a_repair = any(fix.kind == "repair" for fix in diagnosis.fixes)
+    return diagnosis.cause == "unknown" or not (diagnosis.remedies or has_a_repair)
 
 
 def origin(diagnosis: Diagnosis) -> list[str]:

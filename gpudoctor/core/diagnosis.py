@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from gpudoctor.core.machine import Holder, Machine
 
-# confirmed: a probe saw it. likely: the text alone. undecided: see `candidates`. unknown: nothing explains it.
+# confirmed: a probe saw it. likely: the text or the source. undecided: see `candidates`. unknown: nothing explains it.
 Confidence = Literal["confirmed", "likely", "undecided", "unknown"]
 # exact: the only repair that keeps the meaning. likely: the usual one. guess: only the user can tell.
 Grade = Literal["exact", "likely", "guess"]
@@ -134,7 +134,7 @@ class Diagnosis:
     layers: tuple[LayerStep, ...] = ()
     candidates: tuple[Candidate, ...] = ()  # best first; only when the confidence is "undecided"
     fixes: tuple[Fix, ...] = ()  # best first
-    remedies: tuple[str, ...] = ()  # general advice, best first
+    remedies: tuple[str, ...] = ()  # what to do about what was seen, best first; empty if nothing fits
     machine: Machine | None = None  # absent when the text came from another machine
     holders: tuple[Holder, ...] = ()  # the largest variables, on memory cards
     native_log: str = ""

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from gpudoctor.causes.memory.host_oom import CAUSE as HOST_OOM
+from gpudoctor.causes.memory.host_oom import IN_BATCHES
 from gpudoctor.core.diagnosis import Diagnosis, Evidence
 from gpudoctor.core.machine import Gpu, Machine, Ram
 from gpudoctor.core.wording import shorten, size
@@ -130,4 +131,5 @@ def _out_of_memory(record: Record) -> Diagnosis:
     from_log = from_text(report, [it for it in suspects_in(report) if it.cause is HOST_OOM])
     if from_log and from_log.cause == HOST_OOM.id:
         return from_log
-    return replace(of_cause(HOST_OOM, "likely"), headline="The kernel was killed because the RAM ran out")
+    headline = "The kernel was killed because the RAM ran out"
+    return replace(of_cause(HOST_OOM, "likely"), headline=headline, remedies=(IN_BATCHES,))

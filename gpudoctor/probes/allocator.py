@@ -38,6 +38,8 @@ def failed_allocation(report: Report) -> Allocation:
     created = report.find("device:GPU:{index:int} with {megabytes:int} MB memory")
     limit = _last_amount(report, r"\bLimit: ") or (created.number("megabytes") << 20 if created else None)
     building = report.ran_through("initializer", "add_weight", "add_variable", "/variables.py")
+    # Keras hides its own frames, which leaves the `build` of a library's or the user's layer.
+    building |= not report.node and any(frame.function.partition("(")[0] == "build" for frame in report.frames[-1:])
     in_keras = not report.frames or report.ran_through("keras/")
     in_a_step = report.node or report.ran_through("dropout", "noise", "gradient")
     is_weight = building or (bool(_INITIALISERS.fullmatch(report.op or "")) and in_keras and not in_a_step)

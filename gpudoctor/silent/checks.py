@@ -63,7 +63,9 @@ def _too_little_data(scene: RunScene) -> Verdict:
     if taken is not None and taken >= 0 and (is_short or not taken) and _can_run_out(run.call.x):
         headline = f"`{scene.call.text_of('x')}` ran out before the {count(planned or 1, 'step')} that `fit` asked for"
         finding = None if taken else scene.ask(exhausted.CAUSE)
-        return exhausted.CAUSE, finding or Finding(headline, [f"It took {count(taken, 'step')}."])
+        return exhausted.CAUSE, finding or Finding(
+            headline, [f"It took {count(taken, 'step')}."], remedies=[exhausted.FEWER_STEPS], probed=True
+        )
     return None
 
 

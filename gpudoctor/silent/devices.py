@@ -47,7 +47,9 @@ def unused_gpu(scene: Scene) -> tuple[Cause, Finding] | None:
     link = why_no_gpu(scene.machine, scene.budget)
     cause = next(it for it in all_causes() if it.id == ((link and link.cause) or "cuda.no-gpu"))
     headline = f"TensorFlow trained on the CPU, although this machine has a {gpus[0].name or 'GPU'}"
-    return cause, replace(finding_of(link), headline=headline, evidence=link.notes) if link else Finding(headline)
+    if link is None:
+        return cause, Finding(headline, remedies=["Run `%gpudoctor` to see why."], probed=True)
+    return cause, replace(finding_of(link), headline=headline, evidence=link.notes)
 
 
 def _device_calls(history: History) -> list[tuple[Statement, Site]]:

@@ -89,7 +89,7 @@ def _too_many_classes(scene: RunScene, head: Head, column: Column, labels: Label
     else:
         fix = None
     headline = f"`{name}` holds the classes {listing(classes)}, but `{head.loss_name}` on one unit knows only 0 and 1"
-    return Finding(headline, [_loss_went(scene)], [fix])
+    return Finding(headline, [_loss_went(scene)], [fix], probed=True)
 
 
 def _constant_output(scene: RunScene, head: Head, is_softmax: bool) -> Finding | None:
@@ -103,7 +103,7 @@ def _constant_output(scene: RunScene, head: Head, is_softmax: bool) -> Finding |
     else:
         return None
     reason = "a softmax over one unit is always 1" if is_softmax else f"`{head.loss_name}` over one unit is always 0"
-    return Finding(f"{head.title} cannot learn: {reason}", [_loss_went(scene)], [fix])
+    return Finding(f"{head.title} cannot learn: {reason}", [_loss_went(scene)], [fix], probed=True)
 
 
 def _loss_went(scene: RunScene) -> str:

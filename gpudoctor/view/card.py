@@ -16,7 +16,7 @@ _REPORT_CAUTION = (
 )
 _BADGE_MEANINGS = {
     "confirmed": "gpudoctor looked, and saw this",
-    "likely": "Judged from the error text alone",
+    "likely": "Judged from the error text or your source",
     "undecided": "Several causes fit the error text",
     "unknown": "No known cause fits",
     "looking…": "gpudoctor is looking at the model, the data and the machine",

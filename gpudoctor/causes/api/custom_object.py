@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
+from gpudoctor.causes.shared.outdated import USE_KERAS2
 from gpudoctor.core.objects import LIBRARIES, is_a, package_of
 from gpudoctor.core.wording import names
 from gpudoctor.probes.library import is_library_object, keras_name, public_names
@@ -28,6 +29,14 @@ _USUAL_MODULES = ("tf", "K", "np", "keras")
 _BUILT_IN = "makes the lambda's modules visible to all code in this kernel"
 _NO_CONFIG = "A custom object cannot be saved and loaded without a `get_config` that matches its `__init__`"
 _LAMBDA = "The saved model holds a Python lambda, which Keras loads only with `safe_mode=False`"
+_PASS_KWARGS = "Add `**kwargs` to the `__init__` of `{layer}`, and pass them on with `super().__init__(**kwargs)`."
+_ADD_CONFIG = (
+    "Give the class a `get_config` that returns `super().get_config()` with each argument of its `__init__` added."
+)
+_UNSAFE = "If you trust the file, pass `safe_mode=False` to `load_model`. That runs the Python code stored in it."
+_PASS_IT = (
+    "Define or import the class or function that the message names, and pass it to `load_model` in `custom_objects`."
+)
 
 
 def _name(match: Match) -> str:
@@ -36,6 +45,15 @@ def _name(match: Match) -> str:
 
 def _says(match: Match) -> str:
     return f"The saved model uses `{_name(match)}`, whose code is not in the file"
+
+
+def _advises(match: Match) -> list[str]:
+    name = _name(match)
+    passed = f"Define or import `{name}`, and pass `custom_objects={{{name!r}: {name}}}` to `load_model`."
+    if name == "KerasLayer":
+        return [f'{USE_KERAS2} Then load with `custom_objects={{"KerasLayer": hub.KerasLayer}}`.']
+    may_be_for_training = not re.search("layer|activation|initializer|cell", match.text, re.I)
+    return [passed, "If it is a loss or a metric and you only predict, pass `compile=False`." * may_be_for_training]
 
 
 def _shows_a_load(match: Match) -> bool:
@@ -78,8 +96,14 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     name, saved = _name(match) if "name" in match else "", f"`{path}`" if path else "The saved model"
     wanted = dict.fromkeys(filter(str.isidentifier, [name, *named_objects([layers, training])]))
     own = {it: found for it in wanted if (found := _variable_for(scene, it) or _factory_call(code, it))}
+    if name not in own and name in public_names(keras_name("layers")) and name != "Lambda":
+        return RULED_OUT
     if name and name not in own and (layers is None or name in named_objects(layers)):
-        return Finding(f"{saved} uses `{name}`, which this notebook does not define", set_in=load.location)
+        return Finding(
+            f"{saved} uses `{name}`, which this notebook does not define",
+            set_in=load.location,
+            probed=layers is not None,
+        )
     changes = [*_passed(load, own), *(it for variable in own.values() for it in _taking_kwargs(scene, variable))]
     consequences = []
     if "__lambda__" in wanted or "Requested the" in match.text:
@@ -97,7 +121,8 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         [f"`{own[name]}` is defined in {definition.location}." if definition else ""],
         [code.fix("Load it with what it needs", changes, consequences=consequences)],
         set_in=load.location,
-        confirmed=bool(changes),
+        settles=bool(changes),
+        probed=bool(own) or layers is not None,
     )
 
 
@@ -180,42 +205,114 @@ CAUSE = Cause(
         "Give a custom layer `**kwargs` and `get_config`. Pass `safe_mode=False` only for a file that you trust.",
     ],
     signs=[
-        Sign(f"Unknown {_KINDS}{{:|,}}{{:|}} {{name}}", STRONG, _says, _is_named_by_keras),
-        Sign("Unknown activation function {name} cannot be deserialized", STRONG, _says, _is_loading),
-        Sign("Could not locate {class|function|method} {name} Make sure custom", STRONG, _says),
-        Sign("Could not locate {class|function} {name}", STRONG, _says, generic=True),
-        Sign("Could not interpret {activation function|loss|metric} identifier: {name}", STRONG, _says, _shows_a_load),
-        Sign("Could not deserialize {class|function} {name} because", LIKELY, _says),
-        Sign("Unable to restore {custom object|a layer of class}", STRONG),
-        Sign("{passed to the custom_objects|using a keras.utils.custom_object_scope}", STRONG),
-        Sign("register_keras_serializable", LIKELY),
-        Sign("Requested the deserialization of a", STRONG, _LAMBDA),
-        Sign("must override get_config", STRONG, "A custom layer cannot be saved without a `get_config`"),
-        Sign("must override the get_config() method", STRONG, "A custom layer cannot be saved without a `get_config`"),
+        Sign(f"Unknown {_KINDS}{{:|,}}{{:|}} {{name}}", STRONG, _says, _is_named_by_keras, advice=_advises),
+        Sign("Unknown activation function {name} cannot be deserialized", STRONG, _says, _is_loading, advice=_advises),
+        Sign("Could not locate {class|function|method} {name} Make sure custom", STRONG, _says, advice=_advises),
+        Sign("Could not locate {class|function} {name}", STRONG, _says, generic=True, advice=_advises),
+        Sign(
+            "Could not interpret {activation function|loss|metric} identifier: {name}",
+            STRONG,
+            _says,
+            _shows_a_load,
+            advice=_advises,
+        ),
+        Sign("Could not deserialize {class|function} {name} because", LIKELY, _says, advice=_advises),
+        Sign("Unable to restore {custom object|a layer of class}", STRONG, advice=_PASS_IT),
+        Sign("{passed to the custom_objects|using a keras.utils.custom_object_scope}", STRONG, advice=_PASS_IT),
+        Sign("register_keras_serializable", LIKELY, advice=_PASS_IT),
+        Sign("Requested the deserialization of a", STRONG, _LAMBDA, advice=_UNSAFE),
+        Sign(
+            "must override get_config",
+            STRONG,
+            "A custom layer cannot be saved without a `get_config`",
+            advice=_ADD_CONFIG,
+        ),
+        Sign(
+            "must override the get_config() method",
+            STRONG,
+            "A custom layer cannot be saved without a `get_config`",
+            advice=_ADD_CONFIG,
+        ),
         Sign(
             "{layer}.__init__() got an unexpected keyword argument {trainable|name|dtype|reduction}",
             STRONG,
             "Keras passes `name`, `dtype` and the like when it loads `{layer}`, whose `__init__` takes no `**kwargs`",
             _shows_a_load,
+            advice=_PASS_KWARGS,
         ),
         Sign("Error when deserializing class {name} using config", POSSIBLE),
         Sign("could not be deserialized properly", POSSIBLE),
-        Sign("could not automatically infer the shape of the Lambda", LIKELY, _LAMBDA_SHAPE),
         Sign(
-            "name {module=tf|K|np|keras} is not defined", STRONG, "A loaded Lambda has lost `{module}`", _is_in_a_lambda
+            "could not automatically infer the shape of the Lambda",
+            LIKELY,
+            _LAMBDA_SHAPE,
+            advice=(
+                f"If Keras 2 saved the file, load it there. {USE_KERAS2}",
+                (
+                    "In your own code, pass `output_shape=` to the `Lambda`, or use a `Layer` subclass. Then build the "
+                    "model in code, and call `load_weights` on the file."
+                ),
+            ),
         ),
-        Sign("bad marshal data", STRONG, "The model's Lambda was saved by another version of Python", generic=True),
-        Sign("Exception: Invalid {objective|metric|layer|activation function}: {name}", STRONG, _says, _is_loading),
-        Sign("Unknown {constraint|decay|learning rate schedule|RNN cell}: {name}", STRONG, _says, _is_named_by_keras),
         Sign(
-            "{Unable to revive model from config|was created by passing non-serializable argument}", STRONG, _NO_CONFIG
+            "name {module=tf|K|np|keras} is not defined",
+            STRONG,
+            "A loaded Lambda has lost `{module}`",
+            _is_in_a_lambda,
+            advice=(
+                "Before loading, run `import builtins` and `builtins.{module} = {module}`. Or build the model in code "
+                "and call `load_weights`."
+            ),
         ),
-        Sign("{Layers with arguments in __init__ must|in __init__ and therefore must}", STRONG - 1, _NO_CONFIG),
-        Sign("Cannot serialize …{implement the get_config|implement get_config}", STRONG, _NO_CONFIG),
-        Sign("Learning rate schedule …must override get_config", STRONG, _NO_CONFIG),
-        Sign("because the class is missing a from_config", STRONG, _NO_CONFIG),
-        Sign("pass safe_mode=False to {the loading function|from_config}", STRONG - 1, _LAMBDA),
-        Sign("__init__() {missing|got an unexpected keyword}", LIKELY + 5, _NO_CONFIG, _rebuilds_a_custom_class),
+        Sign(
+            "bad marshal data",
+            STRONG,
+            "The model's Lambda was saved by another version of Python",
+            generic=True,
+            advice=(
+                "Build the model in code and call `load_weights` on the file, or load it in the Python release that "
+                "saved it."
+            ),
+        ),
+        Sign(
+            "Exception: Invalid {objective|metric|layer|activation function}: {name}",
+            STRONG,
+            _says,
+            _is_loading,
+            advice=_advises,
+        ),
+        Sign(
+            "Unknown {constraint|decay|learning rate schedule|RNN cell}: {name}",
+            STRONG,
+            _says,
+            _is_named_by_keras,
+            advice=_advises,
+        ),
+        Sign(
+            "{Unable to revive model from config|was created by passing non-serializable argument}",
+            STRONG,
+            _NO_CONFIG,
+            advice=_ADD_CONFIG,
+        ),
+        Sign(
+            "{Layers with arguments in __init__ must|in __init__ and therefore must}",
+            STRONG - 1,
+            _NO_CONFIG,
+            advice=_ADD_CONFIG,
+        ),
+        Sign(
+            "Cannot serialize …{implement the get_config|implement get_config}", STRONG, _NO_CONFIG, advice=_ADD_CONFIG
+        ),
+        Sign("Learning rate schedule …must override get_config", STRONG, _NO_CONFIG, advice=_ADD_CONFIG),
+        Sign("because the class is missing a from_config", STRONG, _NO_CONFIG, advice=_ADD_CONFIG),
+        Sign("pass safe_mode=False to {the loading function|from_config}", STRONG - 1, _LAMBDA, advice=_UNSAFE),
+        Sign(
+            "__init__() {missing|got an unexpected keyword}",
+            LIKELY + 5,
+            _NO_CONFIG,
+            _rebuilds_a_custom_class,
+            advice=_ADD_CONFIG,
+        ),
     ],
     examine=_examine,
 )

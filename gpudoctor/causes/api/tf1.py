@@ -25,6 +25,26 @@ _UNSET = "A variable is read in a TensorFlow 1 session that has not initialized 
 _DIMENSIONS = "In TensorFlow 1 the sizes in a shape are `Dimension` objects: take `int(…)` of them"
 _SCOPE = "TensorFlow 1 shares variables by name: reset the graph before building it again, or set `reuse`"
 _NEEDS_A_GRAPH = "This is TensorFlow 1 graph code, but TensorFlow 2 runs ops at once and builds no graph"
+_REMOVED = {
+    "contrib": "Port the code to `keras.layers` and `tf.data`. For `slim`, run `%pip install tf_slim` and import that.",
+    "examples": "Load the data with `keras.datasets`, as in `keras.datasets.mnist.load_data()`.",
+    "estimator": 'Run `%pip install "tensorflow<2.16"`, the last with Estimators (Python 3.11 or older), or use Keras.',
+    "layers": "Use the layers in `keras.layers`, as in `keras.layers.Dense(units)(x)`.",
+}
+_RUN_AS_TF1 = (
+    "Restart, and begin with `import tensorflow.compat.v1 as tf` and `tf.disable_eager_execution()`. "
+    "Keras 3 and `.numpy()` do not work in that mode."
+)
+_INITIALISE = (
+    "Run `sess.run(tf.compat.v1.global_variables_initializer())` once all the variables and the optimizer are made."
+)
+_ONE_GRAPH = (
+    "Build or load the model and use it in one graph and one thread, with no `clear_session` or graph reset in between."
+)
+_RESET = (
+    "Call `tf.compat.v1.reset_default_graph()` before building again, or open the scope with "
+    "`reuse=tf.compat.v1.AUTO_REUSE`."
+)
 
 
 def _says(complaint: Complaint) -> str:
@@ -38,6 +58,21 @@ def _says(complaint: Complaint) -> str:
     if old == "layers":
         return "`tf.layers` is from TensorFlow 1: its layers are now in `keras.layers`"
     return f"`tf.{old}` is from TensorFlow 1: it is now `tf.{tf1_names().get(old) or 'compat.v1.' + old}`"
+
+
+def _advises(complaint: Complaint) -> str:
+    if complaint.name == "keep_prob":
+        return "Pass `rate=1 - keep_prob`."
+    if complaint.kind == "keyword":
+        return f"Write `{TF1_KEYWORDS[complaint.name]}=` in place of `{complaint.name}=`."
+    if complaint.kind == "member":
+        return "Loop with `for batch in dataset`, and read shapes and dtypes from `dataset.element_spec`."
+    old = complaint.dotted.removeprefix("tensorflow.").removeprefix("compat.v1.")
+    if new := tf1_names().get(old):
+        return f"Write `tf.{new}` in place of `tf.{old}`."
+    if old in (*_GRAPH_CALLS, "global_variables_initializer", "variable_scope", "reset_default_graph"):
+        return _RUN_AS_TF1
+    return _REMOVED.get(old.partition(".")[0], f"Write `tf.compat.v1.{old}` in place of `tf.{old}`.")
 
 
 def _reads_a_dimension(match: Match) -> bool:
@@ -61,7 +96,6 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     return Finding(
         evidence=[_NEEDS_A_GRAPH + ".", changes_made(proposals) if proposals else ""],
         fixes=fixes if uses.calls("run", "eval") else fixes[1:],  # later cells will add to the graph and run it
-        from_source=True,
     )
 
 
@@ -101,51 +135,109 @@ CAUSE = Cause(
         "`tf.contrib` is gone: use `keras.layers`, `tf.data` or the `tf_slim` package.",
     ],
     signs=[
-        *complaint_signs("tf1", STRONG, _says),
-        Sign("{is|are} not compatible with eager execution", STRONG, _NEEDS_A_GRAPH),
-        Sign("not {yet |}{supported|available} when eager execution is", STRONG, _NEEDS_A_GRAPH),
-        Sign("is {undefined|meaningless} when eager execution is enabled", STRONG, _NEEDS_A_GRAPH),
-        Sign("should be a function when eager execution is enabled", STRONG, _NEEDS_A_GRAPH),
-        Sign("When eager execution is enabled, var_list must specify", STRONG, _NEEDS_A_GRAPH),
-        Sign("{int|NoneType} object has no attribute value", LIKELY, _PLAIN_SIZES, _reads_a_dimension),
-        Sign("The Session graph is empty", STRONG, _NEEDS_A_GRAPH),
-        Sign("Attempting to capture an EagerTensor without building a function", LIKELY, _NEEDS_A_GRAPH),
-        Sign("You must feed a value for placeholder", LIKELY, "A TensorFlow 1 placeholder was given no value"),
+        *complaint_signs("tf1", STRONG, _says, _advises),
+        Sign("{is|are} not compatible with eager execution", STRONG, _NEEDS_A_GRAPH, advice=_RUN_AS_TF1),
+        Sign("not {yet |}{supported|available} when eager execution is", STRONG, _NEEDS_A_GRAPH, advice=_RUN_AS_TF1),
+        Sign("is {undefined|meaningless} when eager execution is enabled", STRONG, _NEEDS_A_GRAPH, advice=_RUN_AS_TF1),
+        Sign("should be a function when eager execution is enabled", STRONG, _NEEDS_A_GRAPH, advice=_RUN_AS_TF1),
+        Sign("When eager execution is enabled, var_list must specify", STRONG, _NEEDS_A_GRAPH, advice=_RUN_AS_TF1),
+        Sign(
+            "{int|NoneType} object has no attribute value",
+            LIKELY,
+            _PLAIN_SIZES,
+            _reads_a_dimension,
+            advice="Remove `.value`: `x.shape[i]` is the number itself.",
+        ),
+        Sign("The Session graph is empty", STRONG, _NEEDS_A_GRAPH, advice=_RUN_AS_TF1),
+        Sign(
+            "Attempting to capture an EagerTensor without building a function",
+            LIKELY,
+            _NEEDS_A_GRAPH,
+            advice=_RUN_AS_TF1,
+        ),
+        Sign(
+            "You must feed a value for placeholder",
+            LIKELY,
+            "A TensorFlow 1 placeholder was given no value",
+            advice=(
+                "Give the placeholder that the message names a value in `feed_dict`, in every `run` that depends on it."
+            ),
+        ),
         Sign(
             "Attempting to use uninitialized value",
             LIKELY,
             "A TensorFlow 1 variable is read before its initializer ran",
-        ),
-        Sign("{is not an element of this graph|must be from the same graph as}", LIKELY, _OTHER_GRAPH),
-        Sign(
-            "{Cannot interpret feed_dict key as Tensor|graph is different from the session}", LIKELY - 1, _OTHER_GRAPH
+            advice=_INITIALISE,
         ),
         Sign(
-            "{already exists, disallowed|was not created with tf.get_variable|Trying to share variable}", LIKELY, _SCOPE
+            "{is not an element of this graph|must be from the same graph as}", LIKELY, _OTHER_GRAPH, advice=_ONE_GRAPH
         ),
-        Sign("No default session is registered", LIKELY, "`eval` and `run` need a TensorFlow 1 session"),
-        Sign("Graph is finalized and cannot be modified", LIKELY, "An op is added to a finished TensorFlow 1 graph"),
-        Sign("{get_session|set_session} is not available when", STRONG, _NEEDS_A_GRAPH),
+        Sign(
+            "{Cannot interpret feed_dict key as Tensor|graph is different from the session}",
+            LIKELY - 1,
+            _OTHER_GRAPH,
+            advice=_ONE_GRAPH,
+        ),
+        Sign(
+            "{already exists, disallowed|was not created with tf.get_variable|Trying to share variable}",
+            LIKELY,
+            _SCOPE,
+            advice=_RESET,
+        ),
+        Sign(
+            "No default session is registered",
+            LIKELY,
+            "`eval` and `run` need a TensorFlow 1 session",
+            advice="Pass `session=sess`, or make the call inside `with sess.as_default():`.",
+        ),
+        Sign(
+            "Graph is finalized and cannot be modified",
+            LIKELY,
+            "An op is added to a finished TensorFlow 1 graph",
+            advice="Make all the ops before the session or the training loop starts.",
+        ),
+        Sign("{get_session|set_session} is not available when", STRONG, _NEEDS_A_GRAPH, advice=_RUN_AS_TF1),
         Sign(
             "{eval|tf.placeholder()|tf.gradients} is not {supported|compatible} {when|with} eager",
             STRONG,
             _NEEDS_A_GRAPH,
+            advice=_RUN_AS_TF1,
         ),
-        Sign("{Exporting/importing meta graphs|Input pipelines based on Queues} {is|are} not", STRONG, _NEEDS_A_GRAPH),
-        Sign("is not supported {during|with} eager execution", LIKELY, _NEEDS_A_GRAPH),
         Sign(
-            "Calling Model.{method} in graph mode is not supported", STRONG, "The model is used in a TensorFlow 1 graph"
+            "{Exporting/importing meta graphs|Input pipelines based on Queues} {is|are} not",
+            STRONG,
+            _NEEDS_A_GRAPH,
+            advice=_RUN_AS_TF1,
+        ),
+        Sign("is not supported {during|with} eager execution", LIKELY, _NEEDS_A_GRAPH, advice=_RUN_AS_TF1),
+        Sign(
+            "Calling Model.{method} in graph mode is not supported",
+            STRONG,
+            "The model is used in a TensorFlow 1 graph",
+            advice="Remove `disable_eager_execution()` and any `Graph` or `Session` around the model, and restart.",
         ),
         Sign(
             "enable_eager_execution must be called at program",
             PROOF,
             "Only TensorFlow 1 needs `enable_eager_execution`",
+            advice="Remove the call to `enable_eager_execution`.",
         ),
-        Sign("Could not find variable …This could mean that the variable has been deleted", LIKELY, _UNSET),
-        Sign("Error while reading resource variable", LIKELY, _UNSET),
-        Sign("_thread._local object has no attribute value", LIKELY, _OTHER_GRAPH, generic=True),
-        Sign("{Attempt to reuse RNNCell|Attempt to have a second RNNCell}", LIKELY, _SCOPE),
-        Sign("{unhashable type: Dimension|Dimension and float|Dimension and int}", LIKELY, _DIMENSIONS, generic=True),
+        Sign(
+            "Could not find variable …This could mean that the variable has been deleted",
+            LIKELY,
+            _UNSET,
+            advice=_INITIALISE,
+        ),
+        Sign("Error while reading resource variable", LIKELY, _UNSET, advice=_INITIALISE),
+        Sign("_thread._local object has no attribute value", LIKELY, _OTHER_GRAPH, generic=True, advice=_ONE_GRAPH),
+        Sign("{Attempt to reuse RNNCell|Attempt to have a second RNNCell}", LIKELY, _SCOPE, advice=_RESET),
+        Sign(
+            "{unhashable type: Dimension|Dimension and float|Dimension and int}",
+            LIKELY,
+            _DIMENSIONS,
+            generic=True,
+            advice="Write `int(x.shape[i])`.",
+        ),
     ],
     examine=_examine,
 )

@@ -20,7 +20,7 @@ from gpudoctor.causes.cause import (
 )
 from gpudoctor.causes.shared.cuda import SYMPTOMS, finding_of, is_caffe, is_ours, is_symptom, signs, stack_of
 from gpudoctor.core.machine import Gpu
-from gpudoctor.system.cuda_releases import OLDEST_FOR_CUDNN, Version, dotted, first_cuda_for
+from gpudoctor.system.cuda_releases import OLDEST_FOR_CUDNN, Version, dotted, first_cuda_for, version
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 _NO_KERNELS = "This build has no kernels for the GPU's compute capability"
 _CAPABILITY = re.compile(r"compute ?capability:? (\d\d?)\.(\d)|major: (\d\d?) minor: (\d)")
 _OLD_CUDA = re.compile(r"opened (?:dynamic|cuda) library (?:libcu(?:dart|blas)\.so\.|cu(?:dart|blas)64_)(9|10)")
+_FOR_THE_NEWEST = (
+    "An RTX 50 or other Blackwell card needs a build with CUDA 12.8 or later: use NVIDIA's container "
+    "`nvcr.io/nvidia/tensorflow:25.02-tf2-py3`, or build from source. `tf-nightly` fails in the same way."
+)
+_FOR_AN_OLD_GPU = "For an old GPU, use an older TensorFlow that still supports it, or build from source."
+_FOR_TENSORFLOW_1 = "For TensorFlow 1 code, use NVIDIA's build of 1.15, `nvidia-tensorflow`."
 
 
 def _logged_capability(match: Match) -> Version:
@@ -51,6 +57,21 @@ def _says_no_kernels(match: Match) -> str | Finding:
     capability = _logged_capability(match)
     headline = f"{_NO_KERNELS}, {dotted(capability)}" if capability else _NO_KERNELS
     return Finding(headline, remedies=_caffe_settings(capability)) if is_caffe(match) else headline
+
+
+def _advises(match: Match) -> list[str]:
+    target = match.fields.get("target", "").rpartition("_")[2]
+    capability = divmod(int(target), 10) if target.isdigit() else version(match.fields.get("has"))
+    capability = capability or _logged_capability(match)
+    if not capability:
+        return [_FOR_THE_NEWEST, _FOR_AN_OLD_GPU]
+    needed = first_cuda_for(capability)
+    if needed >= (12, 8):
+        return [_FOR_THE_NEWEST]
+    if needed >= (11,):
+        newer = 'from 2.15 on, `pip install --upgrade "tensorflow[and-cuda]"` gets one'
+        return [f"Use a TensorFlow built with CUDA {dotted(needed)} or later: {newer}.", _FOR_TENSORFLOW_1]
+    return [f"Build TensorFlow from source for compute capability {dotted(capability)}, or use an older release."]
 
 
 def _says_caffe(match: Match) -> Finding:
@@ -83,10 +104,10 @@ def _examine_caffe(gpus: list[Gpu], match: Match) -> Finding | RuledOut | None:
     oldest = min(known)
     has = f"{known[oldest].name or 'The GPU'} has compute capability {dotted(oldest)}"
     if "cudnn" not in match.text.lower() and not is_symptom(match):
-        return Finding(f"{has}, for which this Caffe has no kernels", remedies=_caffe_settings(oldest), confirmed=False)
+        return Finding(f"{has}, for which this Caffe has no kernels", remedies=_caffe_settings(oldest), settles=False)
     if oldest >= OLDEST_FOR_CUDNN:
         return RULED_OUT if is_symptom(match) else None
-    return Finding(f"{has}, but cuDNN needs {dotted(OLDEST_FOR_CUDNN)}", remedies=_caffe_settings(oldest))
+    return Finding(f"{has}, but cuDNN needs {dotted(OLDEST_FOR_CUDNN)}", remedies=_caffe_settings(oldest), probed=True)
 
 
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
@@ -110,7 +131,7 @@ CAUSE = Cause(
     ),
     check="Compare `nvidia-smi --query-gpu=compute_cap --format=csv` with the build's: `gpudoctor check` does.",
     remedies=[
-        "For a new GPU, use a newer TensorFlow, `tf-nightly` or NVIDIA's TensorFlow container.",
+        "For a new GPU, use a TensorFlow that was built with a CUDA that knows it, such as NVIDIA's container.",
         "For an old GPU, use an older TensorFlow that still supports it, or the CPU.",
         "Or build from source for this GPU's compute capability.",
     ],
@@ -120,21 +141,24 @@ CAUSE = Cause(
             PROOF,
             "The GPU has compute capability {has}, but this TensorFlow needs {needs} or more",
             at_startup=True,
+            advice=_advises,
         ),
         Sign(
             "Ignoring {visible |}gpu device …with {Cuda |}{multiprocessor|core} count: {cores:int}",
             STRONG,
             "TensorFlow skips a GPU with {cores} multiprocessors, unless `TF_MIN_GPU_MULTIPROCESSOR_COUNT` allows it",
             at_startup=True,
+            advice="Set `TF_MIN_GPU_MULTIPROCESSOR_COUNT={cores}` before importing TensorFlow.",
         ),
         Sign(
             "not built with CUDA kernel binaries compatible with compute capability {has}",
             STRONG,
             "The GPU has compute capability {has}, for which this TensorFlow has no compiled kernels",
             at_startup=True,
+            advice=_advises,
         ),
         *(
-            Sign(template, weight, _says_no_kernels, is_ours)
+            Sign(template, weight, _says_no_kernels, is_ours, advice=_advises)
             for template, weight in (
                 ("no kernel image is available for execution", PROOF),
                 ("CUDA_ERROR_{NO_BINARY_FOR_GPU|INVALID_PTX}", PROOF),
@@ -146,16 +170,22 @@ CAUSE = Cause(
                 ("cuLaunchKernel(…failed with CUDA_ERROR_INVALID_HANDLE", LIKELY),
             )
         ),
-        Sign("Unsupported gpu architecture {target}", STRONG, "This CUDA compiler does not know `{target}`"),
+        Sign(
+            "Unsupported gpu architecture {target}",
+            STRONG,
+            "This CUDA compiler does not know `{target}`",
+            advice=_advises,
+        ),
         Sign("Check failed: …CUDNN_STATUS_NOT_INITIALIZED", LIKELY, _says_caffe, is_caffe),
-        *(Sign(template, PROOF - 1, _says_outgrown, _has_outgrown_its_cuda) for template in SYMPTOMS),
-        *signs(["Blas {routine} launch failed"], POSSIBLE),
+        *(Sign(template, PROOF - 1, _says_outgrown, _has_outgrown_its_cuda, advice=_advises) for template in SYMPTOMS),
+        *signs(["Blas {routine} launch failed"], POSSIBLE, advice=_advises),
         *signs(SYMPTOMS, HUNCH),
         Sign(
             "PTX version {version} does not support target sm_{target:int}",
             PROOF,
             "This TensorFlow writes PTX {version}, which is too old for the GPU (`sm_{target}`)",
             is_ours,
+            advice=_advises,
         ),
     ],
     examine=_examine,

@@ -13,6 +13,7 @@ from gpudoctor.causes.shared.cuda import (
     NO_CUDNN,
     finding_of,
     is_caffe,
+    is_ours,
     is_symptom,
     signs,
     stack_of,
@@ -21,6 +22,14 @@ from gpudoctor.system.cuda_releases import cudnn_version, dotted, version
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
+_OLD_GPUS = (
+    "On a GPU below compute capability 7.5 (GTX 10xx, P100, V100), run `pip install "
+    '"nvidia-cudnn-cu12<9.11"` and restart: later releases do not run on it.'
+)
+_ONE_CUDNN = (
+    "Keep one cuDNN: take any other off `LD_LIBRARY_PATH` (`PATH` on Windows), run `pip install "
+    "--force-reinstall` on the `nvidia-cudnn` release that is installed, and restart."
+)
 
 
 def _says(match: Match) -> str | Finding:
@@ -34,7 +43,7 @@ def _says(match: Match) -> str | Finding:
         first += f', as with `pip install "nvidia-cudnn-cu12>={dotted(built[:2])},<{built[0] + 1}"`'
     return Finding(
         f"cuDNN {dotted(loaded)} is loaded, but this TensorFlow needs {needed}",
-        remedies=[f"{first}, and restart the kernel.", *CAUSE.remedies[1:]],
+        remedies=[f"{first}, and restart the kernel.", *([_OLD_GPUS] if built[0] == 9 else []), *CAUSE.remedies[2:]],
     )
 
 
@@ -51,6 +60,11 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
 
 
 _MIXED = "cuDNN's own libraries come from different releases"
+_CANNOT_RUN = "cuDNN cannot run its kernels, as happens with 9.11 and later on a GTX 10xx, a P100 or a V100"
+_AUTOTUNER_FAILED = (
+    "{Autotuner could not find any supported configs|Autotuning failed for HLO|Failed to get configs for}…cudnn",
+    "Failed to determine best cudnn convolution algorithm",
+)
 
 CAUSE = Cause(
     id="cuda.cudnn-version",
@@ -62,18 +76,34 @@ CAUSE = Cause(
     check="Look earlier in the log for `Loaded runtime CuDNN library`, or run `gpudoctor check`.",
     remedies=[
         'Install the cuDNN of your TensorFlow release: from 2.15 on, `pip install "tensorflow[and-cuda]"` does.',
+        _OLD_GPUS,
         "Remove any other cuDNN from `LD_LIBRARY_PATH` (`PATH` on Windows), since the first one found is loaded.",
         "On Colab and Kaggle, reset the runtime and keep the TensorFlow that comes with it.",
     ],
+    is_narrow=True,
     signs=[
         Sign("Loaded runtime CuDNN library: {loaded} but source was compiled with: {built}", PROOF, _says),
         Sign("Loaded runtime CuDNN library: {loaded:int} (compatibility …compiled with {built:int}", PROOF, _says),
         Sign("Loaded runtime CuDNN library", PROOF - 1),
         Sign("CuDNN library {major and minor version |}needs to {have matching|match}", PROOF - 1),
-        Sign("CUDNN_STATUS_{SUBLIBRARY_|}VERSION_MISMATCH", PROOF, _MIXED),
-        Sign("libcudnn_{part}: {undefined |}symbol", PROOF, _MIXED),
-        Sign("{Cannot|Could not} load symbol cudnn", LIKELY, _MIXED),
+        Sign("CUDNN_STATUS_{SUBLIBRARY_|}VERSION_MISMATCH", PROOF, _MIXED, advice=_ONE_CUDNN),
+        Sign("libcudnn_{part}: {undefined |}symbol", PROOF, _MIXED, advice=_ONE_CUDNN),
+        Sign("{Cannot|Could not} load symbol cudnn", LIKELY, _MIXED, advice=_ONE_CUDNN),
         Sign("undefined symbol: cudnn", PROOF),
+        Sign("unknown cudnn status: 5003", LIKELY + 5, _CANNOT_RUN, is_ours, advice=_OLD_GPUS),
+        *signs(
+            _AUTOTUNER_FAILED,
+            LIKELY,
+            "XLA finds no cuDNN convolution that works, most often because cuDNN is too old",
+            advice=(
+                (
+                    'Run `pip install --upgrade "nvidia-cudnn-cu12>=9.24,<10"` and restart. TensorFlow 2.21 fails like '
+                    "this with cuDNN 9.3 and 9.5."
+                ),
+                _OLD_GPUS,
+                "If the log also says that memory ran out, use a smaller batch.",
+            ),
+        ),
         *signs(NO_CUDNN, LIKELY),
         *signs(NO_CONVOLUTION, POSSIBLE),
         *signs((*CUDNN_NOT_STARTED, *CUDNN_FAILED), HUNCH),

@@ -34,6 +34,18 @@ if TYPE_CHECKING:
 
 _TOO_OLD = "The NVIDIA driver is too old for the CUDA that this program uses"
 _NO_DRIVER = "The NVIDIA driver's library is not installed, or not passed into this container"
+_UPDATE = (
+    (
+        "Install a newer NVIDIA driver, and reboot: 525 or later for CUDA 12, and 580 for CUDA 13. For a "
+        "container that is on the host, and for WSL in Windows."
+    ),
+    "If the driver cannot change, install a TensorFlow release that was built for an older CUDA.",
+)
+_INSTALL = (
+    "Install the NVIDIA driver (on Ubuntu, `sudo ubuntu-drivers install`), and reboot. Start a container "
+    "with `--gpus all`."
+)
+_REBOOT = "Reboot, or restart the container. If `nvidia-smi` still fails, install the driver again."
 
 
 def _half_updated(match: Match) -> Finding:
@@ -87,39 +99,59 @@ CAUSE = Cause(
         Sign("CUDA_ERROR_{SYSTEM_DRIVER_MISMATCH|COMPAT_NOT_SUPPORTED_ON_DEVICE}", PROOF - 1, _half_updated),
         Sign("unsupported display driver / cuda driver combination", PROOF - 1, _half_updated),
         Sign("forward compatibility was attempted on non supported HW", PROOF - 1, _half_updated),
-        Sign("CUDA driver version is insufficient", PROOF, _TOO_OLD, is_ours),
-        Sign("cudaErrorInsufficientDriver", PROOF, _TOO_OLD),
-        Sign("CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER", PROOF, _TOO_OLD),
-        Sign("provided PTX was compiled with an unsupported toolchain", PROOF, _TOO_OLD),
-        Sign("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", PROOF, _TOO_OLD),
+        Sign("CUDA driver version is insufficient", PROOF, _TOO_OLD, is_ours, advice=_UPDATE),
+        Sign("cudaErrorInsufficientDriver", PROOF, _TOO_OLD, advice=_UPDATE),
+        Sign("CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER", PROOF, _TOO_OLD, advice=_UPDATE),
+        Sign("provided PTX was compiled with an unsupported toolchain", PROOF, _TOO_OLD, advice=_UPDATE),
+        Sign("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", PROOF, _TOO_OLD, advice=_UPDATE),
         Sign(
-            "requirement error: unsatisfied condition: cuda>={cuda}", PROOF, "The image needs a driver for CUDA {cuda}"
+            "requirement error: unsatisfied condition: cuda>={cuda}",
+            PROOF,
+            "The image needs a driver for CUDA {cuda}",
+            advice=(
+                "Update the host's NVIDIA driver until `nvidia-smi` shows CUDA {cuda} or later, or use an image for "
+                "an older CUDA."
+            ),
         ),
         Sign(
             "Possibly insufficient driver version: {driver}",
             LIKELY + 5,
             "Driver {driver} may be too old for this cuDNN",
+            advice=_UPDATE,
         ),
-        Sign("communicate with the NVIDIA driver", STRONG, "The NVIDIA driver's kernel module is not loaded"),
-        Sign("Failed to initialize NVML", STRONG, "The NVIDIA driver does not answer"),
-        Sign("CUDA_ERROR_STUB_LIBRARY", PROOF, "CUDA's stub `libcuda.so` is on the search path, before the driver's"),
+        Sign(
+            "communicate with the NVIDIA driver",
+            STRONG,
+            "The NVIDIA driver's kernel module is not loaded",
+            advice=_REBOOT,
+        ),
+        Sign("Failed to initialize NVML", STRONG, "The NVIDIA driver does not answer", advice=_REBOOT),
+        Sign(
+            "CUDA_ERROR_STUB_LIBRARY",
+            PROOF,
+            "CUDA's stub `libcuda.so` is on the search path, before the driver's",
+            advice="Take the `stubs` folder off `LD_LIBRARY_PATH`, and start Python again.",
+        ),
         Sign(
             "CUDA_ERROR_SYSTEM_NOT_READY",
             STRONG,
             "The driver is waiting for `nvidia-fabricmanager`, which is not running",
+            advice="Run `sudo systemctl start nvidia-fabricmanager`. Its version must be the driver's.",
         ),
         Sign(
             "{ImportError|OSError|NotFoundError|libraries}: libcuda.so.1: cannot open shared object file",
             STRONG,
             _NO_DRIVER,
+            advice=_INSTALL,
         ),
-        Sign("Could not find nvcuda.dll. TensorFlow requires", STRONG, _NO_DRIVER),
+        Sign("Could not find nvcuda.dll. TensorFlow requires", STRONG, _NO_DRIVER, advice=_INSTALL),
         Sign(
             "Could not {load dynamic|dlopen} library {libcuda.so.1|nvcuda.dll}",
             LIKELY,
             _NO_DRIVER,
             _has_a_gpu,
             at_startup=True,
+            advice=_INSTALL,
         ),
         Sign(
             "failed call to cuInit: …{status=CUDA_ERROR_UNKNOWN|CUDA_ERROR_INVALID_VALUE|CUDA_ERROR_INVALID_DEVICE}",
@@ -127,14 +159,16 @@ CAUSE = Cause(
             "The NVIDIA driver does not start (`{status}`), as happens after an update or a suspend",
             _has_a_gpu,
             at_startup=True,
+            advice=_REBOOT,
         ),
-        *signs(CUDNN_NOT_STARTED, POSSIBLE),
+        *signs(CUDNN_NOT_STARTED, POSSIBLE, advice=_UPDATE),
         *signs((*NO_CUDNN, *NO_CONVOLUTION), HUNCH),
         Sign(
             "cuInit: …CUDA_ERROR_NOT_FOUND",
             STRONG,
             "The driver's library lacks a symbol that CUDA needs, as when a container toolkit is older than the driver",
             at_startup=True,
+            advice="Update the NVIDIA Container Toolkit, or Docker Desktop, and start the container again.",
         ),
         Sign(
             "was unable to find libcuda.so DSO",
@@ -142,11 +176,13 @@ CAUSE = Cause(
             _NO_DRIVER,
             lambda match: match.report.has("kernel reported version is: {major:int}."),
             at_startup=True,
+            advice=_INSTALL,
         ),
         Sign(
             "nvidia-container-cli: initialization error: …{driver not loaded|libnvidia-ml.so.1|driver error}",
             STRONG,
             "Docker finds no working NVIDIA driver on the host",
+            advice=_INSTALL,
         ),
     ],
     examine=_examine,

@@ -27,6 +27,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     return Finding(
         "This kernel had already started CUDA when it forked a worker, so the worker cannot use the GPU",
         ["`multiprocessing` starts its workers with `fork` here."],
+        probed=True,
     )
 
 
@@ -43,6 +44,7 @@ CAUSE = Cause(
         "In Keras, pass `use_multiprocessing=False`, or keep TensorFlow's ops out of the data loader.",
         "Or import TensorFlow only inside the workers, and never in the parent.",
     ],
+    is_narrow=True,
     signs=[
         Sign("CUDA_ERROR_NOT_INITIALIZED", STRONG + 5, when=is_ours),
         Sign("Failed setting context: …{NOT_INITIALIZED|initialization error}", PROOF),

@@ -46,6 +46,7 @@ CAUSE = Cause(
         "Set `CUDA_LAUNCH_BLOCKING=1` before importing TensorFlow, so that the error comes from the op at fault.",
         "If it strikes at random, update the driver, undo any overclocking, and check power and heat.",
     ],
+    is_narrow=True,
     signs=[
         *signs(["CUDA_ERROR_{ILLEGAL_ADDRESS|MISALIGNED_ADDRESS|INVALID_ADDRESS_SPACE}"], PROOF, _BAD_ADDRESS),
         *signs(["an illegal memory access was encountered", "vs. 0) misaligned address"], PROOF, _BAD_ADDRESS),

@@ -17,6 +17,7 @@ from gpudoctor.causes.cause import (
     Match,
     RuledOut,
     Sign,
+    advising,
 )
 from gpudoctor.causes.shared.cuda import (
     NO_CONVOLUTION,
@@ -40,6 +41,20 @@ _LIBRARY = re.compile(
     re.I,
 )
 _NOT_LOADED = re.compile(r"Could not (?:load dynamic|dlopen) library (\S{1,80}?);")
+_NUMBERED = re.compile(r"(?P<name>cu[a-z]+)(?:\.so\.|64_)(?P<number>\d+(?:\.\d+)?)", re.I)
+_INSTALL = (
+    'Run `pip install "tensorflow[and-cuda]"` (Linux or WSL, TensorFlow 2.15 or later), and restart. On a '
+    'GTX 10xx, P100 or V100, add `"nvidia-cudnn-cu12<9.11"`.'
+)
+_PRELOAD = (
+    "If pip has installed it, as with TensorFlow 2.21.0 and cuSOLVER, call `ctypes.CDLL` on "
+    "`site-packages/nvidia/cusolver/lib/libcusolver.so.11` before importing TensorFlow."
+)
+_SEARCH_PATH = "If the file exists, put its folder on `LD_LIBRARY_PATH` (`PATH` on Windows) before Jupyter starts."
+_THAT_RELEASE = (
+    "Install the CUDA release that this TensorFlow was built with: `tf.sysconfig.get_build_info()` gives it."
+)
+_CUPTI = "Put CUDA's `extras/CUPTI/lib64` on `LD_LIBRARY_PATH` (`PATH` on Windows), or pass `profile_batch=0`."
 
 
 def _library(match: Match) -> str:
@@ -72,6 +87,28 @@ def _says(match: Match) -> str | Finding:
         step = "Put CUDA's `extras/CUPTI/lib64` on `LD_LIBRARY_PATH` (`PATH` on Windows), or pass `profile_batch=0`."
         return Finding(f"The profiler cannot load {names(missing)}", remedies=[step])
     return f"{names(missing)} cannot be loaded, so the GPU cannot be used" if missing else ""
+
+
+def _advises(match: Match) -> list[str]:
+    logged = [*_NOT_LOADED.findall(match.report.messages), match.fields.get("library", "")]
+    numbered = next(filter(None, map(_NUMBERED.search, logged)), None)
+    if numbered is None:
+        return [_INSTALL, _PRELOAD, _SEARCH_PATH]
+    name, number = numbered["name"].lower(), numbered["number"]
+    if name == "cudnn":
+        wheel = f' (`pip install "nvidia-cudnn-cu12=={number}.*"` for CUDA 12)' if number in ("8", "9") else ""
+        return [f"Install cuDNN {number}{wheel}: the number in the file's name is the release needed.", _SEARCH_PATH]
+    if name in ("cudart", "cublas") and number == "12":
+        return [_INSTALL, _SEARCH_PATH]
+    if name == "cusolver" and number == "11":
+        return [_PRELOAD, _INSTALL]
+    return [_matching_cuda(number) if name in ("cudart", "cublas") else _THAT_RELEASE, _SEARCH_PATH]
+
+
+def _matching_cuda(number: str) -> str:
+    release = number if "." in number or len(number) < 3 else f"{number[:-1]}.{number[-1]}"  # Windows writes 101
+    release = "11.2 (or 11.8 for TensorFlow 2.12 to 2.14)" if release in ("11", "11.0") else release
+    return f"Install CUDA {release}, which this TensorFlow loads, or a TensorFlow that was built for the CUDA you have."
 
 
 def _lists_only_xla_gpus(match: Match) -> bool:
@@ -116,60 +153,63 @@ CAUSE = Cause(
         "If the file exists, put its folder on `LD_LIBRARY_PATH` (`PATH` on Windows) before Jupyter starts.",
         "Do not rename or link another version's file: the number in the name is the version that is needed.",
     ],
-    signs=[
-        Sign("Could not {load dynamic|dlopen} library {library}", STRONG, _says, _is_needed, at_startup=True),
-        Sign("Couldnt open CUDA library {library}", STRONG, _says, _library, at_startup=True),
-        Sign("Cannot dlopen some GPU libraries", STRONG, _says, at_startup=True),
-        Sign("Unable to load {cuDNN|cuBLAS|cuFFT|cuRAND} DSO", STRONG, _says, at_startup=True),
-        Sign("{library}: cannot open shared object file", PROOF, _says, _is_fatal),
-        Sign("Could not {load library|locate} {library}", PROOF - 1, _says, _library),
-        Sign("make sure {library} is in your library path", PROOF - 1, _says, _library),
-        Sign("Could not find {library}. TensorFlow requires that this DLL", PROOF, _says, _library),
-        Sign("Library not loaded: {library}", PROOF, _says, _library),
-        Sign("Unable to load any of {library}", PROOF, when=lambda match: "cudnn" in match["library"]),
-        Sign("CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED", STRONG, "One of cuDNN's own libraries cannot be loaded"),
-        Sign("Failed to load libcupti", LIKELY, "The profiler cannot load CUPTI"),
-        Sign("CUPTI could not be loaded", LIKELY, "The profiler cannot load CUPTI", at_startup=True),
-        Sign(
-            "available devices {are |}[",
-            PROOF,
-            "TensorFlow lists `XLA_GPU` but no `GPU`: it sees the card, but cannot load its CUDA libraries",
-            _lists_only_xla_gpus,
-        ),
-        *signs(NO_CUDNN, POSSIBLE),
-        *signs(NO_CONVOLUTION, HUNCH),
-        Sign("Cannot dlopen all CUDA libraries", STRONG, at_startup=True),
-        Sign(
-            "{Not enough GPU hardware devices available|GPU device not found}",
-            STRONG + 5,
-            _says,
-            _skipped_the_gpu,
-        ),
-        Sign(
-            "IndexError: list index out of range",
-            STRONG + 5,
-            _says,
-            lambda match: takes_the_first_gpu(match) and _skipped_the_gpu(match),
-        ),
-        Sign(
-            "cudaGetErrorString symbol not found",
-            STRONG,
-            "TensorFlow cannot load the CUDA runtime (`cudart`) of the version that it was built for",
-        ),
-        Sign("could not dlopen DSO: {library}; dlerror", STRONG, _says, _library),
-        Sign("version {library} not found (required by", PROOF, _says, _library),
-        Sign(
-            "{Blas GEMM launch failed|Blas xGEMM launch failed|without BLAS support}",
-            HUNCH,
-            when=lambda match: match.report.has("Could not load dynamic library {libcublas|cublas64}"),
-        ),
-        Sign(
-            "{physical_device|name: /device}:XLA_GPU:0",
-            LIKELY,
-            "TensorFlow lists `XLA_GPU` but no `GPU`: it sees the card, but cannot load its CUDA libraries",
-            lambda match: not match.report.has("device:GPU:"),
-            at_startup=True,
-        ),
-    ],
+    signs=advising(
+        _advises,
+        [
+            Sign("Could not {load dynamic|dlopen} library {library}", STRONG, _says, _is_needed, at_startup=True),
+            Sign("Couldnt open CUDA library {library}", STRONG, _says, _library, at_startup=True),
+            Sign("Cannot dlopen some GPU libraries", STRONG, _says, at_startup=True),
+            Sign("Unable to load {cuDNN|cuBLAS|cuFFT|cuRAND} DSO", STRONG, _says, at_startup=True),
+            Sign("{library}: cannot open shared object file", PROOF, _says, _is_fatal),
+            Sign("Could not {load library|locate} {library}", PROOF - 1, _says, _library),
+            Sign("make sure {library} is in your library path", PROOF - 1, _says, _library),
+            Sign("Could not find {library}. TensorFlow requires that this DLL", PROOF, _says, _library),
+            Sign("Library not loaded: {library}", PROOF, _says, _library),
+            Sign("Unable to load any of {library}", PROOF, when=lambda match: "cudnn" in match["library"]),
+            Sign("CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED", STRONG, "One of cuDNN's own libraries cannot be loaded"),
+            Sign("Failed to load libcupti", LIKELY, "The profiler cannot load CUPTI", advice=_CUPTI),
+            Sign("CUPTI could not be loaded", LIKELY, "The profiler cannot load CUPTI", at_startup=True, advice=_CUPTI),
+            Sign(
+                "available devices {are |}[",
+                PROOF,
+                "TensorFlow lists `XLA_GPU` but no `GPU`: it sees the card, but cannot load its CUDA libraries",
+                _lists_only_xla_gpus,
+            ),
+            *signs(NO_CUDNN, POSSIBLE),
+            *signs(NO_CONVOLUTION, HUNCH),
+            Sign("Cannot dlopen all CUDA libraries", STRONG, at_startup=True),
+            Sign(
+                "{Not enough GPU hardware devices available|GPU device not found}",
+                STRONG + 5,
+                _says,
+                _skipped_the_gpu,
+            ),
+            Sign(
+                "IndexError: list index out of range",
+                STRONG + 5,
+                _says,
+                lambda match: takes_the_first_gpu(match) and _skipped_the_gpu(match),
+            ),
+            Sign(
+                "cudaGetErrorString symbol not found",
+                STRONG,
+                "TensorFlow cannot load the CUDA runtime (`cudart`) of the version that it was built for",
+            ),
+            Sign("could not dlopen DSO: {library}; dlerror", STRONG, _says, _library),
+            Sign("version {library} not found (required by", PROOF, _says, _library),
+            Sign(
+                "{Blas GEMM launch failed|Blas xGEMM launch failed|without BLAS support}",
+                HUNCH,
+                when=lambda match: match.report.has("Could not load dynamic library {libcublas|cublas64}"),
+            ),
+            Sign(
+                "{physical_device|name: /device}:XLA_GPU:0",
+                LIKELY,
+                "TensorFlow lists `XLA_GPU` but no `GPU`: it sees the card, but cannot load its CUDA libraries",
+                lambda match: not match.report.has("device:GPU:"),
+                at_startup=True,
+            ),
+        ],
+    ),
     examine=_examine,
 )

@@ -26,6 +26,15 @@ def _says_absent(match: Match) -> Finding:
     )
 
 
+def _advises(match: Match) -> list[str]:
+    log = "Set `NCCL_DEBUG=INFO` before importing TensorFlow, and read the first `NCCL WARN` line."
+    if match.report.has("unhandled system error"):
+        return [_MORE_SHARED_MEMORY, log, _WITHOUT_NCCL]
+    if match.report.has("unhandled cuda error"):
+        return ["Leave NCCL some GPU memory: set `TF_FORCE_GPU_ALLOW_GROWTH=true` first.", log, _WITHOUT_NCCL]
+    return [log, _WITHOUT_NCCL]
+
+
 def _examine(scene: Scene, match: Match) -> Finding | None:
     from gpudoctor.system.stack.remedies import set_before_tensorflow
 
@@ -40,10 +49,11 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
             f"{_NO_ROOM}: `{_SHARED_MEMORY}` has {size(free)} free of {size(total)}",
             fixes=[set_before_tensorflow("Let NCCL do without shared memory, more slowly", "NCCL_SHM_DISABLE", "1")],
             remedies=[_MORE_SHARED_MEMORY, _WITHOUT_NCCL],
+            probed=True,
         )
     log = set_before_tensorflow("Make NCCL log what it fails at", "NCCL_DEBUG", "INFO")
     evidence = f"`{_SHARED_MEMORY}` has {size(free)} free."
-    return Finding(evidence=[evidence], fixes=[replace(log, kind="investigate")], confirmed=False)
+    return Finding(evidence=[evidence], fixes=[replace(log, kind="investigate")], settles=False)
 
 
 CAUSE = Cause(
@@ -66,6 +76,7 @@ CAUSE = Cause(
             STRONG + 5,
             "NCCL, which combines the GPUs' results, failed with `{kind}`",
             is_ours,
+            advice=_advises,
         ),
         *signs(
             [
@@ -75,25 +86,47 @@ CAUSE = Cause(
                 "NCCL communicator was aborted",
             ],
             STRONG,
+            advice=_advises,
         ),
         *signs(
             ["NCCL WARN Error while {creating|attaching to} shared memory", "NCCL WARN Call to posix_fallocate"],
             PROOF,
             _NO_ROOM,
+            advice=(_MORE_SHARED_MEMORY, _WITHOUT_NCCL),
         ),
-        *signs(["NCCL WARN {Cuda failure|Duplicate GPU|Bootstrap|Call to|Connect to|socketStartConnect}"], STRONG),
+        *signs(
+            ["NCCL WARN {Cuda failure|Duplicate GPU|Bootstrap|Call to|Connect to|socketStartConnect}"],
+            STRONG,
+            advice=_advises,
+        ),
         Sign("No OpKernel was registered to support Op Nccl{op}", PROOF, _says_absent),
-        Sign("libnccl.so.{number:int}: cannot open shared object file", STRONG, "NCCL is not installed", is_ours),
+        Sign(
+            "libnccl.so.{number:int}: cannot open shared object file",
+            STRONG,
+            "NCCL is not installed",
+            is_ours,
+            advice=("Run `pip install nvidia-nccl-cu12` (for CUDA 12), and restart.", _WITHOUT_NCCL),
+        ),
         Sign(
             "nccl{call} failed: {kind=unhandled system error|unhandled cuda error|internal error"
             "|invalid usage|invalid argument|remote process exited}",
             STRONG + 5,
             "NCCL, which combines the GPUs' results, failed in `nccl{call}` with `{kind}`",
             is_ours,
+            advice=_advises,
         ),
-        Sign("NCCL WARN {NET/Socket|NET/IB : Got completion|failed to open CUDA IPC handle}", LIKELY, when=is_ours),
         Sign(
-            "unhandled {system|cuda} error", STRONG, when=lambda match: match.report.ran_through("nccl"), generic=True
+            "NCCL WARN {NET/Socket|NET/IB : Got completion|failed to open CUDA IPC handle}",
+            LIKELY,
+            when=is_ours,
+            advice="Set `NCCL_SOCKET_IFNAME` to the interface that joins the machines, or `NCCL_IB_DISABLE=1`.",
+        ),
+        Sign(
+            "unhandled {system|cuda} error",
+            STRONG,
+            when=lambda match: match.report.ran_through("nccl"),
+            generic=True,
+            advice=_advises,
         ),
     ],
     examine=_examine,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,13 @@ if TYPE_CHECKING:
 
 _LISTINGS = ("list_physical_devices", "list_logical_devices", "get_visible_devices")
 _PER_GPU_SETTINGS = ("set_memory_growth", "set_virtual_device_configuration", "set_logical_device_configuration")
+_GET_A_GPU = (
+    (
+        "Turn a GPU on: Runtime → Change runtime type on Colab, Settings → Accelerator on Kaggle, `--gpus "
+        "all` for a container."
+    ),
+    "If `nvidia-smi` lists one, run `gpudoctor check`, which says why TensorFlow does not see it.",
+)
 
 
 def _is_raised(match: Match) -> bool:
@@ -25,6 +33,14 @@ def _is_raised(match: Match) -> bool:
 def _may_matter(match: Match) -> bool:
     """Every machine without a GPU logs these lines, so they must not lend weight to just any IndexError."""
     return match.report.error_type != "IndexError" and not match.report.has("device:GPU:{index:int} with")
+
+
+def _for_a_log_line(match: Match) -> Sequence[str]:
+    if match.report.has("not available on native Windows"):
+        return ['Run `wsl --install`, and there `pip install "tensorflow[and-cuda]"`.']
+    if match.report.has("CUDA_VISIBLE_DEVICES is set to"):
+        return ["Remove the `CUDA_VISIBLE_DEVICES` setting, or set it to `0`, and restart the kernel."]
+    return _GET_A_GPU
 
 
 def _empty_listing(scene: Scene) -> Site | None:
@@ -85,10 +101,16 @@ CAUSE = Cause(
         'On Linux, `pip install "tensorflow[and-cuda]"`. On Windows, do that in WSL.',
     ],
     signs=[
-        Sign("IndexError: list index out of range", STRONG, "The list of GPUs is empty", takes_the_first_gpu),
+        Sign(
+            "IndexError: list index out of range",
+            STRONG,
+            "The list of GPUs is empty",
+            takes_the_first_gpu,
+            advice=_GET_A_GPU,
+        ),
         Sign("IndexError: list index out of range", HUNCH),
         *(
-            Sign(template, weight, says, _may_matter, at_startup=True)
+            Sign(template, weight, says, _may_matter, at_startup=True, advice=_for_a_log_line)
             for template, weight, says in (
                 ("no NVIDIA GPU device is present", STRONG, "This machine or container has no NVIDIA GPU"),
                 ("kernel driver does not appear to be running", LIKELY + 5, "No NVIDIA GPU with a driver is present"),
@@ -112,15 +134,20 @@ CAUSE = Cause(
             "no CUDA-capable device is detected",
             LIKELY + 5,
             when=lambda it: is_ours(it) and "cuInit" not in it.passage.text,
+            advice=_GET_A_GPU,
         ),
-        Sign("GPU device not found", STRONG, when=_is_raised),
-        Sign("Not enough GPU hardware devices available", STRONG),
-        Sign("Num GPUs{ Available|}: 0", LIKELY, at_startup=True),
-        Sign("No GPU{s|} {device |devices |}{found|available|detected}", LIKELY, when=_is_raised),
+        Sign("GPU device not found", STRONG, when=_is_raised, advice=_GET_A_GPU),
+        Sign("Not enough GPU hardware devices available", STRONG, advice=_GET_A_GPU),
+        Sign("Num GPUs{ Available|}: 0", LIKELY, at_startup=True, advice=_GET_A_GPU),
+        Sign("No GPU{s|} {device |devices |}{found|available|detected}", LIKELY, when=_is_raised, advice=_GET_A_GPU),
         Sign(
             "could not select device driver …with capabilities: [[gpu]]",
             STRONG,
             "Docker lacks the NVIDIA Container Toolkit",
+            advice=(
+                "Install the NVIDIA Container Toolkit, run `sudo nvidia-ctk runtime configure --runtime=docker`, and "
+                "restart Docker."
+            ),
         ),
     ],
     examine=_examine,

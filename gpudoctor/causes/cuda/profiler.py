@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,7 @@ _STEPS = {
 _OFF = "--unified-memory-profiling off"
 _NVPROF = re.compile(r"""(?<![\w.-])nvprof(?:\.exe)?["']?(?=\s)""")
 _UNIFIED_OPTION = re.compile(r"\s--unified-memory-profiling[ =]\S+")
+_NO_PROFILE = "If you did not mean to profile, pass `profile_batch=0` to the `TensorBoard` callback."
 
 
 def _says_unified(match: Match) -> Finding:
@@ -59,7 +61,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     from gpudoctor.system.platform import read_platform, read_text
 
     if "unified" in match.text.lower():
-        return Finding(fixes=[_without_unified_memory(scene)], confirmed=False)
+        return Finding(fixes=[_without_unified_memory(scene)], settles=False)
     if "busy" in match or "beyond" in match:
         return None
     platform = read_platform()
@@ -73,7 +75,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     is_refusal = match.report.has(
         "ERR_NVGPUCTRPERM", "permission to", "privilege", "error 35", "Internal profiling error"
     )
-    return Finding(evidence=evidence, remedies=steps, confirmed=is_restricted and is_refusal)
+    return Finding(evidence=evidence, remedies=steps, settles=is_restricted and is_refusal, probed=is_restricted)
 
 
 def _is_the_only_failure(match: Match) -> bool:
@@ -88,6 +90,12 @@ def _is_about_profiling(match: Match) -> bool:
 def _says_beyond(match: Match) -> Finding:
     step = "Use Nsight Systems (`nsys profile`) to trace, and Nsight Compute (`ncu`) for counters."
     return Finding(f"nvprof cannot do this on a GPU of compute capability {match['beyond']} or more", remedies=[step])
+
+
+def _for_a_refusal(match: Match) -> Sequence[str]:
+    if match.report.has("CUPTI_ERROR_INSUFFICIENT", "cupti{call}: error 35", "to run libcupti"):
+        return [*_STEPS["linux"], *_STEPS["container"][:1], _CONTROL_PANEL, _NO_PROFILE]
+    return CAUSE.remedies
 
 
 def _says_busy(match: Match) -> Finding:
@@ -107,23 +115,34 @@ CAUSE = Cause(
         f"{_CONTROL_PANEL} This also holds for WSL.",
         f"On Linux, run the profiler with `sudo`, or {_MODULE_OPTION}",
         _STEPS["container"][0],
-        "If you did not mean to profile, pass `profile_batch=0` to the `TensorBoard` callback.",
+        _NO_PROFILE,
     ],
     signs=[
-        Sign("ERR_NVGPUCTRPERM", PROOF),
-        Sign("does not have permission to {profile on the target|access NVIDIA GPU Performance}", PROOF),
-        Sign("CUPTI_ERROR_INSUFFICIENT_PRIVILEGES", LIKELY, when=_is_the_only_failure),
-        Sign("cupti{call}: error 35", LIKELY, when=_is_the_only_failure),
-        Sign("Insufficient privilege to run libcupti", LIKELY, when=_is_the_only_failure),
-        Sign("Internal profiling error {code:int}:{status:int}", STRONG),
-        Sign("Error: CUDA profiling error", LIKELY),
+        Sign("ERR_NVGPUCTRPERM", PROOF, advice=_for_a_refusal),
+        Sign(
+            "does not have permission to {profile on the target|access NVIDIA GPU Performance}",
+            PROOF,
+            advice=_for_a_refusal,
+        ),
+        Sign("CUPTI_ERROR_INSUFFICIENT_PRIVILEGES", LIKELY, when=_is_the_only_failure, advice=_for_a_refusal),
+        Sign("cupti{call}: error 35", LIKELY, when=_is_the_only_failure, advice=_for_a_refusal),
+        Sign("Insufficient privilege to run libcupti", LIKELY, when=_is_the_only_failure, advice=_for_a_refusal),
+        Sign("Internal profiling error {code:int}:{status:int}", STRONG, advice=_for_a_refusal),
+        Sign("Error: CUDA profiling error", LIKELY, advice=_for_a_refusal),
         Sign(
             "CUPTI_ERROR_{status}",
             LIKELY - 5,
             "The profiler cannot trace the GPU: `CUPTI_ERROR_{status}`",
             at_startup=True,
+            advice=_NO_PROFILE,
         ),
-        Sign("cupti{call}: error 999", LIKELY - 5, "The profiler cannot trace the GPU", at_startup=True),
+        Sign(
+            "cupti{call}: error 999",
+            LIKELY - 5,
+            "The profiler cannot trace the GPU",
+            at_startup=True,
+            advice=_NO_PROFILE,
+        ),
         Sign("is not supported on devices with compute capability {beyond}", STRONG, _says_beyond, _is_about_profiling),
         Sign("unified memory profiling failed", PROOF, _says_unified),
         Sign("Profiling failed because a driver resource was {busy=unavailable|busy}", STRONG, _says_busy),
@@ -135,12 +154,14 @@ CAUSE = Cause(
             POSSIBLE,
             "The profiler cannot trace the GPU",
             at_startup=True,
+            advice=_NO_PROFILE,
         ),
         Sign(
             "Another {profiling session active|profiler session active|profile session running|profiler is running}",
             LIKELY,
             "A profiler is already running in this process",
             _is_the_only_failure,
+            advice="Call `tf.profiler.experimental.stop()` first, or restart the kernel.",
         ),
     ],
     examine=_examine,

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gpudoctor.source.site import Site
 
 _WRITERS = ("cache", "snapshot", "save", "save_weights", "export", "ModelCheckpoint", "TFRecordWriter", "write_file")
+_LITTLE_ROOM = 100 * 2**20
 _PATH = re.compile(r"([^\s'\"]{1,1000}); (?:No space left|Disk quota)|(?:file)?name = '([^']{1,1000})'")
 
 
@@ -54,6 +55,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         evidence,
         [*fixes, _list_the_largest(scene, folder)],
         set_in=call.location if call else None,
+        probed=usage.free < max(_LITTLE_ROOM, usage.total / 100),
     )
 
 
@@ -120,6 +122,7 @@ CAUSE = Cause(
         "`cache(path)` stores every decoded element. Cache before decoding or resizing, or not at all.",
         "Keep fewer checkpoints: `save_best_only=True`, and no epoch number in the file name.",
     ],
+    is_narrow=True,
     signs=[
         Sign("No space left on device", PROOF, _says, when=_is_about_a_disk, generic=True),
         Sign("Disk quota exceeded", PROOF, "The disk quota is used up", generic=True),

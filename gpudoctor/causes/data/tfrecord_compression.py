@@ -49,6 +49,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         evidence,
         [_set_compression(scene, sites, stored, set(wrong))],
         set_in=sites[-1].location if len(sites) == 1 else None,
+        probed=True,
     )
 
 
@@ -133,6 +134,7 @@ CAUSE = Cause(
         'Give `TFRecordDataset` the writer\'s `compression_type`: "GZIP", "ZLIB" or "", in capitals.',
         "Inside `interleave`, pass it through a lambda. If the files differ, read each group with its own type.",
     ],
+    is_narrow=True,
     signs=[
         Sign("corrupted record at {offset:int}", STRONG + 1, when=_mentions_a_compressed_file),
         Sign("corrupted record at {offset:int}", LIKELY - 5, when=_at_the_start),
@@ -141,6 +143,10 @@ CAUSE = Cause(
             "inflate() failed with error {code:int}: {incorrect header check|unknown compression method}",
             STRONG,
             "A file is read as GZIP or ZLIB, but it is not compressed that way",
+            advice=(
+                "Remove `compression_type`, or read the files as they were before unpacking. `%gpudoctor scan PATH` "
+                "gives each file's type."
+            ),
         ),
         Sign("inflate() failed with error", LIKELY),
         Sign(

@@ -16,11 +16,19 @@ if TYPE_CHECKING:
 
 _SWITCHES = ("enable_op_determinism", "TF_DETERMINISTIC_OPS")
 _NO_SEED = "Op determinism is on, so random ops need a seed, and none is set"
+_SEED = "Call `keras.utils.set_random_seed(1)` before the first random op."
 
 
 def _says(match: Match) -> str:
     op = match.report.op
     return f"Op determinism is on, but {f'`{op}`' if op else 'an op'} has no deterministic kernel on this device"
+
+
+def _advises(match: Match) -> list[str]:
+    off = "Remove `enable_op_determinism()` or `TF_DETERMINISTIC_OPS`, keep the seeds, and restart."
+    if match.report.has("XLA implementation", "tf2xla", "HLO instruction"):
+        return ["Compile with `jit_compile=False`: the ordinary kernel may be deterministic.", off]
+    return [off, 'To keep determinism, run that op under `tf.device("/CPU:0")`.']
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -42,7 +50,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
             without_xla(scene) if scene.report.has("XLA implementation", "tf2xla", "HLO instruction") else None,
             code.fix("Turn op determinism off, keeping the seeds", off, consequences=varies),
         ]
-    return Finding(evidence=evidence, fixes=fixes, set_in=site.location if site else None, from_source=True)
+    return Finding(evidence=evidence, fixes=fixes, set_in=site.location if site else None)
 
 
 def _users_seed(scene: Scene) -> str | None:
@@ -70,14 +78,14 @@ CAUSE = Cause(
         "Run that op on the CPU, or leave determinism off and keep the seeds.",
     ],
     signs=[
-        Sign("Random ops require a seed to be set", PROOF, _NO_SEED),
-        Sign("random ops must have a seed specified", PROOF, _NO_SEED),
-        Sign("{have|has} {a|no} deterministic {XLA |GPU |}implementation", PROOF, _says, generic=True),
-        Sign("deterministic XLA implementation", PROOF, _says),
-        Sign("deterministic GPU implementation of", PROOF, _says),
-        Sign("Determinism is not yet supported", PROOF, _says),
-        Sign("that would have been executed is not deterministic", PROOF, _says),
-        Sign("run-to-run determinism is required", PROOF, _says),
+        Sign("Random ops require a seed to be set", PROOF, _NO_SEED, advice=_SEED),
+        Sign("random ops must have a seed specified", PROOF, _NO_SEED, advice=_SEED),
+        Sign("{have|has} {a|no} deterministic {XLA |GPU |}implementation", PROOF, _says, generic=True, advice=_advises),
+        Sign("deterministic XLA implementation", PROOF, _says, advice=_advises),
+        Sign("deterministic GPU implementation of", PROOF, _says, advice=_advises),
+        Sign("Determinism is not yet supported", PROOF, _says, advice=_advises),
+        Sign("that would have been executed is not deterministic", PROOF, _says, advice=_advises),
+        Sign("run-to-run determinism is required", PROOF, _says, advice=_advises),
         Sign("when {op |}determinism is enabled", STRONG, generic=True),
     ],
     examine=_examine,

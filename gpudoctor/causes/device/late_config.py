@@ -26,6 +26,7 @@ _STARTS_TENSORFLOW = re.compile(
     r"|[\w.]*\b(?:list_logical_devices|gpu_device_name|MirroredStrategy|from_tensor_slices|load_model|fit|Dense|Conv2D))\("
 )
 _TOO_LATE = "can be set only before TensorFlow runs its first op, and it has already started"
+_GROW_ALL = 'Call `set_memory_growth(gpu, True)` in a loop over all of `tf.config.list_physical_devices("GPU")`.'
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -35,9 +36,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         loop = (
             f"for gpu in {config}.list_physical_devices('GPU'):\n    {config}.experimental.set_memory_growth(gpu, True)"
         )
-        return Finding(
-            fixes=[code.fix("Turn memory growth on for every GPU", Insert(loop, first=True))], from_source=True
-        )
+        return Finding(fixes=[code.fix("Turn memory growth on for every GPU", Insert(loop, first=True))])
     setting = code.failing_call(*_SETTINGS)
     if setting is None:
         return None
@@ -47,7 +46,6 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         [f"It had started by {first.location}: `{shorten(first.text, 80)}`." if first else ""],
         [_for_the_top(scene)],
         set_in=setting.location,
-        from_source=True,
     )
 
 
@@ -81,8 +79,8 @@ CAUSE = Cause(
     remedies=[
         "Restart the kernel, and run the setting straight after `import tensorflow`, before any other import.",
         "Or set `TF_FORCE_GPU_ALLOW_GROWTH`, `CUDA_VISIBLE_DEVICES` or `TF_NUM_INTRAOP_THREADS` before that import.",
-        "Set memory growth in a loop over all the GPUs: it must be the same on each.",
     ],
+    is_narrow=True,
     signs=[
         Sign("Physical devices cannot be modified after", PROOF, f"Memory growth {_TOO_LATE}"),
         Sign("Visible devices cannot be modified after", PROOF, f"The visible devices {_TOO_LATE}"),
@@ -91,11 +89,17 @@ CAUSE = Cause(
         Sign("cannot be modified after {being initialized|initialization}", STRONG, generic=True),
         Sign("Collective ops must be configured at program startup", PROOF, f"A multi-worker strategy {_TOO_LATE}"),
         Sign("must be {set|called} at program startup", STRONG, generic=True),
-        Sign("Memory growth cannot differ between", PROOF, "Memory growth is on for some GPUs and off for others"),
+        Sign(
+            "Memory growth cannot differ between",
+            PROOF,
+            "Memory growth is on for some GPUs and off for others",
+            advice=_GROW_ALL,
+        ),
         Sign(
             "Cannot set memory growth on device when virtual devices configured",
             PROOF,
             "A GPU can have memory growth or a memory limit, but not both",
+            advice="Keep either `set_memory_growth` or the memory limit, and restart.",
         ),
         Sign("is being mapped to multiple {CUDA |}devices", STRONG, "Two sessions in one process name different GPUs"),
     ],

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.device.shared.placement import asked_device_exists, device_in, listed_devices, place_softly
+from gpudoctor.causes.device.shared.placement import (
+    CONNECT_TO_A_TPU,
+    asked_device_exists,
+    device_in,
+    listed_devices,
+    place_softly,
+)
 from gpudoctor.core.diagnosis import Evidence, Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count, listing
@@ -30,6 +37,7 @@ _TAKE_A_DEVICE = {
     "copy_to_device": "target_device",
     **dict.fromkeys(_MEMORY_CALLS, "device"),
 }
+_LIST_REAL_GPUS = 'List only GPUs that exist, counted from 0, as in `"0"`.'
 
 
 def _headline(asked: str, devices: list[str]) -> str:
@@ -51,6 +59,16 @@ def _says(match: Match) -> str | Finding:
     unloaded = "XLA_GPU:0" in devices and "GPU:0" not in devices
     hint = "XLA_GPU without GPU means that a card is there, but a CUDA library failed to load." if unloaded else ""
     return Finding(_headline(asked, devices), [hint])
+
+
+def _advises(match: Match) -> Sequence[str]:
+    asked, devices = device_in(match.fields.get("device", "")) or "", listed_devices(match)
+    if asked.startswith("GPU") and devices and "GPU:0" not in devices:
+        return [
+            "Run `%gpudoctor` to see why TensorFlow has no GPU, or remove the `tf.device` to use the CPU.",
+            CAUSE.remedies[2],
+        ]
+    return [CAUSE.remedies[0], CAUSE.remedies[2]]
 
 
 def _is_absent(match: Match) -> bool:
@@ -100,7 +118,8 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
             broken.fix if broken else None,
         ],
         set_in=origin.location if origin else None,
-        remedies=[*broken.remedies, CAUSE.remedies[0]] if broken else (),
+        remedies=[*broken.remedies, CAUSE.remedies[0]] if broken and not misspelt else (),
+        probed=bool(tensorflow_devices()),
     )
 
 
@@ -145,6 +164,7 @@ def _index_past_the_list(code: Code) -> Finding | None:
                 f"`{site.text}` asks for device {number}, but `{held.text}` holds {len(devices)}, counted from 0",
                 fixes=[code.fix("Use the first device", origin.replace("0"), consequences=["uses device 0"])],
                 set_in=origin.location,
+                probed=True,
             )
     return None
 
@@ -172,29 +192,53 @@ CAUSE = Cause(
         "For a graph saved on another machine, pass `allow_soft_placement=True` or import with `clear_devices=True`.",
     ],
     signs=[
-        Sign("explicitly assigned to {device} but available devices", STRONG, _says),
-        Sign("device specification {device} because no devices matching", STRONG, _says),
-        Sign("Could not satisfy {explicit |}device specification {device}", STRONG, _says, _is_listed_as_absent),
-        Sign("Could not satisfy device specification {device}", LIKELY, _says, _is_absent),
-        Sign("{device} unknown device", STRONG, _says, lambda match: match["device"].startswith("/")),
-        Sign("Unknown device: {device}", STRONG, _says, _is_absent, generic=True),
-        Sign("No matching devices found for {device}", LIKELY, _says, _is_absent),
-        Sign("while parsing the device spec: {device}", STRONG, _says),
-        Sign("Malformed device specification{:|} {device}", STRONG, "`{device}` is not a valid device name"),
-        Sign("Make sure the device specification refers to a valid device", STRONG),
-        Sign("no devices matching that specification are registered", STRONG),
-        Sign("The requested device appears to be a GPU, but CUDA is not enabled", LIKELY),
+        Sign("explicitly assigned to {device} but available devices", STRONG, _says, advice=_advises),
+        Sign("device specification {device} because no devices matching", STRONG, _says, advice=_advises),
+        Sign(
+            "Could not satisfy {explicit |}device specification {device}",
+            STRONG,
+            _says,
+            _is_listed_as_absent,
+            advice=_advises,
+        ),
+        Sign("Could not satisfy device specification {device}", LIKELY, _says, _is_absent, advice=_advises),
+        Sign("{device} unknown device", STRONG, _says, lambda match: match["device"].startswith("/"), advice=_advises),
+        Sign("Unknown device: {device}", STRONG, _says, _is_absent, generic=True, advice=_advises),
+        Sign("No matching devices found for {device}", LIKELY, _says, _is_absent, advice=_advises),
+        Sign("while parsing the device spec: {device}", STRONG, _says, advice=_advises),
+        Sign(
+            "Malformed device specification{:|} {device}",
+            STRONG,
+            "`{device}` is not a valid device name",
+            advice=_advises,
+        ),
+        Sign("Make sure the device specification refers to a valid device", STRONG, advice=_advises),
+        Sign("no devices matching that specification are registered", STRONG, advice=_advises),
+        Sign(
+            "The requested device appears to be a GPU, but CUDA is not enabled",
+            LIKELY,
+            advice="Run `gpudoctor check`, which says why TensorFlow has no GPU.",
+        ),
         Sign(
             "visible_device_list listed an invalid {GPU|Device} id {index:int} but visible device count is {total:int}",
             STRONG,
             "`visible_device_list` names GPU {index}, but there are {total}, counted from 0",
+            advice=_LIST_REAL_GPUS,
         ),
         Sign("we expect the following devices to be available", STRONG, "The model is split over more GPUs than exist"),
-        Sign("Please provide a TPU Name to connect to", STRONG, "The code asks for a TPU, but this runtime has none"),
+        Sign(
+            "Please provide a TPU Name to connect to",
+            STRONG,
+            "`TPUClusterResolver` is given no TPU's name, and finds none",
+            advice=(CONNECT_TO_A_TPU, "On a runtime without a TPU, use `tf.distribute.get_strategy()`."),
+        ),
         Sign("IndexError: list index out of range", HUNCH),
         Sign("No TPUs with the specified names exist", STRONG, "The code asks for a TPU that does not exist"),
         Sign(
-            "Could not parse entry in visible_device_list", STRONG, "`visible_device_list` must be numbers and commas"
+            "Could not parse entry in visible_device_list",
+            STRONG,
+            "`visible_device_list` must be numbers and commas",
+            advice=_LIST_REAL_GPUS,
         ),
     ],
     examine=_examine,

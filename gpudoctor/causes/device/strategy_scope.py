@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _MODEL_OUTSIDE = "The model's variables were made outside the `strategy.scope()` that now uses them"
+_RUN_IT = "Call the step through `strategy.run(step, args=(batch,))`, and combine its results with `strategy.reduce`."
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -46,6 +47,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         [f"`{name}` is a `{type(strategy).__name__}`."],
         [fix],
         set_in=site_of(again[0]).location if again else None,
+        probed=bool(outside),
     )
 
 
@@ -98,6 +100,7 @@ CAUSE = Cause(
         "Make the strategy once. After running its cell again, build the model again too.",
         "In a custom loop, call the training step through `strategy.run`.",
     ],
+    is_narrow=True,
     signs=[
         Sign("must only be passed a variable created in this tf.distribute", PROOF, _MODEL_OUTSIDE),
         Sign("was not created in the distribution strategy scope", PROOF, _MODEL_OUTSIDE),
@@ -109,24 +112,39 @@ CAUSE = Cause(
         Sign("Need to be inside with strategy.scope()", PROOF),
         Sign("Variable creator scope nesting error", STRONG),
         Sign("tf.distribute.Strategy scope nesting", STRONG),
-        Sign("cannot be called in cross-replica context", STRONG, "This step must be called through `strategy.run`"),
-        Sign("is not available outside the replica context", STRONG),
+        Sign(
+            "cannot be called in cross-replica context",
+            STRONG,
+            "This step must be called through `strategy.run`",
+            advice=_RUN_IT,
+        ),
+        Sign("is not available outside the replica context", STRONG, advice=_RUN_IT),
         Sign("Method requires being in cross-replica context", STRONG),
         Sign("merge_call called while defining a new graph or a tf.function", STRONG),
         Sign(
             "when losses are used with tf.distribute.Strategy",
             STRONG,
             "In a distributed custom loop, a loss needs `reduction` set to none or sum",
+            advice='Make the loss with `reduction="none"`, and average it with `tf.nn.compute_average_loss`.',
         ),
         Sign("{Mismatching tf.distribute.Strategy objects|Must not nest tf.distribute.Strategy}", STRONG),
         Sign(
-            "PerReplica object while not inside a replica", STRONG, "A per-replica value is used outside `strategy.run`"
+            "PerReplica object while not inside a replica",
+            STRONG,
+            "A per-replica value is used outside `strategy.run`",
+            advice=_RUN_IT,
         ),
-        Sign("may only be assigned in a replica context", STRONG, "This step must be called through `strategy.run`"),
+        Sign(
+            "may only be assigned in a replica context",
+            STRONG,
+            "This step must be called through `strategy.run`",
+            advice=_RUN_IT,
+        ),
         Sign(
             "specify an aggregation method to update a",
             STRONG,
             "A mirrored variable is assigned on each replica, but was made without `aggregation`",
+            advice="Make the variable with `aggregation=tf.VariableAggregation.MEAN`, or `ONLY_FIRST_REPLICA`.",
         ),
         Sign(
             "Trying to access a placeholder that is not supposed to be executed",

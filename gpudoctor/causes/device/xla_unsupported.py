@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _DYNAMIC = "XLA needs every shape when it compiles, but one here depends on the data"
+_SAME_DEVICE = "Build or load the model under the same `tf.device` that runs it, or compile with `jit_compile=False`."
 
 
 def _says(match: Match) -> str:
@@ -38,7 +39,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         ],
         [without_xla(scene)],
         set_in=code.origin(sites[0]).location if sites else None,
-        confirmed=not re.match("tf2xla|Compilation", match.text),  # these wrap any fault that XLA meets
+        settles=not re.match("tf2xla|Compilation", match.text),  # these wrap any fault that XLA meets
     )
 
 
@@ -53,8 +54,8 @@ CAUSE = Cause(
     remedies=[
         "Pass `jit_compile=False` to `model.compile` or `tf.function`.",
         "To keep XLA, move the op out of the model, such as into the `tf.data` pipeline.",
-        "If a variable is on another device, build and run the model under the same `tf.device`.",
     ],
+    is_narrow=True,
     signs=[
         Sign("No registered {op} OpKernel for XLA_{kind}_JIT", PROOF, _says),
         Sign("Detected unsupported operations when trying to compile", PROOF),
@@ -63,8 +64,14 @@ CAUSE = Cause(
             "access resource {variable:text}{(defined|located in}…{held=CPU|GPU}:… from device …{used=CPU|GPU}:",
             STRONG,
             "`{variable}` is on a {held}, but XLA runs the function on another device, a {used}",
+            advice=_SAME_DEVICE,
         ),
-        Sign("tfvariable_on_a_different_device", STRONG, "XLA cannot use a variable that is on another device"),
+        Sign(
+            "tfvariable_on_a_different_device",
+            STRONG,
+            "XLA cannot use a variable that is on another device",
+            advice=_SAME_DEVICE,
+        ),
         Sign("Cannot dynamically create a variable inside a function compiled", STRONG),
         Sign("must be a compile-time constant", STRONG, _DYNAMIC),
         Sign("XLA compilation requires", STRONG, _DYNAMIC),
@@ -84,6 +91,10 @@ CAUSE = Cause(
             "could not find registered platform with id",
             STRONG,
             "XLA has no compiler for this device, as on Apple's Metal GPU, and Keras' optimizers from 2.11 on use XLA",
+            advice=(
+                "Compile with `jit_compile=False`. In Keras 2.11 to 2.15, take the optimizer from "
+                "`keras.optimizers.legacy`."
+            ),
         ),
         Sign(
             "shapes of {then and else branches|loop body} do not match",

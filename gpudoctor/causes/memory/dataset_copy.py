@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _CONVERSIONS = ("from_tensor_slices", "from_tensors", "constant", "convert_to_tensor")
+_STREAM = "Feed the array in batches, through `tf.data.Dataset.from_generator` or a `keras.utils.PyDataset`."
 
 
 def _says(match: Match) -> str:
@@ -42,6 +43,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         ["The batch size does not matter: the copy is made before any batch is cut."],
         [fix],
         holders=largest_holders(scene.namespace),
+        probed=2 * amount >= (failed_allocation(scene.report).size or 0),
     )
 
 
@@ -99,6 +101,7 @@ CAUSE = Cause(
         "Store the array as `float32` or `uint8`, not `float64`.",
         "If it fitted before, run `%gpudoctor free` and call `keras.backend.clear_session()`.",
     ],
+    is_narrow=True,
     signs=[
         Sign("Failed copying input tensor from … Dst tensor is not initialized", PROOF, _says),
         Sign("Dst tensor is not initialized", LIKELY, _says),
@@ -107,12 +110,14 @@ CAUSE = Cause(
             "{Cannot create a tensor proto whose content is larger|GraphDef cannot be larger} than 2GB",
             LIKELY,
             "A whole array is copied into the graph as one constant, which may hold 2 GB at most",
+            advice=_STREAM,
         ),
         Sign("Failed copying input tensor from …CPU:0 to …in order to run _EagerConst", POSSIBLE, _says),
         Sign(
             "tensorflow.GraphDef {exceeds|exceeded} maximum protobuf size",
             LIKELY,
             "A whole array is copied into the graph as one constant, which may hold 2 GB at most",
+            advice=_STREAM,
         ),
     ],
     examine=_examine,

@@ -43,6 +43,16 @@ _NO_CUDNN = "cuDNN cannot start, most often because too little GPU memory is fre
 _NO_CUBLAS = "cuBLAS cannot start, most often because too little GPU memory is free"
 _NO_CONTEXT = "The GPU is too full even to start CUDA, so another process holds it"
 _EXCLUSIVE = "The GPU is busy: another process holds it, or it is set to serve one process at a time"
+_GROW = (
+    (
+        "Close other programs that use the GPU, restart, and set `TF_FORCE_GPU_ALLOW_GROWTH=true` before "
+        "importing TensorFlow."
+    ),
+    (
+        "If `nvidia-smi` shows the GPU empty, run `gpudoctor check`: a cuDNN or CUDA that does not suit fails "
+        "in the same way."
+    ),
+)
 
 
 def _says_free(match: Match) -> str:
@@ -82,7 +92,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     is_full = least < _ROOM_TO_START and gpu.reserved_by_this_kernel is not None
     headline = f"TensorFlow's reservation leaves only {size(least)} of GPU {gpu.index} free for cuDNN and cuBLAS"
     evidence = [f"{size(least)} of {size(gpu.memory_total or 0)} is free on GPU {gpu.index}.", reservation(gpu)]
-    return Finding(headline if is_full else "", evidence, [memory_growth()], confirmed=is_full)
+    return Finding(headline if is_full else "", evidence, [memory_growth()], settles=is_full, probed=True)
 
 
 CAUSE = Cause(
@@ -98,17 +108,25 @@ CAUSE = Cause(
         "Set `TF_FORCE_GPU_ALLOW_GROWTH=true` before importing TensorFlow, so that it takes only what it needs.",
         "On a machine with several GPUs, choose a free one with `CUDA_VISIBLE_DEVICES`.",
     ],
+    is_narrow=True,
     signs=[
-        *signs(["CUDNN_STATUS_ALLOC_FAILED"], STRONG + 5, "cuDNN cannot get GPU memory to start"),
+        *signs(["CUDNN_STATUS_ALLOC_FAILED"], STRONG + 5, "cuDNN cannot get GPU memory to start", advice=_GROW),
         *signs(
             ["CUBLAS_STATUS_ALLOC_FAILED", "cublas handle: the resource allocation failed"],
             STRONG + 5,
             "cuBLAS cannot get GPU memory to start",
+            advice=_GROW,
         ),
-        *signs(["create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR"], STRONG - 10, _NO_CUDNN),
-        *signs(["failed to create cublas handle", "CUBLAS_STATUS_NOT_INITIALIZED"], STRONG - 10, _NO_CUBLAS),
-        *signs(["Failure to initialize cublas may be due to OOM"], STRONG - 10, _NO_CUBLAS),
-        *signs(["cuSolverDN instance", "cusolverDnCreate", "Failed to create cuFFT", "failed to make cuFFT"], LIKELY),
+        *signs(["create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR"], STRONG - 10, _NO_CUDNN, advice=_GROW),
+        *signs(
+            ["failed to create cublas handle", "CUBLAS_STATUS_NOT_INITIALIZED"], STRONG - 10, _NO_CUBLAS, advice=_GROW
+        ),
+        *signs(["Failure to initialize cublas may be due to OOM"], STRONG - 10, _NO_CUBLAS, advice=_GROW),
+        *signs(
+            ["cuSolverDN instance", "cusolverDnCreate", "Failed to create cuFFT", "failed to make cuFFT"],
+            LIKELY,
+            advice=_GROW,
+        ),
         *signs(
             ["cuDevicePrimaryCtxRetain: …CUDA_ERROR_OUT_OF_MEMORY", "cuCtxCreate: CUDA_ERROR_OUT_OF_MEMORY"],
             PROOF,
@@ -130,6 +148,7 @@ CAUSE = Cause(
             PROOF - 5,
             _says_free,
             lambda match: match.number("free") < _ROOM_TO_START and match.number("total") > 0,
+            advice=_GROW,
         ),
         Sign(
             "device:GPU:{index:int} with {megabytes:int} MB {allocator=memory|RAM}",
@@ -146,11 +165,11 @@ CAUSE = Cause(
             at_startup=True,
         ),
         Sign("OOM when allocating tensor …by allocator {allocator=GPU_|gpu_async}", HUNCH),
-        *signs(NO_CONVOLUTION, LIKELY, _NO_CUDNN),
-        *signs(NO_BLAS, LIKELY, _NO_CUBLAS),
-        *signs(["CUDNN_STATUS_INTERNAL_ERROR", "create cudnn handle"], LIKELY, _NO_CUDNN),
-        *signs((*NO_CUDNN, *CUDNN_NOT_STARTED, *CUDNN_FAILED), POSSIBLE, _NO_CUDNN),
-        *signs(["Failed to create cuBlas instance", "cublasLtCreate…failed"], LIKELY, _NO_CUBLAS),
+        *signs(NO_CONVOLUTION, LIKELY, _NO_CUDNN, advice=_GROW),
+        *signs(NO_BLAS, LIKELY, _NO_CUBLAS, advice=_GROW),
+        *signs(["CUDNN_STATUS_INTERNAL_ERROR", "create cudnn handle"], LIKELY, _NO_CUDNN, advice=_GROW),
+        *signs((*NO_CUDNN, *CUDNN_NOT_STARTED, *CUDNN_FAILED), POSSIBLE, _NO_CUDNN, advice=_GROW),
+        *signs(["Failed to create cuBlas instance", "cublasLtCreate…failed"], LIKELY, _NO_CUBLAS, advice=_GROW),
         Sign("CUDA_ERROR_OUT_OF_MEMORY", POSSIBLE - 10, when=is_ours, at_startup=True),
         Sign(
             "no supported devices found for platform CUDA",
@@ -162,6 +181,7 @@ CAUSE = Cause(
             "{Gpu|Cuda}LaunchKernel(…status: Internal: out of memory",
             STRONG,
             "The GPU has no room left to load a kernel, outside the memory that TensorFlow has reserved",
+            advice=_GROW,
         ),
         Sign(
             "{freeMemory|Free memory}: {megabytes:int}.{fraction:int}MiB",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign, advising
 from gpudoctor.causes.memory.shared import oversized as _oversized
 from gpudoctor.core.wording import size
 from gpudoctor.probes.holders import largest_holders
@@ -12,6 +12,7 @@ from gpudoctor.probes.holders import largest_holders
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
+IN_BATCHES = "Load the data in batches, with `tf.data` or a generator, and keep images as `uint8` until they are used."
 _DEATHS = (
     "Killed",
     "{exit code|exit status|exited with|return code|signal} {137|-9|9}",
@@ -20,10 +21,15 @@ _DEATHS = (
     "kernel {died|restarted|restarting|appears to have died}",
     "session crashed",
 )
+_FEWER_AT_ONCE = "Halve `batch_size`, and lower `prefetch` and `num_parallel_calls`."
 
 
 def _says(match: Match) -> str:
     return _oversized.says(match, "RAM")
+
+
+def _for_a_tensor(match: Match) -> list[str]:
+    return _oversized.advice(match) or ["Halve `batch_size` until it fits.", IN_BATCHES]
 
 
 def _then_died(match: Match) -> bool:
@@ -38,7 +44,7 @@ def _says_killed(match: Match) -> str:
 def _examine(scene: Scene, match: Match) -> Finding | None:
     if scene.report.error_type == "ResourceExhaustedError":
         return _oversized.examine(scene, "RAM")
-    return Finding(holders=largest_holders(scene.namespace), confirmed=False)
+    return Finding(holders=largest_holders(scene.namespace), settles=False)
 
 
 CAUSE = Cause(
@@ -53,40 +59,78 @@ CAUSE = Cause(
         "Load the data in batches with `tf.data`, and keep images as `uint8` until the model needs them.",
         "Use integer labels with a sparse loss in place of `to_categorical`.",
     ],
-    signs=[
-        Sign("OOM when allocating tensor … by allocator {cpu|mklcpu|gpu_host_bfc|cuda_host_bfc}", PROOF, _says),
-        Sign("Allocator ({mklcpu|cpu|gpu_host_bfc|cuda_host_bfc}) ran out of memory", PROOF, _says),
-        Sign("device:CPU:0…failed to allocate memory", STRONG),
-        Sign("could not allocate pinned host memory", STRONG, "RAM ran out while staging data for the GPU"),
-        Sign("failed to alloc {amount:int} bytes on host", STRONG, "RAM ran out while staging data for the GPU"),
-        Sign("Allocation of {amount:int} exceeds 10% of {free |}system memory", STRONG, _says_killed, when=_then_died),
-        Sign(
-            "Filling up shuffle buffer (this may take a while): {filled:int} of {wanted:int}",
-            STRONG,
-            "The process was killed while a shuffle buffer of {wanted} elements filled the RAM",
-            when=_then_died,
-        ),
-        Sign(
-            "Unable to allocate {amount:text} for an array with shape {shape:shape}",
-            STRONG,
-            "An array of shape {shape} needs {amount}, more than the RAM that is free",
-            generic=True,
-        ),
-        Sign("MemoryError", STRONG, generic=True),
-        Sign("std::bad_alloc", STRONG, when=lambda match: "tensorflow" in match.report.text.lower()),
-        Sign("Cannot allocate memory", LIKELY, generic=True),
-        Sign("crashed after using all available RAM", PROOF),
-        Sign("notebook tried to allocate more memory than is available", PROOF),
-        Sign("Out of memory: Kill{ed|} process {pid:int} (python", LIKELY),
-        Sign("exceeds 10% of {free |}system memory", HUNCH),
-        Sign("Failed to allocate {host memory|buffer for Literal}", LIKELY, generic=True),
-        Sign("of host memory pinned to NUMA node", STRONG, "RAM ran out while staging data for the GPU"),
-        Sign("The paging file is too small", STRONG + 10, "Windows has run out of RAM and swap space", generic=True),
-        Sign(
-            "Failed to allocate memory for the batch of component",
-            STRONG + 5,
-            "RAM ran out while `tf.data` put a batch together",
-        ),
-    ],
+    signs=advising(
+        IN_BATCHES,
+        [
+            Sign(
+                "OOM when allocating tensor … by allocator {cpu|mklcpu|gpu_host_bfc|cuda_host_bfc}",
+                PROOF,
+                _says,
+                advice=_for_a_tensor,
+            ),
+            Sign(
+                "Allocator ({mklcpu|cpu|gpu_host_bfc|cuda_host_bfc}) ran out of memory",
+                PROOF,
+                _says,
+                advice=_for_a_tensor,
+            ),
+            Sign("device:CPU:0…failed to allocate memory", STRONG),
+            Sign(
+                "could not allocate pinned host memory",
+                STRONG,
+                "RAM ran out while staging data for the GPU",
+                advice=_FEWER_AT_ONCE,
+            ),
+            Sign(
+                "failed to alloc {amount:int} bytes on host",
+                STRONG,
+                "RAM ran out while staging data for the GPU",
+                advice=_FEWER_AT_ONCE,
+            ),
+            Sign(
+                "Allocation of {amount:int} exceeds 10% of {free |}system memory", STRONG, _says_killed, when=_then_died
+            ),
+            Sign(
+                "Filling up shuffle buffer (this may take a while): {filled:int} of {wanted:int}",
+                STRONG,
+                "The process was killed while a shuffle buffer of {wanted} elements filled the RAM",
+                when=_then_died,
+                advice="Use a shuffle buffer smaller than {wanted}, or shuffle the file names before decoding.",
+            ),
+            Sign(
+                "Unable to allocate {amount:text} for an array with shape {shape:shape}",
+                STRONG,
+                "An array of shape {shape} needs {amount}, more than the RAM that is free",
+                generic=True,
+            ),
+            Sign("MemoryError", STRONG, generic=True),
+            Sign("std::bad_alloc", STRONG, when=lambda match: "tensorflow" in match.report.text.lower()),
+            Sign("Cannot allocate memory", LIKELY, generic=True),
+            Sign("crashed after using all available RAM", PROOF),
+            Sign("notebook tried to allocate more memory than is available", PROOF),
+            Sign("Out of memory: Kill{ed|} process {pid:int} (python", LIKELY),
+            Sign("exceeds 10% of {free |}system memory", HUNCH),
+            Sign("Failed to allocate {host memory|buffer for Literal}", LIKELY, generic=True),
+            Sign(
+                "of host memory pinned to NUMA node",
+                STRONG,
+                "RAM ran out while staging data for the GPU",
+                advice=_FEWER_AT_ONCE,
+            ),
+            Sign(
+                "The paging file is too small",
+                STRONG + 10,
+                "Windows has run out of RAM and swap space",
+                generic=True,
+                advice="Enlarge the paging file in Windows' settings, or start fewer worker processes.",
+            ),
+            Sign(
+                "Failed to allocate memory for the batch of component",
+                STRONG + 5,
+                "RAM ran out while `tf.data` put a batch together",
+                advice=_FEWER_AT_ONCE,
+            ),
+        ],
+    ),
     examine=_examine,
 )

@@ -30,6 +30,19 @@ def _says(match: Match) -> str:
     return f"Index {index} is past a table of {size} rows, and other ids may be larger still"
 
 
+def _advises(match: Match) -> list[str]:
+    index = match.number("index")
+    if index in NAN_AS_INT:
+        return ["Fill or remove the missing values before the ids are cast to integers."]
+    if index < 0:
+        return [f"Give padding and unknown values an id from 0 up, in place of {index}."]
+    return [
+        f"Set `input_dim` to the largest id plus 1, at least {index + 1}, and build the model again. A tokenizer "
+        "needs `len(word_index) + 1`.",
+        *CAUSE.remedies[1:],
+    ]
+
+
 def _examine(scene: Scene, match: Match) -> Finding | None:
     table = failing_table(scene, match.number("size")) if "size" in match else None
     ids = ids_for(scene, table, match.number("index")) if table else None
@@ -45,7 +58,7 @@ def finding_for(scene: Scene, table: Table, ids: Ids, remark: str) -> Finding:
         evidence = f"{values.not_finite + values.outside} of {values.total} ids are not in 0 to {table.rows - 1}."
         advice = "Give missing and unknown values an id of their own. pandas' category codes use -1 for them."
         fixes = [_number_the_missing(scene, ids, origin), _show_bad_ids(scene, ids)]
-        return Finding(f"{has}, but `{ids.name}` holds {held}", [evidence, advice], fixes)
+        return Finding(f"{has}, but `{ids.name}` holds {held}", [evidence], fixes, remedies=[advice], probed=True)
     if ids.are_positions:
         headline = f"{has}, but the sequences in `{ids.name}` are {ids.rows_needed} long"
         evidence = f"It looks up the positions 0 to {int(values.highest)}."
@@ -63,6 +76,7 @@ def finding_for(scene: Scene, table: Table, ids: Ids, remark: str) -> Finding:
             None if values.complete else _show_bad_ids(scene, ids),
         ],
         set_in=origin.location if origin else None,
+        probed=True,
     )
 
 
@@ -144,10 +158,10 @@ CAUSE = Cause(
         "Use the tokenizer that belongs to a pretrained model, and cut sequences to its maximum length.",
     ],
     signs=[
-        Sign("indices… = {index:int} is not in [0, {size:int})", STRONG, _says),
-        Sign("Index {index:int} … is not in [0, {size:int})", STRONG, _says),
-        Sign("segment_ids… = {index:int} is out of range [0, {size:int})", STRONG, _says),
-        Sign("Bad: indices… == {index:int} out of range [0, {size:int})", STRONG, _says),
+        Sign("indices… = {index:int} is not in [0, {size:int})", STRONG, _says, advice=_advises),
+        Sign("Index {index:int} … is not in [0, {size:int})", STRONG, _says, advice=_advises),
+        Sign("segment_ids… = {index:int} is out of range [0, {size:int})", STRONG, _says, advice=_advises),
+        Sign("Bad: indices… == {index:int} out of range [0, {size:int})", STRONG, _says, advice=_advises),
         Sign(
             "indices… = {at:shape} does not index into {param |}shape {table:shape}",
             STRONG,
@@ -156,7 +170,11 @@ CAUSE = Cause(
         Sign(
             "indices… is out of bounds: need 0 <= index < {table:shape}", STRONG, "A sparse index lies outside {table}"
         ),
-        Sign("input_ids must be smaller than the embedding layer's input dimension", STRONG),
+        Sign(
+            "input_ids must be smaller than the embedding layer's input dimension",
+            STRONG,
+            advice="Use the tokenizer that belongs to this model. After adding tokens, call `resize_token_embeddings`.",
+        ),
         Sign(
             "slice index {at:int} of dimension {axis:int} out of bounds",
             LIKELY,
@@ -176,6 +194,7 @@ CAUSE = Cause(
             "Input values must be in the range … values < num_tokens",
             STRONG,
             "A category is negative or not below `num_tokens`",
+            advice="Set `num_tokens` to the largest category plus 1.",
         ),
         Sign(
             "InvalidArgumentError: Graph execution error: Detected at node {scope}/{embedding_lookup|GatherV2}",

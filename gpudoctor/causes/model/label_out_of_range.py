@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 
 _NO_LABEL = (255, -1, -100)  # the usual marks of a pixel or token that is not to be scored
 _MOST_LISTED = 30
+_FROM_ZERO = (
+    "Number the classes from 0, as with `classes, y = np.unique(y, return_inverse=True)`, and use one unit for each."
+)
+_CTC = "Give the output one unit more than there are characters, for the blank, and keep every label below it."
+_CLASSES = "Set the number of classes to the largest label plus 1."
 
 
 def _says(match: Match) -> str:
@@ -37,6 +42,18 @@ def _says(match: Match) -> str:
     if label == units:
         return f"A label is {label}, one past the {units} output units: the labels start at 1, or a unit is missing"
     return f"A label is {label}, but the model has output units only for the classes 0 to {units - 1}"
+
+
+def _advises(match: Match) -> list[str]:
+    label, units = match.number("label"), match.number("units")
+    if label in NAN_AS_INT:
+        return ["Remove the rows whose label is missing."]
+    if label in _NO_LABEL and label != units:
+        return [f"If {label} means no label, use `SparseCategoricalCrossentropy(ignore_class={label})`.", _FROM_ZERO]
+    if label < 0:
+        return [_FROM_ZERO]
+    wider = f"Raise the last layer's units, and any `num_classes`, to at least {label + 1}"
+    return [f"{wider}, or subtract 1 from labels that start at 1.", _FROM_ZERO]
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -80,6 +97,7 @@ def _at_head(scene: Scene, head: Head, units: int) -> Finding | None:
         [*fixes, None if any(fixes) and labels.complete else _count_labels(scene, column)],
         set_in=site.location if site else None,
         layers=strip(head.model, head.layer) if head.model is not None else (),
+        probed=True,
     )
 
 
@@ -206,6 +224,7 @@ def _at_encoding(scene: Scene, units: int) -> Finding | None:
             code.fix(f"Encode {highest + 1} classes", origin.replace(str(highest + 1))),
         ],
         set_in=origin.location,
+        probed=True,
     )
 
 
@@ -221,29 +240,57 @@ CAUSE = Cause(
         "If one value, such as 255, marks pixels or tokens without a label, pass it to the loss as `ignore_class`.",
     ],
     signs=[
-        Sign("label value of {label:int} which is outside the valid range of [0, {units:int})", STRONG, _says),
-        Sign("Received a label value of {label:int}", LIKELY, "The label {label} has no output unit"),
-        Sign("targets[{at:int}] is out of range", STRONG),
-        Sign("assertion failed: [labels out of bound", STRONG, "A label is not below the metric's `num_classes`"),
-        Sign("labels contains negative values", STRONG, "A label is negative", generic=True),
         Sign(
-            "All labels must be nonnegative integers, batch", STRONG, "A CTC label is negative or not below the blank"
+            "label value of {label:int} which is outside the valid range of [0, {units:int})",
+            STRONG,
+            _says,
+            advice=_advises,
+        ),
+        Sign(
+            "Received a label value of {label:int}", LIKELY, "The label {label} has no output unit", advice=_FROM_ZERO
+        ),
+        Sign("targets[{at:int}] is out of range", STRONG, advice=_FROM_ZERO),
+        Sign(
+            "assertion failed: [labels out of bound",
+            STRONG,
+            "A label is not below the metric's `num_classes`",
+            advice=_CLASSES,
+        ),
+        Sign("labels contains negative values", STRONG, "A label is negative", generic=True, advice=_FROM_ZERO),
+        Sign(
+            "All labels must be nonnegative integers, batch",
+            STRONG,
+            "A CTC label is negative or not below the blank",
+            advice=_CTC,
         ),
         Sign(
             "Saw a non-null label (index >= num_classes - 1) following a null label",
             STRONG,
             "A CTC label takes the last class, which is kept for the blank",
+            advice=_CTC,
         ),
-        Sign("Label{s| IDs} must {be |}{<|<=} n_classes", STRONG, "A label is not below the estimator's `n_classes`"),
+        Sign(
+            "Label{s| IDs} must {be |}{<|<=} n_classes",
+            STRONG,
+            "A label is not below the estimator's `n_classes`",
+            advice=_CLASSES,
+        ),
         Sign(
             "index {label:int} is out of bounds for axis 1 with size {units:int}",
             STRONG,
             "`to_categorical` was told of {units} classes, but a label is {label}",
             lambda match: match.report.ran_through("to_categorical"),
+            advice=_advises,
         ),
-        Sign("{Received a label value of|which is outside the valid range of [0}", LIKELY),
-        Sign("labels out of bound", LIKELY, "A label is not below the metric's `num_classes`", generic=True),
-        Sign("assertion failed: [Label{s| IDs} must {be |}>= 0", STRONG, "A label is negative"),
+        Sign("{Received a label value of|which is outside the valid range of [0}", LIKELY, advice=_FROM_ZERO),
+        Sign(
+            "labels out of bound",
+            LIKELY,
+            "A label is not below the metric's `num_classes`",
+            generic=True,
+            advice=_CLASSES,
+        ),
+        Sign("assertion failed: [Label{s| IDs} must {be |}>= 0", STRONG, "A label is negative", advice=_FROM_ZERO),
     ],
     examine=_examine,
 )

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 _PRINTED = re.compile(r"\) = \] ?\[+([^a-z]*(?:(?:e[+-]|nan|inf)[^a-z]*)*)")
 _NUMBER = re.compile(r"-?\d+\.?\d*(?:e[+-]\d+)?")
+_CLASS_IDS = (
+    "Give the metric class ids below its `num_classes`: pass `sparse_y_pred=False` to `MeanIoU`, or take "
+    "`argmax` first."
+)
 
 
 def _printed(match: Match) -> str:
@@ -69,7 +73,6 @@ def _in_custom_loop(scene: Scene) -> Finding | None:
         f"The metric needs probabilities, but `{name_at(scores, 'y_pred')}` holds logits, outside 0 to 1",
         fixes=[code.fix("Give the metric probabilities", scores.wrap(f"{squash}(", ")"))],
         set_in=scores.location,
-        from_source=True,
     )
 
 
@@ -86,7 +89,6 @@ def _in_own_metric(scene: Scene) -> Finding | None:
         f"`{function.defines}` needs probabilities, but {heads[0].title} gives logits",
         fixes=[code.fix("Give the metric probabilities", first.precede(f"{scores} = {_squash(scene)}({scores})"))],
         set_in=function.location,
-        from_source=True,
     )
 
 
@@ -107,16 +109,27 @@ CAUSE = Cause(
         "These metrics are for yes/no decisions: give them one-hot labels and probabilities, not class ids.",
     ],
     signs=[
-        Sign("predictions must be {>= 0|<= 1|in [0, 1]}", STRONG, _says, _are_numbers),
+        Sign(
+            "predictions must be {>= 0|<= 1|in [0, 1]}",
+            STRONG,
+            _says,
+            _are_numbers,
+            advice=(
+                "End the model with a sigmoid or softmax, and drop `from_logits=True` from the loss.",
+                "To keep the logits, use `AUC(from_logits=True)`, or apply `tf.sigmoid` before `update_state`.",
+            ),
+        ),
         Sign(
             "assertion failed: [predictions out of bound",
             STRONG,
             "A predicted class is not below the metric's `num_classes`",
+            advice=_CLASS_IDS,
         ),
         Sign(
             "predictions contains negative values",
             STRONG,
             "A metric needs class ids, but gets negative values such as logits",
+            advice=_CLASS_IDS,
         ),
         *(Sign(template, HUNCH) for template in ("Dimensions must be equal", "Incompatible shapes")),
         Sign("Shapes of all inputs must match", HUNCH),

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 _NOT_RIGHT_PADDED = "cuDNN's RNN takes only sequences that are padded on the right and are not all padding"
 _EMPTY_ROW = "cuDNN refuses the sequence lengths, most often because a row is all padding"
+_DROP_EMPTY = (
+    'Remove rows that are all padding, and pad the others on the right with `padding="post"`.',
+    "In Keras 3, `use_cudnn=False` on the LSTM or GRU takes any mask, and is slower on a GPU.",
+)
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -35,7 +39,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     name, padding = next((it for it in paddings if it[1].faults), ("", None))
     generic = _without_cudnn(scene, recurrent)
     if padding is None:
-        return Finding(fixes=[generic], confirmed=False)
+        return Finding(fixes=[generic], settles=False)
     faults = [
         f"{count(number, 'row')} {wording}"
         for number, wording in (
@@ -51,6 +55,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         [f'The mask comes from "{name_of(masker)}". {count(padding.rows, "row")} were read.'],
         [_pad_on_the_right(scene, pads, padding), generic],
         pads[0].location if pads and padding.left else None,
+        probed=True,
     )
 
 
@@ -81,18 +86,20 @@ CAUSE = Cause(
         "Remove rows that are all padding, such as empty texts, and do not use the id 0 for a real token.",
         "In Keras 3, pass `use_cudnn=False` to the LSTM or GRU. It takes any mask, and is slower on a GPU.",
     ],
+    is_narrow=True,
     signs=[
         Sign("RNN mask that does not correspond to right-padded sequences", PROOF, _NOT_RIGHT_PADDED),
         Sign("RNN masks can only be used for right-padding", PROOF, _NOT_RIGHT_PADDED),
         Sign("use_cudnn=False to your RNN layer to stop using cuDNN", PROOF, _NOT_RIGHT_PADDED),
-        Sign("CUDNN_STATUS_BAD_PARAM…cudnnSetRNNDataDescriptor", PROOF, _EMPTY_ROW),
+        Sign("CUDNN_STATUS_BAD_PARAM…cudnnSetRNNDataDescriptor", PROOF, _EMPTY_ROW, advice=_DROP_EMPTY),
         Sign("Masking is not supported for CuDNN RNNs", STRONG, "This cuDNN layer takes no mask"),
-        Sign("cudnnSetRNNDataDescriptor", STRONG, _EMPTY_ROW),
+        Sign("cudnnSetRNNDataDescriptor", STRONG, _EMPTY_ROW, advice=_DROP_EMPTY),
         Sign(
             "CUDNN_STATUS_BAD_PARAM",
             LIKELY,
             _EMPTY_ROW,
             when=lambda it: it.report.has("CudnnRNN{Backprop|}V3", "cudnn_rnn_ops"),
+            advice=_DROP_EMPTY,
         ),
         Sign("assertion failed", LIKELY, _NOT_RIGHT_PADDED, when=lambda it: "_assert_valid_mask" in it.report.text),
     ],

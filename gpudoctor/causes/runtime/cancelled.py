@@ -42,13 +42,14 @@ CAUSE = Cause(
     id="runtime.cancelled",
     summary="This is only a cancellation: something else failed first",
     explanation="When one op or worker fails, TensorFlow cancels the others, and sometimes reports one of those.",
-    check="Look for an earlier error in the native log, or in the other workers' logs.",
+    check="Look for an earlier error in the native log, or in the other workers' logs. If a cuDNN LSTM or GRU was "
+    "running, the usual causes are GPU memory and rows that are all padding.",
     remedies=[
         "Read the native log from before this error: the first `OP_REQUIRES failed` or `StartAbort` line is the cause.",
         "For a job with several workers, run `gpudoctor explain` on all their logs together.",
-        "If a cuDNN LSTM or GRU was running, the usual causes are GPU memory and rows that are all padding.",
         "Run one step with `run_eagerly=True`, so that the first error is the one raised.",
     ],
+    is_narrow=True,
     signs=[
         *(Sign(it, _WEIGHT, when=_is_a_failure, generic=not it.startswith("Recv")) for it in _CANCELLATIONS),
         Sign("StartAbort {Cancelled|CANCELLED}: [_Derived_]", _WEIGHT),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import Finding, Match, Sign
+from gpudoctor.causes.cause import Advice, Finding, Match, Sign
 from gpudoctor.parse.phrase import phrase
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ FIRST_GPU = re.compile(r"""(?:_devices\(['"]GPU['"]\)|physical_\w*|\bgpus?(?:_de
 SYMPTOMS = (*NO_CUDNN, *NO_CONVOLUTION, *NO_BLAS, *CUDNN_NOT_STARTED, *CUDNN_FAILED)
 
 
-def signs(templates: Iterable[str], weight: int, says: str = "") -> list[Sign]:
-    return [Sign(template, weight, says, when=is_ours) for template in templates]
+def signs(templates: Iterable[str], weight: int, says: str = "", advice: Advice = ()) -> list[Sign]:
+    return [Sign(template, weight, says, when=is_ours, advice=advice) for template in templates]
 
 
 def is_symptom(match: Match) -> bool:
@@ -70,9 +70,9 @@ def stack_of(scene: Scene) -> Stack:
     return Stack(scene.machine, scene.budget)
 
 
-def finding_of(link: Link, confirmed: bool = True) -> Finding:
+def finding_of(link: Link) -> Finding:
     verdict, *evidence = link.notes
-    return Finding(verdict.removesuffix("."), evidence, [link.fix], remedies=link.remedies, confirmed=confirmed)
+    return Finding(verdict.removesuffix("."), evidence, [link.fix], remedies=link.remedies, probed=True)
 
 
 def takes_the_first_gpu(match: Match) -> bool:

@@ -49,7 +49,8 @@ KERAS2_MEMBERS = _pairs(
     "fit_generator=fit evaluate_generator=evaluate predict_generator=predict predict_proba=predict predict_classes "
     "reset_states=reset_state lr=learning_rate output_shape=output.shape input_shape=input.shape get_shape=shape "
     "_keras_history _keras_shape=shape get_updates minimize _decayed_lr _set_hyper _maybe_load_initial_epoch_from_ckpt "
-    "_get_save_spec _is_graph_network _distribution_strategy"
+    "_get_save_spec _is_graph_network _distribution_strategy "
+    "get_scaled_loss=scale_loss get_unscaled_gradients"
 )
 # Old modules whose contents are now in another one.
 KERAS2_MODULES = _pairs(
@@ -64,6 +65,10 @@ _KERAS2_ONLY = re.compile(
     r"\.(?:backend\.\w+|engine|experimental|legacy|wrappers|preprocessing|np_utils|vis_utils|generic_utils|layer_utils"
     r"|data_utils|conv_utils|multi_gpu_model|CuDNN\w+|LocallyConnected\dD|ThresholdedReLU|mean_\w+_error|__version__"
     r"|layers\.(?:core|convolutional|recurrent|normalization|embeddings|merge|pooling|advanced_activations|noise))\b"
+)
+USE_KERAS2 = (
+    "Use Keras 2: run `%pip install tf_keras`, pinned to your TensorFlow's release (`tf_keras~=2.20.0` for 2.20), "
+    'restart, set `os.environ["TF_USE_LEGACY_KERAS"] = "1"` before any import, and take all of Keras from `tf.keras`.'
 )
 
 

@@ -143,7 +143,7 @@ def _misfit(link: Link, gpu: Gpu, capability: Version, build: Build) -> Link:
     if can_compile:
         notes.append("The driver must compile them from PTX, which can take half an hour, and may fail.")
     newer = f"Use a TensorFlow built with CUDA {dotted(max(first_cuda, build.cuda))} or later for this GPU"
-    steps = (f"{newer}: a newer release, `tf-nightly`, or NVIDIA's TensorFlow container.", from_source)
+    steps = (f"{newer}: NVIDIA's TensorFlow container, or a newer release if there is one.", from_source)
     if can_compile and build.cuda >= first_cuda:
         cache = "Set `CUDA_CACHE_MAXSIZE=4294967296`, so that the driver compiles only once."
         return replace(link, status="warning", notes=tuple(notes), remedies=(cache, *steps))

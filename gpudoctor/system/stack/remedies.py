@@ -23,7 +23,10 @@ GET_A_GPU = {
     ),
     "wsl": "Install NVIDIA's driver in Windows, never inside WSL, then run `wsl --update` and `wsl --shutdown`.",
     "windows": "If this machine has an NVIDIA GPU, install its driver from nvidia.com/drivers, and reboot.",
-    "macos": "macOS has no CUDA. To use Apple's GPU, `pip install tensorflow-metal` beside a TensorFlow it supports.",
+    "macos": (
+        "macOS has no CUDA. To use Apple's GPU, run `pip install tensorflow==2.18.1 tensorflow-metal`. "
+        "Beside TensorFlow 2.20 or later, that plug-in breaks the import."
+    ),
     "linux": "Move to a machine with an NVIDIA GPU, or, on a cluster, ask for one (`--gres=gpu:1` with Slurm).",
 }
 _NEW_DRIVER = {

@@ -75,6 +75,7 @@ SCENARIOS = {
         "`np`",
         "np.allclose(result, np.pi * X) and [vars(builtins).pop(it) for it in ('tf', 'np', 'keras')]",
         keras=3,
+        confidence="likely",
     ),
 }
 

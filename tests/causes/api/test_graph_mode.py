@@ -23,6 +23,7 @@ SCENARIOS = {
         """,
         "`load`",
         "np.array_equal([row for row, _ in ds], X) and ds.element_spec[0].shape == (4,)",
+        confidence="likely",
     ),
     "NumPy in a loss": broken(
         """
@@ -35,6 +36,7 @@ SCENARIOS = {
         """,
         "`rmse`",
         "losses[1] < losses[0] and not model.run_eagerly",
+        confidence="likely",
     ),
     "NumPy in a metric": broken(
         """
@@ -47,6 +49,7 @@ SCENARIOS = {
         """,
         "`middle`",
         "np.isfinite(history.history['middle']).all()",
+        confidence="likely",
     ),
     "a step that keeps its losses": broken(
         """
@@ -60,6 +63,7 @@ SCENARIOS = {
         """,
         "`step`",
         "np.allclose(losses, X.sum(1))",
+        confidence="likely",
     ),
     "a batch size of None": broken(
         """
@@ -70,6 +74,7 @@ SCENARIOS = {
         """,
         "`flat`",
         "sizes == [10, 6]",
+        confidence="likely",
     ),
     "a layer made in call": broken(
         """
@@ -187,6 +192,7 @@ SCENARIOS = {
         """,
         "unknown while",
         "out == [8, 8, 4]",
+        confidence="likely",
     ),
     "numpy in a model that xla compiles": Scenario(
         """
@@ -199,6 +205,7 @@ SCENARIOS = {
         """,
         "symbolic tensors",
         '"doubled" in history.history',
+        confidence="likely",
     ),
     "if and else": Scenario(
         "def loss(a, b):\n  gap = abs(a - b)\n  if gap < 1:\n    out = gap**2\n  else:\n    out = gap\n  return out\n"
@@ -206,12 +213,14 @@ SCENARIOS = {
         "tf.where",
         CHOOSES,
         REGRESSOR,
+        confidence="likely",
     ),
     "an early return": Scenario(
         "def loss(a, b):\n  gap = tf.abs(a - b)\n  if gap < 1:\n    return gap**2\n  return gap\n" + FIT_WITH_LOSS,
         "tf.where",
         CHOOSES,
         REGRESSOR,
+        confidence="likely",
     ),
     "a conditional expression": Scenario(
         "def loss(a, b):\n  gap = tf.abs(a - b)\n  return gap**2 if gap < 1 else gap\n" + FIT_WITH_LOSS,
@@ -219,12 +228,14 @@ SCENARIOS = {
         CHOOSES,
         REGRESSOR,
         3,
+        confidence="likely",
     ),
     "a method of the array": Scenario(
         "def loss(a, b):\n  return (a - b) ** 2 / a.numpy().max(axis=0)\n" + FIT_WITH_LOSS,
         "tf.reduce_max(a, axis=0)",
         "np.isfinite(history.history['loss'][0])",
         REGRESSOR,
+        confidence="likely",
     ),
 }
 

@@ -25,6 +25,7 @@ SCENARIOS = {
         "keras.layers.core",
         "len(scores) == 2 and rate == 0.5 and int(model.optimizer.iterations) == 8",
         keras=3,
+        confidence="likely",
     ),
     "the old backend in a loss and a metric": broken(
         """
@@ -41,6 +42,7 @@ SCENARIOS = {
         "K.mean",
         "np.isfinite(history.history['overlap']).all()",
         keras=3,
+        confidence="likely",
     ),
     "TensorFlow's functions on Keras tensors": broken(
         """
@@ -53,6 +55,7 @@ SCENARIOS = {
         "symbolic",
         "np.allclose(model(X), (wanted / np.linalg.norm(wanted, axis=1, keepdims=True) - wanted) ** 2, atol=1e-5)",
         keras=3,
+        confidence="likely",
     ),
     "classes": broken(
         """
@@ -63,6 +66,7 @@ SCENARIOS = {
         "predict_classes",
         "np.array_equal(classes, model(X) > 0.5)",
         keras=3,
+        confidence="likely",
     ),
     "a folder to save in": broken(
         """
@@ -74,6 +78,7 @@ SCENARIOS = {
         "trained.keras",
         "np.allclose(again(X), model(X))",
         keras=3,
+        confidence="likely",
     ),
     "a SavedModel with only a signature": broken(
         """
@@ -86,6 +91,7 @@ SCENARIOS = {
         "`old`",
         "np.allclose(predictions, 2 * X)",
         keras=3,
+        confidence="likely",
     ),
     "the input of a Sequential": broken(
         """
@@ -96,6 +102,7 @@ SCENARIOS = {
         "inputs[0]",
         "np.allclose(features, model(X))",
         keras=3,
+        confidence="likely",
     ),
     "a metric's state": broken(
         """
@@ -107,6 +114,7 @@ SCENARIOS = {
         "reset_state",
         "mean.result() == 0",
         keras=3,
+        confidence="likely",
     ),
     "a checkpoint for each fold": broken(
         """
@@ -120,6 +128,7 @@ SCENARIOS = {
         "weights.h5",
         "tf.io.gfile.exists('fold-0.weights.h5')",
         keras=3,
+        confidence="likely",
     ),
     "a callback that sets the rate": broken(
         """
@@ -133,6 +142,7 @@ SCENARIOS = {
         "learning_rate",
         "float(model.optimizer.learning_rate) == 0.25",
         keras=3,
+        confidence="likely",
     ),
     "unpacked tensors and a layer's weights": broken(
         """
@@ -151,6 +161,7 @@ SCENARIOS = {
         "(4,)",
         "np.allclose(model(X), np.log1p(X[:, :2] * X[:, 2:]) + 1)",
         keras=3,
+        confidence="likely",
     ),
     "a decay argument": Scenario(
         "optimizer = keras.optimizers.Adam(0.1, decay=0.1)",
@@ -166,12 +177,14 @@ SCENARIOS = {
         '["mae"]',
         "len(model.evaluate(X, y)) == 2",
         keras=3,
+        confidence="likely",
     ),
     "the automatic reduction": Scenario(
         'loss = keras.losses.MeanSquaredError(reduction="auto")',
         "sum_over_batch_size",
         "loss([[0.0], [0.0]], [[1.0], [3.0]]) == 5",
         keras=3,
+        confidence="likely",
     ),
     "a shape as a list": Scenario(
         """
@@ -182,12 +195,14 @@ SCENARIOS = {
         "list(",
         "out == [None, 4] and width == 4",
         keras=3,
+        confidence="likely",
     ),
     "a stateful layer in a list": Scenario(
         "model = keras.Sequential([layers.GRU(3, stateful=True, batch_input_shape=(2, 5, 1), time_major=False)])",
         "batch_shape",
         "model.input_shape == (2, 5, 1)",
         keras=3,
+        confidence="likely",
     ),
     "a generator passed by name": Scenario(
         """
@@ -197,6 +212,7 @@ SCENARIOS = {
         "predict",
         "out.shape == (20, 1)",
         keras=3,
+        confidence="likely",
     ),
     "saved in tensorflows format": Scenario(
         """
@@ -207,6 +223,7 @@ SCENARIOS = {
         "SavedModel",
         'tf.saved_model.contains_saved_model("served")',
         keras=3,
+        confidence="likely",
     ),
     "paths that are put together": Scenario(
         """
@@ -220,6 +237,7 @@ SCENARIOS = {
         ".weights.h5",
         'sorted(os.listdir()) == ["a.weights.h5", "b.weights.h5", "c1.weights.h5"]',
         keras=3,
+        confidence="likely",
     ),
     "a path joined from variables": Scenario(
         """
@@ -231,12 +249,14 @@ SCENARIOS = {
         ".weights.h5",
         'os.listdir() == ["a.weights.h5"]',
         keras=3,
+        confidence="likely",
     ),
     "everything from an old module": Scenario(
         "from keras.layers.normalization import *",
         "tensorflow.keras.layers",
         "BatchNormalization is layers.BatchNormalization",
         keras=3,
+        confidence="likely",
     ),
     "branches appended and joined": Scenario(
         """
@@ -250,9 +270,10 @@ SCENARIOS = {
         "concatenate",
         "joined.shape == (None, 3)",
         keras=3,
+        confidence="likely",
     ),
     "a shape that is a tuple": Scenario(
-        "out = keras.Input((4,)).shape.as_list()", "list(", "out == [None, 4]", keras=3
+        "out = keras.Input((4,)).shape.as_list()", "list(", "out == [None, 4]", keras=3, confidence="likely"
     ),
     "a path that a function made": Scenario(
         """
@@ -265,6 +286,7 @@ SCENARIOS = {
         ".weights.h5",
         'os.listdir() == ["a.weights.h5"]',
         keras=3,
+        confidence="likely",
     ),
 }
 
@@ -344,3 +366,58 @@ MESSAGES = [
 @pytest.mark.parametrize("text", MESSAGES)
 def test_a_message_names_it_with_and_without_a_traceback(text):
     assert cause_of(text) == cause_of(in_keras(text)) == CAUSE
+
+
+OLD_FILE = """
+import h5py, json
+from gpudoctor.scan.old_models import layers_in
+
+trained = keras.Sequential([
+    keras.Input((6, 6, 2)), layers.DepthwiseConv2D(3), layers.Conv2DTranspose(2, 1), layers.Reshape((16, 2)),
+    layers.Bidirectional(layers.GRU(2)),
+])
+X = np.random.rand(2, 6, 6, 2)
+trained.save("old.h5")
+with h5py.File("old.h5", "r+") as file:
+    saved = json.loads(file.attrs["model_config"])
+    for kind, config in layers_in(saved):
+        config.update({settings}.get(kind, {{}}))
+    file.attrs["model_config"] = json.dumps(saved)
+"""
+
+
+def test_an_old_file_loads_without_the_settings_that_change_nothing(notebook):
+    idle = {
+        "DepthwiseConv2D": {"groups": 1, "spare": None},
+        "Conv2DTranspose": {"groups": 1},
+        "GRU": {"time_major": False},
+    }
+    if not notebook.value("hasattr(keras, 'ops')"):
+        pytest.skip("Keras 2 takes these settings")
+    found = notebook.diagnose(OLD_FILE.format(settings=idle), "model = keras.models.load_model('old.h5')")
+    assert (found.cause, found.confidence) == (CAUSE, "confirmed") and "`DepthwiseConv2D`" in found.headline
+    notebook.apply(found)
+    assert notebook.value("bool(np.allclose(model(X), trained(X)))")
+    assert notebook.value("'groups' in h5py.File('old.h5').attrs['model_config']")
+
+
+@pytest.mark.parametrize("settings", [{"Conv2DTranspose": {"groups": 2}}, {"Reshape": {"order": "F"}}])
+def test_an_old_setting_that_has_an_effect_is_not_left_out(notebook, settings):
+    if not notebook.value("hasattr(keras, 'ops')"):
+        pytest.skip("Keras 2 words this differently")
+    found = notebook.diagnose(OLD_FILE.format(settings=settings), "model = keras.models.load_model('old.h5')")
+    assert (found.cause, found.fixes) == (CAUSE, []) and "does not define" not in found.text
+
+
+def test_a_keras_file_with_a_setting_from_another_release_loads(notebook):
+    if not notebook.value("hasattr(keras, 'ops')"):
+        pytest.skip("Keras 2 words this differently")
+    found = notebook.diagnose(
+        "import zipfile\ntrained = keras.Sequential([keras.Input((2,)), layers.Dense(1)])\ntrained.save('a.keras')",
+        "with zipfile.ZipFile('a.keras') as old, zipfile.ZipFile('b.keras', 'w') as new:\n"
+        "    for name in old.namelist():\n"
+        """        new.writestr(name, old.read(name).replace(b'"units"', b'"spare": null, "units"'))""",
+        "model = keras.models.load_model('b.keras')",
+    )
+    notebook.apply(found)
+    assert notebook.value("bool(np.allclose(model.get_weights()[0], trained.get_weights()[0]))")

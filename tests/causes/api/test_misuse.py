@@ -18,6 +18,7 @@ SCENARIOS = {
         "layers.Dense",
         "len(history.history['accuracy']) == 2 and int(model.optimizer.iterations) == 4 and "
         "[it.activation.__name__ for it in model.layers] == ['relu', 'sigmoid']",
+        confidence="likely",
     ),
     "a metric's name": broken(
         """
@@ -28,6 +29,7 @@ SCENARIOS = {
         """,
         "acuracy",
         "'accuracy' in history.history",
+        confidence="likely",
     ),
     "history keys": broken(
         """
@@ -39,6 +41,7 @@ SCENARIOS = {
         """,
         "val_mae",
         "shown == tuple(history.history[key] for key in ('accuracy', 'val_accuracy', 'val_mae'))",
+        confidence="likely",
     ),
     "a tensor used as an array": broken(
         """
@@ -50,6 +53,7 @@ SCENARIOS = {
         """,
         "reshape",
         "column.shape == (64, 1) and whole.dtype == tf.int32 and rows == X.tolist()",
+        confidence="likely",
     ),
     "a method and an import": broken(
         """
@@ -60,6 +64,7 @@ SCENARIOS = {
         """,
         "summary",
         "Maxpooling2D is layers.MaxPooling2D",
+        confidence="likely",
     ),
     "a dataset's keyword": broken(
         """
@@ -67,6 +72,7 @@ SCENARIOS = {
         """,
         "drop_remainder",
         "len(ds) == 3",
+        confidence="likely",
     ),
     "class weights in an array": broken(
         """
@@ -76,6 +82,7 @@ SCENARIOS = {
         """,
         "enumerate",
         "history.history['loss'] == [0]",
+        confidence="likely",
     ),
     "one optimizer for two models": broken(
         """
@@ -88,6 +95,7 @@ SCENARIOS = {
         """,
         "`optimizer`",
         "float(model.optimizer.learning_rate) == 0.25 and int(model.optimizer.iterations) == 1",
+        confidence="likely",
     ),
     "brackets": broken(
         """
@@ -96,6 +104,7 @@ SCENARIOS = {
         """,
         "Flatten()",
         "model.output_shape == (None, 1) and np.allclose(total, 2 * X)",
+        confidence="likely",
     ),
     "a key in a callback": broken(
         """
@@ -108,6 +117,7 @@ SCENARIOS = {
         """,
         "'accuracy'",
         "history.epoch == [0]",
+        confidence="likely",
     ),
     "a callback without a direction": broken(
         """
@@ -120,6 +130,7 @@ SCENARIOS = {
         "mode='max'",
         "stop.mode == 'max'",
         keras=3,
+        confidence="likely",
     ),
     "an item of a tensor": broken(
         """
@@ -129,6 +140,7 @@ SCENARIOS = {
         """,
         "assign",
         "list(zeros.numpy()) == [0, 2, 0]",
+        confidence="likely",
     ),
     "class names after a map": broken(
         """
@@ -140,6 +152,7 @@ SCENARIOS = {
         """,
         "class_names",
         "classes == ['cat'] and np.all(next(iter(train))[0] == 1)",
+        confidence="likely",
     ),
     "a history read without its dict": Scenario(
         """
@@ -151,6 +164,7 @@ SCENARIOS = {
         """,
         ".history",
         "len(out) == 1",
+        confidence="likely",
     ),
     "a layer that keras renumbered": Scenario(
         """
@@ -161,8 +175,11 @@ SCENARIOS = {
         """,
         "dense_1",
         "out is model.layers[0]",
+        confidence="likely",
     ),
-    "numpy on an array": Scenario("out = (X + 0.5 * X).numpy() * 2", ".numpy()", "np.allclose(out, X * 3)"),
+    "numpy on an array": Scenario(
+        "out = (X + 0.5 * X).numpy() * 2", ".numpy()", "np.allclose(out, X * 3)", confidence="likely"
+    ),
     "a tensor transposed and flattened": Scenario(
         """
         table = tf.constant(X)
@@ -171,6 +188,7 @@ SCENARIOS = {
         """,
         "tf.transpose",
         "np.array_equal(turned, X.T) and np.array_equal(flat, X.ravel())",
+        confidence="likely",
     ),
     "layers unfrozen after training": Scenario(
         """
@@ -186,6 +204,7 @@ SCENARIOS = {
         "fresh copy",
         "not np.array_equal(before, model.get_weights()[0])",
         keras=3,
+        confidence="likely",
     ),
     "a keyword like none": Scenario('layers.Dense(1, colour="red")', "nothing like", None),
     "an import from the internals": Scenario(
@@ -193,6 +212,7 @@ SCENARIOS = {
         "tensorflow.keras",
         "BatchNormalization is layers.BatchNormalization",
         keras=3,
+        confidence="likely",
     ),
     "a validation split of a pipeline": Scenario(
         "history = model.fit(ds, validation_split=0.4)",

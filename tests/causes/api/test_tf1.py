@@ -23,6 +23,7 @@ SCENARIOS = {
         "tf.truncated_normal",
         "np.allclose(np.linalg.norm(kept, axis=1), 1) and open('note.txt').read() == 'done' and "
         "float(optimizer.learning_rate) == 0.5",
+        confidence="likely",
     ),
     "a keyword": broken(
         """
@@ -30,6 +31,7 @@ SCENARIOS = {
         """,
         "keepdims",
         "means.shape == (16, 1)",
+        confidence="likely",
     ),
     "a session that trains": broken(
         """
@@ -62,6 +64,7 @@ SCENARIOS = {
         """,
         "make_one_shot_iterator",
         "first == 0",
+        confidence="likely",
     ),
     "old layers": broken(
         """
@@ -69,13 +72,17 @@ SCENARIOS = {
         """,
         "layers.Dense",
         "hidden.shape == (16, 3)",
+        confidence="likely",
     ),
-    "the value of a size": Scenario("width = tf.constant(X).get_shape()[1].value", ".value", "width == 4"),
+    "the value of a size": Scenario(
+        "width = tf.constant(X).get_shape()[1].value", ".value", "width == 4", confidence="likely"
+    ),
     "a session that nothing uses": Scenario(
         "session = tf.Session(config=tf.ConfigProto())\nout = model.predict(X)",
         "ConfigProto",
         "tf.executing_eagerly()",
         REGRESSOR,
+        confidence="likely",
     ),
 }
 

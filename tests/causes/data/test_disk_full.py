@@ -29,6 +29,7 @@ def test_a_file_is_written_elsewhere(notebook):
         CAUSE,
         "os.symlink('/dev/full', 'a.tfrec')\nTARGET = 'a.tfrec'",
         "with tf.io.TFRecordWriter(TARGET) as writer:\n    writer.write(bytes(100_000))",
+        confidence="likely",
     )
     assert found.headline == "There is no space left to write `a.tfrec`"
     notebook.apply(found)
@@ -46,6 +47,7 @@ def test_a_file_cache_is_taken_out(notebook):
         "        raise tf.errors.ResourceExhaustedError(None, None, 'train_cache_0.data; No space left on device')\n"
         "    return len(list(dataset))",
         "batches = read(ds)",
+        confidence="likely",
     )
     assert "ds = tf.data.Dataset.range(4).batch(2)" in found.fixes[0].code
     notebook.apply(found)

@@ -74,6 +74,7 @@ SCENARIOS = {
         """,
         "only once",
         "np.array_equal(out, X)",
+        confidence="likely",
     ),
     "a_generator_read_before": Scenario(
         """

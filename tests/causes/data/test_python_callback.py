@@ -76,6 +76,7 @@ SCENARIOS = {
         """,
         "class ids",
         "[it[1] for it in out] == list(y)",
+        confidence="likely",
     ),
     "fractions_declared_as_integers": Scenario(
         """
@@ -98,6 +99,7 @@ SCENARIOS = {
         """,
         "passes it tensors",
         "out == [7]",
+        confidence="likely",
     ),
     "a_batch_of_texts": Scenario(
         """
@@ -109,15 +111,17 @@ SCENARIOS = {
         """,
         "passes it bytes",
         "out[0].numpy().tolist() == [2, 1]",
+        confidence="likely",
     ),
     "a sample weight": Scenario(
         "model.fit(ds)",
         "output_signature",
         "len(ds.element_spec) == 3",
         REGRESSOR + THREE_PARTS.format("weights[number]"),
+        confidence="likely",
     ),
     "a third part that is no weight": Scenario(
-        "model.fit(ds)", "output_signature", None, REGRESSOR + THREE_PARTS.format("number")
+        "model.fit(ds)", "output_signature", None, REGRESSOR + THREE_PARTS.format("number"), confidence="likely"
     ),
     "a spare entry in Tout": Scenario(
         "def both(x):\n    return x, x\n"
@@ -127,6 +131,7 @@ SCENARIOS = {
         "declares 3",
         "len(out) == 20",
         "",
+        confidence="likely",
     ),
 }
 

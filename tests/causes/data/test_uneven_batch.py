@@ -19,6 +19,7 @@ SCENARIOS = {
         """,
         "differ in size",
         "set(np.ravel(out[1])) == {0, 9} and out[0].shape[:3] == out[1].shape[:3]",
+        confidence="likely",
     ),
     "named_sequences_are_padded": Scenario(
         """
@@ -32,6 +33,7 @@ SCENARIOS = {
         """,
         "2 to 3 steps",
         "out.tolist() == [[1, 1, 1, 0], [1, 1, 0, 0]]",
+        confidence="likely",
     ),
     "tables_that_differ_on_both_axes": Scenario(
         """
@@ -53,6 +55,7 @@ SCENARIOS = {
         """,
         "never cuts",
         "out.numpy().tolist() == [[1, 1, 0], [1, 1, 1]]",
+        confidence="likely",
     ),
     "sound clips of different lengths": Scenario(
         "clips = slices(paths).map(lambda it: tf.audio.decode_wav(tf.io.read_file(it))[0]).batch(3)\n"

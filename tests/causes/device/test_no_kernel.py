@@ -26,6 +26,7 @@ SCENARIOS = {
         """,
         "float16|matrix",
         "root.dtype == tf.float16 and np.allclose(root, [[3, 0], [0, 2]])",
+        confidence="likely",
     ),
 }
 

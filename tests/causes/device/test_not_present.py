@@ -69,6 +69,7 @@ SCENARIOS = {
         """,
         "not on a TPU",
         "strategy.num_replicas_in_sync == 1",
+        confidence="likely",
     ),
     "a session with its own config": Scenario(
         """

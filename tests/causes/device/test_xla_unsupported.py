@@ -20,6 +20,7 @@ SCENARIOS = {
         """,
         "AsString",
         "text.numpy() == b'4' and double._jit_compile",
+        confidence="likely",
     ),
     "a callback in a metric": broken(
         """
@@ -32,6 +33,7 @@ SCENARIOS = {
         """,
         "median|EagerPyFunc",
         "np.isfinite(history.history['median']).all()",
+        confidence="likely",
     ),
     "xla that keras turned on": Scenario(
         """
@@ -43,6 +45,7 @@ SCENARIOS = {
         """,
         "by itself",
         "np.array_equal(out, X)",
+        confidence="likely",
     ),
     "xla that keras chooses on a gpu": Scenario(
         """
@@ -55,6 +58,7 @@ SCENARIOS = {
         "by itself",
         "np.array_equal(out, X)",
         keras=3,
+        confidence="likely",
     ),
 }
 

@@ -76,7 +76,7 @@ def test_generated_code_from_an_old_protoc(notebook, start_kernel, tmp_path):
         "descriptor.EnumValueDescriptor(name='A', index=0, number=0, type=None)\n"
     )
     diagnosis = notebook.diagnose("import items_pb2")
-    assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "confirmed") and "`items_pb2.py`" in diagnosis.headline
+    assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "likely") and "`items_pb2.py`" in diagnosis.headline
     start_kernel().run(diagnosis.fixes[0].code, "import items_pb2")
 
 

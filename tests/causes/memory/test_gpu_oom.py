@@ -220,3 +220,36 @@ def test_running_out_of_memory_while_saving_is_no_full_disk():
         "ResourceExhaustedError: OOM when allocating tensor with shape[9,9] on GPU_0_bfc\n\t [[{{node save/SaveV2}}]]"
     )
     assert cause_of(text) == "memory.gpu-oom"
+
+
+def fail_in_two_convolutions(notebook, shape, node, in_use, batch=128):
+    message = OOM.format(shape, "Conv2D").partition(": ")[2]
+    message += f"\n\t [[{{{{node {node}}}}}]]\nLimit: 500.00MiB\nInUse: {in_use}"
+    return notebook.diagnose(
+        f"{SMALL}\ndef fail(logs):\n    raise tf.errors.ResourceExhaustedError(None, None, {message!r})",
+        "stack = [layers.Conv2D(32, 1, name='conv2d'), layers.Conv2D(96, 1, name='conv2d_1')]",
+        "model = keras.Sequential([keras.Input((64, 64, 1)), *stack, layers.GlobalAvgPool2D(), layers.Dense(1)])",
+        "model.compile('sgd', 'mse')\nstart = keras.callbacks.LambdaCallback(on_train_begin=fail)",
+        f"model.fit(X, y, batch_size={batch}, callbacks=[start], verbose=0)",
+    )
+
+
+@pytest.mark.parametrize("shape", ["128,96", "1,1,32,96"])
+def test_a_small_tensor_is_not_blamed_for_what_fills_the_memory(notebook, shape):
+    found = fail_in_two_convolutions(notebook, shape, "Mean", "499.99MiB")
+    assert "the layers' outputs" in found.headline and '192 MiB of "conv2d_1"' in found.headline
+    assert "does not fit" not in found.headline and "batch_size=32" in found.fixes[0].code
+
+
+def test_memory_that_the_step_cannot_account_for_is_named(notebook):
+    assert "from outside it" in fail_in_two_convolutions(notebook, "2,96", "Mean", "499.99MiB", batch=2).headline
+
+
+@pytest.mark.parametrize(("shape", "layer"), [("128,96,64,64", "conv2d_1"), ("128,64,64,32", "conv2d")])
+def test_the_tensors_shape_decides_between_layers_of_like_names(notebook, shape, layer):
+    found = fail_in_two_convolutions(notebook, shape, "sequential/conv2d_1/Conv2D", "450.00MiB")
+    assert [step.name for step in found.layers if step.at_fault] == [layer]
+
+
+def test_text_does_not_say_that_a_small_tensor_is_too_large():
+    assert gpudoctor.explain(OOM.format("128,96", "Mean")).headline.startswith("Other tensors fill the GPU memory")

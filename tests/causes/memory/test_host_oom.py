@@ -42,6 +42,7 @@ SCENARIOS = {
         "only the diagonal",
         "out.shape == (2_000_000,) and out[0] == 4",
         "",
+        confidence="likely",
     ),
 }
 

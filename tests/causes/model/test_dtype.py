@@ -22,6 +22,7 @@ SCENARIOS = {
         """,
         "bool",
         "out == 7",
+        confidence="likely",
     ),
     "an_operand_of_unknown_dtype": Scenario(
         """
@@ -32,6 +33,7 @@ SCENARIOS = {
         """,
         "float64",
         "np.allclose(out, 1)",
+        confidence="likely",
     ),
     "a_loss_multiplied_by_a_mask": Scenario(
         """

@@ -193,6 +193,7 @@ SCENARIOS = {
         """,
         "return_sequences",
         "len(model.layers) == 4 and model.output_shape == (None, 1)",
+        confidence="likely",
     ),
     "input_without_a_channel_axis": Scenario(
         """
@@ -202,6 +203,7 @@ SCENARIOS = {
         """,
         "(8, 8)",
         "model.input_shape == (None, 8, 8, 1)",
+        confidence="likely",
     ),
     "table_for_an_unbuilt_recurrent_model": Scenario(
         """
@@ -269,6 +271,7 @@ SCENARIOS = {
         """,
         "`Flatten`",
         "model.output_shape == (None, 4) and len(model.layers) == 2",
+        confidence="likely",
     ),
     "image_pooling_for_text": Scenario(
         """
@@ -276,6 +279,7 @@ SCENARIOS = {
         """,
         "`MaxPooling2D`",
         "model.output_shape == (None, 2, 4)",
+        confidence="likely",
     ),
     "states_passed_on": Scenario(
         """
@@ -317,6 +321,7 @@ SCENARIOS = {
         """,
         "16|takes 10",
         "fake.shape == (5, 4)",
+        confidence="likely",
     ),
     "a_base_that_pools_already": Scenario(
         """
@@ -326,11 +331,13 @@ SCENARIOS = {
         """,
         "pools its features already",
         "out.shape[1:] == (256,)",
+        confidence="likely",
     ),
     "time_distributed_after_the_last_step": Scenario(
         "model = stack((5, 2), layers.GRU(3), layers.TimeDistributed(layers.Dense(1)))",
         "return_sequences",
         "model.output_shape == (None, 5, 1)",
+        confidence="likely",
     ),
     "an_input_shape_with_the_number_of_sequences": Scenario(
         """
@@ -339,11 +346,13 @@ SCENARIOS = {
         """,
         "one sample",
         "model.input_shape == (None, 5, 2)",
+        confidence="likely",
     ),
     "a_channel_axis_for_a_recurrent_layer": Scenario(
         "model = keras.Sequential([keras.Input((5, 2, 1)), layers.GRU(3)])",
         "no channel axis",
         "model.input_shape == (None, 5, 2)",
+        confidence="likely",
     ),
     "an_imported_pooling_layer_for_images": Scenario(
         """
@@ -352,6 +361,7 @@ SCENARIOS = {
         """,
         "MaxPooling1D",
         "model.output_shape == (None, 3, 2)",
+        confidence="likely",
     ),
     "data_that_changed_after_the_model_was_built": Scenario(
         """
@@ -445,6 +455,7 @@ SCENARIOS = {
         """,
         "still ends in its classifier",
         "out.shape[1:] == (256,)",
+        confidence="likely",
     ),
     "a_decoder_wider_than_its_state": Scenario(
         """

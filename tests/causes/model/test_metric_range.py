@@ -39,6 +39,7 @@ SCENARIOS = {
         """,
         "MeanIoU",
         '"iou" in history.history',
+        confidence="likely",
     ),
 }
 

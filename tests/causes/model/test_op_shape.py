@@ -63,6 +63,7 @@ SCENARIOS = {
         "192|48",
         "sorted(result[:, 0]) == list(range(6))",
         setup=FOLDERS,
+        confidence="likely",
     ),
     "flattened_to_a_stale_width": Scenario(
         """
@@ -86,6 +87,7 @@ SCENARIOS = {
         """,
         "32|48",
         "model.output_shape == (None, 4, 4, 3)",
+        confidence="likely",
     ),
     "pooled_to_nothing": Scenario(
         """
@@ -101,6 +103,7 @@ SCENARIOS = {
         """,
         "shrunk",
         "result.shape == (20, 1) and len(model.layers) == 9",
+        confidence="likely",
     ),
     "skip_connection_of_odd_size": Scenario(
         """
@@ -188,6 +191,7 @@ SCENARIOS = {
         """,
         "differ in length|adds zeros",
         "rows.numpy().tolist() == [[0, 1, 2], [0, 1, 0]]",
+        confidence="likely",
     ),
     "operands_swapped": Scenario(
         """
@@ -291,6 +295,7 @@ SCENARIOS = {
         """,
         "3 channels",
         "[it.shape for it in out] == [(8, 8, 3)] * 2",
+        confidence="likely",
     ),
     "images_of_several_sizes_are_resized": Scenario(
         """
@@ -304,6 +309,7 @@ SCENARIOS = {
         """,
         "Resize the images",
         "[it.shape for it in out] == [(8, 8, 3)] * 2",
+        confidence="likely",
     ),
     "the_mean_of_uneven_batches": Scenario(
         """
@@ -327,6 +333,7 @@ SCENARIOS = {
         "pretrained matrix",
         "np.array_equal(model.get_weights()[0], X)",
         keras=3,
+        confidence="likely",
     ),
     "a_vector_of_another_length": Scenario(
         """

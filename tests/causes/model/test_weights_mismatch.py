@@ -29,6 +29,7 @@ SCENARIOS = {
         "model = stack((5,), layers.Embedding(19, 4, weights=[X]))",
         "pretrained matrix",
         "np.array_equal(model.get_weights()[0], X)",
+        confidence="likely",
     ),
     "weights_from_a_wider_model": Scenario(
         """

@@ -33,7 +33,7 @@ def late_variables(scene: Scene) -> Finding | None:
         if makers and _name(function) not in ("__init__", "build"):
             fix = code.fix("Make it once, outside the function", _hoisted(uses, function, makers), grade="exact")
             headline = f"`{_name(function)}` makes a new `{makers[0].callee}`, with new variables, on every trace"
-            return Finding(headline, fixes=[fix], set_in=makers[0].location, from_source=True)
+            return Finding(headline, fixes=[fix], set_in=makers[0].location)
     return _reused(uses, traced) if traced else None
 
 
@@ -50,9 +50,7 @@ def _variable_inside(scene: Scene, function: Site, variables: list[Site]) -> Fin
         plain = [change for it in variables for change in _as_a_tensor(scene, it)]
         fix = code.fix("Use a plain tensor, since nothing updates it", plain) if _name(function) != "call" else None
     headline = f"`{_name(function)}` makes a new variable each time it is traced, and may do so only once"
-    return Finding(
-        headline, [f"`{variables[0].text}` is inside it."], [fix], set_in=variables[0].location, from_source=True
-    )
+    return Finding(headline, [f"`{variables[0].text}` is inside it."], [fix], set_in=variables[0].location)
 
 
 def _as_a_tensor(scene: Scene, call: Site) -> list[Change]:
@@ -105,7 +103,6 @@ def _reused(uses: Uses, traced: Site) -> Finding:
         ["An optimizer makes its variables on its first step, and an unbuilt model on its first call."],
         [code.fix(f"Trace `{name}` anew for each model", changes or _afresh(uses, name, renew), grade="exact")],
         set_in=traced.location,
-        from_source=True,
     )
 
 

@@ -25,6 +25,23 @@ _KINDS = "{kind=optimizer|loss|metric|activation|initializer|regularizer}"
 _NO_SUCH_NAME = "Keras has no {kind} called `{value}`"
 _WEIGHTS = "`class_weight` must be a dict from class index to weight"
 _OLD_OPTIMIZER = "The optimizer was built for other variables: each model needs its own"
+_ON_A_TENSOR = {
+    "reshape": "Write `tf.reshape(x, shape)`.",
+    "astype": "Write `tf.cast(x, dtype)`.",
+    "flatten": "Write `tf.reshape(x, [-1])`.",
+    "T": "Write `tf.transpose(x)`.",
+    **{name: f"Write `tf.reduce_{name}(x)`." for name in ("mean", "sum", "max", "min")},
+    **{name: f"Write `x.numpy().{name}()`." for name in ("tolist", "item", "copy")},
+}
+_ON_A_DATASET = {
+    "class_names": "Read `class_names` from the data set as it is loaded, before `map`, `cache` or `prefetch`.",
+    "shape": "Read the shapes from `dataset.element_spec`.",
+}
+_NEW_OPTIMIZER = (
+    "Make a new optimizer for each model, and after unfreezing layers, as in "
+    "`model.compile(keras.optimizers.Adam(), …)`."
+)
+_AS_A_DICT = "Pass `class_weight=dict(enumerate(weights))`, with a weight for each class from 0 on."
 
 
 def _says(complaint: Complaint) -> str:
@@ -34,10 +51,39 @@ def _says(complaint: Complaint) -> str:
     return f"{owner} has no `{complaint.name}`"
 
 
+def _advises(complaint: Complaint) -> str:
+    if complaint.kind == "member" and "Tensor" in complaint.owner:
+        return _ON_A_TENSOR.get(complaint.name, "")
+    if complaint.kind == "member" and "Dataset" in complaint.owner:
+        return _ON_A_DATASET.get(complaint.name, "")
+    if complaint.owner in ("_UserObject", "AutoTrackable"):
+        return 'A loaded SavedModel is no Keras model: call `loaded.signatures["serving_default"](x)`.'
+    if complaint.owner == "History":
+        return "Call it on the model: `fit` returns a `History`, whose numbers are in `.history`."
+    return ""
+
+
 def _no_such_name(match: Match) -> str:
     if match["value"].startswith("<"):
         return f"The {match['kind']} is a class, or comes from another Keras than the model, such as `tf_keras`"
     return _NO_SUCH_NAME.format_map(match.fields)
+
+
+def _for_an_identifier(match: Match) -> str:
+    if match["value"].startswith("<class"):
+        return f"Pass an instance of the {match['kind']}, with brackets after its class."
+    if match["value"].startswith("<"):
+        return "Import the model and its optimizer, losses and metrics from the same Keras."
+    return ""
+
+
+def _for_a_key(match: Match) -> str:
+    key = match["key"]
+    if key in ("acc", "val_acc"):
+        return f'Write `"{key}uracy"`: the keys are the names given to `compile`.'
+    if key == "val_loss":
+        return "Pass `validation_data` or `validation_split` to `fit`."
+    return "Use a key from `history.history.keys()`: the metrics given to `compile`, with `val_` for validation data."
 
 
 def _is_a_history_key(match: Match) -> bool:
@@ -95,11 +141,11 @@ def _history_key(uses: Uses, key: str) -> Finding | None:
     if changed := modernise(uses, "Use the keys that it has"):
         return replace(changed, headline=headline)
     if not key.startswith("val_") or any(it.startswith("val_") for it in keys):
-        return Finding(headline, ["Only the `metrics` given to `compile` are recorded."])
+        return Finding(headline, ["Only the `metrics` given to `compile` are recorded."], probed=True)
     fits = uses.code.calls_anywhere("fit")
     if fits and "validation_" in fits[-1].text:
         return None  # it had validation data, which gave no batch
-    return Finding(headline, ["`fit` had no `validation_data` or `validation_split`."])
+    return Finding(headline, ["`fit` had no `validation_data` or `validation_split`."], probed=True)
 
 
 def _nearest_identifier(uses: Uses, name: str) -> Finding | None:
@@ -107,7 +153,7 @@ def _nearest_identifier(uses: Uses, name: str) -> Finding | None:
         if uses.code.value(site) == name:
             near = nearest(name, known_identifiers(family))
             said = f"The nearest that exist: {names(near)}." if near else f"`keras.{family}` has nothing like it."
-            return Finding(evidence=[said], set_in=uses.code.origin(site).location)
+            return Finding(evidence=[said], set_in=uses.code.origin(site).location, probed=True)
     return None
 
 
@@ -138,7 +184,11 @@ def _split_of_a_pipeline(scene: Scene) -> Finding | None:
     headline = f"`validation_split` works only on arrays, and `{call.text_of('x')}` is a pipeline"
     reshuffles = any(it.parameters.get("reshuffle_each_iteration", it.kind == "shuffle") for it in stages(call.x))
     if reshuffles or not data.name or int(call.x.cardinality()) < 2:
-        return Finding(headline, ["Split it before `shuffle`, or each epoch would validate on what others trained on."])
+        return Finding(
+            headline,
+            ["Split it before `shuffle`, or each epoch would validate on what others trained on."],
+            probed=True,
+        )
     kept = code.new_name("train_batches")
     changes = [
         call.site.precede(f"{kept} = int(len({data.text}) * (1 - {share.text}))"),
@@ -146,7 +196,7 @@ def _split_of_a_pipeline(scene: Scene) -> Finding | None:
         call.site.set_argument("validation_data", f"{data.text}.skip({kept})"),
         *call.site.remove_arguments("validation_split"),
     ]
-    return Finding(headline, fixes=[code.fix("Hold out the last batches", changes)], set_in=share.location)
+    return Finding(headline, fixes=[code.fix("Hold out the last batches", changes)], set_in=share.location, probed=True)
 
 
 def _copy_of(optimizer: str) -> str:
@@ -164,22 +214,49 @@ CAUSE = Cause(
         "A tensor is not an array: use `tf.reshape` and `tf.cast`, or take `.numpy()` first.",
     ],
     signs=[
-        *complaint_signs("slip", LIKELY, _says),
-        Sign("KeyError: {key}", LIKELY, "The training history has no key `{key}`", _is_a_history_key),
+        *complaint_signs("slip", LIKELY, _says, _advises),
+        Sign(
+            "KeyError: {key}", LIKELY, "The training history has no key `{key}`", _is_a_history_key, advice=_for_a_key
+        ),
         Sign("KeyError: {key}", HUNCH),
-        Sign("History object is not subscriptable", STRONG, "The numbers are in `history.history`, not in `history`"),
-        Sign("{kind}Dataset object is not subscriptable", LIKELY, "A dataset has no index: use `take`", _is_a_pipeline),
+        Sign(
+            "History object is not subscriptable",
+            STRONG,
+            "The numbers are in `history.history`, not in `history`",
+            advice='Write `history.history["loss"]`.',
+        ),
+        Sign(
+            "{kind}Dataset object is not subscriptable",
+            LIKELY,
+            "A dataset has no index: use `take`",
+            _is_a_pipeline,
+            advice="Use `next(iter(dataset))` for the first batch, or `dataset.skip(i).take(1)`.",
+        ),
         Sign(
             "numpy.{kind} object has no attribute numpy",
             LIKELY,
             "This is already NumPy, so it needs no `.numpy()`",
             generic=True,
+            advice="Remove `.numpy()`.",
         ),
-        Sign(f"Could not interpret {_KINDS} {{function |}}identifier: {{value}}", LIKELY, _no_such_name),
+        Sign(
+            f"Could not interpret {_KINDS} {{function |}}identifier: {{value}}",
+            LIKELY,
+            _no_such_name,
+            advice=_for_an_identifier,
+        ),
         Sign(f"Unknown {_KINDS}{{ function|}}{{:|}} {{value}}", LIKELY, _NO_SUCH_NAME, generic=True),
         Sign("str object is not callable", HUNCH),
         Sign("not supported between instances of NoneType", HUNCH),
-        Sign("No such layer: {value}", STRONG, "The model has no layer called `{value}`"),
+        Sign(
+            "No such layer: {value}",
+            STRONG,
+            "The model has no layer called `{value}`",
+            advice=(
+                "Use a name from `[layer.name for layer in model.layers]`. A nested model's layers need `get_layer` "
+                "on that model."
+            ),
+        ),
         Sign(
             "{callee}() missing {number:int} required",
             LIKELY,
@@ -191,6 +268,7 @@ CAUSE = Cause(
             LIKELY,
             "`{callee}` is given `{argument}` twice",
             _raised_by_tensorflow,
+            advice="Pass `{argument}` once: an argument without a keyword has already taken its place.",
         ),
         Sign(
             "{callee}() takes {from |at least |at most |exactly |}{number:int}",
@@ -198,19 +276,41 @@ CAUSE = Cause(
             "`{callee}` is given the wrong number of arguments",
             _raised_by_tensorflow,
         ),
-        Sign("TypeError: too many positional arguments", LIKELY, "A layer takes its inputs as one list", generic=True),
-        Sign("class_weight must be a dict", STRONG, _WEIGHTS),
-        Sign("Expected class_weight to be a dict with keys", STRONG, "`class_weight` needs the keys 0, 1, 2 and so on"),
+        Sign(
+            "TypeError: too many positional arguments",
+            LIKELY,
+            "A layer takes its inputs as one list",
+            generic=True,
+            advice="Pass the inputs as one list, as in `layer([a, b])`.",
+        ),
+        Sign("class_weight must be a dict", STRONG, _WEIGHTS, advice=_AS_A_DICT),
+        Sign(
+            "Expected class_weight to be a dict with keys",
+            STRONG,
+            "`class_weight` needs the keys 0, 1, 2 and so on",
+            advice=_AS_A_DICT,
+        ),
         Sign("The truth value of an array", HUNCH),
-        Sign("object has no attribute {get|keys|items}", LIKELY, _WEIGHTS, _has_class_weights),
+        Sign("object has no attribute {get|keys|items}", LIKELY, _WEIGHTS, _has_class_weights, advice=_AS_A_DICT),
         Sign(
             "able to automatically determine whether that metric should be",
             STRONG,
             "The callback needs `mode='max'` or `'min'`",
+            advice='Pass `mode="max"` to the callback for a score, or `mode="min"` for a loss or an error.',
         ),
-        Sign("can only be called for the variables it was originally built", STRONG, _OLD_OPTIMIZER),
-        Sign("The optimizer cannot recognize variable", STRONG, _OLD_OPTIMIZER),
-        Sign("Expected trainable {argument |}to be a boolean", LIKELY, "`Sequential` takes its layers as one list"),
+        Sign(
+            "can only be called for the variables it was originally built",
+            STRONG,
+            _OLD_OPTIMIZER,
+            advice=_NEW_OPTIMIZER,
+        ),
+        Sign("The optimizer cannot recognize variable", STRONG, _OLD_OPTIMIZER, advice=_NEW_OPTIMIZER),
+        Sign(
+            "Expected trainable {argument |}to be a boolean",
+            LIKELY,
+            "`Sequential` takes its layers as one list",
+            advice="Put the layers in one list: `keras.Sequential([a, b])`.",
+        ),
         Sign(
             "Invalid value for argument {argument}",
             POSSIBLE,
@@ -225,7 +325,7 @@ CAUSE = Cause(
             "module object is not callable", POSSIBLE, "A module is called in place of a class in it", _calls_a_module
         ),
         *REFUSALS,
-        Sign("Unknown variable: <…This optimizer", STRONG - 1, _OLD_OPTIMIZER),
+        Sign("Unknown variable: <…This optimizer", STRONG - 1, _OLD_OPTIMIZER, advice=_NEW_OPTIMIZER),
     ],
     examine=_examine,
 )

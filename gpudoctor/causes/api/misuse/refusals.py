@@ -51,7 +51,11 @@ REFUSALS = [
         "`{holder}` has no `{name}`",
         generic=True,
     ),
-    *(Sign(it, LIKELY, says, _is_not_pytorchs) for says, wordings in WORDINGS.items() for it in wordings),
+    *(
+        Sign(wording, LIKELY, says, _is_not_pytorchs, advice=advice)
+        for (says, advice), wordings in WORDINGS.items()
+        for wording in wordings
+    ),
     *(
         Sign(it, LAST_RESORT, "An argument is not of a kind that this call takes", _is_tensorflows_check)
         for it in _CHECKS

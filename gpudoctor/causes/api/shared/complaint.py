@@ -101,7 +101,9 @@ def is_complaint(match: Match) -> bool:
     return "module" in match or "name" in match
 
 
-def complaint_signs(era: Era, weight: int, says: Callable[[Complaint], str]) -> list[Sign]:
+def complaint_signs(
+    era: Era, weight: int, says: Callable[[Complaint], str], advises: Callable[[Complaint], str]
+) -> list[Sign]:
     """Signs for the complaints of one era. Where the text cannot show that the object is ours, examining it may."""
 
     def of_era(match: Match) -> bool:
@@ -110,7 +112,13 @@ def complaint_signs(era: Era, weight: int, says: Callable[[Complaint], str]) -> 
     def stated(match: Match) -> bool:
         return complaint_of(match).era == era and _is_ours(match)
 
-    signs = [Sign(it, weight, lambda match: says(complaint_of(match)), stated) for it in _TEMPLATES]
+    def headline(match: Match) -> str:
+        return says(complaint_of(match))
+
+    def advice(match: Match) -> str:
+        return advises(complaint_of(match))
+
+    signs = [Sign(template, weight, headline, stated, advice=advice) for template in _TEMPLATES]
     return signs + [Sign(it, HUNCH, when=of_era) for it in _TEMPLATES]
 
 

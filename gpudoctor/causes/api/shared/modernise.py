@@ -127,5 +127,6 @@ def _nearest_names(uses: Uses) -> Finding | None:
             evidence=[said],
             fixes=[uses.code.investigate(f"List what `{subject}` offers", show.format(subject)) if listed else None],
             set_in=site.location,
+            probed=True,
         )
     return None

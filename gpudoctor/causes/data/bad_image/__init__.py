@@ -16,6 +16,11 @@ _MOST_SHOWN = 5
 _NO_IMAGE = "A file is in no format that TensorFlow decodes, whatever its extension says"
 _DAMAGED = "An image is damaged or cut short"
 _BAD_WAV = "A WAV file has a header that TensorFlow cannot read"
+_ANY_FORMAT = "Decode with `tf.io.decode_image(contents, channels=3, expand_animations=False)`."
+_TO_PCM = (
+    "Convert the files to 16-bit PCM: `ffmpeg -i IN.wav -c:a pcm_s16le OUT.wav`.",
+    "Find them with `%gpudoctor scan FOLDER`.",
+)
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -36,7 +41,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         return None
     report = scan_files(paths, "audio" if is_sound else "image", decoder=decoder, budget=scene.budget)
     if report.complete and not report.bad:
-        return Finding(evidence=[f"No fault was found in the {count(len(paths), 'file')} read."], confirmed=False)
+        return Finding(evidence=[f"No fault was found in the {count(len(paths), 'file')} read."], settles=False)
     faults = [f"`{file.path}` {file.damage[0].problem}" for file in report.bad[: _MOST_SHOWN + 1]]
     totals = f"{len(report.bad)} of {count(len(report.files), 'file')} cannot be decoded."
     progress = f"Time ran out with {count(report.unchecked, 'file')} still to check." if report.unchecked else ""
@@ -47,7 +52,9 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
             use_decode_image(scene, report, decoder) or MediaFix(scene, paths, report, decoder).build(),
             scan_cell(scene.code, paths) if progress or len(report.bad) > len(faults) else None,
         ],
-        confirmed=bool(faults),
+        settles=bool(faults),
+        probed=True,
+        remedies=["Replace these files, or leave them out together with their labels."] if faults else [],
     )
 
 
@@ -68,7 +75,7 @@ def _search_records(scene: Scene, decoder: Decoder) -> Finding | None:
         consequences=[f"drops {lost}, and logs each"],
     )
     progress = "" if complete else "Time ran out before the last record."
-    return Finding(faults[0], [*(f"{fault}." for fault in faults[1:_MOST_SHOWN]), progress], [fix])
+    return Finding(faults[0], [*(f"{fault}." for fault in faults[1:_MOST_SHOWN]), progress], [fix], probed=True)
 
 
 def _is_about_sound(match: Match) -> bool:
@@ -96,9 +103,24 @@ _SIGNS = [
     Sign("PNG size too large for int", PROOF, "A PNG is too large to decode"),
     Sign("Total possible pixel bytes must be less", PROOF, "A BMP is too large to decode"),
     Sign("Failed to decode {WebP|JXL|JPEG XL}", PROOF, _DAMAGED),
-    Sign("Trying to decode {kind} format using", PROOF, "A {kind} image is given to the decoder of another format"),
-    Sign("DecodeAndCropJpeg operation can run on JPEG only", PROOF, "An image that is no JPEG is decoded as one"),
-    Sign("frames, but animated gifs can only be decoded by", PROOF, "An animated GIF is decoded as a still image"),
+    Sign(
+        "Trying to decode {kind} format using",
+        PROOF,
+        "A {kind} image is given to the decoder of another format",
+        advice=_ANY_FORMAT,
+    ),
+    Sign(
+        "DecodeAndCropJpeg operation can run on JPEG only",
+        PROOF,
+        "An image that is no JPEG is decoded as one",
+        advice=_ANY_FORMAT,
+    ),
+    Sign(
+        "frames, but animated gifs can only be decoded by",
+        PROOF,
+        "An animated GIF is decoded as a still image",
+        advice=_ANY_FORMAT,
+    ),
     Sign("Number of channels inherent in the image must be", PROOF, "A BMP has a depth that TensorFlow cannot read"),
     Sign("Number of channels must be 1, 3 or 4, was", STRONG, "A BMP has a depth that TensorFlow cannot read"),
     Sign("Input size should match (header_size + row_size", PROOF, "A BMP's size does not match its header"),
@@ -117,8 +139,18 @@ _SIGNS = [
     Sign("{broken data stream|unrecognized data stream contents} when reading image", STRONG, _DAMAGED, generic=True),
     Sign("broken PNG file", STRONG, _DAMAGED, generic=True),
     Sign("Truncated File Read", STRONG, _DAMAGED, generic=True),
-    Sign("Can only read 16-bit WAV files, but received {bits:int}", PROOF, "A WAV file has {bits}-bit samples, not 16"),
-    Sign("Bad audio format for WAV", PROOF, "A WAV file holds float or compressed samples, not 16-bit PCM"),
+    Sign(
+        "Can only read 16-bit WAV files, but received {bits:int}",
+        PROOF,
+        "A WAV file has {bits}-bit samples, not 16",
+        advice=_TO_PCM,
+    ),
+    Sign(
+        "Bad audio format for WAV",
+        PROOF,
+        "A WAV file holds float or compressed samples, not 16-bit PCM",
+        advice=_TO_PCM,
+    ),
     Sign("Bad {format chunk size|number of channels} for WAV", PROOF, _BAD_WAV),
     Sign("Bad bytes per {sample|second} in WAV header", PROOF, _BAD_WAV),
     Sign("{No data chunk|More than one data chunk} found in WAV", PROOF, _BAD_WAV),
@@ -129,7 +161,12 @@ _SIGNS = [
     Sign("Premature end of JPEG data", LIKELY, "A JPEG is cut short"),
     Sign("{Unknown image file format|Expected image (JPEG, PNG, or GIF)}", STRONG, _NO_IMAGE, generic=True),
     Sign("UnidentifiedImageError", STRONG, "A file is no image that Pillow can open", generic=True),
-    Sign("Can only read 16-bit WAV files", STRONG, _BAD_WAV),
+    Sign(
+        "Can only read 16-bit WAV files",
+        STRONG,
+        _BAD_WAV,
+        advice=_TO_PCM,
+    ),
     Sign(
         "InvalidArgumentError: Graph execution error: Detected at node {decode_image/|}Decode{Image|Jpeg|Png}",
         LIKELY - 5,
@@ -150,6 +187,7 @@ CAUSE = Cause(
         "Convert those that are only in another format: to PNG or JPEG, or to 16-bit PCM for sound.",
         "Download damaged ones again, or leave them out together with their labels.",
     ],
+    is_narrow=True,
     signs=_SIGNS,
     examine=_examine,
 )

@@ -34,6 +34,7 @@ def find_unread(scene: Scene) -> Finding | None:
         [f"`{argument.text}` is a path such as `{path}`, and no `tf.io.read_file` reads it."],
         [code.fix("Read each file before decoding it, and run again", changes, grade="exact")],
         set_in=call.location,
+        probed=True,
     )
 
 

@@ -28,6 +28,13 @@ _EMPTY = "Keras got no batch at all: the data is empty, or the number of steps i
 _NO_BATCHES = ("has length 0", "non-empty", "(Empty {logs|batch_outputs})", "at least one structure", "local variable")
 _PAST_THE_END = "An iterator was read past its end"
 _RAN_OUT = "The data ran out before `steps_per_epoch` × `epochs` batches were read"
+FEWER_STEPS = "Leave out `steps_per_epoch` and `validation_steps`, or add `.repeat()` to the data."
+_LOOP = "Loop with `for batch in dataset`, or make a new iterator for each pass."
+_FIND_THE_GAP = (
+    "Make sure that the data has a batch: check its path, any `filter`, `skip` or `take`, and a number of "
+    "steps that rounds down to 0."
+)
+_CHECK_FILES = "Check the paths given to the input queue, and look in the log for the reader's own error."
 
 
 def _is_raised(match: Match) -> bool:
@@ -71,7 +78,7 @@ def _steps(scene: Scene, call: KerasCall) -> Finding | None:
         if steps == 0:
             fix = code.fix("Run at least one step", origin.wrap("max(1, ", ")"))
             evidence = [] if origin.text == "0" else [f"`{origin.text}` rounds down to 0."]
-            return Finding(f"`{argument}` is 0, so no batch is read", evidence, [fix], origin.location)
+            return Finding(f"`{argument}` is 0, so no batch is read", evidence, [fix], origin.location, probed=True)
         epochs = call.arguments.get("epochs", 1) if argument == "steps_per_epoch" else 1
         shortage = shortage_in(dataset, scene.budget, steps * epochs) if is_a(dataset, "DatasetV2") else None
         if shortage and shortage.total != steps and (given := call.site_of(data)):
@@ -86,6 +93,7 @@ def _steps(scene: Scene, call: KerasCall) -> Finding | None:
                 [f"{shortage}."],
                 fixes,
                 origin.location,
+                probed=True,
             )
     return None
 
@@ -114,13 +122,18 @@ def _used_up(scene: Scene, name: str, noun: str) -> Finding:
     ]
     earlier = [it for it in readers if it.status == "done"]
     if binding is None or not earlier:
-        return Finding(f"The {noun} `{name}` has nothing more to give", set_in=binding.location if binding else None)
+        return Finding(
+            f"The {noun} `{name}` has nothing more to give",
+            set_in=binding.location if binding else None,
+            probed=noun == "generator",
+        )
     is_plain = isinstance(binding.node, ast.Assign) and binding.statement.usage.binds == {name}
     anew = Insert(binding.statement.code, location=binding.location) if is_plain else None
     return Finding(
         f"The {noun} `{name}` can be read only once, and cell [{earlier[-1].cell.number}] has used it up",
         fixes=[code.fix(f"Make `{name}` anew and run again", anew, grade="exact")],
         set_in=binding.location,
+        probed=noun == "generator",
     )
 
 
@@ -154,13 +167,21 @@ def _read_past_the_end(scene: Scene) -> Finding | None:
     trains = bool(called & {"GradientTape", *TRAINING_METHODS})
     if trains or (len(loops) > 1 and type(wanted) is int and total and wanted <= total):
         fix = code.fix("Repeat the data and run again", source.wrap("", ".repeat()"))
-        return Finding(headline, [*evidence, "An iterator does not start again by itself."], [fix], made.location)
+        return Finding(
+            headline,
+            [*evidence, "An iterator does not start again by itself."],
+            [fix],
+            made.location,
+            probed=total is not None,
+        )
     if steps and total and type(wanted) is int and wanted > total:
         origin = code.origin(steps)
         is_known = int(dataset.cardinality()) >= 0
         length = code.usable(f"len({source.text})", origin, int(total)) if is_known else str(int(total))
         fix = code.fix("Read each batch once", origin.replace(length), code.rebuild(iterator.text))
-        return Finding(headline, [*evidence, "`repeat()` would count some examples twice."], [fix], origin.location)
+        return Finding(
+            headline, [*evidence, "`repeat()` would count some examples twice."], [fix], origin.location, probed=True
+        )
     return _used_up(scene, iterator.text, "iterator")
 
 
@@ -184,60 +205,94 @@ CAUSE = Cause(
         "To train for a fixed number of steps, add `repeat()` to the training data.",
     ],
     signs=[
-        Sign("{OutOfRangeError|OUT_OF_RANGE|Out of range}: …End of sequence", LIKELY, _PAST_THE_END, when=_is_raised),
-        Sign("End of sequence [{[|Op:}", LIKELY, _PAST_THE_END, when=_is_raised),
-        Sign("Your input ran out of data", LIKELY, _RAN_OUT),
-        Sign("Your dataset iterator ran out of data", LIKELY, _RAN_OUT),
-        Sign("can generate at least steps_per_epoch * epochs batches", LIKELY, _RAN_OUT),
+        Sign(
+            "{OutOfRangeError|OUT_OF_RANGE|Out of range}: …End of sequence",
+            LIKELY,
+            _PAST_THE_END,
+            when=_is_raised,
+            advice=_LOOP,
+        ),
+        Sign("End of sequence [{[|Op:}", LIKELY, _PAST_THE_END, when=_is_raised, advice=_LOOP),
+        Sign("Your input ran out of data", LIKELY, _RAN_OUT, advice=FEWER_STEPS),
+        Sign("Your dataset iterator ran out of data", LIKELY, _RAN_OUT, advice=FEWER_STEPS),
+        Sign("can generate at least steps_per_epoch * epochs batches", LIKELY, _RAN_OUT, advice=FEWER_STEPS),
         Sign(
             "is closed and has insufficient elements (requested {wanted:int}, current size {held:int})",
             LIKELY,
             "The input queue closed with {held} of the {wanted} elements wanted: its reader failed or ran out",
+            advice=_CHECK_FILES,
         ),
-        Sign("is closed and has insufficient elements", LIKELY),
-        Sign("(Empty {logs|batch_outputs})", STRONG, _EMPTY),
-        Sign("Expect x to be a non-empty array or dataset", STRONG, _EMPTY),
-        Sign("Expected input data to be non-empty", STRONG, _EMPTY),
-        Sign("Empty training data", STRONG, _EMPTY),
-        Sign("local variable batch_outputs", STRONG, _EMPTY),
+        Sign("is closed and has insufficient elements", LIKELY, advice=_CHECK_FILES),
+        Sign("(Empty {logs|batch_outputs})", STRONG, _EMPTY, advice=_FIND_THE_GAP),
+        Sign("Expect x to be a non-empty array or dataset", STRONG, _EMPTY, advice=_FIND_THE_GAP),
+        Sign("Expected input data to be non-empty", STRONG, _EMPTY, advice=_FIND_THE_GAP),
+        Sign("Empty training data", STRONG, _EMPTY, advice=_FIND_THE_GAP),
+        Sign("local variable batch_outputs", STRONG, _EMPTY, advice=_FIND_THE_GAP),
         Sign(
             "local variable {logs|outputs|epoch_logs|batch_index|batch_outs|outs} {ref|where}",
             STRONG,
             _EMPTY,
             when=_in_keras,
+            advice=_FIND_THE_GAP,
         ),
-        Sign("ProgbarLogger object has no attribute log_values", STRONG, _EMPTY),
-        Sign("The PyDataset has length 0", STRONG, "The `PyDataset` has no batches"),
-        Sign("but the {Sequence|PyDataset|Dataset} has length 0", STRONG, "The batch generator has no batches"),
+        Sign("ProgbarLogger object has no attribute log_values", STRONG, _EMPTY, advice=_FIND_THE_GAP),
+        Sign("The PyDataset has length 0", STRONG, "The `PyDataset` has no batches", advice=_FIND_THE_GAP),
+        Sign(
+            "but the {Sequence|PyDataset|Dataset} has length 0",
+            STRONG,
+            "The batch generator has no batches",
+            advice=_FIND_THE_GAP,
+        ),
         Sign("Asked to retrieve element {at:int}, but the", LIKELY, "Batch {at} is past the generator's end"),
-        Sign("generator must yield at least one batch", STRONG, "The generator is empty, or it was used up earlier"),
-        Sign("Received an empty {list |}dataset", STRONG),
-        Sign("Dataset was empty", STRONG, "The data set is empty"),
+        Sign(
+            "generator must yield at least one batch",
+            STRONG,
+            "The generator is empty, or it was used up earlier",
+            advice=_FIND_THE_GAP,
+        ),
+        Sign("Received an empty {list |}dataset", STRONG, advice=_FIND_THE_GAP),
+        Sign("Dataset was empty", STRONG, "The data set is empty", advice=_FIND_THE_GAP),
         Sign("Unexpected value for steps_per_epoch. Received value is 0", STRONG, "`steps_per_epoch` is 0"),
         Sign(
             "Training data contains {rows:int} samples, which is not sufficient to split",
             STRONG,
             "{rows} samples are too few to split",
         ),
-        Sign("Must provide at least one structure", LIKELY, _EMPTY),
-        Sign("ValueError: math domain error", LIKELY, _EMPTY, when=_in_a_progress_bar),
-        Sign("OverflowError: cannot convert float infinity to integer", LIKELY, _EMPTY, when=_in_a_progress_bar),
-        Sign("StopIteration", LIKELY, _PAST_THE_END, generic=True),
+        Sign("Must provide at least one structure", LIKELY, _EMPTY, advice=_FIND_THE_GAP),
+        Sign("ValueError: math domain error", LIKELY, _EMPTY, when=_in_a_progress_bar, advice=_FIND_THE_GAP),
+        Sign(
+            "OverflowError: cannot convert float infinity to integer",
+            LIKELY,
+            _EMPTY,
+            when=_in_a_progress_bar,
+            advice=_FIND_THE_GAP,
+        ),
+        Sign("StopIteration", LIKELY, _PAST_THE_END, generic=True, advice=_LOOP),
         Sign("StopIteration", HUNCH),
         Sign(
-            "NoneType object has no attribute items", STRONG, _RAN_OUT, when=lambda it: it.report.has("ran out of data")
+            "NoneType object has no attribute items",
+            STRONG,
+            _RAN_OUT,
+            when=lambda it: it.report.has("ran out of data"),
+            advice=FEWER_STEPS,
         ),
-        Sign("NoneType object has no attribute items", POSSIBLE, _RAN_OUT, when=_in_keras),
-        Sign("buffer_size must be greater than zero", POSSIBLE, "The shuffle buffer is sized from data that is empty"),
+        Sign("NoneType object has no attribute items", POSSIBLE, _RAN_OUT, when=_in_keras, advice=FEWER_STEPS),
+        Sign(
+            "buffer_size must be greater than zero",
+            POSSIBLE,
+            "The shuffle buffer is sized from data that is empty",
+            advice=_FIND_THE_GAP,
+        ),
         Sign("KeyError: val_", HUNCH),
         Sign("IndexError: list index out of range", HUNCH, when=lambda it: it.report.ran_through("data_adapter")),
         Sign("need at least one array to {concatenate|stack}", HUNCH),
-        Sign("OutOfRangeError (see above for traceback): End of sequence", LIKELY, _PAST_THE_END),
-        Sign("We cannot draw that many steps from this dataset", STRONG, _RAN_OUT),
+        Sign("OutOfRangeError (see above for traceback): End of sequence", LIKELY, _PAST_THE_END, advice=_LOOP),
+        Sign("We cannot draw that many steps from this dataset", STRONG, _RAN_OUT, advice=FEWER_STEPS),
         Sign(
             "{Unexpected result of train_function|Unexpected result of predict_function|Received an empty batch}",
             LIKELY,
             _EMPTY,
+            advice=_FIND_THE_GAP,
         ),
         Sign("which is not sufficient to split it into a validation", LIKELY, "There are too few samples to split"),
     ],

@@ -53,12 +53,18 @@ def empty_pipeline(scene: Scene, dataset: Any, shortage: Shortage) -> Finding:
             headline = f"{headline.partition(':')[0]}: {count(rows, 'row')} are too few for windows of {length}"
             return Finding(
                 headline,
-                ["Start this part of the series earlier, or shorten the windows."],
+                remedies=["Start this part of the series earlier, or shorten the windows."],
                 set_in=windows[-1].location,
+                probed=True,
             )
     evidence.append("`repeat()` would not help, as there is nothing to repeat.")
     return Finding(
-        headline, evidence, [fix or _show_input(scene, site, stage.dataset)], site.location if site else None
+        headline,
+        evidence,
+        [fix or _show_input(scene, site, stage.dataset)],
+        site.location if site else None,
+        probed=True,
+        remedies=[] if fix else ["Change the step that leaves nothing, or give it more data."],
     )
 
 
@@ -117,7 +123,14 @@ def empty_array(scene: Scene, site: Site, headline: str) -> Finding | None:
     evidence += [f"`{text}` has {count(length_of(value) or 0, 'row')}." for text, value in list(sources.items())[:1]]
     if made.walk(ast.Compare):
         evidence += [f"`{text}` {_range_of(value)}." for text, value in used[:3]]
-    return Finding(headline, evidence, [_respell(scene, made, [value for _, value in used])], made.location)
+    return Finding(
+        headline,
+        evidence,
+        [_respell(scene, made, [value for _, value in used])],
+        made.location,
+        probed=True,
+        remedies=["Change the condition or the slice that leaves no rows."],
+    )
 
 
 def _respell(scene: Scene, condition: Site | None, arrays: list[Any]) -> Fix | None:

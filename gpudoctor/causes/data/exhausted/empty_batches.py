@@ -38,6 +38,7 @@ def empty_generator(scene: Scene, name: str, batches: Any) -> Finding | None:
         [f"Its `batch_size` is {size}." if type(size) is int else ""],
         fixes=[code.fix("Round the number of batches up and run again", change)],
         set_in=quotient.location,
+        probed=True,
     )
 
 
@@ -47,13 +48,17 @@ def _no_images(scene: Scene, name: str, own: dict[str, Any]) -> Finding:
     call = next(iter(binding.calls("flow_from_directory")), None) if binding else None
     headline = f"`{name}` found no images{f' in `{folder}`' if folder else ''}"
     if own.get("subset") == "validation" and not attribute(own.get("image_data_generator"), "_validation_split"):
-        return Finding(headline, ["It asks for the validation subset, but no `validation_split` is set."])
+        return Finding(headline, ["It asks for the validation subset, but no `validation_split` is set."], probed=True)
     entries = list(os.scandir(folder)) if os.path.isdir(folder) else []
     if not call or not entries or any(it.is_dir() for it in entries):
-        return Finding(headline, confirmed=False)
+        return Finding(headline, settles=False)
     only_predicts = scene.call is not None and scene.call.method == "predict"
     changes = [call.set_argument("classes", '["."]'), call.set_argument("shuffle", "False")] if only_predicts else []
     evidence = "`flow_from_directory` reads a subfolder for each class, and there is none, only files."
     return Finding(
-        headline, [evidence], [code.fix("Read the folder itself, in order", changes, grade="exact")], call.location
+        headline,
+        [evidence],
+        [code.fix("Read the folder itself, in order", changes, grade="exact")],
+        call.location,
+        probed=True,
     )

@@ -15,6 +15,20 @@ if TYPE_CHECKING:
 _MISSING = "The spec asks for `{key}`, which a record does not hold"
 _NOT_ONE = "Input serialized must be a scalar"
 _LENGTH = "`{key}` is stored with another number of values, or another type, than the spec asks for"
+_USE_ITS_KEY = (
+    "Use the keys that the records hold, or give that feature a `default_value`. "
+    "`tf.train.Example.FromString(record)` shows them."
+)
+_USE_ITS_TYPE = (
+    "Give the feature its stored type in the spec (`tf.int64`, `tf.float32` or `tf.string`), and cast after parsing."
+)
+_USE_ITS_LENGTH = (
+    "Give `FixedLenFeature` the stored number of values and type, or use `VarLenFeature` if the number varies."
+)
+_AS_WRITTEN = (
+    "Read the bytes with the dtype that they were written in: `parse_tensor` after `serialize_tensor`, "
+    "and `decode_raw` after `tobytes`."
+)
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -40,19 +54,22 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         return None
     read = f"{'' if contents.complete else 'the first '}{count(contents.records, 'record')}"
     if not contents.features:
-        return Finding(f"The records in `{paths[0]}` are no `tf.train.Example`", [f"None of {read} parses as one."])
+        return Finding(
+            f"The records in `{paths[0]}` are no `tf.train.Example`", [f"None of {read} parses as one."], probed=True
+        )
     held = listing((f"`{key}` {stored}" for key, stored in sorted(contents.features.items())), 20)
     evidence = f"Stored in {read}: {held}."
     faults = faults_of(entries_of(scene.code), contents)
     faults.sort(key=lambda fault: fault.entry.key != match.fields.get("key"))
     show = scene.code.investigate("Show the first record", _show_a_record(scene, paths[0]))
     if not faults:
-        return Finding(evidence=[evidence], fixes=[show], confirmed=False)
+        return Finding(evidence=[evidence], fixes=[show], settles=False)
     return Finding(
         faults[0].sentence,
         [*(f"{fault.sentence}." for fault in faults[1:6]), evidence],
         [spec_fix(scene, faults, contents) or show],
         set_in=faults[0].entry.site.location,
+        probed=True,
     )
 
 
@@ -68,7 +85,7 @@ def _examine_parse_tensor(scene: Scene, match: Match) -> Finding | None:
     cast = call.wrap(f"{tf}.cast(", f", {dtype.text})") if keeps_values and stored != "string" else []
     fix = code.fix("Parse the tensor as it was stored, and run again", dtype.replace(f"{tf}.{stored}"), cast)
     headline = f"A tensor was serialized as {stored}, but `parse_tensor` is asked for {asked}"
-    return Finding(headline, fixes=[fix], set_in=call.location, from_source=True)
+    return Finding(headline, fixes=[fix], set_in=call.location)
 
 
 def _show_a_record(scene: Scene, path: str) -> str:
@@ -95,44 +112,70 @@ CAUSE = Cause(
         "Test records often have no label: give them a spec of their own.",
     ],
     signs=[
-        Sign("Feature: {key} (data type: {dtype}) is required but could not be found", PROOF, _MISSING),
-        Sign("Feature{ list|:} {key} is required but could not be found", PROOF, _MISSING),
-        Sign("is required but could not be found", STRONG),
+        Sign(
+            "Feature: {key} (data type: {dtype}) is required but could not be found",
+            PROOF,
+            _MISSING,
+            advice=_USE_ITS_KEY,
+        ),
+        Sign("Feature{ list|:} {key} is required but could not be found", PROOF, _MISSING, advice=_USE_ITS_KEY),
+        Sign("is required but could not be found", STRONG, advice=_USE_ITS_KEY),
         Sign(
             "Key: {key}. … Data types dont match. Data type: {stored} but expected type: {asked}",
             PROOF,
             "`{key}` is stored as {stored}, but the spec asks for {asked}",
+            advice=_USE_ITS_TYPE,
         ),
         Sign(
             "Key: {key}{.|,} … Data types dont match. Expected type: {asked}",
             PROOF,
             "`{key}` is not stored as {asked}, which the spec asks for",
+            advice=_USE_ITS_TYPE,
         ),
-        Sign("Data types dont match. {Data|Expected} type", STRONG),
-        Sign("Key: {key}. Cant parse serialized Example", PROOF, _LENGTH),
-        Sign("Cant parse serialized Example", STRONG),
+        Sign("Data types dont match. {Data|Expected} type", STRONG, advice=_USE_ITS_TYPE),
+        Sign("Key: {key}. Cant parse serialized Example", PROOF, _LENGTH, advice=_USE_ITS_LENGTH),
+        Sign("Cant parse serialized Example", STRONG, advice=_USE_ITS_LENGTH),
         Sign(
             "Key: {key}{.|,} … values != expected. Values size: {stored:int} but output shape: {asked:shape}",
             PROOF,
             "`{key}` holds {stored} values, but the spec asks for the shape {asked}",
+            advice=_USE_ITS_LENGTH,
         ),
-        Sign("Number of {int64|float|bytes} values {!= expected|is not a multiple of stride}", STRONG),
-        Sign("Unexpected number of elements in feature {key}", STRONG, _LENGTH),
-        Sign("Inconsistent {max |}number of elements for feature {key}", STRONG, _LENGTH),
+        Sign(
+            "Number of {int64|float|bytes} values {!= expected|is not a multiple of stride}",
+            STRONG,
+            advice=_USE_ITS_LENGTH,
+        ),
+        Sign("Unexpected number of elements in feature {key}", STRONG, _LENGTH, advice=_USE_ITS_LENGTH),
+        Sign("Inconsistent {max |}number of elements for feature {key}", STRONG, _LENGTH, advice=_USE_ITS_LENGTH),
         Sign("Could not parse example input", STRONG, "A record is no `tf.train.Example`"),
         Sign("Invalid protocol message input, example id", STRONG, "A record is no `tf.train.SequenceExample`"),
         Sign(
             "Type mismatch between parsed tensor ({stored}) and dtype ({asked})",
             STRONG,
             "A tensor was serialized as {stored}, but `parse_tensor` is asked for {asked}",
+            advice=_AS_WRITTEN,
         ),
         Sign(
-            "Input to DecodeRaw has length", STRONG, "The stored bytes are not of the dtype that `decode_raw` is given"
+            "Input to DecodeRaw has length",
+            STRONG,
+            "The stored bytes are not of the dtype that `decode_raw` is given",
+            advice=_AS_WRITTEN,
         ),
-        Sign("Could not parse serialized as TensorProto", STRONG, "A feature was not written with `serialize_tensor`"),
-        Sign(_NOT_ONE, STRONG, "`parse_single_example` is given a batch: batch after `map`, or use `parse_example`"),
-        Sign("{Type mismatch between parsed tensor|values != expected}", LIKELY),
-        Sign("Feature: … (data type: …) is required", LIKELY),
+        Sign(
+            "Could not parse serialized as TensorProto",
+            STRONG,
+            "A feature was not written with `serialize_tensor`",
+            advice=_AS_WRITTEN,
+        ),
+        Sign(
+            _NOT_ONE,
+            STRONG,
+            "`parse_single_example` is given a batch: batch after `map`, or use `parse_example`",
+            advice="Call `batch` after `map`, or parse with `tf.io.parse_example`.",
+        ),
+        Sign("{Type mismatch between parsed tensor|values != expected}", LIKELY, advice=_USE_ITS_LENGTH),
+        Sign("Feature: … (data type: …) is required", LIKELY, advice=_USE_ITS_KEY),
         Sign(
             "Error parsing message with type tensorflow.{Sequence|}Example",
             STRONG,

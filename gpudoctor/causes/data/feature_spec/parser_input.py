@@ -46,7 +46,7 @@ def examine_batched_records(code: Code) -> Finding | None:
         )
     evidence = [f"`batch` comes before `map`, in cell [{it.statement.cell.number}]." for it in batches[:1]]
     headline = "`parse_single_example` takes one record, but is given a batch of them"
-    return Finding(headline, evidence, [fix], set_in=(batches[0] if batches else parser).location, from_source=True)
+    return Finding(headline, evidence, [fix], set_in=(batches[0] if batches else parser).location)
 
 
 def find_unopened(scene: Scene) -> Finding | None:
@@ -66,7 +66,6 @@ def find_unopened(scene: Scene) -> Finding | None:
         [f"No `TFRecordDataset` opens `{first}`."],
         [code.fix("Open the files and run again", changes, grade="exact")],
         set_in=sources[0].location if sources else None,
-        from_source=True,
     )
 
 

@@ -32,7 +32,13 @@ def find_checkpoint(code: Code, path: str) -> Finding | None:
     newest, is_template = saved[-1], bool(_FIELD.search(path))
     best_only = _keeps_best_only(code, saved)
     if len(saved) > 1 and not best_only and (best_only is None or "best" in path.lower()):
-        return Finding(headline, [*evidence, "Nothing says which of them is meant."], set_in=given.location)
+        return Finding(
+            headline,
+            [*evidence, "Nothing says which of them is meant."],
+            set_in=given.location,
+            probed=True,
+            remedies=["Load one of the saved files by its full name."],
+        )
     changes = [] if is_template else respellings(code, path, newest, [])[:1]  # a template must stay one, for saving
     which = (
         "the newest, and so the best under `save_best_only`" if best_only else "the newest, which may not be the best"
@@ -42,7 +48,7 @@ def find_checkpoint(code: Code, path: str) -> Finding | None:
         changes[0].change if changes else given.replace(literal(newest)),
         consequences=[f"takes {which}"] * (len(saved) > 1),
     )
-    return Finding(headline, evidence, [fix], set_in=(changes[0].site if changes else given).location)
+    return Finding(headline, evidence, [fix], set_in=(changes[0].site if changes else given).location, probed=True)
 
 
 def find_latest(code: Code) -> Finding | None:
@@ -72,7 +78,11 @@ def find_latest(code: Code) -> Finding | None:
         else None
     )
     return Finding(
-        f"`latest_checkpoint` finds no checkpoint in `{folder}`, so it gives `None`", [evidence], [fix], latest.location
+        f"`latest_checkpoint` finds no checkpoint in `{folder}`, so it gives `None`",
+        [evidence],
+        [fix],
+        latest.location,
+        probed=True,
     )
 
 

@@ -71,5 +71,5 @@ def find_packed(code: Code, path: str) -> Finding | None:
         said = [f"unpacks it into the new folder `{folder}`"]
         fix = code.fix("Unpack the archive and run again", Insert(unpack, first=True), *listed, consequences=said)
         headline = f"`{path}` does not exist, because `{folder}.zip` is not unpacked"
-        return Finding(headline, fixes=[fix] if os.access(parent, os.W_OK) else [])
+        return Finding(headline, fixes=[fix] if os.access(parent, os.W_OK) else [], probed=True)
     return None

@@ -58,7 +58,7 @@ def find_missing(scene: Scene) -> Finding | None:
     if folder and not os.path.isdir(folder) and (scene.code.failing_call(*_WRITERS) or _keras_writes(scene)):
         make = Insert(f"{scene.code.spell('os')}.makedirs({literal(folder)}, exist_ok=True)")
         fix = scene.code.fix("Make the folder and run again", make, grade="exact")
-        return Finding(f"The folder `{folder}` does not exist, so `{path}` cannot be written", fixes=[fix])
+        return Finding(f"The folder `{folder}` does not exist, so `{path}` cannot be written", fixes=[fix], probed=True)
     return find_checkpoint(scene.code, path) or _missing(scene, path)
 
 
@@ -108,7 +108,9 @@ def _missing(scene: Scene, path: str) -> Finding:
     ]
     mount = path.partition("/My")[0]
     if re.search(r"drive/My ?Drive", path) and not os.path.isdir(mount) and (not near or "google.colab" in sys.modules):
-        return Finding(f"{headline}: Google Drive is not mounted at `{mount}`", evidence, [_mount(scene, mount)])
+        return Finding(
+            f"{headline}: Google Drive is not mounted at `{mount}`", evidence, [_mount(scene, mount)], probed=True
+        )
     changes = respellings(scene.code, path, near[0], missing[:20]) if len(slips) == 1 else []
     finds_all = all(
         exists(it) or any(exists(change.applied_to(it)) for change in changes) for it in missing[:_MOST_LISTED]
@@ -131,6 +133,7 @@ def _missing(scene: Scene, path: str) -> Finding:
         + evidence,
         [fix or _search(scene, path)],
         set_in=changes[0].site.location if changes else None,
+        probed=True,
     )
 
 
@@ -149,6 +152,7 @@ def _unexpanded(scene: Scene, pattern: str) -> Finding:
                 grade="exact",
             )
         ],
+        probed=True,
     )
 
 
@@ -156,18 +160,18 @@ def _wrong_folder(scene: Scene, path: str) -> Finding:
     evidence = [_contents(path)]
     if scene.report.has("Is a directory"):
         fix = read_its_records(scene.code, path) or _only_files(scene, path)
-        return Finding(f"`{path}` is a folder, but is read as a file", evidence, [fix])
+        return Finding(f"`{path}` is a folder, but is read as a file", evidence, [fix], probed=True)
     inner = [os.path.join(path, name[:-1]) for name in entries(path) if name.endswith("/")]
     if scene.report.has("SavedModel file does not exist"):
         models = [it for it in inner if os.path.exists(os.path.join(it, "saved_model.pb"))]
         changes = respellings(scene.code, path, models[0], []) if len(models) == 1 else []
         fix = scene.code.fix("Correct the path and run again", [change.change for change in changes])
-        return Finding(f"`{path}` holds no `saved_model.pb`", evidence, [fix])
+        return Finding(f"`{path}` holds no `saved_model.pb`", evidence, [fix], probed=True)
     if not inner and entries(path):
         advice = "Give the folder above it, or pass `labels=None` for unlabelled files."
         headline = f"`{path}` has no folder for each class, which Keras needs to infer labels"
-        return Finding(headline, [*evidence, advice], [read_without_labels(scene.code)])
-    return Finding(f"`{path}` holds no file that Keras can use", evidence)
+        return Finding(headline, [*evidence, advice], [read_without_labels(scene.code)], probed=True)
+    return Finding(f"`{path}` holds no file that Keras can use", evidence, probed=True)
 
 
 def _only_files(scene: Scene, folder: str) -> Fix | None:

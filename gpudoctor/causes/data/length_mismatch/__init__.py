@@ -18,6 +18,7 @@ CAUSE = Cause(
         "Check each `reshape(-1, …)`: wrong sizes change the number of samples. Pass one array, not a list of samples.",
         "Do not cut the longer array to fit: the rows would no longer belong together.",
     ],
+    is_narrow=True,
     signs=[
         Sign("x sizes: {x:int} y sizes: {y:int}", PROOF, _SAYS, lambda match: match["x"] != match["y"]),
         Sign("Data cardinality is ambiguous"),

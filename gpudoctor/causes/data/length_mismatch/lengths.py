@@ -77,6 +77,7 @@ def examine_lengths(scene: Scene, match: Match) -> Finding | None:
         [f"Their shapes are {x.shape} and {y.shape}.", note],
         [fix or shapes_upstream(scene.code, "Show the arrays that they come from", x.site, y.site)],
         set_in=site.location,
+        probed=True,
     )
 
 
@@ -110,6 +111,7 @@ def _list_of_samples(scene: Scene) -> Finding | None:
         f"`{call.text_of('x')}` is a list of {len(call.x)} arrays of {shapes.pop()}, read as that many inputs",
         fixes=[scene.code.fix("Stack the samples into one array", *changes, grade="exact")],
         set_in=scene.code.origin(site).location,
+        probed=True,
     )
 
 

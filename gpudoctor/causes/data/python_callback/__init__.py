@@ -48,6 +48,13 @@ _ABOUT_A_FILE = (
 _INNER_ERROR = re.compile(
     r"\b(?:[A-Z]\w{0,40}Error|error|Exception): (?!Graph execution|\w{0,40}Error|\{\{)[^\n]{1,300}"
 )
+_TUPLES = "Give tuples, not lists, nested like the model's data: `inputs, labels`, or `(a, b), labels`."
+_DECLARE = "Make `output_signature` match the dtypes and shapes of `next(generator())`."
+_TOUT = 'Make `Tout` list the dtypes that the function returns, or convert its results, as with `.astype("float32")`.'
+_BY_HAND = (
+    "Mend that error in your own function. Calling it outside TensorFlow, as in `next(generator())`, "
+    "gives its traceback."
+)
 
 
 def _inner_error(report: Report) -> str:
@@ -118,7 +125,6 @@ def _not_callable(scene: Scene) -> Finding | None:
         f"`from_generator` is given `{shorten(given.text, 60)}`, but it needs a function that starts the data anew",
         fixes=[scene.code.fix("Pass a function and run again", given.replace(f"lambda: {anew.text}"), grade="exact")],
         set_in=given.location,
-        from_source=True,
     )
 
 
@@ -175,46 +181,63 @@ CAUSE = Cause(
             _SHAPES,
             PROOF,
             "The generator yields shape {given}, but {declared} is declared",
+            advice=(
+                "Yield elements of shape {declared}, or declare {given} in `output_signature`, with `None` for a size "
+                "that varies."
+            ),
         ),
         Sign(
             "generator yielded an element that did not match the expected structure",
             PROOF,
             "What the generator yields is not nested like its `output_signature`",
+            advice=_TUPLES,
         ),
         Sign(
             "could not be converted to the expected type. The expected type was {declared}, but",
             PROOF,
             "The generator yields something that cannot become `{declared}`",
+            advice=_DECLARE,
         ),
-        Sign("generator yielded an element", STRONG, "What the generator yields is not what is declared"),
+        Sign(
+            "generator yielded an element", STRONG, "What the generator yields is not what is declared", advice=_DECLARE
+        ),
         Sign(
             "output_signature must contain objects that are subclass of tf.TypeSpec but found <class list>",
             STRONG,
             _LISTS,
+            advice=_TUPLES,
         ),
         Sign("output_signature must contain objects that are subclass of", STRONG),
-        Sign("generator must be {a Python |}callable", STRONG, "`from_generator` needs the function, not its result"),
-        Sign("__getitem__() must return a tuple", STRONG, _NO_TUPLE),
-        Sign("the generator must return a tuple", STRONG, _NO_TUPLE),
-        Sign("Output of generator should be a tuple", STRONG, _NO_TUPLE),
-        Sign("Data is expected to be in format x, (x,), (x, y)", POSSIBLE, _NO_TUPLE),
+        Sign(
+            "generator must be {a Python |}callable",
+            STRONG,
+            "`from_generator` needs the function, not its result",
+            advice="Pass the function itself, or `lambda: generator(arguments)`.",
+        ),
+        Sign("__getitem__() must return a tuple", STRONG, _NO_TUPLE, advice=_TUPLES),
+        Sign("the generator must return a tuple", STRONG, _NO_TUPLE, advice=_TUPLES),
+        Sign("Output of generator should be a tuple", STRONG, _NO_TUPLE, advice=_TUPLES),
+        Sign("Data is expected to be in format x, (x,), (x, y)", POSSIBLE, _NO_TUPLE, advice=_TUPLES),
         Sign(
             _RETURNED,
             PROOF,
             "The Python function returns `{given}`, but `Tout` declares `{declared}`",
+            advice=_TOUT,
         ),
         Sign(
             "returns {given:int} values, but expects to see {declared:int} values",
             PROOF,
             "The Python function returns {given} values, but `Tout` declares {declared}",
+            advice=_TOUT,
         ),
-        Sign("{node |Node: |node=|[[}{Eager|}PyFunc", LIKELY, _says_raised, when=_is_raised_there),
-        Sign("[Op:{Eager|}PyFunc", LIKELY, _says_raised, when=_is_raised_there),
+        Sign("{node |Node: |node=|[[}{Eager|}PyFunc", LIKELY, _says_raised, when=_is_raised_there, advice=_BY_HAND),
+        Sign("[Op:{Eager|}PyFunc", LIKELY, _says_raised, when=_is_raised_there, advice=_BY_HAND),
         Sign(
             "{|}Error:",
             LIKELY,
             _says_raised,
             when=lambda it: "generator_py_func" in it.report.text or it.report.ran_through("ops/script_ops"),
+            advice=_BY_HAND,
         ),
         Sign(
             "{|}Error:",
@@ -228,14 +251,21 @@ CAUSE = Cause(
             PROOF,
             "The Python function returns `{given}`, but `Tout` declares `{declared}`",
             when=_is_the_result,
+            advice=_TOUT,
         ),
         Sign("callback pyfunc_{number:int} is not found", LIKELY, "The Python function behind a `py_function` is gone"),
         Sign(
             "{The yielded element was|where an element of shape}",
             LIKELY,
             "What the generator yields is not what is declared",
+            advice=_DECLARE,
         ),
-        Sign("-th value returned by pyfunc", LIKELY + 5, "The Python function does not return what `Tout` declares"),
+        Sign(
+            "-th value returned by pyfunc",
+            LIKELY + 5,
+            "The Python function does not return what `Tout` declares",
+            advice=_TOUT,
+        ),
         Sign(
             "the corresponding arrays in each batch must have the same rank",
             STRONG,
@@ -247,6 +277,7 @@ CAUSE = Cause(
             LIKELY - 5,
             _says_raised,
             when=_is_raised_there,
+            advice=_BY_HAND,
         ),
         Sign("Failed to run py callback pyfunc", LIKELY),
     ],

@@ -35,7 +35,7 @@ def wrong_shape(scene: Scene, callbacks: list[Callback], given: Shape, declared:
             scene, callback, specs, wrong, given
         )
         headline = f"`{callback.name}` yields shape {given}, but its `{keyword}` declares {declared}"
-        return Finding(headline, fixes=[fix], set_in=code.origin(site).location, from_source=True)
+        return Finding(headline, fixes=[fix], set_in=code.origin(site).location)
     return None
 
 
@@ -171,7 +171,7 @@ def wrong_dtype(scene: Scene, callback: Callback, position: int | None, given: s
         parts = [it[index] for it in results if len(it) == len(declarations) for index in wrong]
         fix = code.fix(f"Return `{declared}` and run again", [it for part in parts for it in part.wrap(before, after)])
     headline = f"`{callback.name}` returns `{given}`, but `Tout` declares `{declared}`"
-    return Finding(headline, fixes=[fix], set_in=types.location if types else None, from_source=True)
+    return Finding(headline, fixes=[fix], set_in=types.location if types else None)
 
 
 def _leaves(site: Site) -> list[Site]:

@@ -33,7 +33,9 @@ def find_arrays(scene: Scene, paths: list[str]) -> Finding | None:
         return None
     call, key, held, _ = found[0]
     fix = code.fix(_TITLE, [it.replace(text) for it, _, _, text in found])
-    return Finding(f"`{key}` holds {held}, but `{call.callee}` needs an image file", fixes=[fix], set_in=call.location)
+    return Finding(
+        f"`{key}` holds {held}, but `{call.callee}` needs an image file", fixes=[fix], set_in=call.location, probed=True
+    )
 
 
 def examine_raw_bytes(code: Code, paths: list[str]) -> Finding | None:
@@ -54,7 +56,7 @@ def examine_raw_bytes(code: Code, paths: list[str]) -> Finding | None:
         fix = code.fix(_TITLE, call.replace(text if dtype == asked else f"{tf}.cast({text}, {tf}.{asked})"))
         taken = asked if call.callee == "decode_raw" else "a serialized tensor"
         headline = f"`{key}` holds {held}, but `{call.callee}` reads it as {taken}"
-        return Finding(headline, fixes=[fix], set_in=call.location)
+        return Finding(headline, fixes=[fix], set_in=call.location, probed=True)
     return None
 
 

@@ -44,7 +44,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if not report.bad:
         intact = "Every file is intact now, so one may have been read while it was still being written."
         fixes = [_salvage(scene, report), full_scan] if progress else []
-        return Finding(evidence=[progress or intact], fixes=fixes, confirmed=False)
+        return Finding(evidence=[progress or intact], fixes=fixes, settles=False)
     first, *others = report.bad
     if finding := _still_being_written(scene, report):
         return finding
@@ -52,7 +52,13 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     totals = f"{len(report.bad)} of {count(len(report.files), 'file')} damaged; {count(readable, 'record')} readable."
     fixes = [_skip_the_ends(scene, report), _salvage(scene, report)] if readable or progress else []
     evidence = [*(f"{_fault(file)}." for file in others[:_MOST_SHOWN]), totals, progress]
-    return Finding(_fault(first), evidence, [*fixes, full_scan])
+    return Finding(
+        _fault(first),
+        evidence,
+        [*fixes, full_scan],
+        probed=True,
+        remedies=["Download or write the damaged files again, and keep any that is no TFRecord out of the pattern."],
+    )
 
 
 def _still_being_written(scene: Scene, report: Report) -> Finding | None:
@@ -66,7 +72,7 @@ def _still_being_written(scene: Scene, report: Report) -> Finding | None:
         if path := next((cut.get(os.path.abspath(it)) for it in paths if type(it) is str), None):
             fix = code.fix(f"Close `{name}` and run again", Insert(f"{name}.close()"), grade="exact")
             headline = f"`{path}` is cut short because `{name}` is still open, with the last records in its buffer"
-            return Finding(headline, fixes=[fix], set_in=made.location)
+            return Finding(headline, fixes=[fix], set_in=made.location, probed=True)
     return None
 
 
@@ -144,6 +150,7 @@ CAUSE = Cause(
         "To go on without the damaged records, read `gpudoctor.scan.salvage(files)`. `ignore_errors()` drops the rest "
         "of each damaged file, and after `batch()` it drops good records too.",
     ],
+    is_narrow=True,
     signs=[
         Sign("corrupted record at {offset:int}", STRONG, _corrupted, when=lambda match: match.number("offset")),
         Sign("corrupted record at {offset:int}", LIKELY, _corrupted),

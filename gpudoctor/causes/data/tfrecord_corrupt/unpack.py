@@ -61,7 +61,9 @@ def search_archives(scene: Scene, paths: list[str]) -> Finding | None:
     ):
         evidence.append("These belong to several splits. Unpack it, and read the files of one.")
     fix = _unpack(scene.code, archives) if len(evidence) == 1 else None
-    return Finding(f"`{paths[0]}` is a {first.kind} archive, which `TFRecordDataset` does not unpack", evidence, [fix])
+    return Finding(
+        f"`{paths[0]}` is a {first.kind} archive, which `TFRecordDataset` does not unpack", evidence, [fix], probed=True
+    )
 
 
 def _unpack(code: Code, archives: dict[str, Archive]) -> Fix | None:

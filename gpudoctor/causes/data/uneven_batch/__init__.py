@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _CHANNELS = {1, 2, 3, 4}
+_PAD = "Use `padded_batch` in place of `batch`, or cut the sequences to one length."
+_ONE_SHAPE = "Bring the elements to one shape before `batch`: resize images, and use `padded_batch` for sequences."
 
 
 def _says(match: Match) -> str:
@@ -43,6 +45,19 @@ def _says(match: Match) -> str:
     if len(first) == 4 and first[1:] == other[1:]:
         return f"{both}: if these are batches already, the data was batched twice"
     return f"{both}: the sequences differ in length" if first[1:] == other[1:] else both
+
+
+def _advises(match: Match) -> str:
+    first, other = match.shape("first"), match.shape("other")
+    if len(first) != len(other):
+        return "Give every element the same number of axes before `batch`. For images, decode with `channels=3`."
+    if len(first) == 3 and {first[2], other[2]} <= _CHANNELS and first[:2] == other[:2]:
+        return "Decode every image with `channels=3`."
+    if len(first) == 4 and first[1:] == other[1:]:
+        return "Remove the second `batch`: loaders such as `image_dataset_from_directory` have batched already."
+    if len(first) >= 3:
+        return "Bring every element to one size before `batch`, as with `tf.image.resize(image, (height, width))`."
+    return _PAD if first[1:] == other[1:] else _ONE_SHAPE
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -67,11 +82,17 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     shapes = sorted({*census.shapes, *reported})
     if len({len(it) for it in shapes}) > 1 or len({it[1:] for it in shapes}) > 1:
         headline = f"The elements that {name} batches differ in shape: {listing(shapes, 4)}"
-        return Finding(headline, [_extent(census)], [_list_shapes(scene, batching)], _place(sites))
+        return Finding(
+            headline, [_extent(census)], [_list_shapes(scene, batching)], _place(sites), probed=bool(census.shapes)
+        )
     headline = f"The sequences in {name} have {shapes[0][0]} to {shapes[-1][0]} steps, and `batch` does not pad"
     fix = pad(scene, batching, sites, shapes[-1][0] or 0, len(first)) if sites else None
     return Finding(
-        headline, [_extent(census), _odd_clips(scene, batching)], [fix or _list_shapes(scene, batching)], _place(sites)
+        headline,
+        [_extent(census), _odd_clips(scene, batching)],
+        [fix or _list_shapes(scene, batching)],
+        _place(sites),
+        probed=bool(census.shapes),
     )
 
 
@@ -107,6 +128,7 @@ def _short_groups(
             [f"Its second `batch` tries to stack batches of {sizes[1]} and {sizes[0]} examples."],
             [code.fix("Batch only once and run again", removals, grade="exact")],
             _place(sites),
+            probed=True,
         )
     change = site.set_argument("drop_remainder", "True", 3 if inner.kind == "window" else 1) if site else None
     return Finding(
@@ -114,6 +136,7 @@ def _short_groups(
         ["It has no `drop_remainder=True`."],
         [code.fix("Keep only whole sequences", change, consequences=["drops the incomplete sequences at the end"])],
         site.location if site else None,
+        probed=True,
     )
 
 
@@ -154,6 +177,7 @@ def _images(scene: Scene, batching: Batching, sites: list[Site], name: str, repo
         [*evidence, "" if census.complete else _extent(census)],
         [fix or _list_shapes(scene, batching)],
         _place(decoders if uneven_depth else sites),
+        probed=bool(census.shapes),
     )
 
 
@@ -181,7 +205,7 @@ def _padded_too_short(scene: Scene) -> Finding | None:
             fix = _list_shapes(scene, batching)
         steps = f"up to {longest}" if longest > limit else "more"
         headline = f"`padded_batch` pads to {limit} steps and never cuts, but some sequences have {steps}"
-        return Finding(headline, [_extent(census)], [fix], _place(origins))
+        return Finding(headline, [_extent(census)], [fix], _place(origins), probed=longest > limit)
     return None
 
 
@@ -228,15 +252,42 @@ CAUSE = Cause(
         "If the data set is batched already, as those from `image_dataset_from_directory` are, do not batch it again.",
     ],
     signs=[
-        Sign("First element had shape {first:shape} and element {at:int} had shape {other:shape}", STRONG, _says),
-        Sign("Cannot batch tensors with different shapes", STRONG),
-        Sign("Shapes are: [tensor]: {other:shape}, [batch]: {first:shape}", STRONG, _says),
-        Sign("Cannot add tensor to the batch", STRONG),
+        Sign(
+            "First element had shape {first:shape} and element {at:int} had shape {other:shape}",
+            STRONG,
+            _says,
+            advice=_advises,
+        ),
+        Sign(
+            "Cannot batch tensors with different shapes",
+            STRONG,
+            advice=_ONE_SHAPE,
+        ),
+        Sign("Shapes are: [tensor]: {other:shape}, [batch]: {first:shape}", STRONG, _says, advice=_advises),
+        Sign(
+            "Cannot add tensor to the batch",
+            STRONG,
+            advice=_ONE_SHAPE,
+        ),
         Sign("All elements in a batch must have the same rank", STRONG, "The elements of one batch differ in rank"),
-        Sign("Attempted to pad to a smaller size than the input", PROOF, "An element is longer than `padded_shapes`"),
-        Sign("Shape mismatch in tuple component {at:int}. Expected {first:shape}, got {other:shape}", LIKELY, _says),
+        Sign(
+            "Attempted to pad to a smaller size than the input",
+            PROOF,
+            "An element is longer than `padded_shapes`",
+            advice="Use `None` for that size in `padded_shapes`, or cut the sequences first.",
+        ),
+        Sign(
+            "Shape mismatch in tuple component {at:int}. Expected {first:shape}, got {other:shape}",
+            LIKELY,
+            _says,
+            advice=_advises,
+        ),
         Sign("Your generator provides tensors with variable input dimensions", POSSIBLE),
-        Sign("{First element had shape|number of elements does not match. Shapes are}", LIKELY),
+        Sign(
+            "{First element had shape|number of elements does not match. Shapes are}",
+            LIKELY,
+            advice=_ONE_SHAPE,
+        ),
         Sign(
             "DecodeRaw requires input strings to all be the same size",
             STRONG,

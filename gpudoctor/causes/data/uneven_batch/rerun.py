@@ -29,6 +29,7 @@ def find_rerun(scene: Scene) -> Finding | None:
         [f"Each run adds its steps to what `{name}` holds already. A new name for the result avoids that."],
         [code.fix("Apply each step only once, and run again", left_out, grade="exact")],
         site_of(statement).location,
+        probed=True,
     )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.device.no_kernel.layout import channels_first_calls, transposed
-from gpudoctor.causes.device.shared.placement import asked_device_exists, device_in, place_softly
+from gpudoctor.causes.device.shared.placement import CONNECT_TO_A_TPU, asked_device_exists, device_in, place_softly
 from gpudoctor.core.diagnosis import Evidence
 from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import names
@@ -28,6 +28,11 @@ _WIDER = {
     "uint32": "int64",
 }
 _CHANNELS_FIRST = "On the CPU this op takes only channels-last data (NHWC), but it was given channels-first (NCHW)"
+_CHANNELS_LAST = 'Use `data_format="channels_last"` with the data transposed to match, or run on a GPU.'
+_UNPIN = (
+    "Take the op out of its `tf.device` block, or call `tf.config.set_soft_device_placement(True)`. A "
+    "session takes `allow_soft_placement=True`."
+)
 
 
 def _dtype(report: Report) -> str:
@@ -48,6 +53,22 @@ def _says(match: Match) -> str:
     return f"{op} has no kernel for {named + ' on ' if named else ''}{device}"
 
 
+def _advises(match: Match) -> str:
+    report = match.report
+    if report.has("data_format={NCHW|NCDHW}"):
+        return _CHANNELS_LAST
+    if report.has("Op CudnnRNN"):
+        return "Run `gpudoctor check` to see why no GPU is used, or use the plain `LSTM` and `GRU` layers."
+    if "TPU" in (report.op or ""):
+        return (
+            f"Run this on a TPU runtime that TensorFlow is connected to, or drop the TPU strategy. {CONNECT_TO_A_TPU}"
+        )
+    if "device" in match and not report.has("No registered"):
+        return _UNPIN
+    wider = _WIDER.get(_dtype(report))
+    return f'Cast the input of the op with `tf.cast(x, "{wider}")`.' if wider else ""
+
+
 def _is_not_compiled(match: Match) -> bool:
     return "JIT" not in match["device"]
 
@@ -58,12 +79,10 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         if calls := channels_first_calls(code):
             return _wrong_layout(scene, calls)
     elif report.has("Op CudnnRNN"):
-        return Finding(evidence=[_why_the_cpu(scene)], confirmed=False, from_source=True)
+        return Finding(evidence=[_why_the_cpu(scene)], settles=False)
     if "device" in match and (pinned := calls_to_come(code, "device")):
         fix = place_softly(code, "Let this op run where it has a kernel", ["the op runs on the CPU"])
-        return Finding(
-            evidence=[f"`{pinned[-1].text}` pins it there."], fixes=[fix], set_in=pinned[-1].location, from_source=True
-        )
+        return Finding(evidence=[f"`{pinned[-1].text}` pins it there."], fixes=[fix], set_in=pinned[-1].location)
     return _wrong_dtype(scene)
 
 
@@ -76,7 +95,6 @@ def _wrong_layout(scene: Scene, calls: list[tuple[Site, Site]]) -> Finding:
         [_why_the_cpu(scene)],
         [code.fix("Transpose to channels-last and back", *changes, grade="exact") if all(changes) else None],
         set_in=code.origin(layout).location,
-        from_source=True,
     )
 
 
@@ -122,23 +140,28 @@ CAUSE = Cause(
         "Cast the op's input to `float32`. Replace `CuDNNLSTM` and `CuDNNGRU` with `LSTM` and `GRU`.",
     ],
     signs=[
-        Sign("no supported kernel for {device} devices is available", STRONG, _says),
-        Sign("No OpKernel was registered to support Op", STRONG, _says),
-        Sign("No registered {op} OpKernel for {device} devices", STRONG, _says, _is_not_compiled),
-        Sign("Could not find {valid |}device for node", STRONG, _says),
+        Sign("no supported kernel for {device} devices is available", STRONG, _says, advice=_advises),
+        Sign("No OpKernel was registered to support Op", STRONG, _says, advice=_advises),
+        Sign("No registered {op} OpKernel for {device} devices", STRONG, _says, _is_not_compiled, advice=_advises),
+        Sign("Could not find {valid |}device for node", STRONG, _says, advice=_advises),
         Sign(
-            "Could not satisfy device specification {device} enable_soft_placement", STRONG, _says, asked_device_exists
+            "Could not satisfy device specification {device} enable_soft_placement",
+            STRONG,
+            _says,
+            asked_device_exists,
+            advice=_advises,
         ),
         Sign(
             "colocated with a group of nodes that required incompatible device",
             STRONG,
             "An op must share a device with a variable, and has no kernel for that device",
+            advice=_UNPIN,
         ),
-        Sign("Cannot assign a device {for operation|to node}", POSSIBLE),
-        Sign("only support{s|} {the |}{NHWC|NDHWC}", STRONG, _CHANNELS_FIRST),
-        Sign("is only supported for NHWC", STRONG, _CHANNELS_FIRST),
-        Sign("Only NHWC data_format supported", STRONG, _CHANNELS_FIRST),
-        Sign("does not support NCHW", STRONG, _CHANNELS_FIRST),
+        Sign("Cannot assign a device {for operation|to node}", POSSIBLE, advice=_UNPIN),
+        Sign("only support{s|} {the |}{NHWC|NDHWC}", STRONG, _CHANNELS_FIRST, advice=_CHANNELS_LAST),
+        Sign("is only supported for NHWC", STRONG, _CHANNELS_FIRST, advice=_CHANNELS_LAST),
+        Sign("Only NHWC data_format supported", STRONG, _CHANNELS_FIRST, advice=_CHANNELS_LAST),
+        Sign("does not support NCHW", STRONG, _CHANNELS_FIRST, advice=_CHANNELS_LAST),
         Sign("conv implementation does not support grouped convolutions", POSSIBLE),
         Sign("Gradients for grouped convolutions are not supported on CPU", STRONG),
         Sign("{CPU|libxsmm and customized CPU} implementations do not yet support dilation rates", STRONG),
@@ -146,18 +169,28 @@ CAUSE = Cause(
             "currently only supports dilated rates of 1", STRONG, "The CPU has no kernel for this dilated convolution"
         ),
         Sign(
-            "Op type not registered {op} in binary", LIKELY, "This build has no `{op}`: import the package that adds it"
+            "Op type not registered {op} in binary",
+            LIKELY,
+            "This build has no `{op}`: import the package that adds it",
+            advice="Import the package that adds it, such as `tensorflow_text`, or use the TensorFlow that saved it.",
         ),
         Sign(
             "{Cannot colocate nodes|Cannot merge devices with incompatible}",
             POSSIBLE,
             "Ops that must share a device cannot",
+            advice=_UNPIN,
         ),
-        Sign("Cannot use GPU {for|when} …2^31", STRONG, "The GPU's kernel for this op cannot take a tensor this large"),
+        Sign(
+            "Cannot use GPU {for|when} …2^31",
+            STRONG,
+            "The GPU's kernel for this op cannot take a tensor this large",
+            advice="Use a smaller batch, so that no tensor has 2^31 values.",
+        ),
         Sign(
             "{non-DMA-copy attempted of tensor type|No unary variant device copy function found}",
             LIKELY,
             "Strings or a dataset are placed on the GPU, which cannot hold them",
+            advice=_UNPIN,
         ),
         Sign("Fusion is not implemented: [{ops:text}]", LIKELY, "This device has no fused kernel for `{ops}`"),
     ],

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.install.conflict import advice
 from gpudoctor.causes.install.conflict.mismatch_signs import MISMATCHES, OTHER_KERAS, names_tensorflow, package_of
 
 if TYPE_CHECKING:
@@ -69,12 +70,13 @@ _NUMPY_2 = _saying(
 )
 _NEW_NUMPY = _saying(
     "This NumPy is too new for this TensorFlow",
-    "Install the NumPy that was current for your TensorFlow release, or upgrade TensorFlow, and restart the kernel.",
+    'Pin NumPy and restart: `pip install "numpy<2"` up to TensorFlow 2.17, `"numpy<1.24"` up to 2.11, and '
+    '`"numpy<1.20"` up to 2.5. Or upgrade TensorFlow.',
 )
 _STALE_PROTOS = _saying(
     "A `_pb2.py` file was generated for an older protobuf than the one installed",
+    'Run `pip install "protobuf<3.21"` and restart, or upgrade the package that holds the file.',
     "If the file is yours, generate it again with a current `protoc`.",
-    'If it is TensorFlow\'s, upgrade TensorFlow, or `pip install "protobuf<3.21"`.',
     "Or set `PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python` before the first import, which is slower.",
 )
 _OLD_PROTOBUF = _saying(
@@ -107,11 +109,22 @@ CAUSE = Cause(
         "Or start from a new environment. On Colab and Kaggle, reset the runtime.",
     ],
     signs=[
+        Sign(
+            "dlopen(…libmetal_plugin",
+            PROOF,
+            "`tensorflow-metal` does not suit this TensorFlow or this macOS",
+            advice=advice.for_package,
+        ),
         Sign("compiled using NumPy 1.x cannot be run in NumPy", PROOF, _NUMPY_2, _may_be_tensorflows),
         Sign("_ARRAY_API not found", STRONG, _NUMPY_2, _may_be_tensorflows),
         Sign("module compiled against ABI version", PROOF, _NUMPY_2, _may_be_tensorflows),
         Sign("module compiled against API version", PROOF, _OLD_NUMPY, _may_be_tensorflows),
-        Sign("numpy.{core|_core}.{part} failed to import", STRONG - 5, when=_may_be_tensorflows),
+        Sign(
+            "numpy.{core|_core}.{part} failed to import",
+            STRONG - 5,
+            when=_may_be_tensorflows,
+            advice=advice.MATCHING_NUMPY,
+        ),
         Sign("numpy.{kind} size changed, may indicate binary", STRONG, _NEW_NUMPY, names_tensorflow),
         Sign("was removed in the NumPy 2.0 release", PROOF, _NEW_NUMPY, _raised_by_a_library),
         Sign(
@@ -134,19 +147,24 @@ CAUSE = Cause(
             PROOF,
             "The generated code needs protobuf {generated}, but {runtime} is installed",
             names_tensorflow,
+            advice=advice.for_protobuf,
         ),
         Sign(
             "cannot import name {builder|runtime_version} from google.protobuf", PROOF, _OLD_PROTOBUF, names_tensorflow
         ),
         Sign("has no attribute _internal_create_key", PROOF, _OLD_PROTOBUF, names_tensorflow),
         Sign("unexpected keyword argument serialized_options", PROOF, _OLD_PROTOBUF, names_tensorflow),
-        Sign("of the Protocol Buffer runtime library", STRONG, when=names_tensorflow),
-        Sign("build proto file into descriptor pool", STRONG, when=names_tensorflow),
+        Sign("of the Protocol Buffer runtime library", STRONG, when=names_tensorflow, advice=advice.TOGETHER),
+        Sign("build proto file into descriptor pool", STRONG, when=names_tensorflow, advice=advice.TOGETHER),
         Sign(
             "object has no attribute GetPrototype",
             LIKELY,
             "This protobuf is too new for the code that calls `GetPrototype`",
             lambda match: match.passage is match.report.passages[-1] and _may_be_tensorflows(match),
+            advice=(
+                'Run `pip install "protobuf<6"` and restart: protobuf 6 removed it. TensorFlow 2.22 needs protobuf 6, '
+                "so there upgrade the package that calls it."
+            ),
         ),
         Sign("DLL load failed", STRONG - 5, _NO_DLL, names_tensorflow),
         Sign("Could not find the DLL(s)", PROOF, _NO_DLL),
@@ -157,21 +175,46 @@ CAUSE = Cause(
             PROOF,
             "TensorFlow needs `{symbols}_{needed}`, which is newer than this system's or environment's library",
             names_tensorflow,
+            advice=(
+                "For `GLIBCXX` or `CXXABI`, run `conda install -c conda-forge libstdcxx-ng`. `GLIBC` needs a newer "
+                "system or a container."
+            ),
         ),
-        Sign("Failed to load the native TensorFlow runtime", LIKELY),
-        Sign("{undefined symbol|Symbol not found}: {_|}_Z", PROOF, _says_undefined, names_tensorflow),
-        Sign("libtensorflow_framework.{ending}: cannot open shared", STRONG, _says_undefined),
+        Sign("Failed to load the native TensorFlow runtime", LIKELY, advice=advice.for_package),
+        Sign(
+            "{undefined symbol|Symbol not found}: {_|}_Z",
+            PROOF,
+            _says_undefined,
+            names_tensorflow,
+            advice=advice.for_package,
+        ),
+        Sign(
+            "libtensorflow_framework.{ending}: cannot open shared", STRONG, _says_undefined, advice=advice.for_package
+        ),
         Sign("{but is an incompatible|but wrong} architecture", STRONG, _NO_AVX, names_tensorflow),
-        Sign("Another metric with the same name already exists", PROOF, OTHER_KERAS),
-        Sign("cannot import name dtensor from tensorflow", PROOF, OTHER_KERAS),
-        Sign("__internal__ has no attribute {register_|dispatch|tracking}", STRONG, OTHER_KERAS, _raised_by_a_library),
+        Sign("Another metric with the same name already exists", PROOF, OTHER_KERAS, advice=advice.MATCHING_KERAS),
+        Sign("cannot import name dtensor from tensorflow", PROOF, OTHER_KERAS, advice=advice.MATCHING_KERAS),
+        Sign(
+            "__internal__ has no attribute {register_|dispatch|tracking}",
+            STRONG,
+            OTHER_KERAS,
+            _raised_by_a_library,
+            advice=advice.MATCHING_KERAS,
+        ),
         Sign(
             "This version of TensorFlow {addon} requires TensorFlow",
             PROOF,
             "TensorFlow {addon} needs another TensorFlow",
+            advice=(
+                "Install the TensorFlow release that the message asks for, or the add-on's release for your TensorFlow."
+            ),
         ),
         Sign(
-            "JAX requires ml_dtypes version", PROOF, "JAX and TensorFlow need different `ml_dtypes`", names_tensorflow
+            "JAX requires ml_dtypes version",
+            PROOF,
+            "JAX and TensorFlow need different `ml_dtypes`",
+            names_tensorflow,
+            advice=advice.ML_DTYPES,
         ),
         Sign(
             "str object has no attribute decode",
@@ -195,15 +238,17 @@ CAUSE = Cause(
             "partially initialized module tensorflow",
             LIKELY,
             "A file named `tensorflow.py`, or a failed first import, hides TensorFlow",
+            advice="Rename any `tensorflow.py` of your own, and restart the kernel.",
         ),
-        Sign("{kind}Error:", STRONG + 5, _says_importing, _addon_being_imported),
-        Sign("{kind}Error:", LIKELY, _says_importing, _being_imported),
+        Sign("{kind}Error:", STRONG + 5, _says_importing, _addon_being_imported, advice=advice.for_package),
+        Sign("{kind}Error:", LIKELY, _says_importing, _being_imported, advice=advice.for_package),
         *MISMATCHES,
         Sign(
             "{system_error: mutex lock failed: Invalid argument|RAW: Lock blocking}",
             LIKELY,
             "On macOS, TensorFlow 2.20 and another package, often PyArrow, each load their own protobuf",
             names_tensorflow,
+            advice='Import TensorFlow before PyArrow and pandas, or run `pip install "tensorflow<2.20"`.',
         ),
         Sign(
             "illegal hardware instruction",
@@ -217,6 +262,7 @@ CAUSE = Cause(
             LIKELY,
             "`{package}` {version} needs `{wanted}`, but {installed} is installed",
             at_startup=True,
+            advice=advice.for_requirement,
         ),
     ],
     examine=_examine,

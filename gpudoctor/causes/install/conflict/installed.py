@@ -73,7 +73,9 @@ def _no_legacy_keras(said: str, build: Build) -> Finding | None:
     if not wanted or "keras" not in said.lower() or installed_version("tf_keras"):
         return None
     fix = remedies.install("Install Keras 2", f"tf_keras=={dotted(version(build.version)[:2])}.*")
-    return Finding("`TF_USE_LEGACY_KERAS` asks for Keras 2, but its package `tf_keras` is not installed", fixes=[fix])
+    return Finding(
+        "`TF_USE_LEGACY_KERAS` asks for Keras 2, but its package `tf_keras` is not installed", fixes=[fix], probed=True
+    )
 
 
 def _addon_out_of_step(scene: Scene, build: Build) -> Finding | None:
@@ -82,7 +84,9 @@ def _addon_out_of_step(scene: Scene, build: Build) -> Finding | None:
         found = installed_version(addon)
         if release and found and version(found)[:2] != release and scene.report.ran_through(f"/{addon}/"):
             fix = remedies.install(f"Install the `{addon}` of {build.name}", f"{addon}=={dotted(release)}.*")
-            return Finding(f"`{addon}` {found} is installed, but {build.name} needs {dotted(release)}", fixes=[fix])
+            return Finding(
+                f"`{addon}` {found} is installed, but {build.name} needs {dotted(release)}", fixes=[fix], probed=True
+            )
     return None
 
 
@@ -93,10 +97,10 @@ def _newer_numpy(match: Match, build: Build) -> Finding | None:
         return None
     fix = remedies.install("Go back to the NumPy before this one", f"numpy<{dotted(version(found)[:2])}")
     return Finding(
-        f"NumPy {found} is too new for {build.name}, which fails as it is imported", fixes=[fix], confirmed=False
+        f"NumPy {found} is too new for {build.name}, which fails as it is imported", fixes=[fix], settles=False
     )
 
 
 def _versions(build: Build, suspects: list[str]) -> Finding:
     versions = [build.name, *(f"{title} {installed_version(title) or 'none'}" for title in suspects)]
-    return Finding(evidence=[f"Installed: {', '.join(versions)}."], confirmed=False)
+    return Finding(evidence=[f"Installed: {', '.join(versions)}."], settles=False)

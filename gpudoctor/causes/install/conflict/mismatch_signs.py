@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Match, Sign
+from gpudoctor.causes.install.conflict import advice
 from gpudoctor.causes.shared.outdated import is_tf1, public_name
 from gpudoctor.parse.frames import Frame
 
@@ -78,29 +79,46 @@ def _is_our_binary(match: Match) -> bool:
 
 
 _WONT_LOAD = "A native library of TensorFlow or of an add-on does not suit this system or this TensorFlow"
-_TWICE = "Two copies of TensorFlow or of a plug-in are loaded: uninstall all, install one, and restart"
+_TWICE = "Two copies of TensorFlow or of a plug-in are loaded"
 OTHER_KERAS = "The installed Keras does not belong to this TensorFlow release"
 
 MISMATCHES = [
-    *(Sign(it, STRONG + 5, _says_asker, _a_package_imports_it) for it in _MISSING),
-    *(Sign(it, LIKELY - 5, _says_asker, _is_internal) for it in _MISSING),
+    *(Sign(it, STRONG + 5, _says_asker, _a_package_imports_it, advice=advice.for_package) for it in _MISSING),
+    *(Sign(it, LIKELY - 5, _says_asker, _is_internal, advice=advice.for_package) for it in _MISSING),
     *(
-        Sign(it, STRONG + 1, "The installed TensorFlow is incomplete, hidden or very old", _is_essential)
+        Sign(
+            it,
+            STRONG + 1,
+            "The installed TensorFlow is incomplete, hidden or very old",
+            _is_essential,
+            advice=advice.REINSTALL,
+        )
         for it in _MISSING
     ),
-    Sign("ImportError: cannot import name", LIKELY + 5, when=_imports_from_tensorflow),
+    Sign("ImportError: cannot import name", LIKELY + 5, when=_imports_from_tensorflow, advice=advice.for_package),
     Sign(
         "No module named {module}",
         STRONG,
         "`{module}` is not installed for the Python that runs this code",
         lambda match: match["module"] in ("keras", "tf_keras", "tensorflow_core", "tensorflow_estimator"),
+        advice=advice.for_absent_module,
     ),
-    Sign("initialization of _pywrap_{part} raised unreported", STRONG - 10, _WONT_LOAD),
-    Sign("Unable to convert function return value to a Python type! The signature", LIKELY, generic=True),
-    Sign("module gast has no attribute", STRONG, "This `gast` is too new for TensorFlow's AutoGraph"),
-    Sign("No module named {_|}pywrap_tensorflow", STRONG, _WONT_LOAD),
+    Sign("initialization of _pywrap_{part} raised unreported", STRONG - 10, _WONT_LOAD, advice=advice.for_package),
+    Sign(
+        "Unable to convert function return value to a Python type! The signature",
+        LIKELY,
+        generic=True,
+        advice=advice.MATCHING_NUMPY,
+    ),
+    Sign(
+        "module gast has no attribute",
+        STRONG,
+        "This `gast` is too new for TensorFlow's AutoGraph",
+        advice="Run `pip install gast==0.2.2`, and restart.",
+    ),
+    Sign("No module named {_|}pywrap_tensorflow", STRONG, _WONT_LOAD, advice=advice.for_package),
     *(
-        Sign(it, STRONG, _WONT_LOAD, _is_our_binary)
+        Sign(it, STRONG, _WONT_LOAD, _is_our_binary, advice=advice.for_package)
         for it in (
             "{Library not loaded|Symbol not found|undefined symbol|image not found}",
             "{invalid ELF header|wrong ELF class|not a mach-o file|not a valid Win32 application}",
@@ -108,44 +126,96 @@ MISMATCHES = [
             "NotFoundError: …{.so|.dll|.dylib}{ not found|: cannot open shared object}",
         )
     ),
-    Sign("undefined symbol: {_ZN10tensorflow|_ZTIN10tensorflow|_ZNK10tensorflow|_ZN3tsl}", PROOF - 1, _WONT_LOAD),
-    Sign("platform is already registered with name", STRONG, _TWICE),
-    Sign("Cannot register 2 metrics with the same name", STRONG, _TWICE, at_startup=True),
-    Sign("generic_type: type {kind} is already", STRONG, _TWICE, names_tensorflow),
-    Sign("has already been registered to a Keras tensor", STRONG, _TWICE),
-    Sign("{Keras cannot be imported. Check|Keras requires TensorFlow}", STRONG, OTHER_KERAS),
+    Sign(
+        "undefined symbol: {_ZN10tensorflow|_ZTIN10tensorflow|_ZNK10tensorflow|_ZN3tsl}",
+        PROOF - 1,
+        _WONT_LOAD,
+        advice=advice.for_package,
+    ),
+    Sign("platform is already registered with name", STRONG, _TWICE, advice=advice.REINSTALL),
+    Sign("Cannot register 2 metrics with the same name", STRONG, _TWICE, at_startup=True, advice=advice.REINSTALL),
+    Sign("generic_type: type {kind} is already", STRONG, _TWICE, names_tensorflow, advice=advice.REINSTALL),
+    Sign("has already been registered to a Keras tensor", STRONG, _TWICE, advice=advice.REINSTALL),
+    Sign(
+        "{Keras cannot be imported. Check|Keras requires TensorFlow}", STRONG, OTHER_KERAS, advice=advice.MATCHING_KERAS
+    ),
     Sign(
         "RecursionError",
         STRONG,
         OTHER_KERAS,
         lambda match: match.report.ran_through("tensorflow/python/util/lazy_loader"),
+        advice=advice.MATCHING_KERAS,
     ),
-    Sign("NodeDef mentions attr", LIKELY, "The graph was saved by a newer TensorFlow than the one that is loading it"),
+    Sign(
+        "NodeDef mentions attr",
+        LIKELY,
+        "The graph was saved by a newer TensorFlow than the one that is loading it",
+        advice="Load it with the TensorFlow release that saved it, or a later one.",
+    ),
     Sign("{This version of|This build of} TensorFlow …requires TensorFlow version", STRONG),
-    Sign("import tensorflow from its source directory", LIKELY),
+    Sign("import tensorflow from its source directory", LIKELY, advice="Start Python from another folder."),
     Sign("The TensorFlow library was compiled to use …aren't available", STRONG),
     Sign("built with AVX instructions, which your CPU", STRONG, when=names_tensorflow),
-    Sign("module ml_dtypes has no attribute", STRONG, "`ml_dtypes` is from another release", names_tensorflow),
-    Sign("cannot import name …from {typing_extensions|google.protobuf|ml_dtypes|numpy}", STRONG, generic=True),
-    Sign("module google.protobuf…has no attribute", STRONG, "This protobuf does not suit TensorFlow", names_tensorflow),
-    Sign("unexpected keyword argument {including_default_value_fields|syntax}", STRONG, generic=True),
-    Sign("is compiled against a newer version of numpy", STRONG, when=names_tensorflow),
-    Sign("Unable to avoid copy while creating an array", LIKELY, "This NumPy is too new for the code", generic=True),
+    Sign(
+        "module ml_dtypes has no attribute",
+        STRONG,
+        "`ml_dtypes` is from another release",
+        names_tensorflow,
+        advice=advice.ML_DTYPES,
+    ),
+    Sign(
+        "cannot import name …from {typing_extensions|google.protobuf|ml_dtypes|numpy}",
+        STRONG,
+        generic=True,
+        advice=(
+            "Upgrade the package that lacks the name, in one `pip install --upgrade` command with TensorFlow, and "
+            "restart."
+        ),
+    ),
+    Sign(
+        "module google.protobuf…has no attribute",
+        STRONG,
+        "This protobuf does not suit TensorFlow",
+        names_tensorflow,
+        advice=advice.TOGETHER,
+    ),
+    Sign(
+        "unexpected keyword argument {including_default_value_fields|syntax}",
+        STRONG,
+        generic=True,
+        advice=advice.TOGETHER,
+    ),
+    Sign("is compiled against a newer version of numpy", STRONG, when=names_tensorflow, advice=advice.MATCHING_NUMPY),
+    Sign(
+        "Unable to avoid copy while creating an array",
+        LIKELY,
+        "This NumPy is too new for the code",
+        generic=True,
+        advice='Run `pip install "numpy<2"` and restart, or upgrade the package that raised it.',
+    ),
     Sign(
         "{You must install pydot|You must install graphviz|Failed to import pydot}",
         LIKELY,
         "`plot_model` needs pydot and Graphviz",
+        advice="Run `%pip install pydot`, install Graphviz (`apt install graphviz`), and restart.",
     ),
     Sign(
         "{save_model|load_model|save_weights|load_weights} requires h5py",
         LIKELY,
         "h5py is missing or cannot be imported",
+        advice="Run `%pip install h5py`, and restart.",
     ),
-    Sign("Could not import PIL.Image. The use of", LIKELY, "Keras needs Pillow to read images"),
+    Sign(
+        "Could not import PIL.Image. The use of",
+        LIKELY,
+        "Keras needs Pillow to read images",
+        advice="Run `%pip install pillow`, and restart.",
+    ),
     Sign(
         "{Image transformations require SciPy|name scipy is not defined}",
         LIKELY,
         "Keras needs SciPy for this",
         generic=True,
+        advice="Run `%pip install scipy`, and restart.",
     ),
 ]

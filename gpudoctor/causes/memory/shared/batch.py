@@ -76,7 +76,7 @@ def bytes_per_example(scene: Scene, allocation: Allocation, batch: int) -> int:
     outputs = [output_bytes(layer) for layer in all_layers(*scene.models[:1]) if not children(layer)]
     failed = (allocation.size or 0) // batch
     largest = max([failed, *outputs])
-    reached = max(0, (allocation.in_use or 0) - _fixed_bytes(scene)) // batch + failed
+    reached = max(0, (allocation.in_use or 0) - fixed_bytes(scene)) // batch + failed
     if not scene.is_training:
         return max(3 * largest, 2 * reached)
     # Each output is kept, before and after its activation, until two gradients of it have been made.
@@ -85,10 +85,10 @@ def bytes_per_example(scene: Scene, allocation: Allocation, batch: int) -> int:
 
 def size_that_fits(scene: Scene, allocation: Allocation, limit: int | None, batch: int) -> int | None:
     """A power of two below the batch. None if not even one example fits."""
-    if batch <= 1 or (limit and (allocation.size or 0) // batch + _fixed_bytes(scene) > limit):
+    if batch <= 1 or (limit and (allocation.size or 0) // batch + fixed_bytes(scene) > limit):
         return None
     each = bytes_per_example(scene, allocation, batch)
-    fitting = (limit * _HEADROOM - _fixed_bytes(scene)) / each if limit and each else batch / 4
+    fitting = (limit * _HEADROOM - fixed_bytes(scene)) / each if limit and each else batch / 4
     return int(2 ** math.floor(math.log2(max(1, min(fitting, batch / 2)))))
 
 
@@ -120,7 +120,7 @@ def output_bytes(layer: Any) -> int:
     return 4 * math.prod(it or 1 for it in shape[1:]) if shape else 0
 
 
-def _fixed_bytes(scene: Scene) -> int:
+def fixed_bytes(scene: Scene) -> int:
     """The weights and, in training, their gradients and an optimizer's two slots."""
     return sum(map(size_of, scene.models[:1])) * (4 if scene.is_training else 1)
 

@@ -30,7 +30,7 @@ def held_by_others(gpus: Iterable[Gpu]) -> Finding | None:
         held = sum(process.memory or 0 for process in others)
         if gpu.memory_total and held > gpu.memory_total / 2:
             is_tight = (gpu.memory_used or held) > gpu.memory_total * 2 / 3
-            return replace(_taken(gpu, others, gpu.memory_total), confirmed=is_tight)
+            return replace(_taken(gpu, others, gpu.memory_total), settles=is_tight)
     return None
 
 
@@ -65,7 +65,7 @@ def _taken(gpu: Gpu, others: list[GpuProcess], total: int) -> Finding:
         evidence.append("It is another user's, or runs outside this container, so it cannot be stopped from here.")
     if largest.notebook:
         evidence.append("A notebook keeps its GPU memory until its kernel is shut down, even when its tab is closed.")
-    return Finding(capitalised(holds), [*evidence, reservation(gpu)], [_stop(largest), memory_growth()])
+    return Finding(capitalised(holds), [*evidence, reservation(gpu)], [_stop(largest), memory_growth()], probed=True)
 
 
 def _name(process: GpuProcess) -> str:

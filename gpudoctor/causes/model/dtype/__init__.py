@@ -9,6 +9,11 @@ from gpudoctor.causes.model.dtype.examine import examine_dtypes
 from gpudoctor.scene.dtypes import dtype_name
 
 _DTYPE_NAME = re.compile(r"\b(?:b?float\d*|half|double|u?int\d+|complex\d+)\b")
+_AS_FLOATS = 'Cast the input with `tf.cast(x, "float32")`, or `x.astype("float32")` for an array.'
+_MIXED_CONSTANT = (
+    'Give the Python value the tensor\'s dtype. If it is a fraction, cast the tensor with `tf.cast(x, "float32")`.'
+)
+_ALIKE = "Cast the operands to one dtype with `tf.cast`: integers to floats, and `float64` to `float32`."
 
 
 def _dtype(match: Match, field: str) -> str:
@@ -33,6 +38,32 @@ def _says_refused(match: Match) -> str:
 
 def _says_constant(match: Match) -> str:
     return f"A Python value of another type meets a tensor of `{_dtype(match, 'one')}`"
+
+
+def _cast_to_the_wanted(match: Match) -> str:
+    wanted, given = _dtype(match, "one"), _dtype(match, "other")
+    if "string" in (wanted, given):
+        return ""
+    if "float" in given and "float" not in wanted:  # casting that way would cut off the fractions
+        return _cast_to_match(match)
+    return f'Cast the `{given}` value with `tf.cast(x, "{wanted}")`, or `x.astype("{wanted}")` for an array.'
+
+
+def _cast_to_match(match: Match) -> str:
+    both = [_dtype(match, "one"), _dtype(match, "other")]
+    if "string" in both:
+        return ""
+    if "float32" in both and {"float16", "bfloat16"} & set(both):
+        return "Under mixed precision, cast the other operand to the layer's dtype: `tf.cast(value, x.dtype)`."
+    odd, target = sorted(both, key=lambda dtype: ("float" in dtype, dtype == "float32", dtype == "int64"))
+    return f'Cast the `{odd}` operand with `tf.cast(x, "{target}")`. In a loss, use `tf.cast(y_true, y_pred.dtype)`.'
+
+
+def _cast_the_refused(match: Match) -> str:
+    allowed = match.report.find("allowed values: {first}")
+    if allowed and allowed["first"].startswith("int") and "float" in _dtype(match, "refused"):
+        return 'Make it an integer: divide with `//`, or use `tf.cast(x, "int32")`.'
+    return "" if _dtype(match, "refused") == "string" else _AS_FLOATS
 
 
 def _differ(match: Match) -> bool:
@@ -64,71 +95,131 @@ CAUSE = Cause(
         "Under mixed precision, cast constants to the dtype of the layer's input.",
     ],
     signs=[
-        Sign("Op has type {other} that does not match type {one} of argument", STRONG, _says_mixed),
-        Sign("Op has type {other} that does not match expected type of {one}", STRONG, _says_wanted),
-        Sign("was expected to be a {one} tensor but is a {other} tensor", STRONG, _says_mixed),
-        Sign("x and y must have the same dtype, got {one} != {other}", STRONG, _says_mixed),
-        Sign("Tensor conversion requested dtype {one} for Tensor with dtype {other}", STRONG, _says_wanted),
+        Sign(
+            "Op has type {other} that does not match type {one} of argument", STRONG, _says_mixed, advice=_cast_to_match
+        ),
+        Sign(
+            "Op has type {other} that does not match expected type of {one}",
+            STRONG,
+            _says_wanted,
+            advice=_cast_to_the_wanted,
+        ),
+        Sign("was expected to be a {one} tensor but is a {other} tensor", STRONG, _says_mixed, advice=_cast_to_match),
+        Sign("x and y must have the same dtype, got {one} != {other}", STRONG, _says_mixed, advice=_cast_to_match),
+        Sign(
+            "Tensor conversion requested dtype {one} for Tensor with dtype {other}",
+            STRONG,
+            _says_wanted,
+            advice=_cast_to_the_wanted,
+        ),
         Sign(
             "Incompatible type conversion requested to type {one} for {variable|tf.Variable|tensor} of type {other}",
             STRONG,
             _says_wanted,
+            advice=_cast_to_the_wanted,
         ),
         Sign(
             "Op have types [{types:text}] that {dont all|do not} match",
             STRONG,
             "Tensors of {types} are joined, and must be alike",
+            advice=_ALIKE,
         ),
-        Sign("has DataType {refused} not in list of allowed values", STRONG, _says_refused),
-        Sign("Value for attr {attribute} of {refused} is not in the list of allowed values", STRONG, _says_refused),
-        Sign("DataType {refused} for attr {attribute} not in list of allowed values", STRONG, _says_refused),
-        Sign("to EagerTensor of dtype {one}", STRONG, _says_constant),
+        Sign("has DataType {refused} not in list of allowed values", STRONG, _says_refused, advice=_cast_the_refused),
+        Sign(
+            "Value for attr {attribute} of {refused} is not in the list of allowed values",
+            STRONG,
+            _says_refused,
+            advice=_cast_the_refused,
+        ),
+        Sign(
+            "DataType {refused} for attr {attribute} not in list of allowed values",
+            STRONG,
+            _says_refused,
+            advice=_cast_the_refused,
+        ),
+        Sign("to EagerTensor of dtype {one}", STRONG, _says_constant, advice=_MIXED_CONSTANT),
         Sign(
             "Cannot convert provided value to EagerTensor. Provided value: … Requested dtype: {one}",
             STRONG,
             _says_constant,
+            advice=_MIXED_CONSTANT,
         ),
-        Sign(f"Expected {_ONE} passed to parameter", LIKELY, _says_constant),
-        Sign(f"TypeError: Expected {_ONE}, {{but |}}got … of type {{float|int|bool}}", LIKELY, _says_constant),
+        Sign(f"Expected {_ONE} passed to parameter", LIKELY, _says_constant, advice=_MIXED_CONSTANT),
+        Sign(
+            f"TypeError: Expected {_ONE}, {{but |}}got … of type {{float|int|bool}}",
+            LIKELY,
+            _says_constant,
+            advice=_MIXED_CONSTANT,
+        ),
         Sign(
             "was passed {other} from {node} incompatible with expected {one}",
             LIKELY,
             _says_wanted,
             when=lambda it: not it["one"].endswith(("_ref", "resource")),
+            advice=_cast_to_the_wanted,
         ),
         Sign(
             "Cast {one=float|double|int32|int64} to string is not supported",
             STRONG,
             "The model expects text, and is given numbers",
+            advice="Pass the raw strings: this model turns text into numbers by itself.",
         ),
         Sign("dtype={other}) have different types", LIKELY, "The branches of a condition give different dtypes"),
         Sign(
             "has dtype {one} in the {main|TRUE} branch, but dtype {other} in the",
             STRONG,
             "The branches of an `if` give `{one}` and `{other}`",
+            advice=_cast_to_match,
         ),
         Sign(
             "has dtype {one} before the loop, but dtype {other} after one iteration",
             STRONG,
             "A loop turns a variable from `{one}` into `{other}`",
+            advice=_cast_to_match,
         ),
         Sign(
             "Can not cast TensorSpec(…dtype=tf.{other},…) to TensorSpec(…dtype=tf.{one},",
             STRONG,
             _says_wanted,
             when=_differ,
+            advice=_cast_to_the_wanted,
         ),
-        Sign("Trying to {read|assign} variable with wrong dtype. Expected {one} got {other}", STRONG, _says_wanted),
-        Sign("Data type mismatch at component {at:int}: expected {one} but got {other}", STRONG, _says_wanted),
-        Sign("Type mismatch: actual {other} vs. expect {one}", STRONG, _says_wanted),
-        Sign("Expected tensor with type {one} not {other}", STRONG, _says_wanted),
-        Sign("is incompatible with the layer: expected dtype={one}, found dtype={other}", STRONG, _says_wanted),
-        Sign("Cannot set tensor: Got {value|tensor} of type {other} but expected type {one} for", STRONG, _says_wanted),
+        Sign(
+            "Trying to {read|assign} variable with wrong dtype. Expected {one} got {other}",
+            STRONG,
+            _says_wanted,
+            advice=_cast_to_the_wanted,
+        ),
+        Sign(
+            "Data type mismatch at component {at:int}: expected {one} but got {other}",
+            STRONG,
+            _says_wanted,
+            advice=_cast_to_the_wanted,
+        ),
+        Sign("Type mismatch: actual {other} vs. expect {one}", STRONG, _says_wanted, advice=_cast_to_the_wanted),
+        Sign("Expected tensor with type {one} not {other}", STRONG, _says_wanted, advice=_cast_to_the_wanted),
+        Sign(
+            "is incompatible with the layer: expected dtype={one}, found dtype={other}",
+            STRONG,
+            _says_wanted,
+            advice=_cast_to_the_wanted,
+        ),
+        Sign(
+            "Cannot set tensor: Got {value|tensor} of type {other} but expected type {one} for",
+            STRONG,
+            _says_wanted,
+            advice=_cast_to_the_wanted,
+        ),
         Sign("{dtype|DataType|data type}", POSSIBLE - 5, when=_contrasts_two_dtypes, generic=True),
         Sign("Incompatible dataset elements", POSSIBLE),
         Sign("datasets to concatenate have different types", LIKELY),
-        Sign("Incompatible types: <dtype: {one}> vs. {other}", STRONG, _says_mixed),
-        Sign("Invalid type {refused} for {tensor:text}, expected: [tf.float", LIKELY, _says_refused),
+        Sign("Incompatible types: <dtype: {one}> vs. {other}", STRONG, _says_mixed, advice=_cast_to_match),
+        Sign(
+            "Invalid type {refused} for {tensor:text}, expected: [tf.float",
+            LIKELY,
+            _says_refused,
+            advice=_cast_the_refused,
+        ),
         Sign("Could not find {valid |}device for node", POSSIBLE, "No kernel of this op takes these dtypes"),
         Sign(
             "{incompatible with input_signature|function to call loaded from the SavedModel}"
@@ -136,35 +227,55 @@ CAUSE = Cause(
             STRONG,
             _says_wanted,
             _differ,
+            advice=_cast_to_the_wanted,
         ),
         Sign(
             "{Tensor conversion requested dtype|Tensor conversion dtype mismatch|Incompatible type conversion}",
             LIKELY + 5,
         ),
-        Sign("cannot compute … as input #…was expected to be", LIKELY + 5),
-        Sign("Input … Op has type … that does not match", LIKELY + 5),
-        Sign("{x and y must have the same dtype|Tensors in list passed to|Op must have the same type}", LIKELY),
+        Sign("cannot compute … as input #…was expected to be", LIKELY + 5, advice=_ALIKE),
+        Sign("Input … Op has type … that does not match", LIKELY + 5, advice=_ALIKE),
+        Sign(
+            "{x and y must have the same dtype|Tensors in list passed to|Op must have the same type}",
+            LIKELY,
+            advice=_ALIKE,
+        ),
         Sign("Value passed to parameter … has DataType", LIKELY),
         Sign(
-            "Cannot convert a list containing a tensor of dtype <dtype: {other}> to <dtype: {one}>", STRONG, _says_mixed
+            "Cannot convert a list containing a tensor of dtype <dtype: {other}> to <dtype: {one}>",
+            STRONG,
+            _says_mixed,
+            advice=_cast_to_match,
         ),
-        Sign("Expected tensor … with dtype {one}, but got dtype {other}", STRONG, _says_wanted),
-        Sign("op … with different element types", STRONG),
+        Sign(
+            "Expected tensor … with dtype {one}, but got dtype {other}",
+            STRONG,
+            _says_wanted,
+            advice=_cast_to_the_wanted,
+        ),
+        Sign("op … with different element types", STRONG, advice=_ALIKE),
         Sign("{of on_value|of off_value} does not match dtype", STRONG),
         Sign("Mismatched type between padding value", STRONG, "The padding value has another dtype than the data"),
         Sign(
-            "layer {with non-floating point dtype|can only be built with a floating-point dtype}", STRONG, _FLOATS_ONLY
+            "layer {with non-floating point dtype|can only be built with a floating-point dtype}",
+            STRONG,
+            _FLOATS_ONLY,
+            advice=_AS_FLOATS,
         ),
         Sign(
-            "{RNN cell only supports floating point inputs|Invalid images dtype: expected float}", STRONG, _FLOATS_ONLY
+            "{RNN cell only supports floating point inputs|Invalid images dtype: expected float}",
+            STRONG,
+            _FLOATS_ONLY,
+            advice=_AS_FLOATS,
         ),
-        Sign("{.dtype must|x has to} be a floating point tensor", STRONG, _FLOATS_ONLY),
+        Sign("{.dtype must|x has to} be a floating point tensor", STRONG, _FLOATS_ONLY, advice=_AS_FLOATS),
         Sign(
             "Only integers, slices (:), ellipsis (...), tf.newaxis…got <tf.Tensor…dtype=float",
             LIKELY,
             "A tensor of floats is used as an index",
+            advice='Cast the index with `tf.cast(i, "int32")`, or divide with `//`.',
         ),
-        Sign("Expects arg[…] to be {one} but {other} is provided", STRONG, _says_wanted),
+        Sign("Expects arg[…] to be {one} but {other} is provided", STRONG, _says_wanted, advice=_cast_to_the_wanted),
     ],
     examine=examine_dtypes,
 )

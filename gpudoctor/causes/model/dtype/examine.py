@@ -51,7 +51,7 @@ def examine_dtypes(scene: Scene, match: Match) -> Finding | None:
     conversions = [it.replace(f'{it.operand}.astype("float32")') for it in sources]
     at_source = scene.code.fix("Convert the data to `float32` and run again", conversions)
     if not casts.clashes:
-        return Finding(fixes=[at_source], confirmed=False)
+        return Finding(fixes=[at_source], settles=False)
     clash = casts.clashes[0]
     odd = f"`{shorten(clash.odd.text, 60)}` is `{casts.odd}`"
     if clash.other:
@@ -71,7 +71,13 @@ def examine_dtypes(scene: Scene, match: Match) -> Finding | None:
         f"In `{shorten(clash.operation.text, 120)}`.",
         "NumPy and pandas make `float64` by default." * (casts.odd == "float64"),
     ]
-    return Finding(headline, evidence, fixes, scene.code.origin(clash.odd).location)
+    return Finding(
+        headline,
+        evidence,
+        fixes,
+        scene.code.origin(clash.odd).location,
+        probed=dtype_of_value(casts.dtypes.value(clash.odd)) is not None,
+    )
 
 
 def _mixed(scene: Scene, match: Match) -> Casts | None:

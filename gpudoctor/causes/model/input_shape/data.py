@@ -80,7 +80,7 @@ class Misfit:
         shapes = f"The model expects {self.wanted}, but `{self.column.name}` is {self.given}"
         site = set_in or (self.split.x_site and self.scene.code.origin(self.split.x_site))
         evidence = [f"{shapes}." if headline else "", note]
-        return Finding(headline or shapes, evidence, fixes, set_in=site.location if site else None)
+        return Finding(headline or shapes, evidence, fixes, set_in=site.location if site else None, probed=True)
 
 
 def batching(misfit: Misfit) -> Finding | None:

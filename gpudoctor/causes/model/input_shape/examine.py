@@ -94,6 +94,7 @@ def _other_keys(scene: Scene, split: Split) -> Finding | None:
         [f"The model's inputs are {names(needed)}."],
         [fix],
         set_in=origin.location if origin else None,
+        probed=True,
     )
 
 
@@ -198,6 +199,7 @@ def _other_number(scene: Scene, split: Split, wanted: list[Shape]) -> Finding:
         [f"The model takes {names(inputs)}.", f"It was given {', '.join(str(it.shape) for it in split.inputs[:6])}."],
         [fix],
         set_in=split.x_site.location if split.x_site else None,
+        probed=True,
     )
 
 

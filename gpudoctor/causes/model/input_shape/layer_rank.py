@@ -108,4 +108,6 @@ def _data_lacks_an_axis(scene: Scene, layer: str, shape: Shape, rank: int, split
         transform = Transform("{}[..., None]", "{}[..., None]", takes_tables=False)
         changes = [change for it in misfit.alike for change in transform_inputs(code, it, transform)]
     fix = code.fix(title, changes, rebuilt(scene)) if changes and not has_trained(scene.model) else None
-    return Finding(f"`{split.name}` is {given}, but {layer} needs {rank} axes, counting the batch", [note], [fix])
+    return Finding(
+        f"`{split.name}` is {given}, but {layer} needs {rank} axes, counting the batch", [note], [fix], probed=True
+    )

@@ -61,6 +61,7 @@ def states_passed_on(scene: Scene) -> Finding | None:
                 f"`{name_at(given, 'The input')}` is the output and the states of a layer with `return_state=True`",
                 fixes=[code.fix("Pass on only the output", given.wrap("", "[0]"), grade="exact")],
                 set_in=maker[0].location,
+                probed=True,
             )
     return None
 

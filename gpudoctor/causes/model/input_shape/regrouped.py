@@ -40,6 +40,7 @@ def regrouped(scene: Scene, split: Split, wanted: list[Shape]) -> Finding | None
         [f"The model takes {', '.join(map(str, wanted))} and gives {', '.join(str(it.shape) for it in heads)}."],
         [scene.code.fix("Arrange the data as (inputs, labels)", changes, consequences=said)],
         set_in=scene.code.origin(split.x_site).location,
+        probed=True,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Match, Sign
+from gpudoctor.causes.model.loss_mismatch import advice
 from gpudoctor.causes.model.loss_mismatch.examine import examine_loss
 from gpudoctor.causes.model.shared.shape_signs import NO_SHAPES, TWO_SHAPES, about_weights, in_scoring
 
@@ -20,9 +21,9 @@ def _says(match: Match) -> str:
 
 def _says_sparse(match: Match) -> str:
     labels, output = match.shape("labels"), match.shape("output")
-    flattened = len(labels) == 1 and len(output) == 2 and (labels[0] or 0) == (output[0] or -1) * (output[1] or 1)
-    if flattened or (len(labels) == len(output) and labels[-1:] != (1,)):
-        return f"The labels are one-hot {output if flattened else labels}, but a sparse loss wants class ids"
+    if advice.are_one_hot(labels, output):
+        shape = output if advice.is_flattened(labels, output) else labels
+        return f"The labels are one-hot {shape}, but a sparse loss wants class ids"
     return f"A sparse loss wants one class id for each row of the output {output}, but the labels are {labels}"
 
 
@@ -50,30 +51,56 @@ CAUSE = Cause(
     ],
     signs=[
         Sign(
-            "same first dimension, got logits shape {output:shape} and labels shape {labels:shape}", PROOF, _says_sparse
+            "same first dimension, got logits shape {output:shape} and labels shape {labels:shape}",
+            PROOF,
+            _says_sparse,
+            advice=advice.for_sparse_loss,
         ),
         Sign(
-            "up until the last dimension: target.shape={labels:shape}, output.shape={output:shape}", PROOF, _says_sparse
+            "up until the last dimension: target.shape={labels:shape}, output.shape={output:shape}",
+            PROOF,
+            _says_sparse,
+            advice=advice.for_sparse_loss,
         ),
         Sign(
             "Argument output must have rank (ndim) …target.shape={labels:shape}, output.shape={output:shape}",
             PROOF,
             _says_sparse,
+            advice=advice.for_sparse_loss,
         ),
         Sign(
             "labels.shape must equal logits.shape …labels.shape={labels:shape} and logits.shape={output:shape}",
             PROOF,
             _says_sparse,
+            advice=advice.for_sparse_loss,
         ),
         Sign(
-            "The shape of labels (received {labels:shape}) should equal …(received {output:shape})", PROOF, _says_sparse
+            "The shape of labels (received {labels:shape}) should equal …(received {output:shape})",
+            PROOF,
+            _says_sparse,
+            advice=advice.for_sparse_loss,
         ),
-        Sign("target.shape={labels:shape}, output.shape={output:shape}", STRONG, _says),
-        Sign("y_true.shape={labels:shape}, y_pred.shape={output:shape}", STRONG, _says),
-        Sign("Received target shape {labels:shape} and prediction shape {output:shape}", STRONG, _says),
-        Sign("logits_size={output:shape} labels_size={labels:shape}", PROOF, _says),
-        Sign("logits and labels must have the same shape…({output:shape} vs {labels:shape}", PROOF, _says),
-        Sign("A target array with shape {labels:shape} was passed for an output of shape {output:shape}", PROOF, _says),
+        Sign("target.shape={labels:shape}, output.shape={output:shape}", STRONG, _says, advice=advice.for_dense_loss),
+        Sign("y_true.shape={labels:shape}, y_pred.shape={output:shape}", STRONG, _says, advice=advice.for_dense_loss),
+        Sign(
+            "Received target shape {labels:shape} and prediction shape {output:shape}",
+            STRONG,
+            _says,
+            advice=advice.for_dense_loss,
+        ),
+        Sign("logits_size={output:shape} labels_size={labels:shape}", PROOF, _says, advice=advice.for_dense_loss),
+        Sign(
+            "logits and labels must have the same shape…({output:shape} vs {labels:shape}",
+            PROOF,
+            _says,
+            advice=advice.for_dense_loss,
+        ),
+        Sign(
+            "A target array with shape {labels:shape} was passed for an output of shape {output:shape}",
+            PROOF,
+            _says,
+            advice=advice.for_dense_loss,
+        ),
         Sign("logits and labels must {have the same|be broadcastable|be same size}"),
         Sign("Arguments target and output must have the same"),
         Sign("Argument output must have rank (ndim)"),
@@ -84,39 +111,65 @@ CAUSE = Cause(
             "You are passing a target array of shape {labels:shape} while using as loss",
             PROOF,
             "The labels {labels} are class ids, but `categorical_crossentropy` wants them one-hot",
+            advice=advice.SPARSE_LOSS,
         ),
         Sign(
             "Error when checking {model |}target: expected {layer} to have {wanted:text}{,|} "
             "but got array with shape {labels:shape}",
             PROOF,
             'The labels have shape {labels}, but the output layer "{layer}" needs them to have {wanted}',
+            advice=(
+                "Make the last layer's units match the labels. Class ids need `sparse_categorical_crossentropy`, and "
+                "one-hot labels `categorical_crossentropy`."
+            ),
         ),
         Sign("Error when checking {model |}target"),
         Sign(
             "Received a label value of 1 which is outside the valid range of [0, 1)",
             PROOF,
             "The model has one output unit, but a sparse loss needs one for each class: 0/1 labels want a binary loss",
+            advice=(
+                'For 0/1 labels, compile with `loss="binary_crossentropy"` and a sigmoid. For more classes, use one '
+                "unit for each."
+            ),
         ),
         Sign(
             "y_true and y_pred have different structures",
             STRONG,
             "The labels are not arranged like the model's outputs",
+            advice="Give one array of labels for each output: a list in their order, or a dict if the outputs are one.",
         ),
         Sign(
             "{FBetaScore|F1Score|R2Score} expects 2D inputs with shape (batch_size, output_dim)",
             STRONG,
             "The metric wants labels with one column for each output",
+            advice='One-hot the labels, or for one output unit pass `y.reshape(-1, 1).astype("float32")`.',
         ),
         Sign("Expected all entries in the {loss|metrics} {list|dict} …outputs", LIKELY),
         Sign("labels and predictions must have the same shape", LIKELY, generic=True),
-        *(Sign(template, STRONG, _says_two, in_scoring, generic=True) for template in TWO_SHAPES),
+        *(
+            Sign(template, STRONG, _says_two, in_scoring, generic=True, advice=advice.for_two_shapes)
+            for template in TWO_SHAPES
+        ),
         *(Sign(template, STRONG, when=in_scoring, generic=True) for template in NO_SHAPES),
-        Sign("Shapes {a:shape} and {b:shape} are incompatible", LIKELY + 5, _says_two, _look_like_batches),
+        Sign(
+            "Shapes {a:shape} and {b:shape} are incompatible",
+            LIKELY + 5,
+            _says_two,
+            _look_like_batches,
+            advice=advice.for_two_shapes,
+        ),
         Sign("Input to reshape is a tensor with", STRONG, when=in_scoring),
-        Sign(NO_SHAPES[2], LIKELY + 5, "The labels are {n} wide, but the loss or a metric wants one class id each"),
+        Sign(
+            NO_SHAPES[2],
+            LIKELY + 5,
+            "The labels are {n} wide, but the loss or a metric wants one class id each",
+            advice="Use the loss and the metrics for one-hot labels, without `sparse_` in their names.",
+        ),
         *(Sign(template, HUNCH) for template in (*TWO_SHAPES, *NO_SHAPES)),
         Sign(
-            "{You are passing a target array of shape|A target array with shape|expects targets to be binary matrices}"
+            "{You are passing a target array of shape|A target array with shape|expects targets to be binary matrices}",
+            advice=advice.SPARSE_LOSS,
         ),
         Sign(
             "{Shape mismatch: The shape of labels|target and output must have the same|Error when computing loss for}",
@@ -138,6 +191,7 @@ CAUSE = Cause(
             "Not enough time for target transition sequence",
             STRONG,
             "A CTC label is longer than the model's output has steps",
+            advice="Give the model more time steps than the longest label has, with wider inputs or less pooling.",
         ),
         Sign(
             "{Found a sample_weight array|weights can not be broadcast to values}",

@@ -72,6 +72,7 @@ class Case:
             fixes if any(fixes) else [show_shapes(self.scene)],
             set_in=site.location if site else None,
             layers=strip(head.model, head.layer) if head.model is not None else (),
+            probed=True,
         )
 
     def head_fix(self, title: str, units: int, kind: LossKind, squash: str | None = None) -> Fix | None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Weights = Literal["trained", "broken before", "sound"]  # "trained": the call at fault may be what broke them
 
 _LABEL_NAMES = ("y", "label", "target")
+_GUARD_OPS = "Keep `log`, `sqrt` and division away from zero and from negative numbers."
 _LOSS = "The loss became NaN"
 _PREDICTS = "The model predicts NaN, which a metric's range check happens to notice"
 
@@ -46,7 +47,7 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
         return replace(finding, evidence=[*finding.evidence, *spread], fixes=[*finding.fixes, search])
     piped = [it for ds in scene.datasets for it in non_finite_in(ds, code.name_of(ds) or "the pipeline", scene.budget)]
     if piped:
-        return Finding(f"After its `map` steps, {piped[0]}", spread, [search])
+        return Finding(f"After its `map` steps, {piped[0]}", spread, [search], probed=True)
     clean = (
         [f"{names(dict.fromkeys(it.name for it in data))}: no NaN or infinity."]
         if data and not scene.budget.spent
@@ -56,7 +57,13 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
         name = code.name_of(scene.model)
         headline = f"The weights of {f'`{name}`' if name else 'the model'} were NaN before this call began"
         anew = code.fix("Build the model again and train it", restart) if scene.is_training else None
-        return Finding(headline, [*clean, "Weights that are NaN stay NaN, whatever data they get."], [anew])
+        return Finding(
+            headline,
+            [*clean, "Weights that are NaN stay NaN, whatever data they get."],
+            [anew],
+            remedies=["Build the model again, or load weights that were saved before the NaN."],
+            probed=True,
+        )
     if risks := risky_ops(code):
         evidence = [f"`{shorten(op.text, 80)}` has no guard against {risk}." for op, _, risk in risks[:3]]
         function = risks[0][0].function_name
@@ -68,14 +75,20 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
             [*clean, *evidence, *spread],
             [guard(scene, risks, restart), search],
             risks[0][0].location,
-            confirmed=False,
+            remedies=[_GUARD_OPS],
+            settles=False,
         )
     if weights == "sound":
-        return Finding("", [*clean, "The weights are sound."], [search])
+        return Finding("", [*clean, "The weights are sound."], [search], remedies=[_GUARD_OPS])
     diverged = (change for it in scene.models for change in code.rebuild(code.name_of(it)))
     remark, fix = calm_the_optimizer(scene, [*restart, *diverged])
     return Finding(
-        "", [*clean, remark, *spread], [fix, search] if clean else [search], confirmed=bool(broken or variables)
+        "",
+        [*clean, remark, *spread],
+        [fix, search] if clean else [search],
+        remedies=CAUSE.remedies[2:] if clean else (),
+        settles=bool(broken or variables),
+        probed=True,
     )
 
 
@@ -102,11 +115,12 @@ CAUSE = Cause(
     check="Test the inputs and labels with `np.isfinite`. If they are clean, find the first op that gives NaN.",
     remedies=[
         "Fill or remove missing and infinite values in the inputs and the labels.",
-        "Keep `log`, `sqrt` and division away from zero and from negative numbers.",
+        _GUARD_OPS,
         "Scale the inputs, lower the learning rate, or set `clipnorm=1.0` on the optimizer.",
         "Find the first bad op with `tf.debugging.enable_check_numerics()`.",
         "Build the model again afterwards: weights that are NaN stay NaN.",
     ],
+    is_narrow=True,
     signs=[
         Sign("Tensor had {kind=NaN|Inf|-Inf|+Inf} values", STRONG, "A checked tensor holds {kind}"),
         Sign("Tensor had {-Inf|+Inf|Inf}{,| and}", STRONG),

@@ -37,7 +37,7 @@ def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Fin
             evidence += [f"It is computed by `{made.text}`."] if made and len(made.text) < 120 else []
         else:
             fix = fill_or_drop(scene, _gaps(scene, [*data, *later]), [*data, *later], restart)
-        return Finding(said[0], evidence, [fix], made.location if made else None)
+        return Finding(said[0], evidence, [fix], made.location if made else None, probed=True)
     return None
 
 

@@ -29,6 +29,12 @@ _STATED = ("No gradient", "None for gradient", "gradient registry", "No loss", "
 _NO_LABELS = "`fit` was given no labels, so there is no loss to learn from"
 _NO_LOSS = "The model was compiled without a loss"
 _NUMPY = "The loss is a NumPy value, so the tape cannot follow it back to the variables"
+_PASS_LABELS = "Give `fit` the labels: `fit(x, y)`, or data that yields `(x, y)` tuples."
+_SMOOTH = (
+    "Keep `argmax`, `round`, comparisons and casts to integers out of the model and the loss. They belong in metrics."
+)
+_NO_NUMPY = "Compute the loss with TensorFlow's ops, from `model(x)` and not `model.predict(x)`."
+_SET_A_LOSS = "Pass `loss=` to `compile`."
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -79,7 +85,7 @@ def _no_labels(scene: Scene, call: KerasCall) -> Finding | None:
         changes = [call.site.set_argument("y", given.text if rebuilds else partner or "", 1)]
     title = "Use the inputs as the targets, as an autoencoder does" if rebuilds else f"Pass `{partner}` as the labels"
     headline = f"`{call.method}` is given `{name}` but no labels, so there is no loss to learn from"
-    return Finding(headline, fixes=[code.fix(title, changes)], set_in=given.location)
+    return Finding(headline, fixes=[code.fix(title, changes)], set_in=given.location, probed=True)
 
 
 def _labels_beside(scene: Scene, given: Site, rows: int | None) -> str | None:
@@ -140,7 +146,7 @@ def _broken(code: Code, breaks: list[Break], where: str) -> Finding | None:
         fix = code.fix("Keep the gradient and run again", *(it.changes for it in breaks), consequences=said)
     headline = f"{where} passes on no gradient: `{shorten(first.site.text, 70)}` {first.reason}"
     evidence = [f"`{shorten(it.site.text, 70)}` {it.reason}." for it in others[:3]]
-    return Finding(headline, evidence, [fix], first.site.location, from_source=True)
+    return Finding(headline, evidence, [fix], first.site.location, remedies=[] if fix else [_SMOOTH])
 
 
 def _no_loss(code: Code, call: KerasCall, compiled: Site) -> Finding:
@@ -151,7 +157,7 @@ def _no_loss(code: Code, call: KerasCall, compiled: Site) -> Finding:
         loss = "sparse_" * ((labels[0].shape or ())[1:] != output[1:]) + "categorical_crossentropy"
     change = compiled.set_argument("loss", repr(loss), 1) if loss and len(labels) == 1 else None
     fix = code.fix(f"Use `{loss}`, which suits a {activation} output", change)
-    return Finding(f"`{shorten(compiled.text, 70)}` sets no loss", fixes=[fix], set_in=compiled.location)
+    return Finding(f"`{shorten(compiled.text, 70)}` sets no loss", fixes=[fix], set_in=compiled.location, probed=True)
 
 
 def _frozen(scene: Scene, tape: Tape) -> Finding | None:
@@ -164,13 +170,19 @@ def _frozen(scene: Scene, tape: Tape) -> Finding | None:
         Rerun(tape.block.statement),
         consequences=[f"trains every layer of `{name}`"],
     )
-    return Finding(f"`{name}` is frozen: none of its weights is trainable", fixes=[fix])
+    return Finding(f"`{name}` is frozen: none of its weights is trainable", fixes=[fix], probed=True)
 
 
 def _in_keras_loss(match: Match) -> bool:
     """Not deeper, in a loss of the user's own."""
     inner = takewhile(lambda frame: not frame.is_users, reversed(match.report.frames))
     return any(frame.file.replace("\\", "/").endswith("losses/loss.py") for frame in inner)
+
+
+def _for_no_gradients(match: Match) -> list[str]:
+    in_the_tape = "Compute the loss inside the `GradientTape` block, from the model whose variables are trained."
+    is_in_fit = match.report.ran_through("keras/engine/training", "trainer.py") or "train_function" in match.report.text
+    return [_PASS_LABELS, _SMOOTH] if is_in_fit else [in_the_tape, _SMOOTH, _NO_NUMPY]
 
 
 def _is_all_we_know(match: Match) -> bool:
@@ -189,18 +201,30 @@ CAUSE = Cause(
         "Take the gradient for the variables of the model that made the loss.",
     ],
     signs=[
-        Sign("No gradients provided for any variable", STRONG),
-        Sign("has None for gradient", STRONG, "An op between the variables and the loss has no gradient"),
-        Sign("No gradient defined for operation … (op type: {op})", STRONG, "`{op}` has no gradient"),
+        Sign("No gradients provided for any variable", STRONG, advice=_for_no_gradients),
+        Sign(
+            "has None for gradient", STRONG, "An op between the variables and the loss has no gradient", advice=_SMOOTH
+        ),
+        Sign("No gradient defined for operation … (op type: {op})", STRONG, "`{op}` has no gradient", advice=_SMOOTH),
         Sign("No gradient defined for operation", STRONG),
-        Sign("gradient registry has no entry for: {op}", STRONG, "`{op}` has no gradient"),
+        Sign("gradient registry has no entry for: {op}", STRONG, "`{op}` has no gradient", advice=_SMOOTH),
         Sign("Gradients do not exist for variables", POSSIBLE, "Some variables get no gradient", at_startup=True),
-        Sign("Target data is missing", STRONG, _NO_LABELS),
-        Sign("No loss {found. You may|to compute. Provide}", STRONG, _NO_LOSS),
-        Sign("because it has no loss to optimize", STRONG, _NO_LOSS),
-        Sign("No variables to optimize", STRONG, "No variable is trainable"),
-        Sign("{numpy.float32|numpy.float64|numpy.ndarray|float} object has no attribute _id", STRONG, _NUMPY),
-        Sign("numpy.dtype… object has no attribute is_floating", LIKELY, _NUMPY),
+        Sign("Target data is missing", STRONG, _NO_LABELS, advice=_PASS_LABELS),
+        Sign("No loss {found. You may|to compute. Provide}", STRONG, _NO_LOSS, advice=_SET_A_LOSS),
+        Sign("because it has no loss to optimize", STRONG, _NO_LOSS, advice=_SET_A_LOSS),
+        Sign(
+            "No variables to optimize",
+            STRONG,
+            "No variable is trainable",
+            advice="Set `trainable = True` on the layers to train, and compile again.",
+        ),
+        Sign(
+            "{numpy.float32|numpy.float64|numpy.ndarray|float} object has no attribute _id",
+            STRONG,
+            _NUMPY,
+            advice=_NO_NUMPY,
+        ),
+        Sign("numpy.dtype… object has no attribute is_floating", LIKELY, _NUMPY, advice=_NO_NUMPY),
         Sign("Argument target should be a list or nested structure of Tensors", LIKELY, "The loss is `None`"),
         Sign("tape is required when a Tensor loss is passed", LIKELY, "`minimize` has no tape to take gradients from"),
         Sign("None values not supported", LIKELY, when=lambda it: it.report.ran_through("optimizer", "clip_ops")),
@@ -214,11 +238,16 @@ CAUSE = Cause(
             LIKELY,
             "The loss gets no labels, or returns `None`",
             _in_keras_loss,
+            advice=_PASS_LABELS,
         ),
         Sign(
             "None values not supported", POSSIBLE, "A tensor is `None`, most often a missing gradient", _is_all_we_know
         ),
-        Sign("{No gradients provided for|check your graph for ops that do not support gradients}", LIKELY),
+        Sign(
+            "{No gradients provided for|check your graph for ops that do not support gradients}",
+            LIKELY,
+            advice=_for_no_gradients,
+        ),
     ],
     examine=_examine,
 )

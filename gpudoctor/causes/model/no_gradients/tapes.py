@@ -98,7 +98,6 @@ def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
         headline,
         fixes=[code.fix("Move it inside the tape and run again", changes, grade="exact")],
         set_in=first.location,
-        from_source=True,
     )
 
 
@@ -130,13 +129,16 @@ def wrong_sources(code: Code, tape: Tape) -> Finding | None:
             consequences=["the variables start again"],
         )
         headline = f"`{updates[0][0].text}` replaces the variable with a plain tensor, which the tape does not watch"
-        return Finding(headline, fixes=[fix], set_in=updates[0][0].location)
+        return Finding(headline, fixes=[fix], set_in=updates[0][0].location, probed=True)
     if not all(any(part.text == it.text and tape.records(part) for part in code.upstream(tape.target)) for it in plain):
         return None
     watch = tape.body[0].precede("\n".join(f"{tape.gradient.receiver.text}.watch({it.text})" for it in plain))
     headline = f"`{plain[0].text}` is a tensor and not a variable, so the tape does not watch it"
     return Finding(
-        headline, fixes=[code.fix("Watch it and run again", watch, grade="exact")], set_in=tape.block.location
+        headline,
+        fixes=[code.fix("Watch it and run again", watch, grade="exact")],
+        set_in=tape.block.location,
+        probed=True,
     )
 
 
@@ -179,6 +181,7 @@ def _other_model(code: Code, tape: Tape, owner: Site, model: object) -> Finding 
             )
         ],
         set_in=owner.location,
+        probed=True,
     )
 
 

@@ -16,7 +16,7 @@ from gpudoctor.core.diagnosis import Fix, LayerStep
 from gpudoctor.edits.data import then
 from gpudoctor.edits.show import shapes_upstream
 from gpudoctor.probes.layers import children, strip
-from gpudoctor.probes.shapes import fits
+from gpudoctor.probes.shapes import fits, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.input_sites import declared_shape, input_sites
 from gpudoctor.scene.operands import Kind, Operand, Operation, failing_operation
@@ -60,6 +60,7 @@ def examine_op(scene: Scene, match: Match) -> Finding | None:
         layers=[
             LayerStep(name_at(it.site, "operand"), str(it.shape), True) for it in (operation.left, operation.right)
         ],
+        probed=any(shape_of(scene.code.value(site)) is not None for site in operands),
     )
 
 

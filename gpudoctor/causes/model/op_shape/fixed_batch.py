@@ -41,7 +41,6 @@ def fixed_batch_size(scene: Scene, match: Match) -> Finding | None:
             code.fix("Drop the short batch", drops, consequences=[f"drops fewer than {full} samples in each epoch"]),
         ],
         set_in=site.location,
-        from_source=True,
     )
 
 

@@ -64,7 +64,9 @@ def _flattening(code: Code, tensor: Site, site: Site, shape: list[int]) -> Findi
     change = row.replace(width or f"{code.spell('math.prod')}({tensor.operand}.shape[1:])")
     actual = f"{given}, with {width} values a sample" if known else "another size"
     headline = f"`{name_at(tensor, 'The tensor')}` is flattened to rows of {shape[1]}, but it is {actual}"
-    return Finding(headline, fixes=[code.fix("Flatten to the real width", change)], set_in=row.location)
+    return Finding(
+        headline, fixes=[code.fix("Flatten to the real width", change)], set_in=row.location, probed=bool(known)
+    )
 
 
 def _image(scene: Scene, tensor: Site, site: Site, shape: tuple[int, ...], values: int) -> tuple[list[Fix | None], str]:

@@ -9,6 +9,21 @@ _USUAL = LIKELY + 2  # above a symptom, and below the causes that know where in 
 _SHRUNK = "Convolutions and pooling have shrunk the input"
 _JOIN = "Tensors that are joined or merged differ in shape"
 _RANK = "An operand has another number of axes than the op needs"
+_SAME_SIZE = (
+    'Bring both branches to one size: use `padding="same"`, and inputs whose sides are a multiple of the '
+    "total stride, such as 32."
+)
+_KEEP_LARGER = (
+    'Use `padding="same"`, fewer pooling layers or larger inputs. Check too that the channels are the last axis.'
+)
+_RESHAPE = (
+    "Make the target shape hold as many values as the tensor, with -1 for the batch. To change an image's "
+    "size, use `tf.image.resize`."
+)
+_INNER_SIZES = (
+    "Make the last size of the left operand equal the first of the right: transpose one, or resize the weights."
+)
+_AS_A_MATRIX = "Add an axis to the vector with `v[:, None]`, or use `tf.linalg.matvec`."
 
 
 def _says(match: Match) -> str:
@@ -16,6 +31,19 @@ def _says(match: Match) -> str:
     op = f"`{match.report.op}`" if match.report.op else "An op"
     only_batches_differ = len(a) == len(b) > 1 and a[1:] == b[1:] and a[0] != b[0]
     return f"{op} cannot combine {a} with {b}" + (": the batch sizes differ" if only_batches_differ else "")
+
+
+def _advises(match: Match) -> str:
+    a, b = match.shape("a"), match.shape("b")
+    if len(a) != len(b) or len(a) < 2:
+        return ""
+    if a[1:] == b[1:]:
+        return "Take the batch size from the tensor, with `tf.shape(x)[0]`, or batch with `drop_remainder=True`."
+    if len(a) == 4 and a[1:3] != b[1:3]:
+        return _SAME_SIZE
+    if len(a) >= 3 and a[:-1] == b[:-1]:
+        return "Give both branches the same last axis, as with a 1x1 convolution or a `Dense` on one of them."
+    return ""
 
 
 def _in_an_op(match: Match) -> bool:
@@ -75,31 +103,54 @@ _PLAIN = {
 }
 
 SIGNS = [
-    *(Sign(template, _USUAL, _says, _in_an_op) for template in TWO_SHAPES),
+    *(Sign(template, _USUAL, _says, _in_an_op, advice=_advises) for template in TWO_SHAPES),
     *(Sign(template, LIKELY, when=_in_an_op) for template in NO_SHAPES),
     *(Sign(template, HUNCH) for template in (*TWO_SHAPES, *NO_SHAPES)),
     Sign(
         "Matrix size-incompatible: In[0]: {a:shape}, In[1]: {b:shape}",
         _USUAL,
         "A matrix product of {a} and {b} needs equal inner sizes",
+        advice=_INNER_SIZES,
     ),
-    Sign("Matrix size-incompatible", LIKELY),
+    Sign("Matrix size-incompatible", LIKELY, advice=_INNER_SIZES),
     Sign(
         "In[0] mismatch In[1] shape: …{a:shape} {b:shape}",
         _USUAL,
         "A matrix product of {a} and {b} needs equal inner sizes",
+        advice=_INNER_SIZES,
     ),
     Sign(
         "In[0] and In[1] {must have compatible batch dimensions|has different ndims}: {a:shape} vs. {b:shape}",
         _USUAL,
         _says,
+        advice=_advises,
     ),
-    Sign("In[{0|1}] {is not a matrix|ndims must be >= 2}", _USUAL, _NO_MATRIX),
-    Sign("passed to tf.linalg.matmul must be at least rank 2", _USUAL, _NO_MATRIX),
-    Sign("Inner dimensions …must be equal, …x1.shape={a:shape} and x2.shape={b:shape}", STRONG, _says),
-    Sign("of inputs should match: shape[0] = {a:shape} vs. shape[{i:int}] = {b:shape}", STRONG, _says),
-    Sign("Ranks of all input tensors should match: shape[0] = {a:shape} vs. shape[{i:int}] = {b:shape}", STRONG, _says),
-    Sign("in both shapes must be equal: shape[0] = {a:shape} vs. shape[{i:int}] = {b:shape}", STRONG, _says),
+    Sign(
+        "In[{0|1}] {is not a matrix|ndims must be >= 2}",
+        _USUAL,
+        _NO_MATRIX,
+        advice=_AS_A_MATRIX,
+    ),
+    Sign(
+        "passed to tf.linalg.matmul must be at least rank 2",
+        _USUAL,
+        _NO_MATRIX,
+        advice=_AS_A_MATRIX,
+    ),
+    Sign("Inner dimensions …must be equal, …x1.shape={a:shape} and x2.shape={b:shape}", STRONG, _says, advice=_advises),
+    Sign("of inputs should match: shape[0] = {a:shape} vs. shape[{i:int}] = {b:shape}", STRONG, _says, advice=_advises),
+    Sign(
+        "Ranks of all input tensors should match: shape[0] = {a:shape} vs. shape[{i:int}] = {b:shape}",
+        STRONG,
+        _says,
+        advice=_advises,
+    ),
+    Sign(
+        "in both shapes must be equal: shape[0] = {a:shape} vs. shape[{i:int}] = {b:shape}",
+        STRONG,
+        _says,
+        advice=_advises,
+    ),
     Sign(
         "in both shapes must be equal, but are {m:int} and {n:int}",
         _USUAL,
@@ -110,17 +161,20 @@ SIGNS = [
         "Shapes of all inputs must match: values[0].shape = {a:shape} != values[{i:int}].shape = {b:shape}",
         _USUAL,
         _says,
+        advice=_advises,
     ),
     Sign(
         "Concatenate layer requires inputs with matching shapes…[{a:shape}, {b:shape}",
         STRONG,
         "`Concatenate` cannot join {a} with {b}",
+        advice=_SAME_SIZE,
     ),
-    Sign("Concatenate layer requires inputs with"),
+    Sign("Concatenate layer requires inputs with", advice=_SAME_SIZE),
     Sign(
         "Inputs have incompatible shapes. Received shapes {a:shape} and {b:shape}",
         STRONG,
         "A merge layer cannot combine {a} with {b}",
+        advice=_SAME_SIZE,
     ),
     Sign(
         "Operands could not be broadcast together with shapes {a:shape} {b:shape}",
@@ -128,8 +182,9 @@ SIGNS = [
         _says,
         lambda match: match.report.ran_through("merg"),
         generic=True,
+        advice=_advises,
     ),
-    Sign("Cannot broadcast shape, …Input shapes are: {a:shape} and {b:shape}", STRONG, _says),
+    Sign("Cannot broadcast shape, …Input shapes are: {a:shape} and {b:shape}", STRONG, _says, advice=_advises),
     Sign("Cannot merge tensors with different batch sizes"),
     Sign("Cannot do batch_dot on inputs with"),
     Sign(
@@ -141,17 +196,20 @@ SIGNS = [
         "Input to reshape is a tensor with {n:int} values, but the requested shape has {wanted:int}",
         _USUAL,
         "A tensor of {n} values cannot be reshaped to {wanted} values",
+        advice=_RESHAPE,
     ),
     Sign(
         "is a tensor with {n:int} values, but the requested shape requires a multiple of {row:int}",
         _USUAL,
         "A tensor of {n} values cannot be reshaped to rows of {row}",
+        advice=_RESHAPE,
     ),
-    Sign("{Input to reshape is a tensor with|values, but the requested shape}", LIKELY),
+    Sign("{Input to reshape is a tensor with|values, but the requested shape}", LIKELY, advice=_RESHAPE),
     Sign(
         "Cannot reshape a tensor with {n:int} elements to shape {target:shape} ({wanted:int} elements)",
         _USUAL,
         "A tensor of {n} values cannot be reshaped to {target}, which holds {wanted}",
+        advice=_RESHAPE,
     ),
     Sign(
         "Dimension size must be evenly divisible by {row:int} but is {n:int}",
@@ -163,23 +221,32 @@ SIGNS = [
         "{target|output|new}{_|}shape = {target:shape}",
         STRONG,
         "`Reshape` cannot turn {given} into {target}: the number of values differs",
+        advice=_RESHAPE,
     ),
-    Sign("total size of {the tensor|new array} must be unchanged", LIKELY, generic=True),
+    Sign("total size of {the tensor|new array} must be unchanged", LIKELY, generic=True, advice=_RESHAPE),
     Sign(
         "Negative dimension size caused by subtracting {window:int} from {size:int}",
         STRONG,
         _SHRUNK + " to {size}, less than the window of {window}",
+        advice=_KEEP_LARGER,
     ),
     Sign(
         "Computed output size would be {zero or |}negative…inputs{.| }shape={given:shape}",
         STRONG,
         _SHRUNK + " to {given}, less than the next window",
+        advice=_KEEP_LARGER,
     ),
-    Sign("Computed output size would be {zero or |}negative", STRONG, _SHRUNK + " to less than the next window"),
+    Sign(
+        "Computed output size would be {zero or |}negative",
+        STRONG,
+        _SHRUNK + " to less than the next window",
+        advice=_KEEP_LARGER,
+    ),
     Sign(
         "One of the dimensions in the output is <= 0 due to downsampling",
         STRONG,
         _SHRUNK + " to less than the next window",
+        advice=_KEEP_LARGER,
     ),
     Sign(
         "Shape must be {at least |at most |}rank {wanted_rank:int} but is rank {rank:int}",
@@ -208,7 +275,7 @@ SIGNS = [
     ),
     Sign("Must provide as many biases as the {last|channel} dimension", _USUAL),
     Sign("Number of ways to split should evenly divide the split dimension", _USUAL),
-    Sign("Unable to broadcast tensor of shape {a:shape} to tensor of shape {b:shape}", _USUAL, _says),
+    Sign("Unable to broadcast tensor of shape {a:shape} to tensor of shape {b:shape}", _USUAL, _says, advice=_advises),
     Sign(
         "Conv2D{Custom|Slow|}BackpropInput: Size of out_backprop doesnt match computed",
         _USUAL,
@@ -221,14 +288,18 @@ SIGNS = [
     ),
     Sign("target.shape=", HUNCH),
     Sign("logits and labels must", HUNCH),
-    Sign("Negative dimension size caused by", STRONG, _SHRUNK + " to less than the next window"),
-    Sign("concat mode can only merge layers with matching", STRONG, _JOIN),
-    Sign("Only layers of same output shape can be merged", STRONG, _JOIN),
+    Sign("Negative dimension size caused by", STRONG, _SHRUNK + " to less than the next window", advice=_KEEP_LARGER),
+    Sign("concat mode can only merge layers with matching", STRONG, _JOIN, advice=_SAME_SIZE),
+    Sign("Only layers of same output shape can be merged", STRONG, _JOIN, advice=_SAME_SIZE),
     Sign("in both shapes must be equal", LIKELY, when=_in_an_op),
     Sign("Inputs to operation … must have the same size and shape", LIKELY, when=_in_an_op),
     # NumPy says "operands" in lower case.
     Sign(
-        "Operands could not be broadcast together with shapes", LIKELY, _JOIN, lambda match: match.text.startswith("O")
+        "Operands could not be broadcast together with shapes",
+        LIKELY,
+        _JOIN,
+        lambda match: match.text.startswith("O"),
+        advice=_SAME_SIZE,
     ),
     Sign(
         "{Dimension incompatibility|Incompatible input shapes: axis values}",

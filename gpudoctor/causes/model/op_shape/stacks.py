@@ -35,7 +35,7 @@ def uneven_stack(scene: Scene, match: Match) -> Finding | None:
         headline = f"The tensors in `{name}` differ in length, {a[0]} against {b[0]}, so they cannot be stacked"
         fix = _pad(code, call, listed)
     evidence = f"`{call.callee}` needs equal shapes, but item 0 is {a} and item {odd} is {b}."
-    return Finding(headline, [evidence], [fix], set_in=call.location)
+    return Finding(headline, [evidence], [fix], set_in=call.location, probed=type(parts) in (list, tuple))
 
 
 def _stacking(code: Code) -> tuple[Site, Site] | None:

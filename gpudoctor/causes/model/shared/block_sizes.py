@@ -54,5 +54,6 @@ def other_state(code: Code) -> Finding | None:
                 f"This `{maker.callee}` has {own} units, but its `initial_state` is {state[-1]} wide",
                 fixes=[code.fix(f"Give it {state[-1]} units", units.replace(str(state[-1])))],
                 set_in=maker.location,
+                probed=True,
             )
     return None

@@ -56,6 +56,7 @@ def swapped_labels(scene: Scene, heads: list[Head]) -> Finding | None:
         ],
         [code.fix("Give each output its own labels", *changes) if all(changes) else None],
         set_in=code.origin(site).location if site else None,
+        probed=True,
     )
 
 

@@ -128,6 +128,7 @@ def _compare(
             [f"Saved: {listing(saved, 10)}.", f"In the model: {listing(own, 10)}."],
             [looped, *others],
             layers=layers,
+            probed=True,
         )
     settings = settings_of(code, model, pairs)
     evidence = [
@@ -137,13 +138,15 @@ def _compare(
         headline = f'In {source}, layer "{name_of(odd[0].layer)}" has weights of {odd[0].saved[0]}, not {odd[0].own[0]}'
         evidence.append("Its own sizes agree, so the model was saved for another input shape or with other pooling.")
         side, fix = saved_side(scene, model, odd[0])
-        return Finding(headline, [*evidence, side], [fix, *others], layers=layers)
+        return Finding(headline, [*evidence, side], [fix, *others], layers=layers, probed=True)
     fixes = [code.fix("Build the model with the saved sizes and load again", resize(code, settings)) or looped]
     if call.callee == "load_weights" and odd == pairs[-1:] and len(pairs) > 1:
         fixes.insert(0 if _trains_next(scene) else 1, _skip_the_head(scene, call, odd[0]))
     site = settings[0].site
     headline = f"In {source}, {settings[0]}"
-    return Finding(headline, evidence, [*fixes, *others], code.origin(site).location if site else None, layers)
+    return Finding(
+        headline, evidence, [*fixes, *others], code.origin(site).location if site else None, layers, probed=True
+    )
 
 
 def _with_the_saved_layers(scene: Scene, model: Any, pairs: list[Pair]) -> Fix | None:

@@ -43,6 +43,7 @@ def damaged(scene: Scene, call: Site, path: str) -> Finding | None:
         [advice],
         [other_files(scene, call, path, model) or _list_folder(scene.code, path)],
         call.location,
+        probed=True,
     )
 
 
@@ -86,7 +87,7 @@ def only_weights(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Fi
         change = holder.replace(f"{name} = {anew}\n{name}.load_weights({given.text})")
         fix = code.fix(f"Build a model like `{models[-1]}` and load the weights into it", change)
     headline = f"`{os.path.basename(path)}` holds weights but no layers, so `load_model` cannot build a model from it"
-    return Finding(headline, fixes=[fix], set_in=call.location)
+    return Finding(headline, fixes=[fix], set_in=call.location, probed=True)
 
 
 def _another_like(code: Code, model: str) -> str:
@@ -127,7 +128,10 @@ def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding
     change = call.precede(f"{name}({sample})  # makes the weights") if sample else None
     headline = f"`{name}` has no weights yet for `{os.path.basename(path)}` to load into: its first call makes them"
     return Finding(
-        headline, fixes=[code.fix("Call the model once, then load", change, grade="exact")], set_in=call.location
+        headline,
+        fixes=[code.fix("Call the model once, then load", change, grade="exact")],
+        set_in=call.location,
+        probed=True,
     )
 
 

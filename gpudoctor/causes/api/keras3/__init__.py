@@ -1,0 +1,369 @@
+"""Keras 2 code or files under Keras 3."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.causes.api.keras3 import advice
+from gpudoctor.causes.api.keras3.refused_layers import (
+    REBUILDING,
+    find_refused_layer,
+    is_built_in,
+    refused_settings,
+    says_refused,
+)
+from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
+from gpudoctor.causes.api.shared.modernise import modernise, uses_of
+from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
+from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, KERAS2_MEMBERS, USE_KERAS2
+from gpudoctor.probes.library import keras_name, runs_keras3
+from gpudoctor.probes.saved_models import saved_config
+from gpudoctor.repair.code import Code
+from gpudoctor.scene.data_files import path_in
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_TOO_NEW = "The file was saved by a newer Keras than the one that is loading it"
+_NEWER_SETTING = "Unrecognized keyword arguments…{batch_shape|quantization_config|optional|input_axes|rms_scaling}"
+_MIXED = "An object from Keras 2 (`tf_keras`) and one from Keras 3 are used together"
+_BUILT_IN = "{function=mse|mae|mape|msle|kld|bce|MSE|MAE}"
+
+
+def _says(complaint: Complaint) -> str:
+    if complaint.kind == "module":
+        return f"`{complaint.dotted}` is from Keras 2, and Keras 3 has moved or removed it"
+    table, mark = (KERAS2_KEYWORDS, "=") if complaint.kind == "keyword" else (KERAS2_MEMBERS, "")
+    new = table[complaint.name]
+    return f"`{complaint.name}{mark}` is from an older Keras: " + (f"it is now `{new}{mark}`" if new else "it is gone")
+
+
+def _is_whole_word(match: Match) -> bool:
+    return not match.report.messages[match.start + len(match.text) :][:1].isalnum()
+
+
+def _ran_set_value(match: Match) -> bool:
+    return "set_value(" in match.report.text
+
+
+def _imports_internals(match: Match) -> bool:
+    return any(frame.is_users for frame in match.report.frames[-1:])
+
+
+def _has_an_old_setting(match: Match) -> bool:
+    return is_built_in(match) and bool(refused_settings(match.report)) and not match.report.has(_NEWER_SETTING)
+
+
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    if scene.report.has("decay is deprecated"):  # the last versions of Keras 2 refuse it
+        return modernise(uses_of(scene, match), "Decay the rate with a schedule")
+    if not runs_keras3():
+        return RULED_OUT if is_complaint(match) else None
+    if scene.report.has(REBUILDING):  # the source is not at fault, and the text has said what it can
+        return find_refused_layer(scene)
+    if "function" in match:
+        return _without_compiling(scene)
+    uses = uses_of(scene, match)
+    is_about_a_name = uses.complaint or ("path" not in match and match.text.endswith("Keras 3"))
+    headline = "`{old}` is from Keras 2: it is now `{new}`" if is_about_a_name else ""
+    if "KerasTensor cannot" in match.text:
+        headline = "`{old}` is applied to a symbolic Keras tensor, which Keras 3 gives only to layers and `keras.ops`"
+    finding = modernise(uses, "Use Keras 3's form", headline)
+    if finding is None and "path" in match and not os.path.exists(match["path"]):
+        return Finding(evidence=[f"Nothing exists at `{match['path']}` itself."], settles=False)
+    return finding
+
+
+def _without_compiling(scene: Scene) -> Finding | None:
+    code = scene.code
+    load = code.failing_call("load_model")
+    path = path_in(code.value(load and load.argument("filepath", 0)))
+    if load is None:
+        return None
+    settings = _compile_arguments(code, saved_config(Path(path))[1]) if path else None
+    assignment = load.parent
+    changes = [load.set_argument("compile", "False", 2)]
+    if settings and assignment and load.target:
+        model = load.target.text
+        changes += assignment.wrap("", f"\n{' ' * assignment.node.col_offset}{model}.compile({settings})")
+    outcome = "the optimizer's state restarts" if len(changes) > 1 else "`fit` and `evaluate` need a new `compile`"
+    return Finding(
+        evidence=[f"`{path}` is sound: only its `compile` settings cannot be read back." if settings else ""],
+        fixes=[code.fix("Load it with `compile=False`", changes, consequences=[outcome])],
+        set_in=load.location,
+    )
+
+
+def _compile_arguments(code: Code, saved: Any) -> str | None:
+    """The saved loss, metrics and optimizer as arguments of `compile`, if they are plain enough to write out."""
+    if not isinstance(saved, dict) or not isinstance(saved.get("loss"), str) or saved.get("loss_weights"):
+        return None
+    optimizer, metrics = saved.get("optimizer_config") or {}, saved.get("metrics") or []
+    name, config = str(optimizer.get("class_name")).rpartition(">")[2], optimizer.get("config", {})
+    kind = keras_name(f"optimizers.{name}")
+    if kind is None or not all(isinstance(it, str) for it in metrics) or isinstance(config.get("learning_rate"), dict):
+        return None
+    defaults = inspect.signature(kind).parameters
+    changed = {
+        key: it for key, it in config.items() if key in defaults and key != "name" and it != defaults[key].default
+    }
+    settings = ", ".join(f"{key}={f'{it:.7g}' if type(it) is float else repr(it)}" for key, it in changed.items())
+    return f"{code.spell(f'keras.optimizers.{name}')}({settings}), {saved['loss']!r}, metrics={metrics!r}"
+
+
+CAUSE = Cause(
+    id="api.keras3",
+    summary="This code or file was written for Keras 2, but Keras 3 is running it",
+    explanation="Since TensorFlow 2.16, `tf.keras` is Keras 3, which dropped old names, arguments and file formats.",
+    check="Print `keras.__version__`.",
+    remedies=[
+        "Use the Keras 3 form: `fit`, `learning_rate=`, `keras.ops`, and `.keras` or `.weights.h5` files.",
+        "Or keep Keras 2: `%pip install tf_keras`, restart, and set `TF_USE_LEGACY_KERAS=1` before any import.",
+    ],
+    signs=[
+        *complaint_signs("keras2", STRONG, _says, advice.for_complaint),
+        Sign(
+            "A KerasTensor cannot be used as input",
+            PROOF,
+            "A `tf.*` function is applied to a symbolic Keras tensor, which only Keras 2 allowed",
+            advice=advice.IN_A_LAYER,
+        ),
+        Sign(
+            "Data of type <class keras.src.backend.common.keras_tensor.KerasTensor> is not allowed",
+            STRONG,
+            "A Keras 2 layer from `transformers` is given a Keras 3 tensor",
+            advice=USE_KERAS2,
+        ),
+        Sign(
+            "File format not supported: filepath={path:text}. Keras 3",
+            STRONG,
+            "Keras 3 cannot load `{path}`: it reads `.keras` and `.h5` files, not SavedModels or checkpoints",
+            advice=advice.SAVED_MODEL,
+        ),
+        Sign(
+            "Keras 3 only supports V3", STRONG, "Keras 3 reads `.keras` and `.h5` files only", advice=advice.SAVED_MODEL
+        ),
+        Sign(
+            "legacy SavedModel format is not supported",
+            STRONG,
+            "Keras 3 cannot load a SavedModel as a model",
+            advice=advice.SAVED_MODEL,
+        ),
+        Sign(
+            "must end in {suffix=.weights.h5|.keras}",
+            STRONG,
+            "Keras 3 needs this file's name to end in `{suffix}`",
+            advice="End the file's name in `{suffix}`, where it is saved and where it is loaded.",
+        ),
+        Sign(
+            "Invalid filepath extension for saving",
+            STRONG,
+            "Keras 3 saves a model only to a `.keras` or `.h5` file",
+            advice="End the name in `.keras`. For a SavedModel folder, call `model.export(path)`.",
+        ),
+        Sign(
+            "{deprecated in|not supported in|not available with|no longer supported in} Keras 3",
+            STRONG,
+            advice=advice.for_refusal,
+        ),
+        Sign(
+            "version of Keras is Keras 3, but this is not yet supported",
+            PROOF,
+            "`transformers` needs Keras 2",
+            advice=USE_KERAS2,
+        ),
+        Sign(
+            f"Could not locate function {_BUILT_IN}.",
+            PROOF,
+            "Keras 3 cannot read `{function}` back from an H5 file: load it with `compile=False`, and register nothing",
+            advice=advice.WITHOUT_COMPILING,
+        ),
+        Sign(
+            f"Could not deserialize keras.metrics.{_BUILT_IN} because",
+            PROOF,
+            "Keras 3 cannot read `{function}` back from an H5 file: load it with `compile=False`",
+            advice=advice.WITHOUT_COMPILING,
+        ),
+        Sign(
+            "Unknown layer: {layer=TFOpLambda|SlicingOpLambda}",
+            PROOF,
+            "The file holds Keras 2's `{layer}` layers",
+            advice=USE_KERAS2,
+        ),
+        Sign("Could not locate class {layer=Functional|Sequential|TFOpLambda}.", PROOF, advice=USE_KERAS2),
+        Sign(
+            "its parent module {keras.src.engine|keras.engine|tf_keras.src}",
+            PROOF,
+            "The file was saved by Keras 2",
+            advice=USE_KERAS2,
+        ),
+        Sign(
+            "can be added to a Sequential model. Received: <{tensorflow_hub|tf_keras|transformers}",
+            PROOF,
+            "A Keras 2 layer, such as `hub.KerasLayer`, cannot go into a Keras 3 model",
+            advice=USE_KERAS2,
+        ),
+        Sign(
+            "Could not interpret optimizer identifier: <keras.src.optimizers.{kind} object", LIKELY, advice=USE_KERAS2
+        ),
+        Sign(
+            "Invalid value for argument reduction. … reduction=auto",
+            STRONG,
+            "Keras 3 has no `reduction='auto'`",
+            advice=(
+                'Pass `reduction="sum_over_batch_size"`, or leave it out. If a saved file holds it, load with '
+                "`compile=False`."
+            ),
+        ),
+        Sign(
+            "passed as a keyword argument: …(of type <class {int|bool|float|str|NoneType}>",
+            STRONG,
+            "Keras 3 takes only tensors as a layer's positional arguments",
+            advice="Pass everything but tensors by keyword, as in `layer(x, training=training)`.",
+        ),
+        Sign(
+            "Layer add_metric() method is deprecated",
+            STRONG,
+            "Keras 3 has no `add_metric`",
+            advice=(
+                "Make a `keras.metrics.Mean` in `__init__`, and call its `update_state(value)` in place of "
+                "`add_metric`."
+            ),
+        ),
+        Sign(
+            "Received: add_weight(",
+            STRONG,
+            "In Keras 3, `add_weight` takes `name` only by keyword",
+            advice=advice.BY_KEYWORD,
+        ),
+        Sign(
+            "str object has no attribute name",
+            STRONG,
+            "Keras 3 sets a variable with `assign`",
+            _ran_set_value,
+            advice="Write `optimizer.learning_rate.assign(value)` in place of `set_value`.",
+        ),
+        Sign(
+            "tuple object has no attribute as_list",
+            LIKELY,
+            "In Keras 3 a shape is a tuple, which has no `as_list`",
+            advice="Write `list(x.shape)` in place of `x.shape.as_list()`.",
+        ),
+        Sign(_NEWER_SETTING, STRONG + 1, _TOO_NEW, advice=advice.NEWER_KERAS),
+        Sign(REBUILDING, STRONG + 1, says_refused, _has_an_old_setting, advice=advice.for_old_file),
+        Sign(REBUILDING, LIKELY + 5, says_refused, is_built_in, advice=advice.for_old_file),
+        Sign(REBUILDING, HUNCH),
+        Sign("its parent module keras.src.{models|layers|ops}", PROOF, _TOO_NEW, advice=advice.NEWER_KERAS),
+        Sign(
+            "Unknown {layer|dtype policy}: {Functional|DTypePolicy}",
+            PROOF,
+            _TOO_NEW,
+            _is_whole_word,
+            advice=advice.NEWER_KERAS,
+        ),
+        Sign(
+            "add_loss() can only be called from inside build() or call()",
+            STRONG,
+            advice="Call `self.add_loss(…)` in the `call` of a layer, and put that layer in the model.",
+        ),
+        Sign(
+            "add_weight() got multiple values for argument shape",
+            STRONG,
+            "In Keras 3, `add_weight` takes `shape` first",
+            advice=advice.BY_KEYWORD,
+        ),
+        Sign(
+            "Cannot convert {size:int} to a shape",
+            STRONG,
+            "Keras 3 needs a shape to be a tuple: `({size},)`",
+            advice="Write the shape as a tuple: `({size},)`.",
+        ),
+        Sign(
+            "Expected {metrics|weighted_metrics} argument to be a list, tuple, or dict",
+            STRONG,
+            "Keras 3 needs `metrics` to be a list, even of one",
+            advice='Put the metric in a list, as in `metrics=["accuracy"]`.',
+        ),
+        Sign(
+            "{layer} has never been called and thus has no defined {end=input|output}",
+            LIKELY,
+            "Keras 3 has no `.{end}` for `{layer}`",
+            advice=(
+                "Start the model with `keras.Input(shape)`, and use `model.inputs` and `model.outputs`, or a layer's "
+                "`.{end}`."
+            ),
+        ),
+        Sign("{Received|Found|identifier|got}{:|} <{class |}tf_keras.src", LIKELY + 5, _MIXED, advice=USE_KERAS2),
+        Sign("{KerasTensor> is not allowed only|KerasTensor is not allowed only}", STRONG, _MIXED, advice=USE_KERAS2),
+        Sign("to_{annotate|prune|quantize} can only {either |}be a", LIKELY, _MIXED, advice=USE_KERAS2),
+        Sign(
+            "No module named keras.src.{part=engine|saving.legacy}",
+            LIKELY,
+            "`keras.src.{part}` was part of Keras 2, and Keras 3 has no such module",
+            when=_imports_internals,
+            advice=USE_KERAS2,
+        ),
+        Sign(
+            "{File format not supported: filepath=|use keras.layers.TFSMLayer}", STRONG - 1, advice=advice.SAVED_MODEL
+        ),
+        Sign(
+            "The save_format argument is deprecated",
+            STRONG,
+            "Keras 3 takes the format from the file's extension",
+            advice=advice.FORMAT_BY_NAME,
+        ),
+        Sign(
+            "is deprecated in the new Keras optimizer",
+            STRONG,
+            "This argument belongs to Keras 2's older optimizers",
+            advice=advice.for_refusal,
+        ),
+        Sign(
+            "restore a checkpoint from a legacy Keras optimizer",
+            STRONG,
+            "The checkpoint holds an older optimizer",
+            advice=USE_KERAS2,
+        ),
+        Sign(
+            "by_name only supports loading legacy",
+            STRONG,
+            "Keras 3 loads by name only from a legacy `.h5` file",
+            advice="Remove `by_name=True`, and pass `skip_mismatch=True` if some layers differ.",
+        ),
+        Sign(
+            "Argument {argument} is no longer supported",
+            LIKELY,
+            "Keras 3 has no `{argument}`",
+            generic=True,
+            advice="Remove `{argument}` from the call.",
+        ),
+        Sign(
+            "Method {model.|}to_yaml() has been removed",
+            LIKELY,
+            "Keras no longer writes YAML: use `to_json`",
+            advice="Use `model.to_json()` and `keras.models.model_from_json`.",
+        ),
+        Sign(
+            "Could not locate class {LocallyConnected|ThresholdedReLU|SlicingOpLambda|RandomHeight|RandomWidth}",
+            PROOF,
+            advice=USE_KERAS2,
+        ),
+        Sign(
+            "Unknown layer: {TensorFlowOpLayer|TrueDivide|GetItem|NotEqual}",
+            STRONG + 1,
+            "The file is from another Keras",
+            advice=(
+                "Build the same model in code, and call `load_weights` on the file. From then on, save it as `.keras`."
+            ),
+        ),
+        Sign(
+            "cannot import name {_obtain_input_shape|_Conv|_Merge} from keras",
+            STRONG,
+            "A newer Keras has moved this name",
+        ),
+    ],
+    examine=_examine,
+)
