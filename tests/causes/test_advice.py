@@ -1,6 +1,7 @@
 """A card's advice comes from the message or the finding, and its confidence from what a probe saw."""
 
 import re
+from itertools import product
 from string import Formatter
 
 import pytest
@@ -8,9 +9,10 @@ from gpu_errors import error, log
 
 import gpudoctor
 from gpudoctor.causes import all_causes
-from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.core.diagnosis import Diagnosis, Fix
 from gpudoctor.diagnose import of_cause, with_finding
+from gpudoctor.parse import parse
 
 BROAD = ("api.", "install.", "model.loss-mismatch", "model.input-shape", "model.dtype", "model.op-shape")
 KERAS2 = "%pip install tf_keras"
@@ -144,3 +146,13 @@ def test_only_a_probe_confirms():
 def test_a_verdict_from_the_error_and_the_source_is_only_likely(notebook, cell):
     found = notebook.diagnose(cell)
     assert found.fixes and found.confidence == "likely"
+
+
+@pytest.mark.parametrize("cause", all_causes(), ids=lambda cause: cause.id)
+def test_advice_is_written_for_any_shapes_and_numbers(cause):
+    values = {"shape": ["()", "(None,)", "(0, 1)", "(2, None, 3)", "(None, 4, 4, 3)"], "int": ["-1", "0", "3"]}
+    report = parse("ValueError: a message")
+    for sign in (sign for sign in cause.signs if callable(sign.advice) and not sign.when):
+        kinds = dict(re.findall(r"\{(\w+)(?::(\w+)\}|[=}])", sign.template))
+        for fields in product(*(values.get(kind, ["word"]) for kind in kinds.values())):
+            assert all(sign.advice_for(Match(0, "", dict(zip(kinds, fields, strict=True)), report)))

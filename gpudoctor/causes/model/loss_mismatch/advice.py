@@ -35,7 +35,7 @@ def for_sparse_loss(match: Match) -> list[str]:
     labels, output = match.shape("labels"), match.shape("output")
     if are_one_hot(labels, output):
         return [_DENSE_LOSS]
-    if len(output) > len(labels) + 1 or (len(labels) == 1 and (output[0] or 0) > (labels[0] or 0)):
+    if len(output) > len(labels) + 1 or (len(labels) == 1 and output and (output[0] or 0) > (labels[0] or 0)):
         return [_ONE_RESULT]
     return ['Give one class id for each row of the output. For one-hot labels, use `"categorical_crossentropy"`.']
 
