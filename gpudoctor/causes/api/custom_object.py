@@ -208,6 +208,7 @@ CAUSE = Cause(
         Sign(f"Unknown {_KINDS}{{:|,}}{{:|}} {{name}}", STRONG, _says, _is_named_by_keras, advice=_advises),
         Sign("Unknown activation function {name} cannot be deserialized", STRONG, _says, _is_loading, advice=_advises),
         Sign("Could not locate {class|function|method} {name} Make sure custom", STRONG, _says, advice=_advises),
+        Sign("Unknown activation function …class_name: function, config: {name},", STRONG, _says, advice=_advises),
         Sign("Could not locate {class|function} {name}", STRONG, _says, generic=True, advice=_advises),
         Sign(
             "Could not interpret {activation function|loss|metric} identifier: {name}",

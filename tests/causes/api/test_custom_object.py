@@ -125,7 +125,7 @@ def test_a_function_that_this_notebook_lacks(notebook):
         'keras.models.load_model("a.keras")',
     )
     assert (found.cause, found.confidence, found.fixes) == (CAUSE, "confirmed", [])
-    assert "does not define" in found.text
+    assert "`wobble`, which this notebook does not define" in found.headline
 
 
 EXCERPTS = [

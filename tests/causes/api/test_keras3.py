@@ -168,6 +168,7 @@ SCENARIOS = {
         "InverseTimeDecay",
         "np.isclose(optimizer._learning_rate(10), 0.05)",
         keras=2,
+        confidence="likely",
     ),
     "one metric without a list": Scenario(
         """
