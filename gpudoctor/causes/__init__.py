@@ -32,6 +32,7 @@ FAMILIES = {
     "data": (
         "bad_image",
         "disk_full",
+        "download",
         "exhausted",
         "feature_spec",
         "file_not_found",
@@ -50,6 +51,7 @@ FAMILIES = {
         "strategy_scope",
         "xla_unsupported",
     ),
+    "export": ("tflite",),
     "install": ("conflict",),
     "memory": (
         "dataset_copy",

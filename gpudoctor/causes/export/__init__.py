@@ -1,0 +1,1 @@
+"""Failures in turning a model into another format."""
