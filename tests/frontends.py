@@ -13,6 +13,7 @@ import nbformat
 import psutil
 
 TESTS = Path(__file__).parent
+IMPORT_PATH = os.pathsep.join(map(str, [TESTS, TESTS.parent]))
 # name: (its folder under GPUDOCTOR_FRONTENDS or None for this environment, the server's module, the notebook's URL)
 FRONTENDS = {
     "lab": (None, "jupyterlab", "lab/workspaces/{name}/tree/{name}.ipynb"),
@@ -39,7 +40,7 @@ class Server:
         self.folder = folder
         self.token = secrets.token_hex(16)
         argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        kernel = {"argv": argv, "display_name": "Python 3", "language": "python", "env": {"PYTHONPATH": str(TESTS)}}
+        kernel = {"argv": argv, "display_name": "Python 3", "language": "python", "env": {"PYTHONPATH": IMPORT_PATH}}
         write_json(folder / ".data/kernels/tested/kernel.json", kernel)
         for plugin, settings in SETTINGS.items():
             write_json(folder / f".config/lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings", settings)
@@ -49,11 +50,13 @@ class Server:
             "JUPYTER_RUNTIME_DIR": str(folder / ".runtime"),
             "JUPYTER_TOKEN": self.token,
         }
+        # With this variable ipykernel leaves fd 2 alone, and TensorFlow's log would never reach the page.
+        inherited = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
         with open(folder / ".log", "w") as log:
             self.process = subprocess.Popen(
                 [python, "-m", module, "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"],
                 cwd=folder,
-                env={**os.environ, **env},
+                env={**inherited, **env},
                 stdout=log,
                 stderr=log,
             )
@@ -88,10 +91,26 @@ class Page:
         self.is_classic = frontend == "classic"
         self.frontend, self.path = frontend, server.folder / f"{name}.ipynb"
         write_notebook(self.path, cells)
-        page.goto(f"{server.url}/{FRONTENDS[frontend][2].format(name=name)}?token={server.token}")
         self.cells = page.locator("#notebook .cell" if self.is_classic else ".jp-Notebook .jp-Cell")
-        self.cells.first.wait_for()
+        page.on("dialog", lambda dialog: dialog.accept())  # about leaving with unsaved changes
+        self._open()
+
+    def _open(self):
+        address = FRONTENDS[self.frontend][2].format(name=self.path.stem)
+        self.page.goto(f"{self.server.url}/{address}?token={self.server.token}")
+        self.cells.first.wait_for(state="attached")
         self._wait_until_idle()
+
+    def reopen(self, *, trusted=True):
+        """Open what was last saved, with a new kernel. The server trusts only the contents that it has saved."""
+        self.page.goto("about:blank")
+        self._end_kernels()
+        notebook = nbformat.read(self.path, as_version=4)
+        if not trusted:
+            notebook.metadata["title"] = "From someone else"
+        self.path = self.path.with_stem(f"{self.path.stem}-again")  # a workspace would restore the scroll position
+        nbformat.write(notebook, self.path)
+        self._open()
 
     def _wait_until_idle(self):
         page = self.page
@@ -153,6 +172,12 @@ class Page:
             self.page.wait_for_timeout(200)
         raise AssertionError(f"{locator} never came into view")
 
+    def scroll_to_the_top(self):
+        scroller = self.page.locator("#site" if self.is_classic else ".jp-WindowedPanel-outer, .jp-Notebook").last
+        self.page.mouse.move(700, 400)
+        while scroller.evaluate("scroller => scroller.scrollTop"):
+            self.page.mouse.wheel(0, -20_000)
+
     def type_at_the_end(self, index, key):
         self.cells.nth(index).locator(".cm-line, .CodeMirror-line").last.click()
         self.page.keyboard.press("End")
@@ -182,8 +207,11 @@ class Page:
 
     def close(self):
         """End the kernel too: several with TensorFlow loaded would fill a small machine."""
+        self.page.close()
+        self._end_kernels()
+
+    def _end_kernels(self):
         headers = {"Authorization": f"token {self.server.token}"}
         api = self.page.context.request
-        self.page.close()
         for session in api.get(f"{self.server.url}/api/sessions", headers=headers).json():
             api.delete(f"{self.server.url}/api/sessions/{session['id']}", headers=headers)

@@ -10,7 +10,7 @@ from gpudoctor.core.card_rows import checkup_fixes
 from gpudoctor.core.card_text import card_text, checkup_text, receipt_text, terminal_width
 from gpudoctor.notebook.hosts import detect_host
 from gpudoctor.notebook.outputs import Output
-from gpudoctor.view.card import card_html, checkup_html, report_html
+from gpudoctor.view.card import card_html, checkup_html, report_html, reveal_html
 from gpudoctor.view.fixes import receipt_html
 
 if TYPE_CHECKING:
@@ -26,16 +26,22 @@ if TYPE_CHECKING:
 class Card:
     """A diagnosis on show."""
 
-    def __init__(self, shell: InteractiveShell, offer: Callable[[Sequence[Fix]], None]) -> None:
+    def __init__(self, shell: InteractiveShell, offer: Callable[[Sequence[Fix]], None], *, reveal: bool) -> None:
         self._host = detect_host(shell)
         self._output = Output(shell)
         self._offer = offer
+        self._reveal = reveal and self._host.inserts_cells
+        self._cell_number = len(shell.user_ns.get("_ih", ())) - 1 if self._reveal else 0
 
     def update(self, diagnosis: Diagnosis, *, looking: bool = False) -> None:
         """Replace the card. A terminal cannot, so it prints only a final one."""
         if self._host.shows_html:
-            html = card_html(diagnosis, insert=self._host.inserts_cells, looking=looking)
-            self._output.show(card_text(diagnosis), html)
+            text = card_text(diagnosis)
+            html = card_html(diagnosis, insert=self._host.inserts_cells, looking=looking, element_id=self._output.id)
+            if self._reveal and not looking:
+                # The next update takes the script away again, so a saved card cannot scroll the page.
+                self._output.show(text, html + reveal_html(diagnosis, self._output.id, self._cell_number))
+            self._output.show(text, html)
             self._offer(() if looking else diagnosis.fixes)
         elif not looking:
             _print_card(card_text(diagnosis, terminal_width()), diagnosis.fixes)
@@ -64,9 +70,11 @@ class Display:
     def __init__(self, shell: InteractiveShell) -> None:
         self._shell = shell
         self._live: list[MachinePanel | FixRunner] = []
+        self._cell_has_a_card = False
 
     def show(self, diagnosis: Diagnosis, *, looking: bool = False) -> Card:
-        card = Card(self._shell, self._offer)
+        card = Card(self._shell, self._offer, reveal=not self._cell_has_a_card)
+        self._cell_has_a_card = True
         card.update(diagnosis, looking=looking)
         return card
 
@@ -95,7 +103,8 @@ class Display:
             self._live.append(MachinePanel(self._shell, read_machine, on_free))
 
     def settle(self) -> None:
-        """Replace each live output by its last state, and close its widgets and its thread."""
+        """A new cell starts: leave each live output as it stands, without its buttons and its thread."""
+        self._cell_has_a_card = False
         for panel in [each for each in self._live if not each.is_busy]:
             self._live.remove(panel)
             panel.settle()

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.core.card_rows import fix_label
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import shorten
-from gpudoctor.notebook.outputs import Output
+from gpudoctor.notebook.buttons import WidgetButtons
 from gpudoctor.view.card import transcript_html
-from gpudoctor.view.widgets import Controls
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -26,16 +25,14 @@ class FixRunner:
         self.is_busy = False
         labelled = {fix_label(number, fix): fix for number, fix in enumerate(fixes, 1) if fix.can_run}
         buttons = {f"Run {label.lower()}": partial(self._run, label, fix) for label, fix in labelled.items()}
-        self._controls = Controls("", buttons, with_output=True)
-        self._output = Output(shell)
-        self._output.show("", "", self._controls.view)
+        self._buttons = WidgetButtons(shell, buttons, with_output=True)
+        self._controls = self._buttons.controls
 
     def settle(self) -> None:
         printed = "".join(map(_text_of, self._controls.output.outputs))
         printed = shorten(printed, _LONGEST_TRANSCRIPT)
         html = transcript_html(self._outcome, printed) if self._outcome else ""
-        self._output.show(f"{self._outcome}\n{printed}".strip(), html)
-        self._controls.close()
+        self._buttons.remove(f"{self._outcome}\n{printed}".strip(), html)
 
     def _run(self, label: str, fix: Fix) -> None:
         if self._outcome:  # a second click, sent before the buttons were disabled

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -23,6 +24,7 @@ KAGGLE = Host("kaggle", inserts_cells=True)  # its editor is JupyterLab
 COLAB = Host("colab")  # each output is a frame of its own, out of the notebook's reach
 VSCODE = Host("vscode")
 TERMINAL = Host("terminal", shows_html=False)
+_SERVED_CONNECTION_FILE = re.compile(r"\bkernel-([0-9a-f-]{36})\.json$")
 
 
 def detect_host(shell: InteractiveShell) -> Host:
@@ -37,3 +39,12 @@ def detect_host(shell: InteractiveShell) -> Host:
     if any(kind.__module__.startswith("google.colab") for kind in type(shell).__mro__):
         return COLAB
     return JUPYTER
+
+
+def served_kernel_id(shell: InteractiveShell) -> str | None:
+    """This kernel's id, if the page comes from the Jupyter server that started it. Kaggle's page may not."""
+    if detect_host(shell) is not JUPYTER:
+        return None
+    application = shell.kernel.parent  # type: ignore[attr-defined]
+    named = _SERVED_CONNECTION_FILE.search(getattr(application, "connection_file", ""))
+    return named[1] if named else None

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 class Output:
     def __init__(self, shell: InteractiveShell) -> None:
         self._publisher = shell.display_pub  # kept, as under %%capture the update must go where the output went
-        self._id = f"gpudoctor-{os.urandom(8).hex()}"
+        self.id = f"gpudoctor-{os.urandom(8).hex()}"
         self._is_shown = False
 
     def show(self, text: str, html: str, widget: dict[str, Any] | None = None) -> None:
         data = {"text/plain": text, "text/html": html, **(widget or {})}
-        self._publisher.publish(data, metadata={}, transient={"display_id": self._id}, update=self._is_shown)
+        self._publisher.publish(data, metadata={}, transient={"display_id": self.id}, update=self._is_shown)
         self._is_shown = True

@@ -27,32 +27,35 @@ class MachinePanel:
         self, shell: InteractiveShell, read_machine: Callable[[], Machine], on_free: Callable[[], str] | None
     ) -> None:
         self._read_machine = read_machine
-        self._machine = read_machine()
+        self._machine, self._read_at = read_machine(), time.time()
         self._message = ""
         self._deadline = time.monotonic() + _LIFETIME
-        buttons = {"Free memory": partial(self._free, on_free)} if on_free else {}
-        self._output = LiveOutput(shell, self._html(is_live=True), buttons, self._at_rest)
+        actions = {"Free memory": partial(self._free, on_free)} if on_free else {}
+        self._output = LiveOutput(shell, *self._forms(), actions)
         self._output.keep_fresh(self._refresh, _INTERVAL)
 
     def settle(self) -> None:
         self._output.settle()
 
     def _refresh(self) -> bool:
+        before = gauges_text(self._machine), self._machine.notes
+        self._read()
+        if (gauges_text(self._machine), self._machine.notes) != before:  # each update marks the notebook as unsaved
+            self._output.show(*self._forms())
+        return time.monotonic() < self._deadline
+
+    def _read(self) -> None:
         with suppress(Exception):  # the last reading stays; a thread's traceback would land in the user's cell
-            self._machine = self._read_machine()
-        goes_on = time.monotonic() < self._deadline
-        self._output.show(self._html(is_live=goes_on))
-        return goes_on
+            self._machine, self._read_at = self._read_machine(), time.time()
 
     def _free(self, on_free: Callable[[], str]) -> None:
         try:
             self._message = on_free()
-        except Exception as error:  # most hosts show nothing of an error in a widget's callback
+        except Exception as error:  # most hosts show nothing of an error in a button's callback
             self._message = f"Freeing memory failed: {type(error).__name__}: {error}"
-        self._refresh()
+        self._read()
+        self._output.show(*self._forms())
 
-    def _html(self, *, is_live: bool) -> str:
-        return reading_html(self._machine, "Live" if is_live else "Last reading", self._message)
-
-    def _at_rest(self) -> tuple[str, str]:
-        return f"{gauges_text(self._machine)}\n{self._message}".strip(), self._html(is_live=False)
+    def _forms(self) -> tuple[str, str]:
+        text = f"{gauges_text(self._machine)}\n{self._message}".strip()
+        return text, reading_html(self._machine, self._read_at, self._message)

@@ -36,7 +36,7 @@ class Watch:
             print(f"{gauges_text(self._read_machine())}\nThe live plot needs a notebook. This is one reading.")
 
     def stop(self) -> None:
-        """Leave the plot as it stands, as plain HTML."""
+        """Leave the plot as it stands."""
         plot, self._plot = self._plot, None
         if plot:
             plot.settle()
@@ -48,16 +48,16 @@ class _LivePlot:
 
         self._shell = shell
         self._read_machine = read_machine
-        self._machine = read_machine()
+        self._machine, self._read_at = read_machine(), time.time()
         self._samples = deque([Sample.of(self._machine, time.monotonic())], _MOST_SAMPLES)
         self._cells: deque[CellStart] = deque(maxlen=_MOST_CELLS)
-        self._output = LiveOutput(shell, self._html("live"), {"Stop": stop}, self._at_rest)
+        self._output = LiveOutput(shell, *self._forms(), {"Stop": stop})
         shell.events.register("pre_run_cell", self._mark_cell)
         self._output.keep_fresh(self._sample, _INTERVAL)
 
     def settle(self) -> None:
         self._shell.events.unregister("pre_run_cell", self._mark_cell)
-        self._output.settle()
+        self._output.settle(self._forms(is_stopped=True))
 
     def _mark_cell(self, info: Any) -> None:
         if info.store_history:
@@ -68,12 +68,11 @@ class _LivePlot:
         reading = Machine()  # a failed reading is a gap in the plot
         with suppress(Exception):
             reading = self._machine = self._read_machine()
+            self._read_at = time.time()
         self._samples.append(Sample.of(reading, time.monotonic()))
-        self._output.show(self._html("live"))
+        self._output.show(*self._forms())
         return True
 
-    def _at_rest(self) -> tuple[str, str]:
-        return gauges_text(self._machine), self._html("stopped")
-
-    def _html(self, status: str) -> str:
-        return plot_html(list(self._samples), list(self._cells), self._machine, status)
+    def _forms(self, *, is_stopped: bool = False) -> tuple[str, str]:
+        html = plot_html(list(self._samples), list(self._cells), self._machine, self._read_at, is_stopped=is_stopped)
+        return gauges_text(self._machine), html

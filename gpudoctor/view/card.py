@@ -9,7 +9,22 @@ from gpudoctor.core.checkup import Checkup, Link
 from gpudoctor.core.diagnosis import Diagnosis, Fix
 from gpudoctor.core.machine import Machine
 from gpudoctor.view.fixes import fix_html
-from gpudoctor.view.markup import SECTION, aside, buttons, escape, folded, frame, item, mark, rows, sentence
+from gpudoctor.view.markup import (
+    SECTION,
+    as_of,
+    aside,
+    box,
+    buttons,
+    escape,
+    folded,
+    frame,
+    item,
+    mark,
+    on_arrival,
+    rows,
+    sentence,
+    style_sheet,
+)
 
 _REPORT_CAUTION = (
     "Home paths, names, tokens and data values are left out where they were recognised. Read it before you post it."
@@ -23,7 +38,7 @@ _BADGE_MEANINGS = {
 }
 
 
-def card_html(diagnosis: Diagnosis, *, insert: bool, looking: bool = False) -> str:
+def card_html(diagnosis: Diagnosis, *, insert: bool, looking: bool = False, element_id: str = "") -> str:
     """`insert` says whether the front end can insert a cell. A silent fault gets a compact card, its fixes folded."""
     compact = diagnosis.trigger == "silent"
     badge = "looking…" if looking else diagnosis.confidence
@@ -37,7 +52,21 @@ def card_html(diagnosis: Diagnosis, *, insert: bool, looking: bool = False) -> s
         folded("Full output" if diagnosis.trigger == "command" else "Full traceback", diagnosis.full_error),
         folded("Native log", diagnosis.native_log),
     ]
-    return frame("".join(parts), "warning" if compact else "broken", kind="gd-card" + " gd-compact" * compact)
+    return frame("".join(parts), _tone(diagnosis), kind="gd-card" + " gd-compact" * compact, element_id=element_id)
+
+
+def reveal_html(diagnosis: Diagnosis, element_id: str, cell_number: int) -> str:
+    """Brings the card of this id into view, or else its headline, each time that it is rendered."""
+    actions = '<button data-action="show">Show the card</button> <button data-action="close">Close</button>'
+    body = _heading(card_rows.mark(diagnosis), diagnosis.headline) + actions
+    notice = box(body, _tone(diagnosis), "gd-notice gd-compact", ' role="alert"')
+    return on_arrival(
+        "cells.js",
+        "reveal.js",
+        cardId=element_id,
+        cellNumber=cell_number,
+        noticeHtml=f"<div>{style_sheet()}{notice}</div>",
+    )
 
 
 def checkup_html(checkup: Checkup, *, insert: bool) -> str:
@@ -61,14 +90,18 @@ def report_html(markdown: str) -> str:
     )
 
 
-def reading_html(machine: Machine, label: str, message: str = "") -> str:
+def reading_html(machine: Machine, read_at: float, message: str = "") -> str:
     """The panel under a card: the gauges alone, and what its button last did."""
-    items: list[card_rows.Item] = [*(card_rows.gauges(machine) or machine.notes), *filter(None, [message])]
-    return frame(rows({label: items}), "unknown", kind="gd-panel")
+    gauges = rows({"Last reading": [*(card_rows.gauges(machine) or machine.notes), *filter(None, [message])]})
+    return frame(f'{gauges}<small class="gd-badge">{as_of(read_at)}</small>', "unknown", kind="gd-panel gd-reading")
 
 
 def transcript_html(title: str, output: str) -> str:
     return frame(item(title) + folded("Output", output), "unknown", kind="gd-panel")
+
+
+def _tone(diagnosis: Diagnosis) -> str:
+    return "warning" if diagnosis.trigger == "silent" else "broken"
 
 
 def _heading(symbol: str, headline: str, badge: str = "") -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import html
 import json
 import re
+import time
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -20,7 +21,6 @@ from gpudoctor.core.printable import one_line, printable
 SECTION = 'class="gd-fix" style="padding:6px 0;border-top:1px solid rgba(128,128,128,0.3)"'
 # Not every front end runs a script in an output, but an open <details> has its handler called as soon as it appears.
 _HOOK = '<details open style="display:none" ontoggle="{}"></details>'
-_SCRIPTS = ("cells.js", "buttons.js")
 _TONES = {"broken": "#e5484d", "warning": "#d98a00", "ok": "#2f9e4f", "unknown": "#8a8f98"}
 _TONE_RULES = "".join(f".gd-{tone}{{--gd-tone:{colour}}}" for tone, colour in _TONES.items())
 _NEARLY_FULL = 0.9
@@ -37,18 +37,39 @@ def sentence(text: str) -> str:
     return "".join(_code(part) if odd % 2 else _prose(part) for odd, part in enumerate(parts))
 
 
-def frame(body: str, tone: str, *, kind: str = "gd-card") -> str:
+def frame(body: str, tone: str, *, kind: str = "gd-card", element_id: str = "") -> str:
     """A whole output: the body with its style sheet, and the handlers for its buttons if it has any."""
-    handlers = ""
+    attributes = f' id="{element_id}"' if element_id else ""
     if "<button" in body:
-        # The classic Notebook takes Enter and Space for its own shortcuts.
-        keys = "if(!event.shiftKey&&!event.ctrlKey&&['Enter',' '].includes(event.key))event.stopPropagation()"
-        handlers = f' onclick="{html.escape("".join(map(_asset, _SCRIPTS)))}" onkeydown="{html.escape(keys)}"'
-    return (
-        f"<style>{_asset('card.css')}{_TONE_RULES}</style>"
-        f'<div class="gd {kind} gd-{tone}" style="border-left:3px solid {_TONES[tone]};padding:8px 14px"{handlers}>'
-        f"{body}</div>"
-    )
+        attributes += handlers("cells.js", "buttons.js")
+    return f"{style_sheet()}{box(body, tone, kind, attributes)}"
+
+
+def box(body: str, tone: str, kind: str, attributes: str = "") -> str:
+    style = f"border-left:3px solid {_TONES[tone]};padding:8px 14px"
+    return f'<div class="gd {kind} gd-{tone}" style="{style}"{attributes}>{body}</div>'
+
+
+def style_sheet() -> str:
+    return f"<style>{_asset('card.css')}{_TONE_RULES}</style>"
+
+
+def handlers(*scripts: str) -> str:
+    """The attributes that make the buttons inside an element run these files."""
+    # The classic Notebook takes Enter and Space for its own shortcuts.
+    keys = "if(!event.shiftKey&&!event.ctrlKey&&['Enter',' '].includes(event.key))event.stopPropagation()"
+    return f' onclick="{html.escape("".join(map(_asset, scripts)))}" onkeydown="{html.escape(keys)}"'
+
+
+def on_arrival(*scripts: str, **constants: object) -> str:
+    """An invisible element that runs these files when the front end renders it."""
+    declarations = "".join(f"const {name} = {json.dumps(value)};" for name, value in constants.items())
+    return _HOOK.format(html.escape(declarations + "".join(map(_asset, scripts))))
+
+
+def as_of(moment: float) -> str:
+    """With the date and the zone: it may be read days later, and far from the kernel."""
+    return escape(time.strftime("as of %Y-%m-%d %H:%M:%S %Z", time.localtime(moment)))
 
 
 def buttons(actions: Mapping[str, str], may_be_colab: bool = False, **payload: object) -> str:

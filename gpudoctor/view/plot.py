@@ -8,7 +8,7 @@ from itertools import cycle, groupby
 
 from gpudoctor.core import card_rows
 from gpudoctor.core.machine import Machine
-from gpudoctor.view.markup import escape, frame, item
+from gpudoctor.view.markup import as_of, escape, frame, item
 
 _COLOURS = ("#3b8be0", "#e08a1a", "#2fa36b", "#b269d6", "#e0566b", "#1aa6b7", "#a08c3a", "#8a8f98")
 _HEIGHT = 120
@@ -37,7 +37,9 @@ class CellStart:
     number: int
 
 
-def plot_html(samples: Sequence[Sample], cells: Sequence[CellStart], machine: Machine, status: str) -> str:
+def plot_html(
+    samples: Sequence[Sample], cells: Sequence[CellStart], machine: Machine, read_at: float, *, is_stopped: bool = False
+) -> str:
     start = samples[0].time
     span = max(samples[-1].time - start, _SHORTEST_SPAN)
     pens = _pens(dict.fromkeys(name for each in samples for name in each.shares))
@@ -50,6 +52,7 @@ def plot_html(samples: Sequence[Sample], cells: Sequence[CellStart], machine: Ma
         "</svg></div>"
     )
     legend = " ".join(_legend(samples, name, pen) for name, pen in pens.items())
+    status = f"{'stopped · ' * is_stopped}{as_of(read_at)}"
     heading = f'<div class="gd-head"><strong>Memory and load</strong> <small class="gd-badge">{status}</small></div>'
     readings = "".join([*map(item, card_rows.gauges(machine)), *map(item, machine.notes)])
     return frame(f"{heading}<div>{legend}</div>{chart}{readings}", "unknown", kind="gd-watch gd-compact")

@@ -1,4 +1,4 @@
-"""The ipywidgets that outputs are made of while they are live."""
+"""The ipywidgets for buttons on hosts where nothing else can reach the kernel."""
 
 from __future__ import annotations
 
@@ -7,16 +7,19 @@ from typing import Any
 
 import ipywidgets
 
+from gpudoctor.view.controls import WIDGET_CLASS
+
 
 class Controls:
     """Some HTML above a row of buttons, and optionally an area for output."""
 
-    def __init__(self, html: str, buttons: Mapping[str, Callable[[], None]], *, with_output: bool = False) -> None:
-        self._html = ipywidgets.HTML(html, layout={"margin": "0", "width": "100%"})
+    def __init__(self, buttons: Mapping[str, Callable[[], None]], *, with_output: bool = False) -> None:
+        self._html = ipywidgets.HTML(layout={"margin": "0", "width": "100%"})
         self._buttons = [_button(label, action) for label, action in buttons.items()]
         self.output: Any = ipywidgets.Output() if with_output else None
         row = ipywidgets.HBox(self._buttons, layout={"flex_flow": "row wrap"})
         self._box = ipywidgets.VBox([self._html, row, *([self.output] if with_output else [])])
+        self._box.add_class(WIDGET_CLASS)
 
     @property
     def view(self) -> dict[str, Any]:

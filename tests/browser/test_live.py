@@ -1,39 +1,86 @@
+import re
+
 import pytest
+from frontends import FRONTENDS
 
 pytestmark = pytest.mark.browser
 
 WATCH = "%load_ext gpudoctor\n%gpudoctor watch"
-BUSY = "import os\nwhile not os.path.exists({!r}): sum(range(10_000))"
+BUSY = "import os, time\nwhile not os.path.exists({!r}): time.sleep(0.02)"
 PANEL = """from records import MACHINE
 from gpudoctor.notebook.display import Display
 cards = Display(get_ipython())
 cards.show_panel(lambda: MACHINE, lambda: "Freed 3.0 GiB.")"""
+ON_KAGGLE = "%env KAGGLE_KERNEL_RUN_TYPE=Interactive"
 LINE_LENGTH = "document.querySelector('.gd-watch polyline')?.points.length"
+UNTRUE = re.compile(r"\blive\b|widget|model not found|error", re.IGNORECASE)
 
 
-@pytest.mark.parametrize("frontend", ["lab", "lab-3.6"])
+def expect_only_dated_readings(notebook, expect, *indices):
+    for index in indices:
+        expect(notebook.output(index)).to_contain_text(re.compile(r"as of \d{4}-\d\d-\d\d \d\d:\d\d:\d\d"))
+        assert not UNTRUE.search(notebook.output(index).inner_text())
+
+
+@pytest.mark.parametrize("frontend", FRONTENDS)
 def test_watch_moves_while_a_cell_runs_and_the_panel_frees(frontend, open_notebook, expect, tmp_path):
     notebook = open_notebook(frontend, WATCH, BUSY.format(str(tmp_path / "done")), PANEL, "cards.settle()")
     notebook.run(0)
-    expect(notebook.button(0, "Stop")).to_be_visible()
-
     notebook.start(1)
     expect(notebook.output(0).get_by_role("img", name="over time")).to_contain_text("[2]")
-    notebook.page.wait_for_function(f"{LINE_LENGTH} >= {notebook.page.evaluate(LINE_LENGTH) + 2}")
+    notebook.page.wait_for_function(f"{LINE_LENGTH} > {notebook.page.evaluate(LINE_LENGTH)}")
     expect(notebook.prompt(1)).to_contain_text("*")
-    (tmp_path / "done").touch()
-    notebook.wait_until_run(1)
 
     notebook.button(0, "Stop").click()
-    expect(notebook.output(0).locator(".gd-badge")).to_have_text("stopped")
-    expect(notebook.output(0).locator(".jupyter-widgets")).to_have_count(0)
+    expect(notebook.output(0)).to_contain_text("Waiting for the kernel")
+    (tmp_path / "done").touch()
+    expect(notebook.output(0).locator(".gd-badge")).to_contain_text("stopped")
+    expect(notebook.output(0).get_by_role("button", name="Stop")).to_have_count(0)
 
     notebook.run(2)
     notebook.button(2, "Free memory").click()
     expect(notebook.output(2)).to_contain_text("Freed 3.0 GiB.")
+    assert "widget-view" not in str(notebook.saved())
     notebook.run(3)
-    expect(notebook.output(2).locator(".jupyter-widgets")).to_have_count(0)
+    expect(notebook.button(2, "Free memory")).to_have_count(0)
     expect(notebook.output(2)).to_contain_text("Freed 3.0 GiB.")
+    expect(notebook.prompt(3)).to_contain_text("[4]")  # a button runs no cell
+
+
+def test_readings_stay_true_after_a_restart_and_in_a_reopened_notebook(open_notebook, expect):
+    notebook = open_notebook("lab", WATCH, PANEL)
+    notebook.run(0, 1)
+    expect(notebook.button(1, "Free memory")).to_be_visible()
+    notebook.saved()
+
+    notebook.restart()
+    notebook.button(0, "Stop").click()
+    expect(notebook.output(0)).to_contain_text("This output has ended.")
+    expect_only_dated_readings(notebook, expect, 0, 1)
+
+    notebook.reopen()
+    notebook.button(1, "Free memory").click()
+    expect(notebook.output(1)).to_contain_text("cannot be reached")
+    expect_only_dated_readings(notebook, expect, 0, 1)
+
+    notebook.reopen(trusted=False)
+    expect_only_dated_readings(notebook, expect, 0, 1)
+    expect(notebook.cells.locator("style, .gd button:visible")).to_have_count(0)
+
+
+@pytest.mark.parametrize("frontend", ["lab", "classic"])
+def test_where_a_button_is_a_widget_it_works_and_reopens_as_nothing(frontend, open_notebook, expect):
+    """Kaggle cannot run here. This is its kernel side, with Jupyter drawing the widget."""
+    notebook = open_notebook(frontend, f"{ON_KAGGLE}\n{PANEL}")
+    notebook.run(0)
+    notebook.output(0).locator(".jupyter-button", has_text="Free memory").click()
+    expect(notebook.output(0)).to_contain_text("Freed 3.0 GiB.")
+    assert "widget-view" in str(notebook.saved())
+
+    notebook.reopen()
+    if not notebook.is_classic:  # which leaves a missing widget blank
+        expect(notebook.output(0).get_by_text("model not found")).to_be_attached()
+    expect_only_dated_readings(notebook, expect, 0)
 
 
 def test_a_widget_runs_the_fix_where_no_cell_can_be_inserted(open_notebook, expect):

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from live import SET_UP, click, live_counts
+from live import AS_IF_SERVED, SET_UP, click, live_counts
 
 
 @pytest.fixture
@@ -9,6 +9,7 @@ def kernel(start_kernel):
     kernel = start_kernel()
     kernel.run(
         SET_UP,
+        AS_IF_SERVED,
         """
         import time
         from gpudoctor.notebook import watch
@@ -32,11 +33,11 @@ def kernel(start_kernel):
 def test_the_plot_moves_during_a_cell_marks_it_and_keeps_a_bounded_history(kernel):
     kernel.run("plot.start()")
     result = kernel.run("wait(20); plot.stop()")
-    frames = [message["data"]["state"]["value"] for message in result.outputs("comm_msg")]
+    frames = [message["data"]["text/html"] for message in result.outputs("update_display_data")]
     assert len(frames) >= 3 and not result.stream("stderr")
     assert any(f">[{result.reply['execution_count']}]<" in frame for frame in frames)
-    (last,) = result.shown("text/html")
-    assert "stopped" in last
+    last, buttons = result.shown("text/html")
+    assert "stopped · as of" in last and not buttons
     assert [len(points.split()) for points in re.findall('points="(.*?)"', last)] == [8, 8, 8]
 
 

@@ -8,7 +8,7 @@ from records import CHECKUP, DIAGNOSIS, FIX, MACHINE, MARKUP, SILENT, with_text_
 from gpudoctor.core.checkup import Checkup, Link
 from gpudoctor.core.diagnosis import Edit, Fix
 from gpudoctor.core.machine import Machine
-from gpudoctor.view.card import card_html, checkup_html, reading_html, report_html, transcript_html
+from gpudoctor.view.card import card_html, checkup_html, reading_html, report_html, reveal_html, transcript_html
 from gpudoctor.view.fixes import fix_html
 from gpudoctor.view.highlight import code_block, diff_block
 from gpudoctor.view.plot import CellStart, Sample, plot_html
@@ -33,6 +33,11 @@ class Parsed(HTMLParser):
         return [(tag, sorted(attributes)) for tag, attributes in self.elements if tag not in ("span", "wbr")]
 
 
+def notice_in(reveal):
+    (script,) = Parsed(reveal).values("ontoggle")
+    return json.JSONDecoder().raw_decode(script.partition("const noticeHtml = ")[2])[0]
+
+
 def every_view(text):
     diagnosis = with_text_everywhere(text)
     link = Link(text, "broken", text, text, (text,), text, (text,), diagnosis.fixes[0])
@@ -40,9 +45,10 @@ def every_view(text):
         card_html(diagnosis, insert=True),
         checkup_html(Checkup(text, diagnosis.machine, (link,), diagnosis.holders), insert=True),
         report_html(text),
-        reading_html(diagnosis.machine, "Now", text),
+        reading_html(diagnosis.machine, 0, text),
         transcript_html(text, text),
-        plot_html([Sample(0, {text: 0.5})], [], diagnosis.machine, "live"),
+        notice_in(reveal_html(diagnosis, "id", 1)),
+        plot_html([Sample(0, {text: 0.5})], [], diagnosis.machine, 0),
     ]
 
 
@@ -58,6 +64,12 @@ def test_huge_names_and_lines_are_cut_visibly():
         assert len(view) < 100_000 and "characters cut" in view
 
 
+def test_a_card_without_advice_has_no_empty_section():
+    bare = replace(DIAGNOSIS, remedies=(), fixes=())
+    assert "Advice" not in Parsed(card_html(bare, insert=True)).text
+    assert "gd-fix" not in Parsed(card_html(bare, insert=True)).values("class")
+
+
 def test_names_become_code_and_colour_codes_go():
     html = card_html(DIAGNOSIS, insert=True)
     assert "Embedding <code>words</code> has 500 rows" in html
@@ -71,7 +83,7 @@ def test_a_long_node_name_breaks_at_its_slashes_and_stays_whole():
 
 
 def test_a_gpus_lines_share_a_colour():
-    plot = Parsed(plot_html([Sample.of(MACHINE, 0)], [], MACHINE, "live"))
+    plot = Parsed(plot_html([Sample.of(MACHINE, 0)], [], MACHINE, 0))
     memory, ram, busy = (attributes for tag, attributes in plot.elements if tag == "polyline")
     assert memory["stroke"] == busy["stroke"] != ram["stroke"]
     assert "stroke-dasharray" in busy and "stroke-dasharray" not in memory
@@ -114,7 +126,7 @@ def test_highlighting_marks_changed_lines_and_changes_no_text():
 
 def test_the_plot_has_a_line_for_each_reading_a_gap_for_a_failed_one_and_the_cells():
     samples = [Sample.of(Machine() if time == 102 else MACHINE, time) for time in range(100, 105)]
-    plot = Parsed(plot_html(samples, [CellStart(50, 6), CellStart(103, 7)], MACHINE, "live"))
+    plot = Parsed(plot_html(samples, [CellStart(50, 6), CellStart(103, 7)], MACHINE, 0))
     assert len(plot.values("points")) == 6
     assert plot.values("points")[0] == "0,6.7 33,6.7"
     assert "GPU 0 busy peak 87%" in plot.text
