@@ -175,8 +175,11 @@ class Page:
     def scroll_to_the_top(self):
         scroller = self.page.locator("#site" if self.is_classic else ".jp-WindowedPanel-outer, .jp-Notebook").last
         self.page.mouse.move(700, 400)
-        while scroller.evaluate("scroller => scroller.scrollTop"):
+        for _ in range(1000):
+            if not scroller.evaluate("scroller => scroller.scrollTop"):
+                return
             self.page.mouse.wheel(0, -20_000)
+        raise AssertionError("the page never came to its top")
 
     def type_at_the_end(self, index, key):
         self.cells.nth(index).locator(".cm-line, .CodeMirror-line").last.click()

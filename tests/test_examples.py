@@ -6,6 +6,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from live import AS_IF_SERVED, WIDGET
 
 from gpudoctor.cli import main
 from gpudoctor.demo import copy_examples
@@ -17,6 +18,7 @@ EXAMPLES = sorted((Path(__file__).parents[1] / "example_notebooks").glob("*.ipyn
 def test_example(path, start_kernel, monkeypatch):
     monkeypatch.delenv("PYTEST_CURRENT_TEST")  # else ipykernel leaves fd 2 alone, unlike in real use
     kernel = start_kernel()
+    kernel.execute(AS_IF_SERVED, silent=True)
     for cell in (it for it in nbformat.read(path, 4).cells if it.cell_type == "code"):
         expected, _, cause = "".join(cell.metadata.get("tags", [])).partition(":")
         if expected == "dies":
@@ -25,9 +27,11 @@ def test_example(path, start_kernel, monkeypatch):
                 time.sleep(0.1)
             time.sleep(0.5)  # Jupyter takes seconds to notice
             kernel.restart()
+            kernel.execute(AS_IF_SERVED, silent=True)
             continue
         result = kernel.execute(cell.source)
         assert result.ok == (expected != "fails"), result.traceback
+        assert not result.shown(WIDGET)  # saved now, it would reopen without its model
         if cause not in ("", "none"):
             found = kernel.last()
             assert found.cause == cause and found.headline in "".join(result.shown())

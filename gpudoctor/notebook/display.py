@@ -24,27 +24,40 @@ if TYPE_CHECKING:
 
 
 class Card:
-    """A diagnosis on show."""
+    """A diagnosis on show. `foothold` is another output, which the page may have drawn even if it skips this one."""
 
-    def __init__(self, shell: InteractiveShell, offer: Callable[[Sequence[Fix]], None], *, reveal: bool) -> None:
+    def __init__(
+        self, shell: InteractiveShell, offer: Callable[[Sequence[Fix]], None], *, reveal: bool, foothold: Output | None
+    ) -> None:
+        self._shell = shell
         self._host = detect_host(shell)
         self._output = Output(shell)
         self._offer = offer
-        self._reveal = reveal and self._host.inserts_cells
-        self._cell_number = len(shell.user_ns.get("_ih", ())) - 1 if self._reveal else 0
+        self._should_reveal = reveal and self._host.inserts_cells
+        self._foothold = foothold
 
     def update(self, diagnosis: Diagnosis, *, looking: bool = False) -> None:
         """Replace the card. A terminal cannot, so it prints only a final one."""
         if self._host.shows_html:
             text = card_text(diagnosis)
             html = card_html(diagnosis, insert=self._host.inserts_cells, looking=looking, element_id=self._output.id)
-            if self._reveal and not looking:
-                # The next update takes the script away again, so a saved card cannot scroll the page.
-                self._output.show(text, html + reveal_html(diagnosis, self._output.id, self._cell_number))
-            self._output.show(text, html)
+            if self._should_reveal and not looking:
+                self._show_and_reveal(diagnosis, text, html)
+            else:
+                self._output.show(text, html)
             self._offer(() if looking else diagnosis.fixes)
         elif not looking:
             _print_card(card_text(diagnosis, terminal_width()), diagnosis.fixes)
+
+    def _show_and_reveal(self, diagnosis: Diagnosis, text: str, html: str) -> None:
+        """The script is taken away again at once, so a saved notebook cannot scroll the page."""
+        cell_number = len(self._shell.user_ns.get("_ih", ())) - 1
+        script = reveal_html(diagnosis, self._output.id, cell_number)
+        self._output.show(text, html + script)
+        self._output.show(text, html)
+        if self._foothold:
+            self._foothold.show("", script)
+            self._foothold.show("", "")
 
 
 class ReceiptOutput:
@@ -67,13 +80,13 @@ class ReceiptOutput:
 
 
 class Display:
-    def __init__(self, shell: InteractiveShell) -> None:
-        self._shell = shell
+    def __init__(self, shell: InteractiveShell, foothold: Output | None = None) -> None:
+        self._shell, self._foothold = shell, foothold
         self._live: list[MachinePanel | FixRunner] = []
         self._cell_has_a_card = False
 
     def show(self, diagnosis: Diagnosis, *, looking: bool = False) -> Card:
-        card = Card(self._shell, self._offer, reveal=not self._cell_has_a_card)
+        card = Card(self._shell, self._offer, reveal=not self._cell_has_a_card, foothold=self._foothold)
         self._cell_has_a_card = True
         card.update(diagnosis, looking=looking)
         return card

@@ -20,6 +20,7 @@ from gpudoctor.notebook.commands import Commands, FailedCommand
 from gpudoctor.notebook.handler import Handler, Short
 from gpudoctor.notebook.lookout import Lookout
 from gpudoctor.notebook.magics import Magics
+from gpudoctor.notebook.outputs import leave_foothold
 from gpudoctor.notebook.recorder.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class GPUDoctor(Configurable):
         self._commands = Commands(self.shell)
         self._magics = Magics(self)
         self._recorder = Recorder(self.shell)
+        self._foothold = leave_foothold(self.shell) if self._running and not self._is_captured else None
         self._lookout = Lookout(self.shell.user_ns, lambda: self.history, lambda: self.probe_seconds)
         self._lookout.switch(self.silent_faults)
         self.shell.events.register("pre_run_cell", self._before_cell)
@@ -99,7 +101,7 @@ class GPUDoctor(Configurable):
     def display(self) -> Display:
         from gpudoctor.notebook.display import Display
 
-        return Display(self.shell)
+        return Display(self.shell, self._foothold)
 
     @cached_property
     def cells(self) -> CellLog:

@@ -8,6 +8,10 @@ const isDrawn = (node) => Boolean(node?.offsetHeight && node.closest(CELLS)?.off
 const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 const scrollerOf = (page) => page.closest('#site') ?? page.querySelector('.jp-WindowedPanel-outer') ?? page;
 
+const numberOf = (cell) => Number(cell.querySelector('.jp-InputPrompt, .input_prompt')?.textContent.match(/\d+/));
+/* JupyterLab's "Show more outputs", which stands for all after a cell's first 50. */
+const foldIn = (cell) => cell?.querySelector('.jp-TrimmedOutputs');
+
 function sharedCells(page) {
   const shared = [...page.querySelectorAll('.jp-Cell')].map(sharedText).find(Boolean);
   return shared?.doc.getArray('cells').toArray() ?? [];
@@ -18,11 +22,16 @@ function indexIn(page) {
   const holdsCard = (output) => (output.get?.('data') ?? output.data)?.['text/html']?.includes(cardId);
   const shared = sharedCells(page);
   if (shared.length) return shared.findIndex((cell) => cell.get('outputs')?.toArray().some(holdsCard));
-  return [...page.querySelectorAll(CELLS)].findIndex((cell) => cell.contains(findCard()));
+  return [...page.querySelectorAll(CELLS)].findIndex((cell) => cell.contains(findCard()) || (foldIn(cell) && numberOf(cell) === cellNumber));
 }
 
 function indexOfCell(page, cell) {
   return Number(cell.dataset.windowedListIndex ?? [...page.querySelectorAll(CELLS)].indexOf(cell));
+}
+
+function ownCell(page) {
+  const index = indexIn(page);
+  return [...page.querySelectorAll(CELLS)].find((cell) => indexOfCell(page, cell) === index);
 }
 
 function isInWindow(page, node) {
@@ -45,8 +54,8 @@ function isWhereRunAllLeftIt(page) {
   const selected = page.querySelector('.jp-Cell.jp-mod-active, .cell.selected');
   if (!isInWindow(page, selected) || document.activeElement.closest('.cm-editor, .CodeMirror')) return false;
   const count = sharedCells(page).length || page.querySelectorAll(CELLS).length;
-  const number = selected.querySelector('.jp-InputPrompt, .input_prompt')?.textContent.match(/\d+/);
-  return indexOfCell(page, selected) === count - 1 && (!number || Number(number[0]) >= cellNumber);
+  const number = numberOf(selected);
+  return indexOfCell(page, selected) === count - 1 && (!number || number >= cellNumber);
 }
 
 function isTypingElsewhere(page, own) {
@@ -55,12 +64,13 @@ function isTypingElsewhere(page, own) {
 }
 
 function isFollowing(page, earlier) {
-  const own = findCard()?.closest(CELLS);
+  const own = ownCell(page);
   const isWhereAnEarlierCardLeftIt = earlier?.page === page && earlier.input?.signal.aborted === false;
   return !isTypingElsewhere(page, own) && (isInWindow(page, own) || isWhereRunAllLeftIt(page) || isWhereAnEarlierCardLeftIt);
 }
 
 function stepTowardsCard(page) {
+  if (!findCard()) foldIn(ownCell(page))?.click();
   const card = findCard();
   if (isDrawn(card) && getComputedStyle(card.closest(CELLS)).opacity !== '0') {
     card.scrollIntoView({ block: 'nearest' });
@@ -112,8 +122,9 @@ async function reveal() {
   if (!await until(findPage)) return;
   const page = findPage();
   const earlier = window.gpudoctorReveal;
+  if (earlier?.cardId === cardId) return; /* It is sent twice, as the page may have drawn only one of two outputs. */
   const shouldScroll = isFollowing(page, earlier);
-  const turn = (window.gpudoctorReveal = { page });
+  const turn = (window.gpudoctorReveal = { page, cardId });
   earlier?.input?.abort();
   if (shouldScroll) await scrollToCard(page, turn);
   else await showNotice(page, turn);

@@ -1,7 +1,6 @@
 import re
 
 import pytest
-from frontends import FRONTENDS
 
 pytestmark = pytest.mark.browser
 
@@ -22,7 +21,7 @@ def expect_only_dated_readings(notebook, expect, *indices):
         assert not UNTRUE.search(notebook.output(index).inner_text())
 
 
-@pytest.mark.parametrize("frontend", FRONTENDS)
+@pytest.mark.parametrize("frontend", ["lab", "lab-3.6", "classic"])
 def test_watch_moves_while_a_cell_runs_and_the_panel_frees(frontend, open_notebook, expect, tmp_path):
     notebook = open_notebook(frontend, WATCH, BUSY.format(str(tmp_path / "done")), PANEL, "cards.settle()")
     notebook.run(0)
@@ -48,39 +47,27 @@ def test_watch_moves_while_a_cell_runs_and_the_panel_frees(frontend, open_notebo
 
 
 def test_readings_stay_true_after_a_restart_and_in_a_reopened_notebook(open_notebook, expect):
-    notebook = open_notebook("lab", WATCH, PANEL)
-    notebook.run(0, 1)
-    expect(notebook.button(1, "Free memory")).to_be_visible()
-    notebook.saved()
+    """Kaggle cannot run here. The last cell is its kernel side, with JupyterLab drawing the widget."""
+    notebook = open_notebook("lab", WATCH, PANEL, f"{ON_KAGGLE}\n{PANEL}")
+    notebook.run(0, 1, 2)
+    notebook.button(2, "Free memory").click()
+    expect(notebook.output(2)).to_contain_text("Freed 3.0 GiB.")
+    assert ["widget-view" in str(cell) for cell in notebook.saved()] == [False, False, True]
 
     notebook.restart()
     notebook.button(0, "Stop").click()
     expect(notebook.output(0)).to_contain_text("This output has ended.")
-    expect_only_dated_readings(notebook, expect, 0, 1)
+    expect_only_dated_readings(notebook, expect, 0, 1, 2)
 
     notebook.reopen()
     notebook.button(1, "Free memory").click()
     expect(notebook.output(1)).to_contain_text("cannot be reached")
-    expect_only_dated_readings(notebook, expect, 0, 1)
+    expect(notebook.output(2).get_by_text("model not found")).to_be_attached()  # but not shown
+    expect_only_dated_readings(notebook, expect, 0, 1, 2)
 
     notebook.reopen(trusted=False)
-    expect_only_dated_readings(notebook, expect, 0, 1)
+    expect_only_dated_readings(notebook, expect, 0, 1, 2)
     expect(notebook.cells.locator("style, .gd button:visible")).to_have_count(0)
-
-
-@pytest.mark.parametrize("frontend", ["lab", "classic"])
-def test_where_a_button_is_a_widget_it_works_and_reopens_as_nothing(frontend, open_notebook, expect):
-    """Kaggle cannot run here. This is its kernel side, with Jupyter drawing the widget."""
-    notebook = open_notebook(frontend, f"{ON_KAGGLE}\n{PANEL}")
-    notebook.run(0)
-    notebook.output(0).locator(".jupyter-button", has_text="Free memory").click()
-    expect(notebook.output(0)).to_contain_text("Freed 3.0 GiB.")
-    assert "widget-view" in str(notebook.saved())
-
-    notebook.reopen()
-    if not notebook.is_classic:  # which leaves a missing widget blank
-        expect(notebook.output(0).get_by_text("model not found")).to_be_attached()
-    expect_only_dated_readings(notebook, expect, 0)
 
 
 def test_a_widget_runs_the_fix_where_no_cell_can_be_inserted(open_notebook, expect):

@@ -8,11 +8,16 @@ pytestmark = pytest.mark.browser
 
 SET_UP = """%load_ext gpudoctor
 import os, sys, time
+failures = []
 UnknownError = type("UnknownError", (Exception,), {"__module__": "tensorflow.python.framework.errors_impl"})
 def fail(gate):
     while not os.path.exists(gate):
         time.sleep(0.02)
+    for epoch in range(0 if failures else 30):  # JupyterLab draws a cell's first 50 outputs
+        print("Epoch", epoch, flush=True)
+        print("A warning", file=sys.stderr, flush=True)
     print("\\n".join(f"bfc_allocator.cc:1040] Chunk {number}" for number in range(400)), file=sys.stderr)
+    failures.append(gate)
     raise UnknownError("Failed to get convolution algorithm. This is probably because cuDNN failed to initialize")"""
 FILLER = [f"filler = {number}" for number in range(18)]
 WINDOW = {"width": 1100, "height": 700}
