@@ -71,7 +71,8 @@ def _interpreter_input(scene: Scene, call: Site) -> Finding | None:
         preparation.append(f"{call.receiver.text}.resize_tensor_input({index.text}, {site.operand}.shape)")
     elif wanted not in (given, (1, *given)):
         changes = None
-    if preparation or scene.report.has("Tensor is unallocated") or not code.calls_anywhere("allocate_tensors"):
+    is_allocated = any(code.value(each.receiver) is interpreter for each in code.calls_anywhere("allocate_tensors"))
+    if preparation or scene.report.has("Tensor is unallocated") or not is_allocated:
         preparation.append(f"{call.receiver.text}.allocate_tensors()")
     if changes is not None and preparation:
         changes.insert(0, call.precede("\n".join(preparation)))
