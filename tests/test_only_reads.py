@@ -170,3 +170,46 @@ def test_a_layers_own_weights_property_is_not_run(notebook):
     assert notebook.last().cause == "model.nan"
     notebook.run("%unload_ext gpudoctor", "model = train()")
     assert notebook.value("len(calls) == with_us")
+
+
+OVERRIDES = """
+import traceback
+from_us = []
+def noting(name):
+    def read(self):
+        callers = (frame.f_globals.get('__name__', '') for frame, _ in traceback.walk_stack(None))
+        from_us.extend({name for caller in callers if caller.startswith('gpudoctor.')})
+        return getattr(layers.Dense, name).fget(self)
+    return property(read)
+Own = type('Own', (layers.Dense,), {name: noting(name) for name in ('weights', 'trainable_weights', 'variables')})
+def net():
+    return keras.Sequential([keras.Input((2,)), Own(1)])
+X = np.ones((4, 2), 'float32')
+"""
+STEP = """
+with tf.GradientTape() as tape:
+    loss = tf.reduce_mean(model(X))
+slopes = tape.gradient(loss, {0}.trainable_weights)
+keras.optimizers.SGD().apply_gradients(zip(slopes, {0}.trainable_weights))
+"""
+
+
+@pytest.mark.parametrize(
+    ("setup", "failing", "said"),
+    [
+        ("model = net()\nother = net()", STEP.format("other"), "comes from `model`"),
+        ("model = net()\nmodel.trainable = False", STEP.format("model"), "is frozen"),
+        ("model = net()\nmodel.trainable = False\nmodel.layers[0].trainable = True", STEP.format("model"), "is frozen"),
+        (
+            "strategy = tf.distribute.MirroredStrategy(['CPU:0'])\nmodel = net()",
+            "with strategy.scope():\n    model.compile('adam', 'mse')\n    model.fit(X, X[:, 0], verbose=0)",
+            "`model` were made outside",
+        ),
+    ],
+    ids=["another model", "frozen", "frozen around a trainable layer", "strategy"],
+)
+def test_no_cause_runs_a_layers_own_list_of_weights(notebook, setup, failing, said):
+    if said == "is frozen" and not notebook.value("hasattr(keras, 'ops')"):
+        pytest.skip("Keras 2 takes an empty list of gradients")
+    assert said in notebook.diagnose(OVERRIDES, setup, failing).headline
+    assert notebook.value("from_us") == []

@@ -162,6 +162,8 @@ def weights_of(model: Any) -> list[Any]:
 
 
 def trainable_weights_of(model: Any) -> list[Any]:
+    if not attribute(model, "trainable"):  # Keras then trains nothing, even a layer that was unfrozen afterwards
+        return []
     layers = [layer for layer in [model, *all_layers(model)] if attribute(layer, "trainable")]
     return distinct(weight for layer in layers for weight in own_weights(layer) if attribute(weight, "trainable"))
 

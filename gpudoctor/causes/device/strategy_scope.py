@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import names
+from gpudoctor.probes.layers import all_layers, weights_of
 from gpudoctor.source.changes import Change, Enclose, Rerun
 from gpudoctor.source.site import site_of
 from gpudoctor.source.statement import Statement
@@ -63,11 +64,19 @@ def _is_outside(value: Any, strategy: Any) -> bool:
     if type(value) in (list, tuple):
         return any(_is_outside(it, strategy) for it in value[:50])
     if is_a(value, "Layer", "Metric", "Optimizer", "BaseOptimizer"):
-        variables = attribute(value, "variables") or attribute(value, "_variables")
-        own = [attribute(it, "_value", it) for it in variables] if type(variables) is list else []
+        own = [attribute(it, "_value", it) for it in _variables_of(value)]
         owners = [attribute(it, "_distribute_strategy") for it in own] or [attribute(value, "distribute_strategy")]
         return any(it is not strategy for it in owners)
     return is_a(value, "Variable") and attribute(value, "_distribute_strategy") is not strategy
+
+
+def _variables_of(value: Any) -> list[Any]:
+    """From Keras' own lists, as its `variables` asks each layer or metric inside, and those may be the user's."""
+    if is_a(value, "Layer"):
+        seeds = (it for layer in [value, *all_layers(value)] for it in vars(layer).get("_seed_generators", ()))
+        return [*weights_of(value), *(attribute(it, "state") for it in seeds)]
+    inner = (variable for metric in vars(value).get("_metrics", ()) for variable in _variables_of(metric))
+    return [*vars(value).get("_variables", ()), *inner]
 
 
 def _in_scope(statement: Statement, strategy: str) -> Change:

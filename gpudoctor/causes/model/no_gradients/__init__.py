@@ -13,7 +13,15 @@ from gpudoctor.causes.model.no_gradients.tapes import Tape, failing_tape, outsid
 from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import shorten
 from gpudoctor.probes.data import inputs_and_labels
-from gpudoctor.probes.layers import activation_of, has_own_step, input_shapes, output_shape, path_to_output
+from gpudoctor.probes.layers import (
+    activation_of,
+    has_own_step,
+    input_shapes,
+    output_shape,
+    path_to_output,
+    trainable_weights_of,
+    weights_of,
+)
 from gpudoctor.probes.shapes import fits, rows_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.heads import compile_call
@@ -162,7 +170,7 @@ def _no_loss(code: Code, call: KerasCall, compiled: Site) -> Finding:
 
 def _frozen(scene: Scene, tape: Tape) -> Finding | None:
     name = scene.code.name_of(scene.model) if len(scene.models) == 1 else None
-    if name is None or not attribute(scene.model, "weights") or attribute(scene.model, "trainable_weights"):
+    if name is None or not weights_of(scene.model) or trainable_weights_of(scene.model):
         return None
     fix = scene.code.fix(
         "Unfreeze the model and run again",

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.no_gradients.gradient_breaks import calls_a_model
-from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import shorten
-from gpudoctor.probes.layers import all_layers
+from gpudoctor.probes.layers import all_layers, weights_of
 from gpudoctor.repair.code import Code
 from gpudoctor.source.changes import Change, Replace, Rerun
 from gpudoctor.source.cuts import removed
@@ -148,11 +148,11 @@ def _other_model(code: Code, tape: Tape, owner: Site, model: object) -> Finding 
         for it in code.upstream(tape.target)
         if isinstance(it.node, ast.Call) and is_a(code.called(it), "Model")
     }
-    weights = {id(it) for layer in used.values() for it in attribute(layer, "weights") or []}
+    weights = {id(it) for layer in used.values() for it in weights_of(layer)}
     if (
         not used
         or any(code.value(it) is model for it in code.upstream(tape.target) if it.name)  # as in `model.predict(x)`
-        or any(id(it) in weights for it in attribute(model, "weights") or [])
+        or any(id(it) in weights for it in weights_of(model))
         or any(it is model for it in all_layers(*used.values()))
     ):
         return None
