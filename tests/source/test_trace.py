@@ -1,3 +1,6 @@
+import cProfile
+import pstats
+
 import pytest
 from scripted import Script, statements
 
@@ -79,3 +82,16 @@ def test_values_are_read_without_running_the_users_code():
     call = code.failing_call("missing")
     assert [code.value(call.argument("", index)) for index in range(7)] == [None] * 5 + [(2, 3, 6), "a02"]
     assert script.namespace["ran"] == []
+
+
+def test_tracing_a_cell_that_builds_a_table_takes_linear_work():
+    def calls_to_trace(lines):
+        columns = "\n".join(f"df[{at + 1}] = df[{at}] + df[0]" for at in range(lines))
+        code = Script(f"df = {{0: 1}}\n{columns}", "missing(df)").code
+        table = code.failing_call("missing").argument("x", 0)
+        with cProfile.Profile() as profile:
+            parts = code.upstream(table)
+        assert len({part.statement for part in parts}) == lines + 2
+        return pstats.Stats(profile).total_calls
+
+    assert calls_to_trace(300) < 5 * calls_to_trace(75)
