@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -57,10 +57,25 @@ def from_scene(scene: Scene, suspects: list[Suspect]) -> Diagnosis | None:
         standing.append(suspect)
     diagnosis = from_text(scene.report, standing)
     if diagnosis is None and any(suspect.score > HUNCH for suspect in suspects):
-        return _unknown(scene.report)
+        diagnosis = _unknown(scene.report)
+    if diagnosis and diagnosis.cause == "unknown":
+        return _by_the_contract(scene) or diagnosis
     if diagnosis and diagnosis.cause in unsettled:
         return with_finding(diagnosis, unsettled[diagnosis.cause])
     return diagnosis
+
+
+def _by_the_contract(scene: Scene) -> Diagnosis | None:
+    """The error's words are new to us, but the call could not have worked."""
+    from gpudoctor.contract.violations import violations
+
+    scene.code.changes_results = True
+    violation = next((each for each in violations(scene) if each.raises), None)
+    if violation is None:
+        return None
+    return with_finding(
+        _located(of_cause(violation.cause, "likely"), scene.report, scene.report.root), violation.finding
+    )
 
 
 def of_cause(cause: Cause, confidence: Confidence) -> Diagnosis:
@@ -74,7 +89,7 @@ def with_finding(diagnosis: Diagnosis, finding: Finding) -> Diagnosis:
         diagnosis,
         headline=shorten(finding.headline, _LONGEST_SENTENCE) or diagnosis.headline,
         evidence=tuple(replace(it, text=shorten(it.text, _LONGEST_SENTENCE)) for it in evidence) or diagnosis.evidence,
-        fixes=tuple(sorted(dict.fromkeys(filter(None, finding.fixes)), key=_rank)) or diagnosis.fixes,
+        fixes=best_first(finding.fixes) or diagnosis.fixes,
         set_in=finding.set_in or diagnosis.set_in,
         layers=tuple(finding.layers) or diagnosis.layers,
         holders=tuple(finding.holders) or diagnosis.holders,
@@ -82,9 +97,10 @@ def with_finding(diagnosis: Diagnosis, finding: Finding) -> Diagnosis:
     )
 
 
-def _rank(fix: Fix) -> tuple[bool, bool, bool]:
+def best_first(fixes: Iterable[Fix | None]) -> tuple[Fix, ...]:
     """The cause's own order stands among the fixes that one click finishes."""
-    return fix.kind != "repair", fix.grade == "guess", not fix.code
+    distinct = dict.fromkeys(filter(None, fixes))
+    return tuple(sorted(distinct, key=lambda fix: (fix.kind != "repair", fix.grade == "guess", not fix.code)))
 
 
 def _describe(report: Report, suspect: Suspect, confidence: Confidence) -> Diagnosis:

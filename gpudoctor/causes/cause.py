@@ -108,3 +108,9 @@ class Cause:
     # In a live kernel: a finding, RULED_OUT if the probes contradict the cause, or None if they cannot tell.
     examine: Callable[[Scene, Match], Finding | RuledOut | None] | None = None
     is_narrow: bool = False  # `remedies` hold for every sign, so a card that has no sharper advice shows them
+
+    def ask(self, scene: Scene, **fields: object) -> Finding | None:
+        """What it finds when it is told what the error, had there been one, would have said."""
+        match = Match(0, "", {name: str(value) for name, value in fields.items()}, scene.report)
+        finding = self.examine(scene, match) if self.examine else None
+        return finding if isinstance(finding, Finding) else None

@@ -11,6 +11,7 @@ from gpudoctor.core.machine import Gpu, GpuProcess, Holder, Machine, Ram
 from gpudoctor.core.wording import listing, size
 
 LINK_MARKS = {"ok": "✔", "warning": "▲", "broken": "✖", "unknown": "?"}
+DETAILS = "the error, shapes and ranges, as text for a question or an assistant. It holds your code."
 _PLACE_LABELS = {"silent": "Seen at", "crash": "Was running"}
 
 
@@ -101,6 +102,11 @@ def candidate_lines(candidate: Candidate) -> tuple[str, str]:
 
 def fix_label(number: int, fix: Fix) -> str:
     return f"Fix {number}" if fix.kind == "repair" else f"Check {number}"
+
+
+def standing(fix: Fix) -> str:
+    """How sure a repair is, and whether it has been checked."""
+    return fix.grade + {"no": "", "static": " · checked", "tried": " · tried"}[fix.checked]
 
 
 def cell_label(edit: Edit) -> str:

@@ -29,6 +29,8 @@ def card_text(diagnosis: Diagnosis, width: int | None = None) -> str:
     lines += _fixes(diagnosis.fixes, width)
     if diagnosis.remedies:
         lines += ["", *_rows({"Advice": [f"{_BULLET}{remedy}" for remedy in diagnosis.remedies]}, width)]
+    if diagnosis.details:
+        lines += _rows({"Details": [f"`print(gpudoctor.last().details)` gives {card_rows.DETAILS}"]}, width)
     return "\n".join(lines)
 
 
@@ -91,7 +93,7 @@ def _fix(label: str, fix: Fix, width: int | None) -> list[str]:
     code = [] if fix.edits else printable(fix.code).rstrip().split("\n")[bool(fix.id) :]
     return [
         "",
-        *_hang(f"  {label}  ", [fix.title + f"  [{fix.grade}]" * (fix.kind == "repair")], width),
+        *_hang(f"  {label}  ", [fix.title + f"  [{card_rows.standing(fix)}]" * (fix.kind == "repair")], width),
         *(line for edit in fix.edits for line in _edit(edit, indent)),
         *_hang(indent, [fix.runs], width),
         *(line for consequence in fix.consequences for line in _hang(f"{indent}! ", [consequence], width)),

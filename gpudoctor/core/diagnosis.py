@@ -137,9 +137,15 @@ class Diagnosis:
     remedies: tuple[str, ...] = ()  # what to do about what was seen, best first; empty if nothing fits
     machine: Machine | None = None  # absent when the text came from another machine
     holders: tuple[Holder, ...] = ()  # the largest variables, on memory cards
+    details: str = ""  # for a question, where no fix can run; it holds the user's code
     native_log: str = ""
     full_error: str = ""
     outline: Outline = Outline()
+
+    @property
+    def has_a_cure(self) -> bool:
+        """Whether a button can repair it."""
+        return any(fix.kind == "repair" and fix.can_run for fix in self.fixes)
 
     def to_dict(self) -> dict[str, Any]:
         """The diagnosis as data that `json.dumps` accepts."""

@@ -31,8 +31,7 @@ def with_outdated(diagnosis: Diagnosis, scene: Scene) -> Diagnosis:
     made = names(dict.fromkeys(name for user in users for name in sorted(user.usage.binds))) or "What failed"
     _, name, newer = found[0]
     note = Evidence(f"{made} was made before `{name}` was changed in cell [{newer.cell.number}], and not again since.")
-    has_a_repair = any(fix.kind == "repair" and fix.can_run for fix in diagnosis.fixes)
-    if has_a_repair:
+    if diagnosis.has_a_cure:
         fix = None
     elif all(_is_an_edit(user, name, newer, code) for user, name, newer in found):
         fix = code.fix(f"Make {made} again", map(Rerun, users))

@@ -10,6 +10,7 @@ from typing import Any
 from gpudoctor.causes.cause import HUNCH
 from gpudoctor.causes.red_herrings import red_herrings
 from gpudoctor.causes.weigh import rank
+from gpudoctor.complete import completed
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Diagnosis
@@ -22,6 +23,7 @@ from gpudoctor.notebook.short_traceback import short_traceback
 from gpudoctor.parse import Report, parse
 from gpudoctor.parse.clean import strip_colour
 from gpudoctor.parse.exception import exception_text
+from gpudoctor.scene.details import details_of
 from gpudoctor.scene.scene import Scene
 from gpudoctor.source.history import History
 
@@ -81,7 +83,10 @@ class Failure:
         if diagnosis and diagnosis.cause.startswith(("model.", "data.", "api.")) and not scene.budget.spent:
             with contained():
                 diagnosis = with_outdated(diagnosis, scene)
-        return diagnosis and replace(self._in_this_kernel(diagnosis, scene), machine=scene.machine)
+        if diagnosis is None:
+            return None
+        diagnosis = replace(self._in_this_kernel(completed(diagnosis, scene), scene), machine=scene.machine)
+        return diagnosis if diagnosis.has_a_cure else replace(diagnosis, details=details_of(diagnosis, scene))
 
     def _add_log(self, this_cell: str, earlier_cells: str) -> None:
         earlier = decisive_lines(earlier_cells, self._suspects)

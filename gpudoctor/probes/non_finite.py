@@ -70,6 +70,8 @@ def _has_broken_weights(layer: Any) -> bool:
 def is_broken(variable: Any) -> bool:
     tf = loaded_tensorflow()
     held = attribute(variable, "_value", variable)  # Keras 3 wraps the back end's variable
+    if held is None:  # it has no value yet
+        return False
     if tf and issubclass(type(held), tf.Variable) and math.prod(held.shape) > _LARGEST_COPY:
         variable = tf.stack([tf.reduce_min(held), tf.reduce_max(held), tf.reduce_mean(held)])
     values = variable.numpy()

@@ -14,9 +14,11 @@ from typing import Any, Literal
 
 from gpudoctor.core.diagnosis import Fix, Grade, Location
 from gpudoctor.core.objects import is_a
-from gpudoctor.repair.compose import compose
+from gpudoctor.repair.compose import compose, draft, finished
 from gpudoctor.repair.imports import missing_imports, overwritten, spell, unused_name
-from gpudoctor.repair.recipe import Incident
+from gpudoctor.repair.plan import Plan, plan
+from gpudoctor.repair.recipe import Incident, Recipe
+from gpudoctor.repair.replay import Unsound
 from gpudoctor.repair.stack import running_frames, with_loops
 from gpudoctor.source.cell import Cell
 from gpudoctor.source.changes import Change, Insert, Replace, Rerun
@@ -47,7 +49,7 @@ class Code:
         self._namespace, self._locals_of = namespace, locals_of or {}
         self._places = places  # the lines that were running, innermost first
         self._error, self._as_it_ran = error, as_it_ran or history
-        self.writes_fixes = True
+        self.planning: Literal["plans", "drafts", "off"] = "plans"  # how far `fix` goes
         self.changes_results = True  # see `Incident`
 
     # Finding places
@@ -100,6 +102,10 @@ class Code:
         now = self.value(found) if items else None
         current = [it for it in items if type(now) in (str, int, float) and getattr(it.node, "value", None) == now]
         return current[0] if len(current) == 1 else found
+
+    def trail(self, site: Site) -> list[Site]:
+        """The site, and each expression on the way back to its origin."""
+        return self._tracer.trail(site)
 
     def definition(self, site: Site) -> Site | None:
         """The user's `def`, `class` or lambda that an expression stands for."""
@@ -164,7 +170,7 @@ class Code:
         None stands for a change that could not be written. Then there is no fix, as half of one is worse than none.
         """
         flat = [part for change in changes for part in (change if isinstance(change, Iterable) else [change])]
-        if not self.writes_fixes or not self.unfinished or (changes and not flat) or not all(flat):
+        if self.planning == "off" or not self.unfinished or (changes and not flat) or not all(flat):
             return None
         whole = [*filter(None, flat), *self.in_every_fix]
         if any(_pins_a_loop_variable(change) for change in whole if isinstance(change, Replace)):
@@ -172,7 +178,20 @@ class Code:
         added = "\n".join(change.code for change in whole if isinstance(change, Insert) and not change.location)
         offer = Fix(title, "", (*consequences, *overwritten(added, self._namespace)), kind, grade=grade)
         incident = replace(self._incident, changes_results=self.changes_results, needs_restart=needs_restart)
+        if self.planning == "drafts":
+            return draft(offer, whole, self.history, self._namespace, incident)
         return compose(offer, whole, self.history, self._as_it_ran, self._namespace, incident)
+
+    def plan(self, recipe: Recipe) -> Plan:
+        """Raises `Unsound` where only Restart and Run All will do."""
+        return plan(recipe, self._as_it_ran, self._namespace)
+
+    def finish(self, offer: Fix, recipe: Recipe) -> Fix | None:
+        """The fix for a recipe that has grown since `fix` wrote it."""
+        try:
+            return finished(offer, recipe, self.plan(recipe), self.history, self._namespace)
+        except Unsound as reason:
+            return finished(offer, recipe, reason, self.history, self._namespace)
 
     def investigate(self, title: str, code: str, consequences: Sequence[str] = ()) -> Fix:
         """A cell that finds out more, for when the right repair cannot be known."""

@@ -33,11 +33,7 @@ def compose(
 
     The two histories differ after a silent fault, where the changes refer to one in which the cell has failed.
     """
-    changes = [narrowed(change, history) for change in changes]
-    reruns = [change for change in changes if isinstance(change, Rerun)]
-    changes += [
-        replace(rerun, statement=part) for rerun in reruns for part in layers_of(rerun.statement, history, namespace)
-    ]
+    changes = _in_full(changes, history, namespace)
     at_the_use = [change.at_the_use or change if isinstance(change, Replace) else change for change in changes]
     outcomes: list[tuple[Recipe, Plan | Unsound]] = []
     for variant in [changes, at_the_use] if at_the_use != changes else [changes]:
@@ -57,9 +53,37 @@ def compose(
     recipe, outcome = min(
         outcomes, key=lambda each: len(each[1].redraws) if isinstance(each[1], Plan) else float("inf")
     )
+    return finished(offer, recipe, outcome, history, namespace)
+
+
+def draft(
+    offer: Fix, changes: Sequence[Change], history: History, namespace: Mapping[str, object], incident: Incident
+) -> Fix | None:
+    """A fix with a recipe but no plan, for cells that have not run as they stand. It is only ever merged."""
+    try:
+        recipe = write_recipe(_in_full(changes, history, namespace), history, namespace, incident)
+    except Unwritable:
+        return None
+    return None if incident.needs_restart else replace(offer, code=APPLY, edits=recipe.edits(history), recipe=recipe)
+
+
+def _in_full(changes: Sequence[Change], history: History, namespace: Mapping[str, object]) -> list[Change]:
+    own = [narrowed(change, history) for change in changes]
+    reruns = [change for change in own if isinstance(change, Rerun)]
+    parts = ((rerun, part) for rerun in reruns for part in layers_of(rerun.statement, history, namespace))
+    return [*own, *(replace(rerun, statement=part) for rerun, part in parts)]
+
+
+def finished(
+    offer: Fix, recipe: Recipe, outcome: Plan | Unsound, history: History, namespace: Mapping[str, object]
+) -> Fix | None:
     edits = recipe.edits(history) if offer.kind == "repair" else ()
     if isinstance(outcome, Unsound):
-        return replace(offer, edits=edits, runs=why_restart(str(outcome), history)) if edits else None
+        return (
+            replace(offer, code="", edits=edits, runs=why_restart(str(outcome), history), recipe=None)
+            if edits
+            else None
+        )
     body = listing(actions_of(outcome, namespace), outcome)
     identity = repr((offer.title, body, edits, len(history.cells))).encode(errors="replace")
     return replace(

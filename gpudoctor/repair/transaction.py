@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import random
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import psutil
@@ -50,9 +51,7 @@ class Transaction:
             self._namespace[name] = value
 
     def keep_chance(self) -> None:
-        random.setstate(self._chance[0])
-        if self._chance[1] is not None:
-            sys.modules["numpy"].random.set_state(self._chance[1])
+        _set_random_states(self._chance)
 
     def rebound(self) -> set[str]:
         names = {*self.before, *self._namespace}
@@ -137,6 +136,26 @@ class Transaction:
 def random_states() -> tuple[Any, Any]:
     numpy = sys.modules.get("numpy")
     return random.getstate(), numpy.random.get_state() if numpy and "numpy.random" in sys.modules else None
+
+
+def _set_random_states(states: tuple[Any, Any]) -> None:
+    random.setstate(states[0])
+    if states[1] is not None:
+        sys.modules["numpy"].random.set_state(states[1])
+
+
+@contextmanager
+def chance_kept() -> Iterator[None]:
+    """TensorFlow draws the seed of each new op from a generator of its own."""
+    states = random_states()
+    op_seeds = attribute(attribute(sys.modules.get("tensorflow.python.eager.context"), "_context"), "_rng")
+    op_state = op_seeds and op_seeds.getstate()
+    try:
+        yield
+    finally:
+        _set_random_states(states)
+        if op_seeds:
+            op_seeds.setstate(op_state)
 
 
 def _is_keras(value: Any) -> bool:

@@ -50,7 +50,10 @@ class Table:
 
 def embedding_table(scene: Scene, layer: Any) -> Table:
     made = site_of_layer(scene.code, layer, all_layers(*scene.models) or [layer])
-    return Table(f'Embedding "{name_of(layer)}"', layer.input_dim, layer, made, made and made.argument("input_dim", 0))
+    members = attribute(scene.model, "__dict__", {}).items()
+    own_name = next((f"`self.{name}`" for name, held in members if held is layer and name[0] != "_"), None)
+    title = f"Embedding {own_name}" if own_name else f'Embedding "{name_of(layer)}"'
+    return Table(title, layer.input_dim, layer, made, made and made.argument("input_dim", 0))
 
 
 def failing_table(scene: Scene, rows: int) -> Table | None:
@@ -81,6 +84,8 @@ def ids_for(scene: Scene, table: Table, reported: int | None) -> Ids | None:
     position = _input_feeding(scene.model, table.layer) if table.layer else None
     if position is not None and groups and all(position < len(group) for group in groups):
         candidates = [[_by_position(scene.model, group, position) for group in groups]]
+    elif picked := _picked_in_call(scene, table.layer, groups):
+        candidates = [picked]
     elif reported is None:
         return None
     elif positions := _positions(scene, table, groups, reported):
@@ -125,6 +130,45 @@ def _input_feeding(model: Any, layer: Any) -> int | None:
             return next((index for index, it in enumerate(attribute(model, "inputs") or []) if it is tensor), None)
         tensor = attribute(history[0], "input")
     return None
+
+
+def _picked_in_call(scene: Scene, layer: Any, groups: list[list[Column]]) -> list[Column]:
+    """What a subclassed model's `call` hands to the layer, such as `inputs[:, 0]`, for each split."""
+    code, model = scene.code, scene.model
+    member = next((name for name, held in attribute(model, "__dict__", {}).items() if held is layer), None)
+    kind = code.binding(type(model).__name__) if layer is not None and member else None
+    method = kind and kind.method("call")
+    uses = [call for call in method.calls(member or "") if call.positional] if method and method.parameters else []
+    if not method or len(uses) != 1:
+        return []
+    picked = [_pick(scene, uses[0].positional[0], method.parameters[0], group) for group in groups]
+    return list(filter(None, picked)) if all(picked) else []
+
+
+def _pick(scene: Scene, site: Site, parameter: str, group: list[Column]) -> Column | None:
+    unpacked = (
+        target.items
+        for statement in (site.function or site).walk(ast.Assign)
+        if isinstance(statement.node, ast.Assign) and statement.at(statement.node.value).name == parameter
+        for target in map(statement.at, statement.node.targets)
+    )
+    for names in ([part.name for part in parts] for parts in unpacked):
+        if site.name in names and len(names) == len(group):
+            return group[names.index(site.name)]
+    origin = site if site.name == parameter else scene.code.origin(site)
+    if origin.holder.name != parameter:
+        return None
+    if not isinstance(origin.node, ast.Subscript):
+        return group[0] if len(group) == 1 and origin.name else None
+    key = scene.code.value(origin.at(origin.node.slice))
+    if type(key) in (int, str):
+        return next((column for column in group if column.name.endswith(f"[{key!r}]")), None)
+    whole: Any = group[0].value if len(group) == 1 else None
+    is_a_column = type(key) is tuple and len(key) == 2 and key[0] == slice(None) and type(key[1]) is int
+    if not is_a_column or not is_a(whole, "ndarray", "DataFrame") or whole.ndim != 2 or key[1] >= whole.shape[1]:
+        return None
+    part = whole.iloc[key] if is_a(whole, "DataFrame") else whole[key]
+    return next(iter(columns(part, f"{group[0].name}[:, {key[1]}]")), None)
 
 
 def _by_position(model: Any, group: list[Column], position: int) -> Column:

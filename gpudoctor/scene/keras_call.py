@@ -30,6 +30,7 @@ class KerasCall:
     model: Any
     arguments: dict[str, Any]  # those that were given, by name
     site: Site | None  # None when the call is not in a cell
+    follows_training: bool = False  # in code that has yet to run, a `fit` of this model comes before it
 
     @property
     def x(self) -> Any:

@@ -81,6 +81,8 @@ class Scene:
     @property
     def has_trained(self) -> bool:
         """Whether one of the models had trained before the step that failed."""
+        if self.call and self.call.follows_training:
+            return True
         return any(has_trained(model, failed_steps=self.is_training) for model in self.models)
 
     def involved(self, *classes: str) -> list[tuple[str, Any]]:

@@ -15,6 +15,7 @@ from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import is_top_level
 from gpudoctor.parse.frames import Frame
 from gpudoctor.repair.code import TOP_LEVEL
+from gpudoctor.scene.staged import Variables
 from gpudoctor.silent.checks import fault_of, is_divergence, may_be_at_fault
 from gpudoctor.silent.hook import BEGIN
 from gpudoctor.silent.run import (
@@ -26,7 +27,7 @@ from gpudoctor.silent.run import (
     outermost_call,
     start_of,
 )
-from gpudoctor.silent.scene import RunScene, Variables
+from gpudoctor.silent.scene import RunScene
 from gpudoctor.source.history import History
 
 _GLANCE_SECONDS = 0.2  # all that a cell's healthy runs may cost
@@ -108,7 +109,7 @@ class CellRuns:
     def _scene(self, run: Run, frames: list[Frame], seconds: float, variables: Variables | None = None) -> RunScene:
         lines = self._history.places_of(frames)
         scene = RunScene(run, self._history, self._namespace, lines, Budget(seconds), variables)
-        scene.code.writes_fixes = False
+        scene.code.planning = "off"
         return scene
 
     @cached_property

@@ -11,14 +11,14 @@ from typing import Any
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.causes.data import exhausted
 from gpudoctor.causes.model import index_out_of_range, label_out_of_range, loss_mismatch, nan
+from gpudoctor.contract.one_unit import fault_of_one_unit
+from gpudoctor.contract.violations import ids_past_a_table, labels_past_the_units
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, names
 from gpudoctor.probes.layers import all_layers, trainable_weights_of
 from gpudoctor.probes.non_finite import non_finite_in
-from gpudoctor.scene.embeddings import embedding_table, ids_for
 from gpudoctor.scene.heads import heads_of
 from gpudoctor.scene.passed_data import passed_to
-from gpudoctor.silent.one_unit import fault_of_one_unit
 from gpudoctor.silent.run import Run
 from gpudoctor.silent.scene import RunScene
 from gpudoctor.system.machine import tensorflow_devices
@@ -31,7 +31,7 @@ _ENDLESS = -1  # a pipeline's cardinality
 def may_be_at_fault(run: Run) -> bool:
     """A quick no, for `predict` in a loop."""
     if run.call.method == "predict":
-        return run.predicts_nan or bool(_unchecked_tables(run.call.model))
+        return run.predicts_nan or _has_unchecked_tables(run.call.model)
     return bool(run.epochs) or not run.call.trains
 
 
@@ -58,11 +58,11 @@ def _too_little_data(scene: RunScene) -> Verdict:
     is_unknown = taken is None and not run.was_stopped
     is_short = "steps_per_epoch" in given and (is_unknown or (taken is not None and taken < planned))
     has_a_pipeline = any(is_a(given.get(name), "DatasetV2") for name in ("x", "validation_data"))
-    if (has_read_nothing or is_short or taken == 0) and has_a_pipeline and (finding := scene.ask(exhausted.CAUSE)):
+    if (has_read_nothing or is_short or taken == 0) and has_a_pipeline and (finding := exhausted.CAUSE.ask(scene)):
         return exhausted.CAUSE, finding
     if taken is not None and taken >= 0 and (is_short or not taken) and _can_run_out(run.call.x):
         headline = f"`{scene.call.text_of('x')}` ran out before the {count(planned or 1, 'step')} that `fit` asked for"
-        finding = None if taken else scene.ask(exhausted.CAUSE)
+        finding = None if taken else exhausted.CAUSE.ask(scene)
         return exhausted.CAUSE, finding or Finding(
             headline, [f"It took {count(taken, 'step')}."], remedies=[exhausted.FEWER_STEPS], probed=True
         )
@@ -76,35 +76,32 @@ def _can_run_out(data: Any) -> bool:
     return not is_a(data, "DatasetV2") or int(data.cardinality()) != _ENDLESS
 
 
-def _unchecked_tables(model: Any) -> list[Any]:
+def _has_unchecked_tables(model: Any) -> bool:
     """On a CPU without XLA, a bad id would have raised."""
-    if not (attribute(model, "jit_compile") or "GPU:0" in (tensorflow_devices() or ())):
-        return []
-    return [layer for layer in all_layers(model) if is_a(layer, "Embedding")]
+    is_unchecked = attribute(model, "jit_compile") or "GPU:0" in (tensorflow_devices() or ())
+    return bool(is_unchecked) and any(is_a(layer, "Embedding") for layer in all_layers(model))
 
 
 def _ids_past_the_table(scene: RunScene) -> Verdict:
-    for layer in _unchecked_tables(scene.run.call.model):
-        table = embedding_table(scene, layer)
-        if ids := ids_for(scene, table, None):
-            outcome = "were not learnt" if scene.call.trains else "got vectors that are not their own"
-            remark = f"XLA and GPUs do not check ids, so those words or items {outcome}."
-            return index_out_of_range.CAUSE, index_out_of_range.finding_for(scene, table, ids, remark)
-    return None
+    outcome = "were not learnt" if scene.run.call.trains else "got vectors that are not their own"
+    remark = f"XLA and GPUs do not check ids, so those words or items {outcome}."
+    finding = ids_past_a_table(scene, remark) if _has_unchecked_tables(scene.run.call.model) else None
+    return (index_out_of_range.CAUSE, finding) if finding else None
 
 
 def _labels_past_the_units(scene: RunScene) -> Verdict:
-    for head in heads_of(scene) if scene.run.lost_loss else ():
-        units = head.shape[-1] if head.shape else attribute(head.layer, "units")
-        if head.loss == "sparse" and (finding := scene.ask(label_out_of_range.CAUSE, units=units or 0)):
-            return label_out_of_range.CAUSE, _with_symptom(scene, finding)
-    return None
+    finding = labels_past_the_units(scene, heads_of(scene)) if scene.run.lost_loss else None
+    return (label_out_of_range.CAUSE, _with_symptom(scene, finding)) if finding else None
 
 
 def _nothing_to_learn(scene: RunScene) -> Verdict:
     heads = heads_of(scene) if scene.run.call.method != "predict" else []
     finding = next(filter(None, (fault_of_one_unit(scene, head) for head in heads)), None)
-    return (loss_mismatch.CAUSE, finding) if finding else None
+    if finding is None:
+        return None
+    losses = scene.run.losses.get("loss", [])
+    went = [f"The loss went from {losses[0]:.4g} to {losses[-1]:.4g}."] if len(losses) > 1 else []
+    return loss_mismatch.CAUSE, replace(finding, evidence=went)
 
 
 def _nan(scene: RunScene) -> Verdict:

@@ -15,7 +15,7 @@ from gpudoctor.causes.shared.cuda import finding_of
 from gpudoctor.core.budget import Budget
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.scene import Scene
-from gpudoctor.silent.scene import QuietScene
+from gpudoctor.scene.staged import StagedScene
 from gpudoctor.source.history import History
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.source.statement import Statement
@@ -25,7 +25,7 @@ from gpudoctor.system.machine import tensorflow_devices, tensorflow_physical_gpu
 _MAY_BE_SKIPPED = ast.If | ast.IfExp | ast.ExceptHandler | ast.While | ast.Match | ast.BoolOp
 
 
-def absent_devices(history: History, namespace: Mapping[str, Any], budget: Budget) -> Iterator[tuple[QuietScene, str]]:
+def absent_devices(history: History, namespace: Mapping[str, Any], budget: Budget) -> Iterator[tuple[StagedScene, str]]:
     """Each `tf.device` of the last cell that surely ran, and names a device that does not exist."""
     devices, code = tensorflow_devices(), Code(history, namespace)
     for statement, call in _device_calls(history) if devices else ():
@@ -34,7 +34,7 @@ def absent_devices(history: History, namespace: Mapping[str, Any], budget: Budge
         asked = device_in(name) if type(name) is str and "job:" not in name else None
         if is_tensorflows and asked and asked not in (devices or ()) and _surely_ran(call, site_of(statement)):
             lines = [(call.statement.cell, call.node.lineno), (statement.cell, statement.first_line)]
-            yield QuietScene(history, namespace, lines, budget), name
+            yield StagedScene(history, namespace, lines, budget), name
 
 
 def unused_gpu(scene: Scene) -> tuple[Cause, Finding] | None:

@@ -29,13 +29,18 @@ class Tracer:
         return self._history.leading_to(it for it in self._unfinished if it.first_line <= self._unfinished[0].last_line)
 
     def origin(self, site: Site) -> Site:
-        use = site
+        last = self.trail(site)[-1]
+        return site if last is site else replace(last, used_at=site)
+
+    def trail(self, site: Site) -> list[Site]:
+        """The site, and each expression on the way back to where its value was set."""
+        sites = [site]
         for _ in range(_LONGEST_TRAIL):
-            earlier = self.step(site)
+            earlier = self.step(sites[-1])
             if earlier is None or isinstance(earlier.node, ast.stmt):
                 break
-            site = earlier
-        return site if site is use else replace(site, used_at=use)
+            sites.append(earlier)
+        return sites
 
     def step(self, site: Site) -> Site | None:
         """The expression, `def` or `class` that gave a name or setting its value."""
@@ -184,6 +189,9 @@ class Tracer:
             return container.at(values[-1]) if values else None
         if isinstance(node, ast.List | ast.Tuple) and isinstance(index, int) and index < len(node.elts):
             return None if any(isinstance(it, ast.Starred) for it in node.elts) else container.at(node.elts[index])
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and isinstance(access.node, ast.Subscript):
+            repeated = container.at(node.left).items  # as in `[64] * folds`
+            return repeated[0] if len(repeated) == 1 and not isinstance(access.node.slice, ast.Slice) else None
         if isinstance(node, ast.Call) and member:
             kind = self.definition(container.at(node.func))
             if kind and isinstance(kind.node, ast.ClassDef):

@@ -46,6 +46,11 @@ def tensorflow_devices() -> list[str] | None:
     return None if devices is None else [device.name.removeprefix("/device:") for device in devices]
 
 
+def has_started() -> bool:
+    """Whether TensorFlow has set up its devices, after which an op of ours starts nothing."""
+    return bool(_context().get("_initialized"))
+
+
 def tensorflow_physical_gpus() -> int | None:
     """How many GPUs TensorFlow found, hidden ones included, if it has already looked."""
     devices = _context().get("_physical_devices")

@@ -49,6 +49,7 @@ def card_html(diagnosis: Diagnosis, *, insert: bool, looking: bool = False, elem
         rows(card_rows.diagnosis_rows(diagnosis)),
         _fixes(diagnosis.fixes, insert=insert, open_first=not compact),
         _advice(diagnosis.remedies, is_open=not (compact or diagnosis.fixes)),
+        _details(diagnosis.details),
         folded("Full output" if diagnosis.trigger == "command" else "Full traceback", diagnosis.full_error),
         folded("Native log", diagnosis.native_log),
     ]
@@ -119,6 +120,16 @@ def _link(link: Link) -> str:
 
 def _fixes(fixes: Sequence[Fix], *, insert: bool, open_first: bool) -> str:
     return "".join(fix_html(number, fix, insert, open_first and number == 1) for number, fix in enumerate(fixes, 1))
+
+
+def _details(text: str) -> str:
+    if not text:
+        return ""
+    return (
+        aside(f"Details has {card_rows.DETAILS}")
+        + buttons({"copy": "Copy details"}, code=text)
+        + folded("Details", text)
+    )
 
 
 def _advice(remedies: Sequence[str], *, is_open: bool) -> str:

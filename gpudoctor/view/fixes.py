@@ -15,6 +15,11 @@ _GRADE_MEANINGS = {
     "likely": "The usual repair for this fault",
     "guess": "Only you can tell whether this is what you meant, so no button runs it",
 }
+_CHECK_MEANINGS = {
+    "no": "",
+    "static": ". With these edits the data, the model and the loss fit each other. Nothing was run",
+    "tried": ". A trial ran to the end",
+}
 
 
 def fix_html(number: int, fix: Fix, can_edit: bool, is_open: bool) -> str:
@@ -35,7 +40,8 @@ def fix_html(number: int, fix: Fix, can_edit: bool, is_open: bool) -> str:
 
 
 def _grade(fix: Fix) -> str:
-    return f' <small class="gd-grade" title="{_GRADE_MEANINGS[fix.grade]}">{fix.grade}</small>'
+    meaning = _GRADE_MEANINGS[fix.grade] + _CHECK_MEANINGS[fix.checked]
+    return f' <small class="gd-grade" title="{meaning}">{card_rows.standing(fix)}</small>'
 
 
 def _actions(fix: Fix, can_edit: bool) -> dict[str, str]:

@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.core.diagnosis import Fix
-from gpudoctor.core.objects import is_a
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.layers import all_layers
 from gpudoctor.probes.non_finite import NAN_AS_INT
+from gpudoctor.repair.code import Code
 from gpudoctor.scene.embeddings import Ids, Table, embedding_table, failing_table, ids_for
 from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
+
+_DISTINCT = ("nunique", "unique")
+_MOST_WEIGHTS = 100_000_000
 
 
 def _says(match: Match) -> str:
@@ -87,14 +91,25 @@ def _grow_all(scene: Scene, failed: Table, ids: Ids) -> Fix | None:
     small = [(failed, ids), *((table, own) for table, own in others if own and own.values.lowest >= 0)]
     # Tables that share a size get the largest that any needs.
     small.sort(key=lambda pair: pair[1].rows_needed)
-    sizes = {table.size and scene.code.origin(table.size): (table, own) for table, own in small}
+    sizes = {table.size and _size_to_edit(scene.code, table.size): (table, own) for table, own in small}
     trains = scene.call is None or scene.call.trains
     return scene.code.fix(
         f"Size the {'table' if len(small) == 1 else 'tables'} from the data and {'train' if trains else 'run'} again",
         [_grow(scene, table.made, rows, own) if rows and table.made else None for rows, (table, own) in sizes.items()],
         consequences=[] if trains else ["the new rows are untrained, so results for those ids mean little"],
-        grade="exact" if trains else "likely",
+        grade="guess" if any(_is_too_large(table, own) for table, own in small) else "exact" if trains else "likely",
     )
+
+
+def _size_to_edit(code: Code, size: Site) -> Site:
+    """A variable that counts the distinct ids is right as a count, so only its use as a size changes."""
+    *uses, origin = code.trail(size)
+    return uses[-1] if uses and origin.calls(*_DISTINCT) else code.origin(size)
+
+
+def _is_too_large(table: Table, ids: Ids) -> bool:
+    """Such ids need numbering, and a row for each up to the largest may fill the memory."""
+    return ids.rows_needed * int(attribute(table.layer, "output_dim", 1)) > _MOST_WEIGHTS
 
 
 def _grow(scene: Scene, layer_site: Site, rows: Site, ids: Ids) -> Change | None:
@@ -109,7 +124,18 @@ def _grow(scene: Scene, layer_site: Site, rows: Site, ids: Ids) -> Change | None
     needed = code.usable(ids.size_expression, rows, ids.rows_needed) if ids.size_expression else str(ids.rows_needed)
     if rows.callee == "len" and code.value(rows) == ids.rows_needed - 1:
         needed = f"{rows.text} + 1"
+    if counted := _counted_ids(code, rows, ids):
+        needed = code.usable(f"int({counted.operand}.max()) + 1", rows, int(code.value(counted).max()) + 1)
     return rows.replace(needed)
+
+
+def _counted_ids(code: Code, rows: Site, ids: Ids) -> Site | None:
+    """The column whose distinct values were counted. It also holds the ids of the splits that come later."""
+    counts = (call for part in rows.walk() for call in code.origin(part).calls(*_DISTINCT))
+    column = next((call.receiver for call in counts), None)
+    held = code.value(column)
+    is_numeric = is_a(held, "Series") and held.dtype.kind in "iu"
+    return column if is_numeric and held.max() >= ids.values.highest else None
 
 
 def _number_the_missing(scene: Scene, ids: Ids, rows: Site | None) -> Fix | None:

@@ -14,7 +14,7 @@ from gpudoctor.edits.data import Transform, transform_labels
 from gpudoctor.edits.heads import set_head, units_site
 from gpudoctor.probes.data import Column, columns
 from gpudoctor.probes.labels import Labels, read_labels
-from gpudoctor.probes.layers import has_trained, strip, width_of
+from gpudoctor.probes.layers import strip, width_of
 from gpudoctor.probes.non_finite import NAN_AS_INT
 from gpudoctor.scene.heads import Head, heads_of
 from gpudoctor.scene.remaining import still_to_run
@@ -116,7 +116,7 @@ def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int)
         needed = classes[-1] + 1
         grow = scene.code.fix(f"Give the output {needed} units", set_head(scene.code, head, needed, "sparse"))
     # Renumbering would give trained units new meanings.
-    trained = scene.call is not None and scene.call.method != "fit" and has_trained(head.model)
+    trained = scene.call is not None and scene.call.method != "fit" and scene.has_trained
     if len(classes) > units or trained or not labels.complete:
         return [None if trained else grow]
     decodings = _decodings(scene)

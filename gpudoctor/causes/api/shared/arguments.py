@@ -132,5 +132,5 @@ def known_identifiers(family: str) -> set[str]:
     names = [it for it in names if it not in ("get", "serialize", "deserialize")]
     if family == "optimizers":
         return {it.lower() for it in names}
-    snake_case = {re.sub(r"(?<=[a-z])(?=[A-Z])", "_", it).lower() for it in names}
+    snake_case = {re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", "_", it).lower() for it in names}
     return snake_case | set(keras_name("utils.get_custom_objects")()) | set(_ALIASES.get(family, _SHORT_NAMES))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.data.not_numeric.conversions import takes_text
 from gpudoctor.causes.data.not_numeric.examine import conversion_fix, faults_in
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, names, shorten
 from gpudoctor.probes.contents import Content
 from gpudoctor.scene.passed_data import passed_data
@@ -84,7 +85,9 @@ def _sentences(fault: Fault) -> list[str]:
         is_list = type(fault.passed.value) in (list, tuple) and fault.content.kind in ("numbers", "rows")
         if is_list and not fault.content.missing:
             return [f"`{name}` is a Python list, and Keras needs an array"]
-        return [f"`{name}` {_holds(fault.content)}"]
+        column = attribute(fault.passed.value, "name") if is_a(fault.passed.value, "Series") else None
+        source = f", the column `{column}`," if type(column) is str and column not in name else ""
+        return [f"`{name}`{source} {_holds(fault.content)}"]
     odd = {
         fault.labels[key]: it
         for key, it in columns.items()
@@ -101,7 +104,7 @@ def _sentences(fault: Fault) -> list[str]:
 
 
 def _holds(content: Content) -> str:
-    missing = f", and {count(content.missing, 'missing value')}" if content.missing else ""
+    missing = f", and {count(content.missing, 'missing value')} (NaN)" if content.missing else ""
     examples = names((shorten(it, 40) for it in content.texts if it.strip()), 4)
     match content.kind:
         case "text":

@@ -11,8 +11,9 @@ from gpudoctor.causes.data.shared.padding import padding_would_change_results, p
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, names
 from gpudoctor.probes.contents import NUMBER_DRESSING, Content, content_of
-from gpudoctor.probes.layers import all_layers, input_shape, output_shape
+from gpudoctor.probes.layers import all_layers, input_shape, output_shape, width_of
 from gpudoctor.scene.class_names import own_numberings
+from gpudoctor.scene.heads import heads_of
 from gpudoctor.scene.passed_data import PassedData, passed_data
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def _padded(scene: Scene, passed: PassedData, contents: list[Content]) -> Conver
 
 def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
     classes = sorted({text for it in contents for text in it.texts})
-    units = ((output_shape(scene.model) if scene.model is not None else None) or (None,))[-1]
+    units = _units(scene)
     if any(it.missing for it in contents) or len(classes) > (max(units, 2) if units else _MOST_CLASSES):
         return None
     own = [
@@ -113,6 +114,15 @@ def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
     )
 
 
+def _units(scene: Scene) -> int | None:
+    """A model that waits for its first batch has no output shape yet."""
+    if scene.model is None:
+        return None
+    shape = output_shape(scene.model)
+    last = heads_of(scene)[0].layer if not shape and is_a(scene.model, "Sequential") and heads_of(scene) else None
+    return shape[-1] if shape else last and width_of(last)
+
+
 def _are_numbered_already(scene: Scene) -> bool:
     """Then the model's units have a meaning, which a new numbering may not share."""
     others = [
@@ -133,6 +143,10 @@ def _texts(scene: Scene, passed: PassedData, missing: int) -> Conversion | None:
             return Conversion(f"Pass `{passed.name}` as a tensor of strings", f"{constant}(list(", "))")
         before = f"{code.spell('pandas')}.Series("
         said = [f"treats {count(missing, 'missing text')} as empty"]
+        if is_a(passed.value, "Series"):
+            return Conversion("Fill the missing texts", before, ').fillna("")', "", said)
+        if is_a(passed.value, "ndarray"):
+            return Conversion("Fill the missing texts", before, ').fillna("").to_numpy(object)', "", said)
         after = ').fillna("").astype(str).tolist()'
         return Conversion("Fill the missing texts", f"{constant}({before}", f"{after})", "", said)
     if not is_a(layers[0], "Embedding") or missing or not (scene.call and scene.call.method == "fit"):

@@ -134,7 +134,10 @@ def _variable(scene: Scene, fault: Fault) -> str | None:
     """The global variable to convert for good, so that later cells work too."""
     passed = fault.passed
     is_global = passed.site and passed.site.name and scene.namespace.get(passed.name) is passed.value
-    if not (passed.site and is_global and passed.taker in _KERAS_CALLS and passed.site.function is None):
+    if not (passed.site and is_global and passed.site.function is None):
+        return None
+    is_wrong_in_itself = fault.content.kind == "text" and fault.content.missing and type(passed.value) is not list
+    if passed.taker not in _KERAS_CALLS and not is_wrong_in_itself:
         return None
     return None if passed.name in passed.site.statement.usage.binds else passed.name
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _HEADROOM = 0.85  # the allocator rounds sizes up, and convolutions need scratch space
+_INFERENCE_FACTOR = 2  # without gradients, at least this many times as many examples fit
 _BATCH_NAME = re.compile(r"(?:^|[\W_])(?:bs|(?:mini_?)?batch(?:_?size|_sz)?)(?:$|[\W_])", re.I)
 _BATCHING_READERS = re.compile(r"\w+_dataset_from_directory|flow(?:_from_\w+)?")
 
@@ -107,7 +108,18 @@ def same_work(scene: Scene, batch: Batch, size: int) -> list[Change]:
                 changes.append(
                     scene.code.origin(steps).replace(str(math.ceil(call.arguments[name] * batch.size / size)))
                 )
-    return changes
+    return [*changes, *(change for call in later for change in _for_inference(scene, call, batch, size))]
+
+
+def _for_inference(scene: Scene, call: KerasCall, batch: Batch, size: int) -> list[Change]:
+    """A later `predict` or `evaluate` with a batch size of its own would only fail next."""
+    is_the_same_model = scene.call and call.receiver_text == scene.call.receiver_text
+    if call.trains or not is_the_same_model or call.site is None or call.site_of("steps") or not _is_in_memory(call.x):
+        return []
+    has_room = (call.arguments.get("batch_size") or DEFAULT_BATCH_SIZE) <= _INFERENCE_FACTOR * size
+    if has_room or _batches_by(scene, call, batch):
+        return []
+    return [call.site.set_argument("batch_size", str(size), call.position("batch_size"))]
 
 
 def _batches_by(scene: Scene, call: KerasCall, batch: Batch) -> bool:

@@ -50,7 +50,12 @@ class Misfit:
     @property
     def is_settled(self) -> bool:
         """Whether the model is as its author wants it, so that it is the data that must change."""
-        return self.split.held_out or not self.scene.is_training or has_trained(self.scene.model)
+        return (
+            self.split.held_out
+            or not self.scene.is_training
+            or has_trained(self.scene.model)
+            or bool(self.scene.call and self.scene.call.follows_training)
+        )
 
     @property
     def alike(self) -> list[Split]:

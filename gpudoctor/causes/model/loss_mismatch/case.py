@@ -51,7 +51,9 @@ class Case:
         """Whether the model suits its training data, so that it is these labels that must change."""
         call = self.scene.call
         return call is not None and (
-            self.split.held_out or (has_trained(call.model) and (call.method != "fit" or self._has_fitted))
+            self.split.held_out
+            or call.follows_training
+            or (has_trained(call.model) and (call.method != "fit" or self._has_fitted))
         )
 
     @property

@@ -34,7 +34,13 @@ def examine_loss(scene: Scene, match: Match) -> Finding | None:
     if finding := swapped_labels(scene, heads):
         return finding
     cases = [case for head in heads for case in _cases(scene, _completed(scene, head, match))]
-    return next(filter(None, map(_against_loss, cases)), None) or next(filter(None, map(_against_metrics, cases)), None)
+    checks = [_against_loss, _flat_labels]
+    checks += [_against_metrics] * scene.report.ran_through("metric", "equal", "logicaland", "squeeze")
+    return next(filter(None, (check(case) for check in checks for case in cases)), None)
+
+
+def against_metrics(scene: Scene, heads: list[Head]) -> Finding | None:
+    return next(filter(None, (_against_metrics(case) for head in heads for case in _cases(scene, head))), None)
 
 
 def _inputs_fit(scene: Scene) -> bool:
@@ -185,10 +191,13 @@ def _encoded_twice(case: Case) -> Finding | None:
     )
 
 
-def _against_metrics(case: Case) -> Finding | None:
-    code, head, name = case.scene.code, case.head, case.column.name
-    compiled = compile_call(code, head.model) if case.scene.call else None
-    metrics = compiled and compiled.argument("metrics")
+def _metrics_site(case: Case) -> Site | None:
+    compiled = compile_call(case.scene.code, case.head.model) if case.scene.call else None
+    return compiled and compiled.argument("metrics")
+
+
+def _flat_labels(case: Case) -> Finding | None:
+    code, name, metrics = case.scene.code, case.column.name, _metrics_site(case)
     if metrics and case.units == 1 and not case.shape and case.scene.report.has("expects 2D inputs"):
         as_floats = f'{code.spell("tensorflow.cast")}({{}}[:, None], "float32")'
         changes_of_labels = case.label_changes(
@@ -196,7 +205,12 @@ def _against_metrics(case: Case) -> Finding | None:
         )
         fix = code.fix("Make the labels a column", *changes_of_labels) if changes_of_labels else None
         return case.finding(f"A metric wants a column of labels, but `{name}` is flat", fix, set_in=metrics)
-    if not metrics or case.units == 1 or not case.scene.report.ran_through("metric", "equal", "logicaland", "squeeze"):
+    return None
+
+
+def _against_metrics(case: Case) -> Finding | None:
+    code, head, name, metrics = case.scene.code, case.head, case.column.name, _metrics_site(case)
+    if not metrics or case.units == 1:
         return None
     if changes := set_metrics(code, head, head.loss):
         held = "class ids" if case.has_id_shape else "one-hot labels"

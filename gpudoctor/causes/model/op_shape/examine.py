@@ -111,7 +111,9 @@ def _concat(code: Code, operation: Operation) -> list[Fix | None]:
     if len(left.shape) == 4 and {1, 2} & set(differing):
         # The skip connection has the size that the rest of the network was designed for.
         small, large = sorted((left, right), key=lambda it: _is_upsampled(code, it), reverse=True)
-        return [_apply(code, "Resize to the skip connection", small, "Resizing", f"{large.shape[1]}, {large.shape[2]}")]
+        # A block may be used at several sizes, so the size is read from the tensor.
+        size = f"*{large.site.text}.shape[1:3]" if large.site.name else f"{large.shape[1]}, {large.shape[2]}"
+        return [_apply(code, "Resize to the skip connection", small, "Resizing", size)]
     if len(differing) != 1 or differing == [0] or not isinstance(operation.site.node, ast.Call):
         return []
     function = operation.site.at(operation.site.node.func)

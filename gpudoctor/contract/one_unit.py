@@ -16,13 +16,13 @@ from gpudoctor.probes.data import Column, as_array
 from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import all_layers, has_own_step, strip
 from gpudoctor.scene.heads import Head
+from gpudoctor.scene.scene import Scene
 from gpudoctor.scene.splits import Split
-from gpudoctor.silent.scene import RunScene
 
 _MOST_CLASSES = 100
 
 
-def fault_of_one_unit(scene: RunScene, head: Head) -> Finding | None:
+def fault_of_one_unit(scene: Scene, head: Head) -> Finding | None:
     if head.layer is None or attribute(head.layer, "units") != 1:
         return None
     is_constant = head.activation[1] == "softmax" and len(head.shape or (0, 0)) == 2
@@ -31,12 +31,12 @@ def fault_of_one_unit(scene: RunScene, head: Head) -> Finding | None:
     columns = [] if has_own_step(head.model) else head.labels  # its own step may make other labels of them
     scored = ((column, _scored_labels(scene, head, split, column)) for split, column in columns)
     finding = next(filter(None, (_too_many_classes(scene, head, *pair) for pair in scored)), None)
-    finding = finding or (_constant_output(scene, head, is_constant) if scene.call.trains else None)
+    finding = finding or (_constant_output(scene, head, is_constant) if scene.is_training else None)
     site = units_site(scene.code, head) if finding else None
     return finding and replace(finding, set_in=site.location if site else None, layers=strip(head.model, head.layer))
 
 
-def _scored_labels(scene: RunScene, head: Head, split: Split, column: Column) -> Labels | None:
+def _scored_labels(scene: Scene, head: Head, split: Split, column: Column) -> Labels | None:
     """Without those that a mask or a weight of 0 keeps out of the loss."""
     weights = _sample_weights(scene, split)
     array, values = as_array(weights), as_array(column.value)
@@ -46,7 +46,7 @@ def _scored_labels(scene: RunScene, head: Head, split: Split, column: Column) ->
     labels = read_labels(column, scene.budget)
     if labels is None:
         return None
-    by_class = scene.call.arguments.get("class_weight")
+    by_class = _argument(scene, "class_weight")
     unscored = {label for label, weight in by_class.items() if not weight} if type(by_class) is dict else set()
     strays = set(labels.counts) - {0, 1} - unscored
     if len(strays) == 1 and (weights is not None or _is_masked(head)):
@@ -54,15 +54,19 @@ def _scored_labels(scene: RunScene, head: Head, split: Split, column: Column) ->
     return replace(labels, counts=Counter({label: n for label, n in labels.counts.items() if label not in unscored}))
 
 
-def _sample_weights(scene: RunScene, split: Split) -> Any:
+def _sample_weights(scene: Scene, split: Split) -> Any:
     """An array, or else anything but None where there may be weights that cannot be read."""
     if split.kind == "batches":
         return None if attribute(split.x, "image_data_generator") else split.x
-    held_out = scene.call.arguments.get("validation_data")
+    held_out = _argument(scene, "validation_data")
     parts: Any = split.x.element_spec if split.kind == "pipeline" else held_out if split.held_out else None
     if type(parts) in (tuple, list):
         return parts[2] if len(parts) > 2 else None
-    return scene.call.arguments.get("sample_weight")
+    return _argument(scene, "sample_weight")
+
+
+def _argument(scene: Scene, name: str) -> Any:
+    return scene.call and scene.call.arguments.get(name)
 
 
 def _is_masked(head: Head) -> bool:
@@ -70,11 +74,11 @@ def _is_masked(head: Head) -> bool:
     return len(head.shape or (0, 0, 0)) > 2 and any(masks)
 
 
-def _too_many_classes(scene: RunScene, head: Head, column: Column, labels: Labels | None) -> Finding | None:
+def _too_many_classes(scene: Scene, head: Head, column: Column, labels: Labels | None) -> Finding | None:
     if head.loss == "regression" or not (labels and labels.are_ids) or labels.are_binary:
         return None
     code, classes, name = scene.code, labels.classes, column.name
-    if not (scene.call.trains and column is head.labels[0][1]):
+    if not (scene.is_training and column is head.labels[0][1]):
         fix = None  # the model is right, and only the user knows what these labels stand for
     elif len(classes) == 2 and labels.complete and head.activation[1] != "softmax":
         larger = Transform(
@@ -89,10 +93,10 @@ def _too_many_classes(scene: RunScene, head: Head, column: Column, labels: Label
     else:
         fix = None
     headline = f"`{name}` holds the classes {listing(classes)}, but `{head.loss_name}` on one unit knows only 0 and 1"
-    return Finding(headline, [_loss_went(scene)], [fix], probed=True)
+    return Finding(headline, fixes=[fix], probed=True)
 
 
-def _constant_output(scene: RunScene, head: Head, is_softmax: bool) -> Finding | None:
+def _constant_output(scene: Scene, head: Head, is_softmax: bool) -> Finding | None:
     code = scene.code
     if head.loss == "regression":
         call = layer_site(code, head, head.activation[0])
@@ -103,9 +107,4 @@ def _constant_output(scene: RunScene, head: Head, is_softmax: bool) -> Finding |
     else:
         return None
     reason = "a softmax over one unit is always 1" if is_softmax else f"`{head.loss_name}` over one unit is always 0"
-    return Finding(f"{head.title} cannot learn: {reason}", [_loss_went(scene)], [fix], probed=True)
-
-
-def _loss_went(scene: RunScene) -> str:
-    losses = scene.run.losses.get("loss", [])
-    return f"The loss went from {losses[0]:.4g} to {losses[-1]:.4g}." if len(losses) > 1 else ""
+    return Finding(f"{head.title} cannot learn: {reason}", fixes=[fix], probed=True)

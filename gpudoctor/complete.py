@@ -1,0 +1,205 @@
+"""Check each repair before it is shown, and add the repairs for what would go wrong next, until nothing would."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from gpudoctor.causes.api.shared.modernise import all_proposals, changes_made, fix_all
+from gpudoctor.causes.api.shared.uses import Uses
+from gpudoctor.causes.weigh import rank
+from gpudoctor.contract.violations import violations
+from gpudoctor.core.containment import contained
+from gpudoctor.core.diagnosis import Diagnosis, Evidence, Fix, Location
+from gpudoctor.core.wording import shorten
+from gpudoctor.diagnose import best_first, from_scene
+from gpudoctor.repair.actions import Keep, Run, actions_of
+from gpudoctor.repair.costs import consequences
+from gpudoctor.repair.merge import merged
+from gpudoctor.repair.plan import Plan
+from gpudoctor.repair.replay import Unsound
+from gpudoctor.repair.transaction import chance_kept
+from gpudoctor.scene.keras_call import KerasCall
+from gpudoctor.scene.scene import Scene
+from gpudoctor.scene.staged import StagedScene
+from gpudoctor.sketch.networks import Networks
+from gpudoctor.sketch.reader import Halt, Moment, Reader, Use
+from gpudoctor.source.cell import Cell
+from gpudoctor.source.history import History
+from gpudoctor.source.statement import Statement
+
+_MOST_CANDIDATES = 3
+_MOST_FURTHER_FAULTS = 5
+_ENDINGS = (" and run again", " and train again", ", and run again")
+
+
+@dataclass(frozen=True)
+class _Obstacle:
+    """What would go wrong after a repair."""
+
+    cause: str
+    headline: str
+    at: Location | None
+    fix: Fix | None  # a draft, for the cells as that repair leaves them
+
+
+def completed(diagnosis: Diagnosis, scene: Scene) -> Diagnosis:
+    """A repair that would only meet the same fault again is dropped."""
+    candidates = [fix for fix in diagnosis.fixes if fix.kind == "repair" and fix.recipe and fix.can_run]
+    if not candidates or not diagnosis.cause.startswith(("api.", "data.", "memory.", "model.")):
+        return diagnosis
+    outcomes: dict[Fix, tuple[Fix | None, list[_Obstacle]]] = {}
+    networks = Networks(scene.budget)
+    with _without_a_trace(networks):
+        for fix in candidates[:_MOST_CANDIDATES]:
+            with contained():
+                outcomes[fix] = _Completion(diagnosis, scene, networks).of(fix)
+    mended = dict(outcomes.values())
+    fixes = best_first(outcomes[fix][0] if fix in outcomes else fix for fix in diagnosis.fixes)
+    also = [Evidence(f"{obstacle.headline}.", "Also") for obstacle in (mended.get(fixes[0], []) if fixes else [])]
+    return replace(diagnosis, fixes=fixes, evidence=(*diagnosis.evidence, *also))
+
+
+@contextmanager
+def _without_a_trace(networks: Networks) -> Iterator[None]:
+    with chance_kept(), warnings.catch_warnings(), networks.apart():
+        warnings.simplefilter("ignore")
+        yield
+
+
+class _Completion:
+    def __init__(self, diagnosis: Diagnosis, scene: Scene, networks: Networks) -> None:
+        self._diagnosis, self._scene, self._networks = diagnosis, scene, networks
+        self._obstacle: _Obstacle | None = None
+        self._uses = 0
+
+    def of(self, fix: Fix) -> tuple[Fix | None, list[_Obstacle]]:
+        """The fix as it is to be offered, and the further faults that it mends."""
+        code, recipe = self._scene.code, fix.recipe
+        planned = code.plan(recipe)
+        of_the_plan = set(consequences(planned, self._scene.namespace))
+        offer = replace(fix, consequences=tuple(said for said in fix.consequences if said not in of_the_plan))
+        mended: list[_Obstacle] = []
+        while True:
+            obstacle, is_checked = self._next_obstacle(planned, looks_for_outdated_uses=not mended)
+            if obstacle is None:
+                whole = code.finish(offer, recipe) if mended else fix
+                return whole and replace(whole, checked="static" if is_checked else "no"), mended
+            if obstacle.headline == self._diagnosis.headline:
+                return None, []
+            has_come_back = any(earlier.headline == obstacle.headline for earlier in mended)
+            if obstacle.fix is None or has_come_back or len(mended) == _MOST_FURTHER_FAULTS:
+                stop = f"the cell would then stop at {obstacle.at or 'another fault'}: {obstacle.headline}"
+                guess = replace(offer, grade="guess", consequences=(stop, *offer.consequences))
+                return code.finish(guess, recipe), mended
+            offer, recipe = _joined(offer, obstacle.fix), merged(recipe, obstacle.fix.recipe, code.history)
+            mended.append(obstacle)
+            try:
+                planned = code.plan(recipe)
+            except Unsound:
+                return code.finish(offer, recipe), mended
+
+    def _next_obstacle(self, planned: Plan, looks_for_outdated_uses: bool) -> tuple[_Obstacle | None, bool]:
+        """With it, whether all the models and their data could be worked out."""
+        if self._scene.budget.spent:
+            return None, False
+        if looks_for_outdated_uses and (outdated := self._outdated_uses(planned)):
+            return outdated, False
+        edited = History(planned.cells)
+        end = edited.statements(planned.cells[-1])[-1]
+        reader = Reader(
+            self._scene.namespace,
+            self._networks,
+            self._scene.budget,
+            lambda name: _definition(edited, name, end),
+            lambda use, moment: self._judge_use(planned, use, moment),
+            lambda error, moment: self._judge_error(planned, error, moment),
+        )
+        reader.knows_every_name = not any("global " in cell.raw or "exec(" in cell.raw for cell in planned.cells)
+        self._obstacle, self._uses = None, 0
+        with suppress(Halt, RecursionError):
+            for action in actions_of(planned, self._scene.namespace):
+                if isinstance(action, Run):
+                    reader.read(action.statement)
+                elif isinstance(action, Keep):
+                    reader.memory.restore(action.name)
+            return None, reader.has_seen_all and self._uses > 0
+        return self._obstacle, False
+
+    def _outdated_uses(self, planned: Plan) -> _Obstacle | None:
+        """The table of what Keras has changed reaches code that no sketch can, such as losses and callbacks."""
+        cells = planned.cells
+        line = cells[-1].failed_line or self._scene.code.unfinished[0].first_line
+        staged = StagedScene(History(cells), self._scene.namespace, [(cells[-1], line)], self._scene.budget)
+        staged.code.planning = "drafts"
+        uses = Uses(staged)
+        proposals = all_proposals(uses)
+        fix = fix_all(uses, "Bring the other calls up to date", proposals) if proposals else None
+        is_usable = fix and fix.recipe and fix.recipe.revisions
+        return _Obstacle("api.keras3", changes_made(proposals).text.rstrip("."), None, fix) if is_usable else None
+
+    def _judge_use(self, planned: Plan, use: Use, moment: Moment) -> None:
+        self._uses += 1
+        call = KerasCall(use.method, use.model, use.arguments, None, use.follows_training)
+        staged = self._staged(planned, moment, call=call)
+        for violation in violations(staged) if staged else ():
+            assert staged is not None
+            fix = _usable(best_first(violation.finding.fixes))
+            if fix or violation.raises:
+                self._obstacle = _Obstacle(violation.cause.id, violation.finding.headline, staged.code.failed_at, fix)
+                raise Halt
+
+    def _judge_error(self, planned: Plan, error: Exception, moment: Moment) -> None:
+        staged = self._staged(planned, moment, error=error)
+        if staged is None:
+            return
+        found = from_scene(staged, rank(staged.report))
+        if found is None or found.cause == "unknown":
+            said = shorten(" ".join(str(error).split()), 200)
+            self._obstacle = _Obstacle("unknown", f"`{type(error).__name__}`: {said}", staged.code.failed_at, None)
+        else:
+            self._obstacle = _Obstacle(found.cause, found.headline, staged.code.failed_at, _usable(found.fixes))
+
+    def _staged(
+        self, planned: Plan, moment: Moment, call: KerasCall | None = None, error: Exception | None = None
+    ) -> StagedScene | None:
+        """As if the edited notebook had failed at that moment. None in code that stands in no cell."""
+        if any(statement.order[0] < 0 for statement, _ in moment.lines):
+            return None
+        lines = [_line_now(planned.cells, statement, line) for statement, line in moment.lines]
+        history = History(planned.cells[: moment.lines[-1][0].order[0] + 1])
+        if any(cell not in history.cells for cell, _ in lines):
+            return None
+        staged = StagedScene(
+            history, moment.namespace, lines, self._scene.budget, moment.variables, call=call, error=error
+        )
+        staged.code.planning = "drafts"
+        return staged
+
+
+def _line_now(cells: list[Cell], statement: Statement, line: int) -> tuple[Cell, int]:
+    cell = cells[statement.order[0]]
+    return cell, line if cell.raw == statement.cell.raw else cell.line_now(statement.cell, line)
+
+
+def _definition(history: History, name: str, before: Statement) -> Statement | None:
+    binding = history.binding(name, before)
+    return binding if binding and binding.is_definition and not binding.cell.written_file else None
+
+
+def _usable(fixes: tuple[Fix, ...]) -> Fix | None:
+    return next((fix for fix in fixes[:1] if fix.kind == "repair" and fix.recipe and fix.can_run), None)
+
+
+def _joined(first: Fix, second: Fix) -> Fix:
+    titles = [first.title, second.title]
+    for ending in _ENDINGS:
+        titles = [title.removesuffix(ending).rstrip(",") for title in titles]
+    return replace(
+        first,
+        title=f"{titles[0]}; {titles[1][0].lower()}{titles[1][1:]}",
+        consequences=tuple(dict.fromkeys([*first.consequences, *second.consequences])),
+        grade=first.grade if second.grade == "exact" else second.grade,
+    )

@@ -1,0 +1,109 @@
+"""Whether two ports are sure to disagree: data and a model's inputs, or labels and its outputs, loss and metrics."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpudoctor.causes.data.not_numeric.conversions import takes_text
+from gpudoctor.core.objects import LIBRARIES, attribute, is_a, package_of
+from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes.contents import content_of, is_table, table_contents
+from gpudoctor.probes.layers import all_layers, children, input_shapes
+from gpudoctor.probes.library import runs_keras3
+from gpudoctor.probes.shapes import accepts, fits
+from gpudoctor.scene.heads import Head, compile_call, heads_of
+from gpudoctor.scene.keras_call import KERAS_METHODS
+from gpudoctor.scene.passed_data import PassedData
+from gpudoctor.scene.scene import Scene
+from gpudoctor.scene.splits import Split
+
+_OWN_STEPS = ("train_step", "test_step", "predict_step", "compute_loss")
+_PER_CLASS_METRICS = ("Precision", "Recall", "AUC", "F1Score", "FBetaScore")
+
+
+def is_built_in(model: Any) -> bool:
+    """Whether all that it does is Keras' own, and none of it deals with missing values."""
+    parts = [model, *all_layers(model)]
+    return all(
+        package_of(type(part)) in LIBRARIES and not is_a(part, "Lambda", "Masking") for part in parts
+    ) and not any(
+        package_of(type(operation)) in LIBRARIES and not is_a(operation, "Layer")
+        for operation in attribute(model, "operations") or ()
+    )
+
+
+def has_keras_own_steps(model: Any) -> bool:
+    own = (kind for kind in type(model).__mro__ if package_of(kind) not in LIBRARIES)
+    return not any(name in vars(kind) for kind in own for name in _OWN_STEPS)
+
+
+def scored_heads(scene: Scene) -> list[Head]:
+    """The output of a model that has one, where it is Keras that scores it."""
+    call = scene.call
+    is_scored = call and call.method != "predict" and attribute(call.model, "loss") and has_keras_own_steps(call.model)
+    return [head for head in heads_of(scene) if head.alone] if is_scored else []
+
+
+def holds_text(scene: Scene, passed: PassedData) -> bool:
+    """Text that cannot reach the model: Keras takes it only as an input, and only with none missing."""
+    value = passed.value
+    if passed.taker not in KERAS_METHODS or not is_a(value, "ndarray", "DataFrame", "Series"):
+        return False
+    contents = table_contents(value, scene.budget).values() if is_table(value) else [content_of(value)]
+    if not any(content.texts for content in contents) or not has_keras_own_steps(scene.model):
+        return False
+    is_refused = is_a(value, "ndarray") and value.dtype.kind in "SU" and runs_keras3()
+    if passed.role == "labels" or is_refused or any(content.texts and content.missing for content in contents):
+        return True
+    return is_built_in(scene.model) and not takes_text(scene.model)
+
+
+def misses_its_inputs(model: Any, split: Split) -> bool:
+    wanted = input_shapes(model) if attribute(model, "inputs") and has_keras_own_steps(model) else []
+    if not wanted or not split.inputs or type(split.x) is dict:
+        return False
+    if len(wanted) > 1 or len(split.inputs) > 1:
+        return split.kind == "arrays" and len(wanted) != len(split.inputs)
+    given = split.inputs[0].shape
+    if given is None or accepts(wanted[0], given):
+        return False
+    return not is_a(model, "Sequential") or _depends_on(model, wanted[0], given)
+
+
+def _depends_on(stack: Any, wanted: Shape, given: Shape) -> bool:
+    """A `Sequential` checks only the rank itself, and its layers may take another length, height or width."""
+    layers = children(stack)
+    if len(given) != len(wanted):
+        return True
+    if any(is_a(layer, "Resizing", "CenterCrop", "RandomCrop", "Lambda") for layer in all_layers(stack)):
+        return False
+    has_other_features = not fits(given[-1:], wanted[-1:]) and not any(is_a(layer, "Embedding") for layer in layers)
+    return has_other_features or any(is_a(layer, "Flatten") for layer in layers)
+
+
+def misses_its_loss(head: Head) -> bool:
+    if not head.shape or len(head.shape) < 2 or head.loss == "other":
+        return False
+    output = head.shape[1:]
+    return any(not _can_score(head, output, column.shape[1:]) for _, column in head.labels if column.shape)
+
+
+def _can_score(head: Head, output: Shape, labels: Shape) -> bool:
+    are_ids = fits(labels, output[:-1]) or fits(labels, (*output[:-1], 1))
+    if head.loss == "sparse":
+        return are_ids
+    if fits(labels, output) or fits(labels, (*output, 1)) or (are_ids and output[-1] == 1):
+        return True
+    pairs = zip(reversed(labels), reversed(output), strict=False)
+    broadcasts = all(label == size or {label, size} & {1, None} for label, size in pairs)
+    return head.loss == "regression" and broadcasts and (bool(labels) or len(output) > 1)
+
+
+def misses_its_metrics(scene: Scene, head: Head) -> bool:
+    """One of Keras' metrics that wants a label for each class, beside class ids."""
+    if head.loss != "sparse" or not head.shape or head.shape[-1] in (1, None):
+        return False
+    compiled = compile_call(scene.code, head.model)
+    metrics = compiled and compiled.argument("metrics")
+    calls = scene.code.upstream(metrics, *_PER_CLASS_METRICS) if metrics else []
+    return any(not scene.code.definition(call.func) for call in calls)

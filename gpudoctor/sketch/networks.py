@@ -1,0 +1,237 @@
+"""Build models from Keras' own layers, with no weights, and leave no trace in Keras or in the user's objects."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import attribute, is_a, package_of
+from gpudoctor.probes.layers import all_layers, children, input_shapes
+from gpudoctor.probes.library import is_subclass, keras_name
+from gpudoctor.probes.shapes import shape_of
+from gpudoctor.repair.patches import wrapped
+from gpudoctor.sketch.values import UNKNOWN, Refusal, is_plain, parts_of
+from gpudoctor.system.machine import has_started
+
+_SETTINGS = ("Initializer", "Regularizer", "Constraint", "Loss", "LearningRateSchedule", "DTypePolicy")
+_CALLBACKS = ("CSVLogger", "EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau", "TerminateOnNaN")
+# These call code that is not Keras' own, read files, or hold tables.
+_CLOSED = ("Lambda", "TFSMLayer", "TextVectorization", "IndexLookup", "TorchModuleWrapper", "JaxLayer", "FeatureSpace")
+_BUILDERS = ("keras.src.layers.merging.", "keras.src.layers.core.input_layer")
+_READABLE = ("input", "input_shape", "inputs", "layers", "name", "output", "output_shape", "outputs", "shape", "units")
+
+
+class _OutOfTime(Exception):
+    """A large model must not take longer than the probes may."""
+
+
+def is_keras_object(value: Any) -> bool:
+    return is_a(value, "Layer", "KerasTensor")
+
+
+def is_symbolic(value: Any) -> bool:
+    return any(is_a(part, "KerasTensor") for part in parts_of(value))
+
+
+class Networks:
+    """One serves all the sketches of a failure, so that a ready-made model is built once."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._made: dict[int, Any] = {}  # by id, all that the sketches own
+        self._stand_ins: dict[int, tuple[Any, Any]] = {}  # by the id of a live object: it, and what stands for it
+        self._ready_made: dict[str, Any] = {}
+        # Keras 2 cannot build without weights, and Keras 3 would be the one to start TensorFlow's devices.
+        self.can_build = keras_name("StatelessScope") is not None and has_started()
+
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """Keras numbers its names, and keeps its seeds and scopes, in one object, which gets copies meanwhile."""
+        if not self.can_build:
+            yield
+            return
+        state = vars(sys.modules["keras.src.backend.common.global_state"].GLOBAL_STATE_TRACKER)
+        before = dict(state)
+        state.update({name: copy.copy(held) for name, held in before.items() if isinstance(held, dict | list | int)})
+        state.pop("global_seed_generator", None)
+        try:
+            with wrapped(keras_name("layers.Layer"), "symbolic_call", self._in_time):
+                # Entered and never left: on leaving, a scope may give its variables their values.
+                keras_name("StatelessScope")(initialize_variables=False).__enter__()
+                yield
+        finally:
+            state.clear()
+            state.update(before)
+
+    def owns(self, value: Any) -> bool:
+        return id(value) in self._made
+
+    def call(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
+        """Make or apply a layer or the like. Raises `Refusal` where Keras would raise."""
+        home = str(function.__module__) if is_a(function, "function", "type") else ""
+        is_applied = is_a(function, "Layer") or home.startswith(("keras.src.ops.", _BUILDERS[0]))
+        if not self.can_build or (is_applied and not is_symbolic([arguments, options])):
+            return UNKNOWN
+        if home.startswith("keras.src.applications.") and function.__name__[0].isupper():
+            return self._ready_made_model(function, arguments, options)
+        if is_a(function, "Layer"):
+            function = self._own(function)
+        elif not (is_applied or home.startswith(_BUILDERS) or _is_made_freely(function)):
+            return UNKNOWN
+        return self.apply(function, arguments, options)
+
+    def apply(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
+        given, named = self._own(arguments), self._own(options)
+        if any(part is UNKNOWN for part in parts_of([function, given, named])):
+            return UNKNOWN
+        try:
+            return self._keep(function(*given, **named))
+        except (TypeError, ValueError) as error:
+            if "stateless scope" in str(error).lower():  # it needs a real variable, as an optimizer does
+                return UNKNOWN
+            raise Refusal(error) from None
+        except Exception:  # the time has run out, or a stand-in lacks something
+            return UNKNOWN
+
+    def attribute_of(self, holder: Any, name: str) -> Any:
+        found: Any = attribute(holder, name, UNKNOWN) if name in _READABLE else UNKNOWN
+        return list(found) if is_a(found, "list") else found
+
+    def compiled(self, model: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
+        """The model, or a twin of a live one, with the loss. Keras' own `compile` would make variables."""
+        if any(package_of(kind) != "keras" and "compile" in vars(kind) for kind in type(model).__mro__):
+            return UNKNOWN
+        given = bound_arguments(model, "compile", arguments, options)
+        twin = model if self.owns(model) else object.__new__(type(model))
+        vars(twin).update({**vars(model), "loss": given.get("loss"), "optimizer": None, "jit_compile": False})
+        return twin
+
+    def built_for(self, model: Any, shape: tuple[int | None, ...] | None) -> Any:
+        """A `Sequential` without an `Input` is built by its first batch. A live one stays as it is, and gets a twin."""
+        is_waiting = self.can_build and type(model) is keras_name("Sequential") and not model.built
+        if not is_waiting or not shape or len(shape) < 2:
+            return model
+        twin = model if self.owns(model) else self.apply(type(model), [children(model)], {})
+        if twin is UNKNOWN:
+            return model
+        vars(twin).update(loss=attribute(model, "loss"))
+        self.apply(twin.build, [(None, *shape[1:])], {})
+        return twin
+
+    def _ready_made_model(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
+        """Without its weights, which would be a download."""
+        if len(arguments) > 1:
+            return UNKNOWN
+        options = {**options, "weights": None}
+        if not is_plain([arguments, options]):
+            return self.apply(function, arguments, options)
+        key = repr((function.__name__, arguments, options))
+        if key not in self._ready_made:
+            self._ready_made[key] = self.apply(function, arguments, options)
+        return self._ready_made[key]
+
+    def _own(self, value: Any) -> Any:
+        """Keras records each use on the layers and tensors involved, so the user's get stand-ins."""
+        if type(value) in (list, tuple):
+            return type(value)(map(self._own, value))
+        if type(value) is dict:
+            return {key: self._own(held) for key, held in value.items()}
+        if self.owns(value) or is_plain(value):
+            return value
+        if is_keras_object(value):
+            if id(value) not in self._stand_ins:
+                self._stand_ins[id(value)] = value, self._keep(self._stand_in(value))
+            return self._stand_ins[id(value)][1]
+        home = package_of(value if is_a(value, "function") else type(value))
+        is_harmless = is_a(value, "function") or is_a(value, *_SETTINGS)
+        return value if is_harmless and home in ("keras", "tensorflow") else UNKNOWN
+
+    def _stand_in(self, live: Any) -> Any:
+        if is_a(live, "KerasTensor"):
+            sources = _sources_of(live)
+            if sources and sources[0] is live:
+                name = live._keras_history[0].name
+                return keras_name("Input")(batch_shape=live.shape, dtype=live.dtype, name=name)
+            opaque = self._opaque(lambda _: live.shape, live._keras_history[0].name) if sources else None
+            return opaque(self._own(sources)) if opaque else UNKNOWN
+        if not all(
+            package_of(type(layer)) == "keras" and not is_a(layer, *_CLOSED) for layer in [live, *all_layers(live)]
+        ):
+            return UNKNOWN
+        if not is_a(live, "Model"):
+            config = live.get_config()
+            return type(live).from_config(config) if is_plain(config) and not _names_the_users_code(config) else UNKNOWN
+        if len(attribute(live, "outputs") or [0]) > 1 or len(input_shapes(live)) > 1:
+            return UNKNOWN
+        opaque = self._opaque(live.compute_output_shape, live.name)
+        opaque.input_spec = attribute(live, "input_spec")
+        return opaque
+
+    @cached_property
+    def _opaque(self) -> Callable[[Callable[[Any], Any], str], Any]:
+        class Opaque(keras_name("layers.Layer")):  # type: ignore[misc]
+            """It has only an output shape."""
+
+            def __init__(self, output_shape_for: Callable[[Any], Any], name: str) -> None:
+                super().__init__(name=name)
+                self.compute_output_shape = lambda inputs_shape: output_shape_for(inputs_shape)
+
+            def call(self, inputs: Any, training: Any = None) -> Any:
+                return inputs
+
+        return Opaque
+
+    def _keep(self, made: Any) -> Any:
+        parts = list(parts_of(made))
+        parts += [layer for part in parts if is_a(part, "Model") for layer in part.layers]
+        for part in parts:
+            self._made[id(part)] = part
+            nodes = vars(part).get("_inbound_nodes", ()) if is_a(part, "Layer") else ()
+            self._made.update((id(tensor), tensor) for node in nodes for tensor in node.output_tensors)
+        return made
+
+    def _in_time(self, original: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        if self._budget.spent:
+            raise _OutOfTime
+        return original(*arguments, **options)
+
+
+def bound_arguments(model: Any, method: str, arguments: list[Any], options: dict[str, Any]) -> dict[str, Any]:
+    """By their names. Raises `Refusal` if they do not fit the method."""
+    try:
+        given = inspect.signature(attribute(type(model), method)).bind(model, *arguments, **options).arguments
+    except TypeError as error:
+        raise Refusal(TypeError(f"{type(model).__name__}.{method}() {error}")) from None
+    return {name: value for name, value in given.items() if name not in ("self", "kwargs")}
+
+
+def _is_made_freely(kind: Any) -> bool:
+    is_wanted = is_subclass(kind, "Layer", "BaseOptimizer", *_SETTINGS, *_CALLBACKS) and not is_subclass(kind, *_CLOSED)
+    return is_wanted and package_of(kind) == "keras"
+
+
+def _names_the_users_code(config: Any) -> bool:
+    """An activation or initializer of the user's is saved under its module's name."""
+    return "__main__" in repr(config) or "'class_name': 'function'" in repr(config)
+
+
+def _sources_of(tensor: Any) -> list[Any]:
+    """The inputs that a tensor comes from. Keras' own search takes exponential time on skip connections."""
+    sources, seen, waiting = [], set(), [tensor]
+    while waiting:
+        current = waiting.pop()
+        history = attribute(current, "_keras_history")
+        if id(current) in seen or not history:
+            continue
+        seen.add(id(current))
+        if is_a(history[0], "InputLayer"):
+            sources.append(current)
+        else:
+            waiting += history[0]._inbound_nodes[history[1]].input_tensors
+    return [source for source in sources if shape_of(source)]

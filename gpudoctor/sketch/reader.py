@@ -1,0 +1,363 @@
+"""Walk through statements and the helpers that they call, up to the first thing that would go wrong."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.objects import attribute, is_a, package_of
+from gpudoctor.probes.layers import children, name_of
+from gpudoctor.probes.library import look_up
+from gpudoctor.probes.shapes import shape_of
+from gpudoctor.repair.flow import library
+from gpudoctor.sketch import computing
+from gpudoctor.sketch.expressions import Expressions, items_of
+from gpudoctor.sketch.memory import Memory, holds_settings
+from gpudoctor.sketch.networks import Networks, bound_arguments
+from gpudoctor.sketch.unread import bound_in, calls_in, changed_in, changes_no_argument
+from gpudoctor.sketch.values import UNKNOWN, Helper, Refusal, Scope, is_known, is_plain, parts_of
+from gpudoctor.source.statement import Statement
+from gpudoctor.source.usage import base_name, callee_of
+
+_USES = ("fit", "evaluate", "predict")
+_DEEPEST = 12
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A point in the code, with what is known there."""
+
+    lines: list[tuple[Statement, int]]  # innermost first
+    namespace: dict[str, Any]
+    variables: dict[str, dict[str, Any]]  # those of the helpers, by their names
+
+
+@dataclass(frozen=True)
+class Use:
+    """A `fit`, `evaluate` or `predict`, with the arguments that are known."""
+
+    method: str
+    model: Any
+    arguments: dict[str, Any]
+    follows_training: bool
+
+
+class Halt(Exception):
+    """The end of a sketch that did not reach the end of the code."""
+
+
+class _Exit(Exception):
+    """`return`, `break` or `continue`."""
+
+    def __init__(self, node: ast.stmt, result: Any = None) -> None:
+        self.node, self.result = node, result
+
+
+class Reader(Expressions):
+    """`on_use` and `on_error` may raise `Halt`. `source_of` gives the `def` that binds a name."""
+
+    def __init__(
+        self,
+        namespace: Mapping[str, Any],
+        networks: Networks,
+        budget: Budget,
+        source_of: Callable[[str], Statement | None],
+        on_use: Callable[[Use, Moment], None],
+        on_error: Callable[[Exception, Moment], None],
+    ) -> None:
+        super().__init__(Memory(namespace), networks)
+        self._budget, self._source_of, self._on_use, self._on_error = budget, source_of, on_use, on_error
+        self._running: list[tuple[Statement, int, Scope | None]] = []
+        self._trained: dict[int, Any] = {}
+        self._used_at: set[ast.Call] = set()
+        self.has_seen_all = True  # whether each model that was used was known, and its inputs too
+
+    def read(self, statement: Statement) -> None:
+        if statement.runs_magic or statement.cell.written_file:
+            self.skip(statement.node)
+            self.memory.bind(statement.cell.module, UNKNOWN, None)
+        else:
+            self._block([statement.node], statement)
+
+    # Statements
+
+    def _block(self, nodes: list[ast.stmt], statement: Statement) -> None:
+        for node in nodes:
+            if self._budget.spent:
+                raise Halt
+            self._running.append((statement, node.lineno, self.scope))
+            try:
+                self._statement(node, statement)
+            except Refusal as refusal:
+                self._on_error(refusal.error, self._moment())
+                raise Halt from None
+            finally:
+                self._running.pop()
+
+    def _statement(self, node: ast.stmt, statement: Statement) -> None:
+        match node:
+            case ast.Expr():
+                self.value(node.value)
+            case ast.Assign():
+                assigned = self.value(node.value)
+                for target in node.targets:
+                    self.assign(target, assigned)
+            case ast.AugAssign(target=ast.Name(id=name)):
+                old = self.value(ast.Name(name, ast.Load()))
+                new = self.operate(node.op, old, self.value(node.value))
+                if is_a(old, "list", "ndarray", "DataFrame", "Series"):
+                    self.memory.become(old, new)
+                self.assign(node.target, new)
+            case ast.AugAssign():
+                self.value(node.value)
+                self.assign(node.target, UNKNOWN)
+            case ast.FunctionDef(decorator_list=[]):
+                self.memory.bind(node.name, self.helper(node), self.scope)
+            case ast.ClassDef(bases=[], decorator_list=[]) if all(isinstance(part, ast.Assign) for part in node.body):
+                with self._inside(Scope("", self.scope)) as settings:
+                    self._block(node.body, statement)
+                self.memory.bind(node.name, SimpleNamespace(**settings.variables), self.scope)
+            case ast.Return():
+                raise _Exit(node, node.value and self.value(node.value))
+            case ast.Break() | ast.Continue():
+                raise _Exit(node)
+            case ast.If() if (truth := self.truth(node.test)) is not None:
+                self._block(node.body if truth else node.orelse, statement)
+            case ast.For(orelse=[]):
+                self._loop(node, statement)
+            case ast.With() if not any(callee_of(call) in ("suppress", "raises") for call in calls_in(*node.items)):
+                self.skip(*node.items)
+                self._block(node.body, statement)
+            case ast.Import() | ast.ImportFrom():
+                self._import(node)
+            case ast.Global() if self.scope:
+                self.scope.global_names.update(node.names)
+            case ast.Raise():
+                raise Halt
+            case _:
+                self.skip(node)
+                exits = isinstance(node, ast.If | ast.Try | ast.While | ast.For | ast.With | ast.Match)
+                if exits and any(isinstance(part, ast.Return) for part in ast.walk(node)):
+                    raise _Exit(ast.Return(), UNKNOWN)
+
+    def _loop(self, node: ast.For, statement: Statement) -> None:
+        """One pass stands for all where their number is unknown, or where each makes a model of its own."""
+        items, uses = items_of(self.value(node.iter)), len(self._used_at)
+        for item in [UNKNOWN] if items is None else items:
+            self.assign(node.target, item)
+            try:
+                self._block(node.body, statement)
+            except _Exit as stop:
+                if isinstance(stop.node, ast.Return):
+                    raise
+                if isinstance(stop.node, ast.Break):
+                    break
+            if items is None or len(self._used_at) > uses:
+                self._forget(node, keeps_models=items is not None)
+                break
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        for alias in node.names:
+            source = getattr(node, "module", None)
+            path = f"{source}.{alias.name}" if source else alias.name if alias.asname else alias.name.partition(".")[0]
+            found = look_up(path) or sys.modules.get(path) or attribute(sys.modules.get(source or ""), alias.name)
+            self.knows_every_name &= alias.name != "*"
+            self.memory.bind(
+                alias.asname or alias.name.partition(".")[0], UNKNOWN if found is None else found, self.scope
+            )
+
+    def assign(self, target: ast.expr, value: Any) -> None:
+        if isinstance(target, ast.Name):
+            self.memory.bind(target.id, value, self.scope)
+        elif isinstance(target, ast.Tuple | ast.List):
+            items = items_of(value) or []
+            fits = len(items) == len(target.elts) and ast.Starred not in map(type, target.elts)
+            for position, part in enumerate(target.elts):
+                self.assign(part, items[position] if fits else UNKNOWN)
+        elif isinstance(target, ast.Starred):
+            self.assign(target.value, UNKNOWN)
+        elif isinstance(target, ast.Attribute):
+            holder = self.value(target.value)
+            if holds_settings(holder):
+                setattr(self.memory.changeable(holder), target.attr, value)
+            elif target.attr != "trainable":
+                self.memory.lose(holder)
+        elif isinstance(target, ast.Subscript):
+            self._set_item(target, value)
+
+    def _set_item(self, target: ast.Subscript, value: Any) -> None:
+        place, indexer = target.value, ""
+        if isinstance(place, ast.Attribute) and place.attr in ("loc", "iloc"):
+            indexer, place = place.attr, place.value
+        twin, key = self.memory.changeable(self.value(place)), self.value(target.slice)
+        is_set = computing.set_item(twin, indexer, key, value)
+        if not is_set:
+            self.memory.lose(twin)
+        if not is_set or not isinstance(place, ast.Name):  # a part of an array may be a view of it
+            self._lose(base_name(target))
+
+    # What cannot be read
+
+    def skip(self, *nodes: ast.AST) -> None:
+        for node in nodes:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                self.memory.bind(node.name, UNKNOWN, self.scope)
+            else:
+                self.has_seen_all &= not any(callee_of(call) in _USES for call in calls_in(node))
+                self._forget(node, keeps_models=False)
+
+    def _forget(self, node: ast.AST, keeps_models: bool) -> None:
+        """Give up on all that the code may bind or change."""
+        for name in changed_in(node, keeps_models, is_the_users=lambda name: bool(self._source_of(name))):
+            self._lose(name)
+        for name in bound_in(node):
+            self.memory.bind(name, UNKNOWN, self.scope)
+        self.knows_every_name &= not any(isinstance(part, ast.alias) and part.name == "*" for part in ast.walk(node))
+
+    def _lose(self, name: str | None) -> None:
+        with suppress(KeyError):
+            self.memory.lose(self.memory.read(name or "", self.scope))
+
+    # Calls
+
+    def call(self, node: ast.Call) -> Any:
+        is_a_method = isinstance(node.func, ast.Attribute)
+        holder = self.value(node.func.value) if isinstance(node.func, ast.Attribute) else None
+        name = callee_of(node)
+        function = self.attribute_of(holder, name) if is_a_method else self.value(node.func)
+        arguments, options = self.spread(node.args), self._options(node)
+        if arguments is None or options is None:
+            self.skip(node)
+            return UNKNOWN
+        if is_a_method and function is UNKNOWN:
+            return self._method(node, holder, name, arguments, options)
+        if helper := self._as_helper(function):
+            return self._enter(helper, arguments, options)
+        result = self.networks.call(function, arguments, options)
+        result = computing.call_function(function, arguments, options) if result is UNKNOWN else result
+        if result is UNKNOWN and not changes_no_argument(function):
+            self._lose_all([arguments, options])
+        if is_a(function, "Model") and not attribute(function, "built"):
+            self.memory.lose(function)
+        return result
+
+    def _options(self, node: ast.Call) -> dict[str, Any] | None:
+        groups = [
+            {keyword.arg: self.value(keyword.value)} if keyword.arg else self.value(keyword.value)
+            for keyword in node.keywords
+        ]
+        is_sure = all(type(group) is dict and all(type(name) is str for name in group) for group in groups)
+        return {name: value for group in groups for name, value in group.items()} if is_sure else None
+
+    def _method(self, node: ast.Call, holder: Any, name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
+        if is_a(holder, "Model"):
+            return self._on_a_model(node, holder, name, arguments, options)
+        if holder is UNKNOWN and name in _USES:
+            self.has_seen_all = False
+            self._used_at.add(node)
+        if holds_settings(holder):
+            self._lose_all([holder, arguments, options])
+        if is_a(holder, "module") or holder is UNKNOWN:
+            return UNKNOWN
+        changes = computing.changes_its_object(name, options)
+        holder = self.memory.changeable(holder) if changes else holder
+        result = computing.call_method(holder, name, arguments, options)
+        if result is UNKNOWN and (changes or name in library.CHANGING_METHODS):
+            self.memory.lose(holder)
+        return self.memory.current(result)
+
+    def _on_a_model(self, node: ast.Call, model: Any, name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
+        if name in _USES and package_of(attribute(type(model), name)) in library.NETWORKS:
+            self._use(node, model, name, bound_arguments(model, name, arguments, options))
+        elif name == "compile":
+            self.memory.become(model, self.networks.compiled(model, arguments, options))
+        elif name == "add" and is_a(model, "Sequential") and self.networks.owns(model):
+            if self.networks.apply(model.add, arguments, options) is UNKNOWN:
+                self.memory.lose(model)
+        elif name == "get_layer":
+            wanted = [*arguments, *options.values()]
+            found = (layer for layer in children(model) if is_plain(wanted) and [name_of(layer)] == wanted)
+            return next(found, UNKNOWN)
+        elif name in ("add", "pop", "build", "add_loss") or package_of(type(model)) not in library.NETWORKS:
+            self.memory.lose(model)
+        return UNKNOWN
+
+    def _use(self, node: ast.Call, model: Any, method: str, given: dict[str, Any]) -> None:
+        self._used_at.add(node)
+        known = {name: value for name, value in given.items() if is_known(value)}
+        self.has_seen_all &= all(name in known for name in given.keys() & {"x", "y", "validation_data"})
+        unbuilt, model = model, self.networks.built_for(model, shape_of(known.get("x")))
+        self.memory.become(unbuilt, model)
+        self.has_seen_all &= bool(attribute(model, "built"))
+        self._on_use(Use(method, model, known, id(model) in self._trained), self._moment())
+        if method == "fit":
+            self._trained[id(model)] = model
+
+    def _lose_all(self, given: Any) -> None:
+        for group in given:
+            for value in group.values() if type(group) is dict else group if type(group) is list else [group]:
+                self.memory.lose(value)
+                for part in parts_of(value) if type(value) is tuple else ():
+                    self.memory.lose(part)
+
+    # Helpers
+
+    def helper(self, node: ast.FunctionDef | ast.Lambda) -> Helper:
+        signature = node.args
+        positional = [*signature.posonlyargs, *signature.args]
+        pairs = [*zip(reversed(positional), reversed(signature.defaults), strict=False)]
+        pairs += [pair for pair in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if pair[1]]  # type: ignore[misc]
+        defaults = {parameter.arg: self.value(default) for parameter, default in pairs}
+        return Helper(node, self._running[-1][0], defaults, self.scope)
+
+    def _as_helper(self, function: Any) -> Helper | None:
+        if type(function) is FunctionType and function.__globals__ is self.memory.live and not function.__closure__:
+            source = self._source_of(function.__name__)
+            if source and isinstance(source.node, ast.FunctionDef) and not source.node.decorator_list:
+                own = inspect.signature(function).parameters.values()
+                defaults = {each.name: each.default for each in own if each.default is not each.empty}
+                function = Helper(source.node, source, defaults)
+        if type(function) is not Helper or len(self._running) > _DEEPEST:
+            return None
+        return (
+            None if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(function.node)) else function
+        )
+
+    def _enter(self, helper: Helper, arguments: list[Any], options: dict[str, Any]) -> Any:
+        name = getattr(helper.node, "name", "<lambda>")
+        try:
+            given = helper.signature.bind(*arguments, **options)
+        except TypeError as error:
+            raise Refusal(TypeError(f"{name}() {error}")) from None
+        given.apply_defaults()
+        with self._inside(Scope(name, helper.outer, dict(given.arguments))):
+            if isinstance(helper.node, ast.Lambda):
+                return self.value(helper.node.body)
+            try:
+                self._block(helper.node.body, helper.statement)
+            except _Exit as stop:
+                return stop.result
+        return None
+
+    @contextmanager
+    def _inside(self, scope: Scope) -> Iterator[Scope]:
+        outer, self.scope = self.scope, scope
+        try:
+            yield scope
+        finally:
+            self.scope = outer
+
+    def _moment(self) -> Moment:
+        """Of the statements that nest within one call, the innermost gives the line."""
+        innermost = {id(scope): (statement, line, scope) for statement, line, scope in self._running}
+        levels = list(innermost.values())[::-1]
+        variables = {scope.name: self.memory.known(scope.variables) for *_, scope in levels if scope and scope.name}
+        namespace = self.memory.namespace()
+        return Moment([(statement, line) for statement, line, _ in levels], namespace, variables)
