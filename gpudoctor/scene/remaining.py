@@ -7,6 +7,9 @@ import ast
 from gpudoctor.repair.code import Code
 from gpudoctor.source.site import Site, site_of
 
+# They keep a function, which Keras calls later.
+_KEEPERS = ("compile", "Lambda", "LambdaCallback", "LearningRateScheduler")
+
 
 def still_to_run(code: Code, kind: type | tuple[type, ...] = ast.expr) -> list[Site]:
     """The nodes of this kind in the rest of the cell, its helpers, and the classes and losses that Keras will call."""
@@ -14,10 +17,11 @@ def still_to_run(code: Code, kind: type | tuple[type, ...] = ast.expr) -> list[S
     statements = {*code.unfinished, *(site.statement for site in code.stack if site.statement.is_definition)}
     for statement in history.leading_to(code.unfinished):
         definitions = history.reach(statement).definitions
-        if statement in code.unfinished or site_of(statement).calls("compile"):
-            statements.update(definitions)
-        else:
-            statements.update(it for it in definitions if isinstance(it.node, ast.ClassDef))
+        is_unfinished = statement in code.unfinished
+        statements.update(each for each in definitions if is_unfinished or isinstance(each.node, ast.ClassDef))
+    for keeper in code.calls_for_cell(*_KEEPERS):
+        sources = {part.statement for argument in keeper.arguments for part in code.upstream(argument)}
+        statements.update(source for source in sources - {keeper.statement} if source.is_definition)
     return [site for statement in sorted(statements) for site in site_of(statement).walk(kind)]
 
 

@@ -238,6 +238,15 @@ class Site:
         start, end = self._span
         return [self._replace(start, start, before), self._replace(end, end, after)]
 
+    def replace_around(self, inner: Site, before: str, after: str) -> list[Change]:
+        """Put other text in place of all but one part, leaving that open to other changes."""
+        (start, end), (first, last) = self._span, inner._span
+        return [self._replace(start, first, before), self._replace(last, end, after)]
+
+    def replace_within(self, start: int, end: int, text: str) -> Change:
+        """Change some characters of its text, such as the ending of a file name."""
+        return self._replace(self._span[0] + start, self._span[0] + end, text)
+
     def rename(self, name: str) -> Replace:
         """Change a name, or the last part of an attribute."""
         end = self._span[1]
@@ -292,6 +301,14 @@ class Site:
         text = "\n".join([*(it.text for it in line[: line.index(holder)]), code])
         text = "\n" + textwrap.indent(text, indent) + "\n" + indent
         return holder._replace(line[0]._span[0], holder._span[0], text if follows_header else text.lstrip())
+
+    def follow(self, line: str) -> Change:
+        """Add a simple statement after the one that holds this site, also inside a function or loop."""
+        holder = next(site for site in [self, *self.ancestors()] if isinstance(site.node, ast.stmt))
+        if holder.node is self.statement.node:
+            return Insert(line, after=self.statement)
+        gap = f"\n{holder._indent}" if holder.starts_its_line else "; "
+        return holder._replace(holder._span[1], holder._span[1], gap + line)
 
     def _in_its_quotes(self, text: str) -> str:
         """A plain string that takes the place of another keeps the user's kind of quotes."""

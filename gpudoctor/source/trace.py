@@ -151,7 +151,8 @@ class Tracer:
             return None
         if function.caller and function.caller.callee == name:
             return function.caller
-        places = [*self._stack, *(site_of(it) for it in reversed(self.leading_up) if name in it.text)]
+        statements = [*reversed(self.leading_up), *self._unfinished]
+        places = [*self._stack, *(site_of(statement) for statement in statements if name in statement.text)]
         return next((call for place in places for call in place.calls(name)), None)
 
     def _member(self, site: Site, holder: Site) -> Site | None:

@@ -43,14 +43,23 @@ TF1_MEMBERS = _pairs("make_one_shot_iterator make_initializable_iterator output_
 KERAS2_KEYWORDS = _pairs(
     "lr=learning_rate batch_input_shape=batch_shape nb_epoch=epochs period decay workers use_multiprocessing "
     "max_queue_size input_length time_major groups save_format options sample_weight_mode renorm "
+    "loss_scale dynamic schedule_decay write_grads fused experimental_run_tf_function "
     "experimental_steps_per_execution=steps_per_execution"
+)
+# Keras 2 took these until 2020, with a warning.
+KERAS1_KEYWORDS = _pairs(
+    "init=kernel_initializer inner_init=recurrent_initializer output_dim=units border_mode=padding subsample=strides "
+    "subsample_length=strides nb_filter=filters filter_length=kernel_size pool_length=pool_size stride=strides p=rate "
+    "W_regularizer=kernel_regularizer b_regularizer=bias_regularizer U_regularizer=recurrent_regularizer bias=use_bias "
+    "W_constraint=kernel_constraint dropout_W=dropout dropout_U=recurrent_dropout inner_activation=recurrent_activation "
+    "nb_words=num_words input=inputs output=outputs epsilon=min_delta"
 )
 KERAS2_MEMBERS = _pairs(
     "fit_generator=fit evaluate_generator=evaluate predict_generator=predict predict_proba=predict predict_classes "
     "reset_states=reset_state lr=learning_rate output_shape=output.shape input_shape=input.shape get_shape=shape "
     "_keras_history _keras_shape=shape get_updates minimize _decayed_lr _set_hyper _maybe_load_initial_epoch_from_ckpt "
-    "_get_save_spec _is_graph_network _distribution_strategy "
-    "get_scaled_loss=scale_loss get_unscaled_gradients"
+    "get_scaled_loss=scale_loss get_unscaled_gradients get_output_at get_input_at "
+    "_get_save_spec _is_graph_network _distribution_strategy"
 )
 # Old modules whose contents are now in another one.
 KERAS2_MODULES = _pairs(
@@ -59,7 +68,9 @@ KERAS2_MODULES = _pairs(
     "mixed_precision.experimental=mixed_precision"
 )
 KERAS2_NAMES = _pairs(
-    "CuDNNLSTM=LSTM CuDNNGRU=GRU set_policy=set_global_policy mean_squared_error=MSE mean_absolute_error=MAE"
+    "CuDNNLSTM=LSTM CuDNNGRU=GRU set_policy=set_global_policy mean_squared_error=MSE mean_absolute_error=MAE "
+    "mean_absolute_percentage_error=MAPE mean_squared_logarithmic_error=MSLE kullback_leibler_divergence=KLD "
+    "adam=Adam sgd=SGD rmsprop=RMSprop nadam=Nadam maxnorm=MaxNorm"
 )
 _KERAS2_ONLY = re.compile(
     r"\.(?:backend\.\w+|engine|experimental|legacy|wrappers|preprocessing|np_utils|vis_utils|generic_utils|layer_utils"

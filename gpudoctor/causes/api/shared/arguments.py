@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
-from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, TF1_KEYWORDS
+from gpudoctor.causes.shared.outdated import KERAS1_KEYWORDS, KERAS2_KEYWORDS, TF1_KEYWORDS
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.library import is_library_object, keras_name, parameters, plainly_meant, public_names, runs_keras3
 from gpudoctor.source.site import Site
 
 # Keras takes these through `**kwargs`, so no signature shows them.
-_UNLISTED = ("input_shape", "input_dim", "weights", "inputs", "outputs", "name", "trainable", "dtype", "alpha")
+_UNLISTED = ("input_shape", "input_dim", "inputs", "outputs", "name", "trainable", "dtype", "alpha", "decay")
 _ONE_THREAD = "loads batches in one thread; a `PyDataset` takes `workers` itself"
 _DROPPED = {
     "workers": _ONE_THREAD,
@@ -21,8 +21,19 @@ _DROPPED = {
     "max_queue_size": "",
     "input_length": "",
     "period": "saves after every epoch",
+    "schedule_decay": "",
+    "write_grads": "",
+    "embeddings_layer_names": "",
+    "experimental_run_tf_function": "",
+    "fused": "",
+    "options": "",
+    "save_traces": "",
+    "show_accuracy": "",
+    "nb_worker": _ONE_THREAD,
+    "pickle_safe": "",
 }
-_DROPPED_IF = {"time_major": False, "groups": 1, "sample_weight_mode": None, "renorm": False}
+_SWALLOWED = ("input_length",)  # Keras 3 only warns
+_DROPPED_IF = {"time_major": False, "groups": 1, "sample_weight_mode": None, "renorm": False, "dynamic": False}
 _IDENTIFIERS = {
     "activation": "activations",
     "optimizer": "optimizers",
@@ -41,6 +52,9 @@ def propose_for_keywords(uses: Uses) -> Iterator[Proposal]:
         taken, is_open = accepted(uses, call) if given else ([], True)
         unknown = [it for it in given if it not in (*taken, *(_UNLISTED if is_open else ()))] if taken else []
         dropped = [it for it in unknown if _is_dropped(uses, call, it, is_open)]
+        if "epsilon" in given and call.keywords["epsilon"].text == "None" and uses.is_of(call, "BaseOptimizer"):
+            dropped.append("epsilon")  # it stood for the default
+        dropped += [name for name in unknown if name == "batch_size" and call.callee == "TensorBoard"]
         for name in dropped:
             yield Proposal(call, f"{name}=", "", call.remove_arguments(*dropped), _DROPPED.get(name, ""))
         free = [name for name in (*taken, *(_UNLISTED if is_open else ())) if call.argument(name) is None]
@@ -64,43 +78,65 @@ def accepted(uses: Uses, call: Site) -> tuple[list[str], bool]:
 
 def _is_dropped(uses: Uses, call: Site, name: str, is_open: bool) -> bool:
     if name in _DROPPED_IF:
-        return runs_keras3() and uses.code.value(call.keywords[name], ...) is _DROPPED_IF[name]
-    return name in _DROPPED and (not is_open or uses.is_named(name))
+        value = uses.code.value(call.keywords[name], ...)
+        is_default = value is _DROPPED_IF[name] or (name == "sample_weight_mode" and value == "temporal")
+        return runs_keras3() and is_default
+    is_refused = not is_open or uses.is_named(name) or (runs_keras3() and name not in _SWALLOWED)
+    return name in _DROPPED and is_refused and not uses.code.definition(call.func)
 
 
 def _propose_for_keyword(uses: Uses, call: Site, name: str, free: list[str]) -> Proposal | None:
     value = call.keywords[name]
     if name == "batch_input_shape" and "batch_shape" not in free:
-        return _with_an_input(uses, call, value) if runs_keras3() else None
-    if name == "decay":
-        return _with_a_schedule(uses, call, value)
-    new = next((it for it in (KERAS2_KEYWORDS.get(name), TF1_KEYWORDS.get(name)) if it in free), None)
+        return _with_an_input(uses, call, name, value.text) if runs_keras3() else None
+    if name == "batch_size" and (shape := call.argument("input_shape")) and runs_keras3():
+        return _with_an_input(uses, call, name, f"({value.text}, *{shape.operand})")
+    if name == "weights":
+        return _with_initializers(uses, call, value, free) if runs_keras3() else None
+    tables = (KERAS2_KEYWORDS, TF1_KEYWORDS, KERAS1_KEYWORDS)
+    new = next((table[name] for table in tables if table.get(name) in free), None)
     new = new or plainly_meant(name, free)
     if new is None:
         return None
     opposite = value.replace(f"1 - {value.text if value.name or not value.walk(ast.BinOp) else value.operand}")
     changes = [call.rename_keyword(name, new)]
+    if name in KERAS1_KEYWORDS and call.callee in ("Convolution2D", "Conv2D") and len(call.positional) == 3:
+        rows, columns = call.positional[1:]  # Keras 1's kernel; the last would now be the stride
+        changes += [*rows.wrap("(", ""), *columns.wrap("", ")")]
     return Proposal(call, f"{name}=", f"{new}=", [*changes, opposite] if name == "keep_prob" else changes)
 
 
-def _with_an_input(uses: Uses, layer: Site, shape: Site) -> Proposal | None:
-    first, holder = f"{uses.code.spell('keras.Input')}(batch_shape={shape.text})", layer.parent
+def _with_an_input(uses: Uses, layer: Site, keyword: str, shape: str) -> Proposal | None:
+    """Keras 2 read the shape from the first layer, and ignored it on the others."""
+    first, holder = f"{uses.code.spell('keras.Input')}(batch_shape={shape})", layer.parent
+    without = layer.remove_arguments(keyword, "input_shape")
+    while holder and holder.callee in ("Bidirectional", "TimeDistributed"):
+        layer, holder = holder, holder.parent
     if holder and holder.callee == "add" and holder.receiver:
-        changes = [holder.precede(f"{holder.receiver.text}.add({first})")]
+        model = holder.receiver.text
+        is_first = not any(call.func.holder.text == model for call in uses.code.upstream(holder.receiver, "add"))
+        changes = [holder.precede(f"{model}.add({first})")] if is_first else []
     elif holder and isinstance(holder.node, ast.List):
-        changes = layer.wrap(f"{first}, ", "")
+        changes = layer.wrap(f"{first}, ", "") if holder.items[0] == layer else []
+    elif layer.called_in:
+        changes = []
     else:
         return None
-    return Proposal(layer, "batch_input_shape=", first, [*changes, *layer.remove_arguments("batch_input_shape")])
+    return Proposal(layer, f"{keyword}=", first if changes else "", [*changes, *without])
 
 
-def _with_a_schedule(uses: Uses, optimizer: Site, decay: Site) -> Proposal | None:
-    rate = optimizer.argument("learning_rate", 0) or optimizer.argument("lr")
-    if runs_keras3() or rate is None:  # Keras 3 warns, and carries on
+def _with_initializers(uses: Uses, layer: Site, weights: Site, free: list[str]) -> Proposal | None:
+    """Only `Embedding` still takes `weights=`."""
+    roles = ["kernel_initializer", "bias_initializer"]
+    if not set(roles) <= set(free) or "recurrent_initializer" in free:
         return None
-    schedule = uses.code.spell("keras.optimizers.schedules.InverseTimeDecay")
-    changes = [*rate.wrap(f"{schedule}(", f", 1, {decay.text})"), *optimizer.remove_arguments("decay")]
-    return Proposal(optimizer, "decay=", "InverseTimeDecay", changes)
+    has_bias = uses.value(layer.argument("use_bias")) is not False
+    arrays = [item.text for item in weights.items] or [f"{weights.operand}[{index}]" for index in range(1 + has_bias)]
+    constant = uses.code.spell("keras.initializers.Constant")
+    new = f"{constant}({arrays[0]})" + "".join(f", {roles[1]}={constant}({bias})" for bias in arrays[1:])
+    return Proposal(
+        layer, "weights=", f"{roles[0]}=", [layer.rename_keyword("weights", roles[0]), weights.replace(new)]
+    )
 
 
 def propose_for_identifiers(uses: Uses) -> Iterator[Proposal]:
@@ -112,7 +148,8 @@ def propose_for_identifiers(uses: Uses) -> Iterator[Proposal]:
         meant = _SYNONYMS.get(name.lower()) or plainly_meant(name, known)
         if meant and name not in known and (is_named or not may_exist):
             change = uses.code.origin(site).replace(repr(meant))  # Keras checks a loss or a metric only in `fit`
-            yield Proposal(site, repr(name), repr(meant), [change], ran_earlier=family in ("losses", "metrics"))
+            is_late = family in ("losses", "metrics") and (is_named or uses.error_says("not callable", name))
+            yield Proposal(site, repr(name), repr(meant), [change], ran_earlier=is_late)
 
 
 def identifiers(uses: Uses) -> Iterator[tuple[Site, str]]:

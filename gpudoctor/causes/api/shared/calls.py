@@ -7,56 +7,62 @@ import re
 from collections.abc import Iterator
 
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
-from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.objects import is_a
 from gpudoctor.probes.library import is_subclass, runs_keras3
-from gpudoctor.scene.remaining import calls_to_come
-from gpudoctor.source.changes import Insert, Replace
+from gpudoctor.scene.keras_call import STEP_COUNTS
+from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
 
 _MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate", "Dot")
 _NEED_NO_ARGUMENTS = r"Flatten|BatchNormalization|LayerNormalization|Global\w+|(?:Leaky|P)?ReLU|Softmax|MaxPool\w+"
-_BEST = {"min": r"loss|err|mae|mse|mape|msle|entropy", "max": r"acc|auc|f1|fbeta|dice|iou|precision|recall|r2|kappa"}
 
 
 def propose_for_values(uses: Uses) -> Iterator[Proposal]:
     """Values that Keras 2 took in a looser form, and class weights that are not a dict."""
     for call in uses.calls("fit", "fit_generator"):
         weights = call.argument("class_weight")
-        if weights and is_a(uses.code.value(weights), "ndarray", "list"):
+        is_computed = weights and uses.code.origin(weights).callee == "compute_class_weight"
+        if weights and (is_computed or is_a(uses.value(weights), "ndarray", "list")):
             new = f"dict(enumerate({weights.text}))"
             yield Proposal(
                 call, weights.text, new, [weights.replace(new)], "takes the weights as those of classes 0, 1, …"
             )
-    for call in uses.each(ast.Call) if runs_keras3() else ():
-        metrics, shape = call.argument("metrics"), call.argument("shape", 0) if call.callee == "Input" else None
-        if metrics and call.callee == "compile" and _is_one_metric(uses, metrics):
-            yield Proposal(call, metrics.text, f"[{metrics.text}]", metrics.wrap("[", "]"))
-        if shape and type(uses.code.value(shape)) is int:
+    if runs_keras3():
+        yield from _propose_for_step_counts(uses)
+        yield from _propose_for_settings(uses)
+
+
+def _propose_for_step_counts(uses: Uses) -> Iterator[Proposal]:
+    """Keras 2 rounded `len(x) / 32` up."""
+    for call in uses.calls(*(method + old for method in ("fit", "evaluate", "predict") for old in ("", "_generator"))):
+        by_position = call.argument("", 1) if call.callee.endswith("_generator") else None
+        for steps in filter(None, [by_position, *map(call.argument, STEP_COUNTS)]):
+            origin = uses.code.origin(steps)
+            is_divided = isinstance(origin.node, ast.BinOp) and isinstance(origin.node.op, ast.Div)
+            is_numpys = origin.callee in ("ceil", "floor") and origin.func.holder.name in ("np", "numpy")
+            if is_divided or is_numpys or is_a(uses.value(steps), "float", "floating"):
+                whole = "int" if is_numpys else uses.code.spell("math.ceil")
+                yield Proposal(steps, steps.text, f"{whole}({steps.text})", steps.wrap(f"{whole}(", ")"))
+
+
+def _propose_for_settings(uses: Uses) -> Iterator[Proposal]:
+    for call in uses.calls("Input", "InputLayer"):
+        shape = call.argument("shape", 0) or call.argument("input_shape")
+        if shape and _is_one_size(uses, shape):
             yield Proposal(call, shape.text, f"({shape.text},)", shape.wrap("(", ",)"))
-        if (reduction := call.argument("reduction")) and re.fullmatch(r"(?i)['\"]auto['\"]|.*\.AUTO", reduction.text):
-            yield Proposal(call, reduction.text, "'sum_over_batch_size'", [reduction.replace("'sum_over_batch_size'")])
-        if call.callee == "add_weight" and type(uses.code.value(call.argument("", 0))) is str:
-            named = zip(("name", "shape", "dtype", "initializer"), call.positional, strict=False)
-            changes = [change for name, it in named for change in it.wrap(f"{name}=", "")]
-            yield Proposal(call, "add_weight(name, …)", "add_weight(name=name, …)", changes)
-        if (
-            call.callee == "set_value"
-            and re.search(r"\.(?:lr|learning_rate),", call.text)
-            and len(call.positional) == 2
-        ):
-            yield Proposal(call, "set_value", "assign", _as_assign(call, *call.positional))
+    for site in uses.each(ast.Attribute, ast.Call):
+        reduction = site.argument("reduction") or site
+        if re.fullmatch(r"['\"]auto['\"]|[\w.]*Reduction(?:V2)?\.AUTO", reduction.text):
+            yield Proposal(site, reduction.text, "'sum_over_batch_size'", [reduction.replace("'sum_over_batch_size'")])
+        rate = site.argument("learning_rate") or site.argument("lr")
+        if rate and type(uses.value(rate)) is int and uses.is_of(site, "BaseOptimizer"):
+            yield Proposal(site, rate.text, f"float({rate.text})", rate.wrap("float(", ")"))
 
 
-def _is_one_metric(uses: Uses, site: Site) -> bool:
-    return is_a(uses.code.value(site), "str", "function") or uses.is_of(site, "Metric")
-
-
-def _as_assign(call: Site, variable: Site, value: Site) -> list[Replace]:
-    whole, first, second = (call.statement.cell.span(it.node) for it in (call, variable, value))
-    return [
-        Replace(call.statement, whole[0], first[0], "", call.location),
-        Replace(call.statement, first[1], second[0], ".assign(", call.location),
-    ]
+def _is_one_size(uses: Uses, shape: Site) -> bool:
+    origin = uses.code.origin(shape)
+    is_an_axis = bool(re.search(r"\.shape\[-?\d\]$", origin.text)) and isinstance(origin.node, ast.Subscript)
+    return is_a(uses.value(shape), "int", "integer") or is_an_axis or origin.callee == "len"
 
 
 def propose_for_brackets(uses: Uses) -> Iterator[Proposal]:
@@ -74,19 +80,6 @@ def propose_for_brackets(uses: Uses) -> Iterator[Proposal]:
                 kind = uses.resolve(item)
                 if is_subclass(kind, "Layer") and re.fullmatch(_NEED_NO_ARGUMENTS, kind.__name__):
                     yield Proposal(item, item.text, f"{item.text}()", item.wrap("", "()"))
-
-
-def propose_for_modes(uses: Uses) -> Iterator[Proposal]:
-    """A callback's direction, where the name of what it monitors leaves no doubt."""
-    if uses.scene.report.has("maximized or minimized"):
-        for call in calls_to_come(uses.code, "EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau"):
-            monitor = uses.code.value(call.argument("monitor", int(call.callee == "ModelCheckpoint")))
-            modes = [
-                mode for mode, words in _BEST.items() if type(monitor) is str and re.search(words, monitor.lower())
-            ]
-            if modes and uses.code.value(call.argument("mode"), "auto") == "auto":
-                mode = repr(modes[0])
-                yield Proposal(call, "mode='auto'", f"mode={mode}", [call.set_argument("mode", mode)], ran_earlier=True)
 
 
 def propose_for_item_assignment(uses: Uses) -> Iterator[Proposal]:
@@ -121,13 +114,10 @@ def propose_for_shapes(uses: Uses) -> Iterator[Proposal]:
         holder = site.holder
         if site.attr == "value" and re.search(r"shape(?:\(\))?\[-?\w+\]$", holder.text):
             yield Proposal(site, ".value", "", [site.replace(holder.text)])
-        elif site.attr == "as_list" and site.parent and uses.scene.report.has("no attribute as_list"):
+        elif site.attr == "as_list" and site.parent and _is_a_tuple(uses, holder):
             yield Proposal(site, ".as_list()", "list(…)", [site.parent.replace(f"list({holder.text})")])
 
 
-def propose_for_model_ends(uses: Uses) -> Iterator[Proposal]:
-    """Keras 3's `Sequential` has `inputs` and `outputs` once it is built, but `input` and `output` only if nested."""
-    for site in uses.each(ast.Attribute) if uses.scene.report.has("has never been called") else ():
-        model, end = uses.code.value(site.holder), site.attr
-        if end in ("input", "output") and is_a(model, "Sequential") and attribute(model, f"{end}s"):
-            yield Proposal(site, site.text, f"{site.text}s[0]", site.wrap("", "s[0]"))
+def _is_a_tuple(uses: Uses, shape: Site) -> bool:
+    """`list(…)` suits a TensorShape too."""
+    return shape.callee != "get_shape" and (uses.error_says("no attribute as_list") or type(uses.value(shape)) is tuple)

@@ -2,73 +2,157 @@
 
 from __future__ import annotations
 
-import ast
-import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+from gpudoctor.causes.api.shared.paths import PathForm, form_of
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.probes.library import runs_keras3
 from gpudoctor.probes.saved_models import endpoints
-from gpudoctor.repair.code import Code
 from gpudoctor.scene.data_files import path_in
+from gpudoctor.source.changes import Change
+from gpudoctor.source.cuts import without_step
 from gpudoctor.source.site import Site
 
-_OLD_ENDING = r"(?:(?:\.weights)?\.(?:h5|hdf5|ckpt|keras|tf|model)|/)?"
+_OLD_ENDING = r"(?:(?:\.weights)?\.(?:h5|hdf5|hd5|hdf|h5py|ckpt|keras|tf|model)|/)"
+_WEIGHTS = ".weights.h5"
+_WRITERS = ("ModelCheckpoint", "save_weights", "save", "save_model")
+_READERS = (
+    *("load_weights", "load_model", "glob", "iglob", "exists", "isfile", "is_file", "getsize", "stat", "remove"),
+    *("unlink", "copy", "copyfile", "move", "rename", "download", "FileLink"),
+)
+
+
+@dataclass(frozen=True)
+class _Mention:
+    """A call that names a file."""
+
+    call: Site
+    given: Site
+    form: PathForm
 
 
 def propose_for_saves(uses: Uses) -> Iterator[Proposal]:
-    for call in uses.calls("ModelCheckpoint", "save_weights", "save", "save_model") if runs_keras3() else ():
-        if call.callee == "save" and not (call.receiver and uses.is_of(call.receiver, "Model")):
-            continue
-        given = call.argument("filepath", int(call.callee == "save_model"))
-        if given and (proposal := _propose_for_save(uses, call, given)):
+    """A file gets the ending that Keras 3 wants, and so does all the code that goes on to read it."""
+    writers = list(_writers(uses)) if runs_keras3() else []
+    for writer in writers:
+        if proposal := _propose_for_save(uses, writer, writers):
             yield proposal
 
 
-def _propose_for_save(uses: Uses, call: Site, given: Site) -> Proposal | None:
-    code, tail = uses.code, _tail(uses.code, given)
-    path = path_in(code.value(given)) or (re.sub(r"^\w*['\"]+|['\"]+$", "", tail.text) if tail else None)
-    kind = code.value(call.argument("save_format"))
+def _writers(uses: Uses) -> Iterator[_Mention]:
+    for call in (site for found in uses.calls(*_WRITERS) for site in uses.in_each_call(found)):
+        given = call.argument("filepath", int(call.callee == "save_model"))
+        is_ours = (
+            uses.is_of(call.func.holder, "Model") if call.callee == "save" else not uses.code.definition(call.func)
+        )
+        is_ours = is_ours and (call.callee != "save_model" or uses.target(call) is not None)
+        if given and is_ours:
+            form = form_of(uses.code, given)
+            yield _Mention(call, given, form.without_fields() if call.callee == "ModelCheckpoint" else form)
+
+
+def _readers(uses: Uses) -> Iterator[_Mention]:
+    for call in (site for found in uses.calls(*_READERS) for site in uses.in_each_call(found)):
+        given = call.argument("filepath", 0) or call.func.holder
+        form = form_of(uses.code, given)
+        if call.callee == "glob" and call.receiver and call.receiver.name != "glob" and call.receiver.attr != "gfile":
+            form = form_of(uses.code, call.receiver) + PathForm("/") + form
+        yield _Mention(call, given, form)
+
+
+def _ending_wanted(uses: Uses, call: Site) -> str:
+    if call.callee == "save_weights" or uses.value(call.argument("save_weights_only", 4)):
+        return _WEIGHTS
+    return ".h5" if uses.value(call.argument("save_format")) == "h5" else ".keras"
+
+
+def _propose_for_save(uses: Uses, writer: _Mention, writers: list[_Mention]) -> Proposal | None:
+    call, old = writer.call, writer.form
+    kind, ending = uses.value(call.argument("save_format")), _ending_wanted(uses, call)
     plain = call.remove_arguments("save_format") if kind else []
-    weights_only = call.callee == "save_weights" or code.value(call.argument("save_weights_only")) is True
-    suffix = ".weights.h5" if weights_only else ".h5" if kind == "h5" else ".keras"
-    refuses_h5 = weights_only or (call.callee == "ModelCheckpoint" and uses.is_failing(call))
-    if path is None or path.endswith(suffix if refuses_h5 else (".keras", ".h5", ".hdf5")):
-        return Proposal(call, "save_format=", "", plain) if plain else None
-    if call.callee == "save" and _wants_a_saved_model(uses, kind) and not os.path.exists(path):
+    taken = (_WEIGHTS,) if ending == _WEIGHTS else (".keras", ".h5", ".hdf5")
+    if call.callee == "ModelCheckpoint" and ending != _WEIGHTS:  # the first releases of Keras 3 refuse `.h5` too
+        taken = (".keras",) if uses.is_failing(call) and uses.error_says("must end in .keras") else (".keras", ".h5")
+    is_unknown = old.tail is None and not old.is_fixed and not uses.is_failing(call)
+    if old.text.endswith(taken) or is_unknown:
+        return Proposal(call, "save_format=", "", plain) if plain and not is_unknown else None
+    if call.callee == "save" and _wants_a_saved_model(uses, kind) and not old.exists:
         return Proposal(call, "save", "export", [call.rename_callee("export"), *plain], "writes a SavedModel")
-    new = re.sub(f"{_OLD_ENDING}$", suffix, path, count=1)
-    if os.path.exists(new):
+    new = _renamed(old, ending)
+    if new.exists:
         return None
-    if tail is None:
-        return Proposal(call, path, new, [code.origin(given).replace(repr(new)), *plain], f"saves to `{new}`")
-    twins = [it for it in uses.each(ast.Constant, ast.JoinedStr) if ast.dump(it.node) == ast.dump(tail.node)]
-    renamed = [
-        it.replace(re.sub(rf"{_OLD_ENDING}(['\"]+)$", rf"{suffix}\1", it.text, count=1))
-        for it in dict.fromkeys([tail, *twins])
-    ]
-    return Proposal(call, path, new, [*renamed, *plain], f"saves to `{new}`")
+    readers = [reader for reader in _readers(uses) if _reads(reader.form, old, new)]
+    # What is loaded before the new file is written is the file that exists, so it keeps its name.
+    staying = [reader for reader in readers if old.exists and _comes_before(uses, reader.call, call)]
+    staying += [other for other in writers if _ending_wanted(uses, other.call) != ending]
+    shared = {mention.form.tail for mention in staying}
+    changes = [*plain, *_for_tensorflow_checkpoints(uses, writer, ending)]
+    for mention in [writer, *(reader for reader in readers if reader not in staying)]:
+        changes += _with_ending(uses, mention, ending, is_shared=mention.form.tail in shared)
+    return Proposal(call, str(old), str(new), changes, f"saves to `{new}`")
+
+
+def _renamed(form: PathForm, ending: str) -> PathForm:
+    return PathForm(re.sub(f"{_OLD_ENDING}?$", ending, form.text, count=1))
+
+
+def _reads(read: PathForm, old: PathForm, new: PathForm) -> bool:
+    if "*" in read.text:
+        return read.fitting(old) and not read.fitting(new)
+    has_a_name = bool(re.search(r"\w", read.text))
+    same_ending = re.findall(f"{_OLD_ENDING}$", read.text.rstrip("/")) == re.findall(
+        f"{_OLD_ENDING}$", old.text.rstrip("/")
+    )
+    return has_a_name and same_ending and (old.fitting(read) or read.fitting(old))
+
+
+def _comes_before(uses: Uses, reader: Site, writer: Site) -> bool:
+    """A checkpoint is written by the `fit` that follows it."""
+    moments = uses.calls("fit", "fit_generator") if writer.callee == "ModelCheckpoint" else [writer]
+    return all(_moment(reader) < _moment(moment) for moment in moments)
+
+
+def _moment(site: Site) -> list[tuple[int, int]]:
+    own = [(site.statement.order[0], site.node.lineno)]
+    return _moment(site.caller) + own if site.caller else own
+
+
+def _with_ending(uses: Uses, mention: _Mention, ending: str, is_shared: bool) -> list[Change]:
+    """Where the name is written. One that serves other ends too, such as a folder's, is changed at its use."""
+    tail, given = mention.form.tail, mention.given
+    found = tail and re.search(rf"({_OLD_ENDING}?)['\"]+$", tail.text)
+    if tail and found and not is_shared and (found[1].strip("/") or tail in given.walk()):
+        return [tail.replace_within(*found.span(1), ending)]
+    old_ending = re.search(f"{_OLD_ENDING}$", mention.form.text)
+    is_text = type(uses.value(given)) is str or (tail is not None and "Path" not in uses.code.origin(given).text)
+    before, after = ("", "") if is_text and given.operand == given.text else ("str(", ")")
+    after += f".removesuffix({old_ending[0]!r})" if old_ending else ""
+    return given.wrap(before, f"{after} + {ending!r}")
+
+
+def _for_tensorflow_checkpoints(uses: Uses, writer: _Mention, ending: str) -> Iterator[Change]:
+    """Keras 2 wrote weights as a TensorFlow checkpoint, which made its own folder and had its own readers."""
+    if ending != _WEIGHTS or writer.form.text.endswith((".h5", ".hdf5")):
+        return
+    spell = uses.code.spell
+    for call in uses.calls("latest_checkpoint") if not uses.calls("Checkpoint") else ():
+        if folder := call.argument("checkpoint_dir", 0):
+            listed = f"max({spell('glob.glob')}({spell('os.path.join')}("
+            yield from call.replace_around(folder, listed, f", '*{_WEIGHTS}')), key={spell('os.path.getmtime')})")
+    for call in uses.calls("expect_partial", "assert_consumed", "assert_existing_objects_matched"):
+        if call.receiver and call.receiver.callee == "load_weights":
+            yield from without_step(call)
+    folder_name = writer.form.text.rstrip("/").rpartition("/")[0]
+    if writer.call.callee == "save_weights" and PathForm(folder_name).is_fixed and not Path(folder_name).exists():
+        yield writer.call.precede(f"{spell('os.makedirs')}({folder_name!r}, exist_ok=True)")
 
 
 def _wants_a_saved_model(uses: Uses, save_format: object) -> bool:
-    read_as_one = uses.calls("from_saved_model") or any("saved_model.load" in it.text for it in uses.calls("load"))
+    read_as_one = uses.calls("from_saved_model") or any("saved_model.load" in call.text for call in uses.calls("load"))
     return bool(save_format == "tf" or read_as_one) and not uses.calls("load_model")
-
-
-def _tail(code: Code, path: Site) -> Site | None:
-    """The string literal with which a path ends."""
-    site = code.origin(path)
-    if isinstance(site.node, ast.BinOp) and isinstance(site.node.op, ast.Add | ast.Div):
-        return _tail(code, site.at(site.node.right))
-    if isinstance(site.node, ast.BinOp) and isinstance(site.node.op, ast.Mod):
-        return _tail(code, site.at(site.node.left))
-    if site.callee == "format" and site.receiver:
-        return _tail(code, site.receiver)
-    if site.callee in ("join", "str", "Path") and site.positional:
-        return _tail(code, site.positional[-1])
-    return site if isinstance(site.node, ast.Constant | ast.JoinedStr) and site.text[-1] in "'\"" else None
 
 
 def propose_for_loads(uses: Uses) -> Iterator[Proposal]:

@@ -1,78 +1,101 @@
-"""Propose changes to the keys with which a training history is read."""
+"""Propose changes to the keys with which a training history, or a callback's logs, is read."""
 
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from gpudoctor.causes.api.shared.logs import Logged, key_meant, logs_of
+from gpudoctor.causes.api.shared.networks import Network, callback_code, fits
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import attribute, is_a
-from gpudoctor.probes.library import plainly_meant
-from gpudoctor.scene.remaining import calls_to_come
 from gpudoctor.source.site import Site
-
-_SAME_METRIC = (
-    ("acc", "accuracy", "binary_accuracy", "categorical_accuracy", "sparse_categorical_accuracy"),
-    ("mae", "mean_absolute_error"),
-    ("mse", "mean_squared_error"),
-    ("mape", "mean_absolute_percentage_error"),
-    ("rmse", "root_mean_squared_error"),
-    ("lr", "learning_rate"),
-)
 
 
 def readings(uses: Uses) -> Iterator[tuple[Site, Site]]:
     """The holder and the key of each `holder[key]` and `holder.get(key)`."""
     for site in uses.each(ast.Subscript, ast.Call):
-        if isinstance(site.node, ast.Subscript):
-            yield site.holder, site.at(site.node.slice)
-        elif site.callee == "get" and site.receiver and len(site.positional) == 1:
+        if isinstance(site.node, ast.Subscript) and site.is_loaded:
+            holder = site.holder
+            yield holder.holder if holder.attr == "loc" else holder, site.at(site.node.slice)
+        elif site.callee == "get" and site.receiver and site.positional:
             yield site.receiver, site.positional[0]
 
 
 def propose_for_history(uses: Uses) -> Iterator[Proposal]:
     for holder, index in readings(uses):
-        if is_a(uses.code.value(holder), "History"):
+        if holder.name and is_a(uses.value(holder), "History"):
             yield Proposal(holder, holder.text, f"{holder.text}.history", holder.wrap("", ".history"))
-        keys = history_keys(uses, holder)
-        key = uses.code.value(index) if keys else None
-        meant = _key_meant(key, keys) if type(key) is str and key not in keys else None
-        if key and meant:
-            spellings = {key.removeprefix("val_"): meant.removeprefix("val_"), key: meant}  # as in "val_" + name
-            written = {it: it.node.value for it in uses.code.upstream(index) if isinstance(it.node, ast.Constant)}
-            if changes := [it.replace(repr(spellings[old])) for it, old in written.items() if old in spellings]:
-                yield Proposal(index, repr(key), repr(meant), changes)
+        for called_holder, called_index in zip(uses.in_each_call(holder), uses.in_each_call(index), strict=True):
+            if logs := _logs_in(uses, called_holder):
+                for written in _keys_written(uses, called_index):
+                    yield from propose_for_key(uses, index, written, logs)
 
 
 def history_keys(uses: Uses, holder: Site) -> list[str]:
     """The keys of a training history, of a table made from one, or of a callback's logs."""
-    if not uses.is_failing(holder) and ".history" in holder.text and uses.calls("fit", "fit_generator"):
-        return _keys_to_come(uses)
-    value = uses.code.value(holder)
+    return list(_logs_in(uses, holder))
+
+
+def propose_for_key(uses: Uses, use: Site, written: Site, logs: Mapping[str, Logged]) -> Iterator[Proposal]:
+    """`written` is the string that reaches the use."""
+    key = uses.code.value(written)
+    meant = key if key in logs else key_meant(key, logs)
+    if meant and meant != key:
+        yield Proposal(use, repr(key), repr(meant), [written.replace(repr(meant))])
+    if meant:
+        yield from keep_name(uses, meant, logs)
+
+
+def keep_name(uses: Uses, key: str, logs: Mapping[str, Logged]) -> Iterator[Proposal]:
+    """Name a metric that is read by its key, as the second `AUC()` in a kernel logs `auc_1`."""
+    metric, name = logs[key].numbered, key.removeprefix("val_")
+    if metric is None:
+        return
+    is_named = uses.error_says(f"monitor={key}", f"KeyError: {key}")
+    is_made_again = metric in uses.calls(metric.callee)
+    if is_named or is_made_again or not uses.scene.has_trained:
+        change = metric.set_argument("name", repr(name))
+        old, new = f"{metric.callee}()", f"{metric.callee}(name={name!r})"
+        yield Proposal(metric, old, new, [change], ran_earlier=is_named, is_precaution=not is_named)
+
+
+def _keys_written(uses: Uses, index: Site) -> list[Site]:
+    """The strings that an index may be, as in a list of columns, a loop's items or `"val_" + name`."""
+    parts = uses.code.upstream(index)
+    if any(part.callee for part in parts):
+        parts = [uses.code.origin(index)]
+    strings = [part for part in parts if isinstance(part.node, ast.Constant) and type(part.node.value) is str]
+    is_put_together = any(isinstance(part.node, ast.BinOp | ast.JoinedStr) for part in parts)
+    whole = [part for part in strings if not (part.parent and isinstance(part.parent.node, ast.JoinedStr))]
+    pieces = {str(uses.code.value(part)) for part in strings if part not in whole or part.text[1:-1].endswith("_")}
+    return [] if is_put_together and pieces != {"val_"} else [part for part in whole if part.text[1:-1] != "val_"]
+
+
+def _logs_in(uses: Uses, holder: Site) -> Mapping[str, Logged]:
+    value = uses.value(holder)
+    if holder.name == "logs":
+        fit = next((pair for pair in fits(uses) if holder in callback_code(uses, pair[0])), None)
+        is_running = uses.is_failing(holder)
+        return _keys_of(value) if is_running else logs_of(uses, *fit) if fit else {}
     if is_a(value, "History"):
-        value = attribute(value, "history")
-    elif holder.name != "logs" and not any(".history" in it.text for it in (holder, uses.code.origin(holder))):
-        return []
+        return _keys_of(attribute(value, "history"))
+    origin = uses.code.origin(holder)
+    table = origin.positional[0] if origin.callee == "DataFrame" and origin.positional else origin
+    if uses.code.origin(table).attr != "history":
+        return {}
+    run = uses.code.origin(uses.code.origin(table).holder)
+    fit_call = run if run.callee in ("fit", "fit_generator") else None
+    if fit_call is None and value is None:
+        fit_call = next(iter(uses.code.upstream(run, "fit", "fit_generator")), None)
+    is_to_come = fit_call in uses.calls("fit", "fit_generator") and not (uses.is_failing(holder) and _keys_of(value))
+    if fit_call and is_to_come and not (value is not None and fit_call.statement.is_definition):
+        return logs_of(uses, fit_call, Network(uses, fit_call.func.holder))
+    return _keys_of(uses.value(table) if value is None else value)
+
+
+def _keys_of(value: Any) -> dict[str, Logged]:
     keys = list(value) if type(value) is dict else list(value.columns) if is_a(value, "DataFrame") else []
-    return keys if all(type(it) is str for it in keys) and "loss" in keys else []
-
-
-def _keys_to_come(uses: Uses) -> list[str]:
-    """Before `fit` has run, the keys are known only if one `compile` names all its metrics."""
-    compiles = calls_to_come(uses.code, "compile")
-    metrics = uses.code.value(compiles[0].argument("metrics")) if len(compiles) == 1 else None
-    if type(metrics) is not list or not all(type(it) is str for it in metrics):
-        return []
-    return [prefix + name for prefix in ("", "val_") for name in ("loss", *metrics)]
-
-
-def _key_meant(key: str, keys: list[str]) -> str | None:
-    """A training score never stands in for a validation score."""
-    prefix = "val_" if key.startswith("val") else ""
-    name = re.sub(r"^(?:val(?:id(?:ation)?)?|train)_", "", key)
-    alike = [it.removeprefix(prefix) for it in keys if it.startswith("val_") == bool(prefix)]
-    same = next((group for group in _SAME_METRIC if name in group), (re.sub(r"_\d+$", "", name.lower()),))
-    fitting = [it for it in alike if re.sub(r"_\d+$", "", it.lower()) in same]  # Keras numbers a metric made twice
-    meant = fitting[0] if len(fitting) == 1 else None if fitting else plainly_meant(name, alike)
-    return meant and prefix + meant
+    is_a_history = all(type(key) is str for key in keys) and "loss" in keys
+    return dict.fromkeys(keys, Logged()) if is_a_history else {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpudoctor.causes.shared.outdated import KERAS2_MODULES, KERAS2_NAMES, is_tf1, tf1_names
+from gpudoctor.causes.shared.outdated import KERAS2_MODULES, KERAS2_NAMES, is_tf1, public_name, tf1_names
 from gpudoctor.probes.library import is_library_module, look_up, plainly_meant, public_names
 
 _KERAS_HOMES = (
@@ -27,6 +27,7 @@ _FROM_NUMPY = {"concatenate": "concat", "arange": "range", "clip": "clip_by_valu
 _BACKEND_OPS = (
     "sum mean max min prod std var abs square sqrt exp log round sign clip maximum minimum cast equal greater"
 )
+_RENAMED_BACKEND_OPS = {"flatten": "ravel", "pow": "power"}
 
 
 def new_home(dotted: str) -> str | None:
@@ -42,10 +43,21 @@ def new_home(dotted: str) -> str | None:
     return meant and f"{parent}.{meant}"
 
 
+def star_home(path: str) -> str | None:
+    """The module that has what `from keras.layers.core import *` gave."""
+    module = ".".join(public_name(path).split(".")[:2])
+    return f"tensorflow.{module}" if module.startswith("keras.") and look_up(f"tensorflow.{module}") else None
+
+
+def backend_op(name: str) -> str:
+    """The function of `keras.ops` that takes the same arguments as this one of Keras 2's backend, if there is one."""
+    return _RENAMED_BACKEND_OPS.get(name, name if name in _BACKEND_OPS.split() else "")
+
+
 def _in_keras(path: str) -> list[str]:
     parent, _, name = path.rpartition(".")
     if parent == "backend":
-        same = {"flatten": "ravel", "pow": "power"}.get(name, name if name in _BACKEND_OPS.split() else "")
+        same = backend_op(name)
         return [*([f"tensorflow.keras.ops.{same}"] if same else []), f"tensorflow.keras.{path}"]
     family = parent.partition(".")[0]
     spellings = [name, *([KERAS2_NAMES[name]] if name in KERAS2_NAMES else [])]

@@ -8,11 +8,13 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from gpudoctor.causes.api.shared.networks import Network
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.shared.outdated import KERAS2_MEMBERS
 from gpudoctor.core.objects import attribute, is_a
-from gpudoctor.probes.layers import children, name_of, output_shape
+from gpudoctor.probes.layers import children, name_of
 from gpudoctor.probes.library import is_library_module, is_library_object, plainly_meant, public_names
+from gpudoctor.repair.imports import unused_name
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import without_step
 from gpudoctor.source.site import Site
@@ -49,7 +51,7 @@ def holder_of(uses: Uses, site: Site) -> Any:
     holder, error = site.holder, uses.scene.error
     if uses.is_named(site.attr) and uses.is_failing(site) and attribute(error, "obj") is not None:
         return attribute(error, "obj")
-    value = uses.code.value(holder)
+    value = uses.value(holder)
     return uses.class_of(holder) if value is None else value
 
 
@@ -58,7 +60,12 @@ def _propose_for_member(uses: Uses, site: Site, holder: Site, value: Any) -> Pro
     call = site.called_in
     new = KERAS2_MEMBERS.get(name, "")
     if call and name == "predict_classes" and "predict" in known:
-        return _classes(uses, call, holder, value)
+        return _classes(uses, call, holder)
+    if call and name == "reset_states" and "layers" in known:
+        return _without_states(uses, call, holder)
+    if call and name in ("get_input_at", "get_output_at") and uses.value(call.argument("node_index", 0)) == 0:
+        end = name.split("_")[1]
+        return Proposal(site, name, end, call.replace_around(holder, "", f".{end}"))
     if call and name == "get_shape":
         listed = call.parent.called_in if call.parent and call.parent.attr == "as_list" else None
         shape = f"{holder.operand}.shape"
@@ -84,12 +91,24 @@ def _by_keyword(call: Site) -> Iterator[Change]:
         yield call.rename_keyword("generator", "x")
 
 
-def _classes(uses: Uses, call: Site, holder: Site, model: Any) -> Proposal | None:
-    shape = None if is_a(model, "type") else output_shape(model)
-    if not shape:
+def _without_states(uses: Uses, call: Site, model: Site) -> Proposal:
+    """Only the layers can reset their states now."""
+    taken = {site.name: None for site in call.at(call.statement.node).walk(ast.Name) if site.name}
+    layer = unused_name("layer", {**uses.scene.namespace, **taken})
+    each, is_stateful = f"for {layer} in {model.text}.layers", f"if getattr({layer}, 'stateful', False)"
+    if call.is_a_statement and call.starts_its_line and ";" not in call.location.source:
+        new = f"{each}:\n    {is_stateful}:\n        {layer}.reset_state()"
+    else:
+        new = f"[{layer}.reset_state() {each} {is_stateful}]"
+    return Proposal(call, "reset_states", "layer.reset_state", [call.replace(new)])
+
+
+def _classes(uses: Uses, call: Site, model: Site) -> Proposal | None:
+    width = Network(uses, model).width
+    if width is None:
         return None
-    around = call.wrap("(", " > 0.5).astype('int32')") if shape[-1] == 1 else call.wrap("", ".argmax(axis=-1)")
-    new = "predict(…) > 0.5" if shape[-1] == 1 else "predict(…).argmax(axis=-1)"
+    around = call.wrap("(", " > 0.5).astype('int32')") if width == 1 else call.wrap("", ".argmax(axis=-1)")
+    new = "predict(…) > 0.5" if width == 1 else "predict(…).argmax(axis=-1)"
     return Proposal(call, "predict_classes", new, [call.rename_callee("predict"), *around])
 
 
@@ -125,7 +144,7 @@ def _on_a_tensor(uses: Uses, site: Site, holder: Site, call: Site | None, tensor
 
 def propose_for_layer_names(uses: Uses) -> Iterator[Proposal]:
     for call in uses.calls("get_layer"):
-        given, model = call.argument("name", 0), uses.code.value(call.receiver)
+        given, model = call.argument("name", 0), uses.value(call.receiver)
         name = uses.code.value(given)
         if given and type(name) is str and is_a(model, "Model"):
             known = [name_of(it) for it in children(model)]

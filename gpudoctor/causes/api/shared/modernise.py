@@ -3,54 +3,75 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.api.shared.arguments import accepted, propose_for_identifiers, propose_for_keywords
-from gpudoctor.causes.api.shared.calls import (
-    propose_for_brackets,
-    propose_for_class_names,
-    propose_for_item_assignment,
-    propose_for_model_ends,
-    propose_for_modes,
-    propose_for_shapes,
-    propose_for_values,
+from gpudoctor.causes.api.shared import (
+    arguments,
+    callbacks,
+    calls,
+    files,
+    history,
+    inner_outputs,
+    members,
+    metrics,
+    modules,
+    optimizers,
+    subclasses,
+    symbolic,
 )
+from gpudoctor.causes.api.shared.arguments import accepted
 from gpudoctor.causes.api.shared.complaint import complaint_of, is_complaint
-from gpudoctor.causes.api.shared.files import propose_for_loads, propose_for_saves
-from gpudoctor.causes.api.shared.history import propose_for_history
-from gpudoctor.causes.api.shared.members import holder_of, propose_for_layer_names, propose_for_members
-from gpudoctor.causes.api.shared.modules import propose_for_attributes, propose_for_imports
-from gpudoctor.causes.api.shared.symbolic import propose_for_symbolic
+from gpudoctor.causes.api.shared.members import holder_of
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Evidence, Fix
 from gpudoctor.core.wording import listing, names
 from gpudoctor.probes.library import is_library_object, nearest, public_names
-from gpudoctor.source.changes import Change
+from gpudoctor.source.changes import Change, Replace
+from gpudoctor.source.statement import Statement
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
+# Where two would change the same text, the earlier one counts. So those that rewrite a whole call come first.
 _RULES = (
-    *(
-        propose_for_imports,
-        propose_for_attributes,
-        propose_for_members,
-        propose_for_keywords,
-        propose_for_identifiers,
-        propose_for_values,
-    ),
-    *(propose_for_history, propose_for_layer_names, propose_for_saves, propose_for_loads, propose_for_symbolic),
-    *(
-        propose_for_brackets,
-        propose_for_modes,
-        propose_for_item_assignment,
-        propose_for_class_names,
-        propose_for_shapes,
-        propose_for_model_ends,
-    ),
+    modules.propose_for_imports,
+    inner_outputs.propose_for_inner_outputs,
+    symbolic.propose_for_symbolic,
+    symbolic.propose_for_added_losses,
+    callbacks.propose_for_rate_setters,
+    optimizers.propose_for_optimizer_methods,
+    optimizers.propose_for_loss_scales,
+    calls.propose_for_values,
+    modules.propose_for_attributes,
+    members.propose_for_members,
+    members.propose_for_layer_names,
+    inner_outputs.propose_for_model_ends,
+    arguments.propose_for_keywords,
+    arguments.propose_for_identifiers,
+    optimizers.propose_for_decay,
+    optimizers.propose_for_shared_optimizers,
+    optimizers.propose_for_frozen_discriminators,
+    metrics.propose_for_metric_lists,
+    metrics.propose_for_labels_in_metrics,
+    metrics.propose_for_metric_classes,
+    history.propose_for_history,
+    files.propose_for_saves,
+    files.propose_for_loads,
+    callbacks.propose_for_monitors,
+    subclasses.propose_for_call_defaults,
+    subclasses.propose_for_positional_flags,
+    subclasses.propose_for_weight_names,
+    subclasses.propose_for_layer_metrics,
+    subclasses.propose_for_own_steps,
+    subclasses.propose_for_schedules,
+    calls.propose_for_brackets,
+    calls.propose_for_item_assignment,
+    calls.propose_for_class_names,
+    calls.propose_for_shapes,
 )
 
 
@@ -59,16 +80,29 @@ def uses_of(scene: Scene, match: Match) -> Uses:
 
 
 def all_proposals(uses: Uses) -> list[Proposal]:
+    """No two of them overlap."""
     proposals: list[Proposal] = []
+    taken: dict[Statement, list[Replace]] = defaultdict(list)
     for rule in _RULES:
         with contained():
-            proposals += rule(uses)
-    return proposals
+            for proposal in rule(uses):
+                own = [change for change in proposal.changes if isinstance(change, Replace)]
+                if not any(_overlap(change, other) for change in own for other in taken[change.statement]):
+                    proposals.append(proposal)
+                    for change in own:
+                        taken[change.statement].append(change)
+    return [] if all(proposal.is_precaution for proposal in proposals) else proposals
+
+
+def _overlap(one: Replace, other: Replace) -> bool:
+    is_same = (one.start, one.end, one.text) == (other.start, other.end, other.text)
+    return not is_same and one.start < other.end and other.start < one.end
 
 
 def culprit(uses: Uses, proposals: list[Proposal]) -> Proposal | None:
     """The proposal for what failed."""
-    failing = (it for it in proposals if it.ran_earlier or uses.is_failing(it.site))
+    failing = [proposal for proposal in proposals if proposal.ran_earlier]
+    failing += [proposal for proposal in proposals if uses.is_failing(proposal.site) and not proposal.is_precaution]
     return next((it for it in failing if not uses.complaint or uses.complaint.name in it.old), None)
 
 
@@ -81,7 +115,7 @@ def fix_all(
         *(it.changes for it in proposals),
         *more,
         consequences=list(consequences),
-        grade="likely" if consequences else "exact",
+        grade="guess" if any(proposal.is_guess for proposal in proposals) else "likely" if consequences else "exact",
     )
 
 

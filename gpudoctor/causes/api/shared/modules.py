@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from gpudoctor.causes.api.shared.homes import new_home
+from gpudoctor.causes.api.shared.homes import new_home, star_home
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.shared.outdated import TF1_CASTS, TF1_LAYERS, TF1_OPTIMIZERS, public_name
 from gpudoctor.probes.library import is_library_module, look_up, member
@@ -46,8 +46,8 @@ def _is_absent(path: str, has_failed: bool) -> bool:
 
 def _import_home(path: str) -> str | None:
     if path.endswith(".*"):
-        module = ".".join(public_name(path).split(".")[:2])
-        return f"tensorflow.{module}.*" if module.startswith("keras.") and look_up(f"tensorflow.{module}") else None
+        module = star_home(path)
+        return module and f"{module}.*"
     return new_home(public_name(path))
 
 
@@ -66,10 +66,15 @@ def _propose_for_chain(uses: Uses, site: Site) -> Proposal | None:
         home = new_home(uses.dotted(part))
         rest = uses.dotted(chain[0]).removeprefix(uses.dotted(part))
         if home and not (is_library_module(look_up(home)) and look_up(home + rest) is None):
-            new = uses.code.spell(home.removeprefix("tensorflow.") if ".keras." in home else home)
-            new = new if _works(uses, new) else uses.code.spell(home)
+            new = spell_home(uses, home)
             return Proposal(part, part.text, new, [part.replace(new)])
     return None
+
+
+def spell_home(uses: Uses, home: str) -> str:
+    """A name that starts with "tensorflow", in the shortest of the user's spellings that has it."""
+    short = uses.code.spell(home.removeprefix("tensorflow.") if ".keras." in home else home)
+    return short if _works(uses, short) else uses.code.spell(home)
 
 
 def _works(uses: Uses, spelt: str) -> bool:

@@ -6,23 +6,45 @@ import ast
 from collections.abc import Iterator
 from functools import cache
 
+from gpudoctor.causes.api.shared.homes import backend_op
+from gpudoctor.causes.api.shared.modules import spell_home
+from gpudoctor.causes.api.shared.networks import Network
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import attribute, is_a
-from gpudoctor.probes.library import runs_keras3
+from gpudoctor.probes.library import keras_name, runs_keras3
+from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
 
 # Those that `keras.ops` has with the same leading arguments. Unlike a Lambda, they load again from a file.
 _SAME = (
     "reshape expand_dims squeeze stack tile cast matmul add subtract multiply divide maximum minimum abs square sqrt "
-    "exp log sin cos tanh sigmoid relu softmax"
+    "exp log sin cos tanh sigmoid relu softmax equal not_equal greater less greater_equal less_equal logical_and "
+    "logical_or logical_not zeros_like ones_like stop_gradient one_hot transpose"
 )
 _OPS = {
     **{name: name for name in _SAME.split()},
-    **{f"reduce_{name}": name for name in ("mean", "sum", "max", "min", "prod", "std")},
+    **{f"reduce_{name}": name for name in ("mean", "sum", "max", "min", "prod", "std", "any", "all")},
+    "pow": "power",
     "concat": "concatenate",
     "clip_by_value": "clip",
 }
 _SAME_KEYWORDS = ("axis", "keepdims", "dtype")
+_ADD_LOSS = """\
+@{keras}.utils.register_keras_serializable()
+class AddLoss({keras}.layers.Layer):
+    def call(self, outputs, loss):
+        self.add_loss({keras}.ops.mean(loss))
+        return outputs"""
+_ADD_METRIC = """\
+@{keras}.utils.register_keras_serializable()
+class AddMetric({keras}.layers.Layer):
+    def __init__(self, metric_name, **kwargs):
+        super().__init__(**kwargs)
+        self.mean = {keras}.metrics.Mean(name=metric_name)
+
+    def call(self, outputs, value):
+        self.mean.update_state(value)
+        return outputs"""
 
 
 def propose_for_symbolic(uses: Uses) -> Iterator[Proposal]:
@@ -34,6 +56,32 @@ def propose_for_symbolic(uses: Uses) -> Iterator[Proposal]:
                 is_lambda = "Lambda(lambda" in new
                 caveat = "a model with a Lambda loads from a file only with `safe_mode=False`" if is_lambda else ""
                 yield Proposal(call, call.func.text, new.partition("(")[0], [call.replace(new)], caveat)
+
+
+def propose_for_added_losses(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3 adds a loss or a metric only in a layer's `call`, so the model gets one more layer, which does that."""
+    for call in uses.calls("add_loss", "add_metric") if runs_keras3() else ():
+        model, value = call.func.holder, call.argument("", 0)
+        if value is None or model.name == "self" or not call.is_a_statement or not _Graph(uses).is_symbolic(value):
+            continue
+        network, name = Network(uses, model), call.argument("name", 1)
+        is_loss = call.callee == "add_loss"
+        is_read_by_name = any(uses.code.origin(part).entries for part in _training_arguments(uses, model))
+        if network.compile or network.is_sequential or is_read_by_name or not (is_loss or name):
+            continue
+        keras = uses.code.spell("keras")
+        helper = Insert((_ADD_LOSS if is_loss else _ADD_METRIC).format(keras=keras), before=call.statement)
+        layer = f"AddMetric({name.text})" if name else "AddLoss()"
+        before = f"{model.text} = {keras}.Model({model.text}.input, {layer}({model.text}.output, "
+        changes = [helper, *call.replace_around(value, before, f"), name={model.text}.name)")]
+        said = f"`{model.text}` gets a last layer that passes its output through"
+        yield Proposal(call, call.callee, layer, changes, said)
+
+
+def _training_arguments(uses: Uses, model: Site) -> list[Site]:
+    """The losses and labels, which may be keyed by the names of the outputs."""
+    calls = [call for call in uses.calls("compile", "fit") if call.func.holder.text == model.text]
+    return [given for call in calls if (given := call.argument("loss" if call.callee == "compile" else "y", 1))]
 
 
 class _Graph:
@@ -49,13 +97,17 @@ class _Graph:
             return _with(site, {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)})
         spell = self._uses.code.spell
         is_plain = all(it in _SAME_KEYWORDS for it in site.keywords) and not site.calls("shape")
-        if site.callee in _OPS and is_plain and not any(word in site.func.text for word in ("sparse", "strings")):
+        op = backend_op(site.callee) if self._is_old_backend(site) else _OPS.get(site.callee)
+        if op and is_plain and not any(word in site.func.text for word in ("sparse", "strings")):
             parts = {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)}
-            return _with(site, parts | {site.func: spell(f"keras.ops.{_OPS[site.callee]}")})
+            return _with(site, parts | {site.func: spell(f"keras.ops.{op}")})
         leaves = list(self._leaves(site))
         inputs = list(dict.fromkeys(self.transformed(it) for it in leaves))
         name = next(it for it in ("t", "tensor", "inputs_") if all(part.name != it for part in site.walk()))
         inner = {it: name if len(inputs) == 1 else f"{name}[{inputs.index(self.transformed(it))}]" for it in leaves}
+        for call in filter(self._is_old_backend, site.calls()):
+            if self._uses.resolve(call.func) is None and not any(leaf in [call, *call.ancestors()] for leaf in leaves):
+                inner[call.func] = spell_home(self._uses, f"tensorflow.keras.backend.{call.callee}")
         loops = [it.at(it.node.target) for it in site.ancestors() if isinstance(it.node, ast.For)]
         counters = {it.name for loop in loops for it in loop.walk()} & {it.name for it in site.walk()}
         bound = "".join(f", {it}={it}" for it in sorted(filter(None, counters)))  # the lambda runs after the loop
@@ -71,11 +123,15 @@ class _Graph:
     def _is_tensorflow_call(self, site: Site) -> bool:
         if not isinstance(site.node, ast.Call):
             return False
-        dotted, target = self._uses.dotted(site.func), self._uses.resolve(site.func)
-        is_old_backend = is_a(target, "function") and "legacy.backend" in str(attribute(target, "__module__"))
-        return (dotted.startswith("tensorflow.") and not is_a(target, "type")) or (
-            is_old_backend and site.callee != "int_shape"
-        )
+        is_tensorflows = self._uses.dotted(site.func).startswith("tensorflow.")
+        return self._is_old_backend(site) or (is_tensorflows and not is_a(self._uses.resolve(site.func), "type"))
+
+    def _is_old_backend(self, call: Site) -> bool:
+        target = self._uses.resolve(call.func)
+        if target is None and self._uses.dotted(call.func).startswith("keras.backend."):
+            target = keras_name(f"backend.{call.callee}")
+        is_old = is_a(target, "function") and "legacy.backend" in str(attribute(target, "__module__"))
+        return is_old and call.callee not in ("int_shape", "ndim", "dtype", "gradients")
 
     def _added_to(self, name: Site, origin: Site) -> Iterator[Site]:
         """What earlier lines put into a name by unpacking, `+=` or `append`, which have no single origin."""
@@ -100,8 +156,10 @@ class _Graph:
             origin = code.origin(site)
             return any(map(self.is_symbolic, [*([origin] if origin != site else []), *self._added_to(site, origin)]))
         if isinstance(node, ast.Attribute):
-            return node.attr in ("input", "inputs", "output", "outputs") and self._uses.is_of(site.holder, "Layer")
-        if isinstance(node, ast.Lambda) or site.callee in ("Model", "Sequential", "len", "int_shape"):
+            is_a_layer = site.holder.callee == "get_layer" or site.holder.holder.attr == "layers"
+            is_an_end = node.attr in ("input", "inputs", "output", "outputs")
+            return is_an_end and (is_a_layer or self._uses.is_of(site.holder, "Layer"))
+        if isinstance(node, ast.Lambda) or site.callee in ("Model", "Sequential", "len", "int_shape", "ndim"):
             return False
         return site.callee == "Input" or any(map(self.is_symbolic, _parts(site)))
 

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.api.shared.complaint import Complaint
-from gpudoctor.causes.api.shared.homes import new_home
+from gpudoctor.causes.api.shared.homes import new_home, star_home
 from gpudoctor.causes.shared.outdated import public_name
 from gpudoctor.core.objects import attribute, is_a
-from gpudoctor.probes.library import is_library_module, is_subclass, keras_name, look_up, member, module_name
+from gpudoctor.probes.library import (
+    is_library_module,
+    is_subclass,
+    keras_name,
+    look_up,
+    member,
+    module_name,
+    public_names,
+)
 from gpudoctor.scene.remaining import still_to_run
 from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site
@@ -21,6 +29,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _DATASET_STEPS = ("map", "batch", "shuffle", "repeat", "cache", "prefetch", "take", "skip", "filter", "padded_batch")
+_ONLY_ON_MODELS = ("fit_generator", "predict_generator", "evaluate_generator", "predict_classes", "train_on_batch")
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,8 @@ class Proposal:
     changes: Sequence[Change]
     consequence: str = ""
     ran_earlier: bool = False  # it explains the failure, though its own statement succeeded
+    is_precaution: bool = False  # harmless, and needed only if other changes make its statement run again
+    is_guess: bool = False  # made only where the error points at it
 
     def __str__(self) -> str:
         return f"`{self.old}` → `{self.new}`" if self.new else f"`{self.old}` is dropped"
@@ -47,7 +58,28 @@ class Uses:
         return [site for site in self._sites if isinstance(site.node, kinds)]
 
     def calls(self, *callees: str) -> list[Site]:
-        return [call for call in self.each(ast.Call) if call.callee in callees]
+        return [call for call in self._calls if call.callee in callees]
+
+    def calls_so_far(self, *callees: str) -> list[Site]:
+        """Also the finished calls that the rest of the cell depends on."""
+        return list(dict.fromkeys([*self.code.calls_for_cell(*callees), *self.calls(*callees)]))
+
+    def in_each_call(self, site: Site) -> list[Site]:
+        """A site in a helper, once for each call to that helper, so that its parameters lead to each caller."""
+        callers = self.calls(site.function_name) if site.function_name else []
+        return [replace(site, caller=caller) for caller in callers] or [site]
+
+    def value(self, site: Site | None) -> Any:
+        """The value that it will have. A name that the rest of the cell binds may hold an older one today."""
+        if site is None:
+            return None
+        origin = self.code.origin(site)
+        statement = origin.statement
+        is_unassigned = statement.status == "failed" and isinstance(statement.node, ast.Assign)
+        return self.code.value(origin if statement.status == "pending" or is_unassigned else site)
+
+    def error_says(self, *templates: str) -> bool:
+        return bool(self.scene.report.has(*templates))
 
     def is_failing(self, site: Site) -> bool:
         """Whether it is part of a statement that was running."""
@@ -66,7 +98,9 @@ class Uses:
         """The module, class or function that a name or a chain of attributes stands for."""
         if isinstance(site.node, ast.Attribute):
             return member(self.resolve(site.holder), site.attr)
-        return self._imported.get(site.name or "") or self.code.value(site) if site.name else None
+        if site.name in self._imported:
+            return self._imported[site.name]
+        return self.code.value(site) if site.name else None
 
     def dotted(self, site: Site) -> str:
         """The public name of a chain of attributes that starts at a library module, whether or not it exists."""
@@ -89,40 +123,79 @@ class Uses:
         return found
 
     def class_of(self, site: Site) -> Any:
-        value = self.code.value(site)
+        """For a class that the cell has yet to define, its base. A model of an unknown class counts as a `Model`."""
+        value = self.value(site)
         if value is not None:
             return type(value)
         origin = self.code.origin(site)
-        if isinstance(origin.node, ast.Attribute):
-            known = {"optimizer": "optimizers.Optimizer", "model": "Sequential"}.get(origin.attr)
-            return known and keras_name(known)
-        if not isinstance(origin.node, ast.Call):
-            return None
-        made_by = self.resolve(origin.func)
-        if is_a(made_by, "type"):
+        if origin.attr in ("optimizer", "model"):
+            return keras_name("optimizers.Optimizer" if origin.attr == "optimizer" else "Model")
+        made_by = self.class_named(origin.func) if isinstance(origin.node, ast.Call) else None
+        if made_by is not None:
             return made_by
         from_a_dataset = (
             origin.callee in _DATASET_STEPS and origin.receiver and self.is_of(origin.receiver, "DatasetV2")
         )
         if from_a_dataset or self.dotted(origin.func).startswith("tensorflow.data.Dataset."):
             return look_up("tensorflow.data.Dataset")
-        builder = self.code.definition(origin.func)
-        is_model = origin.callee == "load_model" or (builder and builder.calls("Sequential", "Model"))
-        return keras_name("Sequential") if is_model else None
+        return keras_name("Model") if self._is_a_model(site, origin) else None
+
+    def class_named(self, site: Site) -> Any:
+        found = self.resolve(site)
+        found = self.successor(site) if found is None else found
+        if found is not None:
+            return found if is_a(found, "type") else None
+        definition = self.code.definition(site)
+        return self.base_of(definition) if definition else None
+
+    def base_of(self, definition: Site) -> Any:
+        """The class from which a `class` statement derives."""
+        bases = [definition.at(base) for base in getattr(definition.node, "bases", ())]
+        return self.class_named(bases[0]) if bases and bases[0].name != definition.defines else None
+
+    def subclasses(self, *bases: str) -> list[Site]:
+        """The user's `class` statements that derive from one of these."""
+        return [site for site in self.each(ast.ClassDef) if is_subclass(self.base_of(site), *bases)]
 
     def is_of(self, site: Site, *classes: str) -> bool:
         return is_subclass(self.class_of(site), *classes)
 
+    def _is_a_model(self, site: Site, origin: Site) -> bool:
+        builder = self.code.definition(origin.func) if isinstance(origin.node, ast.Call) else None
+        if builder and builder.calls("Sequential", "Model"):
+            results = [self.code.origin(result) for result in builder.results]
+            if any(result.callee in ("Sequential", "Model") for result in results):
+                return True
+        is_loaded = origin.callee in ("load_model", "model_from_json", "clone_model")
+        is_pretrained = is_a(maker := self.resolve(origin.func), "function") and ".applications." in maker.__module__
+        is_pretrained = is_pretrained and origin.callee[:1].isupper()
+        return is_loaded or is_pretrained or site.text in self._used_as_models
+
+    @cached_property
+    def _used_as_models(self) -> set[str]:
+        compiles = [call for call in self.calls("compile") if call.argument("optimizer") or call.argument("loss")]
+        return {call.receiver.text for call in [*self.calls(*_ONLY_ON_MODELS), *compiles] if call.receiver}
+
+    @cached_property
+    def _calls(self) -> list[Site]:
+        return self.each(ast.Call)
+
     @cached_property
     def _imported(self) -> dict[str, Any]:
         """What the imports that have yet to run will bind."""
-        bound = {}
+        bound: dict[str, Any] = {}
         for site in self.each(ast.Import, ast.ImportFrom):
             assert isinstance(site.node, ast.Import | ast.ImportFrom)
             for alias in site.node.names:
                 source = getattr(site.node, "module", None)
                 path = f"{source}.{alias.name}" if source else alias.name if alias.asname else alias.name.split(".")[0]
-                if look_up(path.partition(".")[0]):
-                    found = look_up(path) or look_up(new_home(public_name(path)) or "")
+                if alias.name == "*":
+                    module = look_up(source or "") or look_up(star_home(path) or "")
+                    bound |= {name: member(module, name) for name in (public_names(module) if module else ())}
+                elif found := look_up(path.partition(".")[0]) and (look_up(path) or _moved(path)):
                     bound[alias.asname or alias.name.partition(".")[0]] = found
         return bound
+
+
+def _moved(path: str) -> Any:
+    return look_up(new_home(public_name(path)) or "")

@@ -1,0 +1,113 @@
+"""Propose changes to callbacks that watch or set what the model does not have."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from gpudoctor.causes.api.shared.history import keep_name, propose_for_key
+from gpudoctor.causes.api.shared.logs import RATE_SETTERS, Logged, key_meant, logs_of
+from gpudoctor.causes.api.shared.networks import Network, callback_code, fits
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.probes.library import runs_keras3
+from gpudoctor.source.cuts import keep_only, without_call, without_item
+from gpudoctor.source.site import Site
+
+_MONITOR_AND_MODE = {"EarlyStopping": (0, 4), "ModelCheckpoint": (1, 5), "ReduceLROnPlateau": (0, 4)}  # positions
+# The first that fits counts, as in `dice_loss`.
+_BEST = {
+    "min": r"loss|error|mae|mse|mape|msle|entropy|dist|perplexity|rmspe|(?:^|_)(?:err|[cw]er|nll)(?:_|$)",
+    "max": r"acc|auc|f_?[12]|f_?(?:beta|score|measure)|dice|io_?u|precision|recall|r_?2|r_squared|kappa|qwk|psnr|ssim"
+    r"|corr|pearson|spearman|mcc|matthews|sensitivity|specificity|gini|tversky|determination|(?:^|_)map(?:_|$)",
+}
+_NO_DIRECTION = "maximized or minimized"
+
+
+def propose_for_monitors(uses: Uses) -> Iterator[Proposal]:
+    for fit, network in fits(uses):
+        watchers = [part for part in callback_code(uses, fit) if part.callee in _MONITOR_AND_MODE]
+        logs = logs_of(uses, fit, network) if watchers else {}
+        for callback in watchers:
+            yield from _propose_for_monitor(uses, callback, logs)
+            if callback.callee == "ModelCheckpoint":
+                yield from _propose_for_template(uses, callback, logs)
+
+
+def _propose_for_monitor(uses: Uses, callback: Site, logs: Mapping[str, Logged]) -> Iterator[Proposal]:
+    monitor_at, mode_at = _MONITOR_AND_MODE[callback.callee]
+    given = callback.argument("monitor", monitor_at)
+    key = uses.value(given)
+    if given is None or type(key) is not str:
+        return
+    is_named = uses.error_says(_NO_DIRECTION) and f"monitor={key}," in uses.scene.report.messages
+    written = uses.code.origin(given)
+    if logs and isinstance(written.node, ast.Constant):
+        for proposal in propose_for_key(uses, given, written, logs):
+            yield replace(proposal, ran_earlier=is_named)
+    meant = key if key in logs else key_meant(key, logs)
+    is_fitting = meant == key or isinstance(written.node, ast.Constant)
+    lacks_direction = (meant and is_fitting and not logs[meant].has_direction) if logs else is_named
+    mode = callback.argument("mode", mode_at)
+    if not (runs_keras3() and lacks_direction) or (mode and uses.value(mode) != "auto"):
+        return
+    best = next((end for end, words in _BEST.items() if re.search(words, (meant or key).lower())), None)
+    if best or is_named:
+        new = repr(best or "max")
+        doubt = "" if best else f"takes a higher `{key}` to be better; if a lower one is, write `mode='min'`"
+        change = callback.set_argument("mode", new, mode_at)
+        yield Proposal(callback, "mode='auto'", f"mode={new}", [change], doubt, is_named, is_guess=not best)
+
+
+def _propose_for_template(uses: Uses, checkpoint: Site, logs: Mapping[str, Logged]) -> Iterator[Proposal]:
+    """The `{val_acc:.2f}` in a checkpoint's name."""
+    path = checkpoint.argument("filepath", 0)
+    is_named = uses.error_says("Failed to format this callback filepath")
+    for part in uses.code.upstream(path) if path and logs else ():
+        is_in_an_f_string = part.parent and isinstance(part.parent.node, ast.JoinedStr)
+        if not isinstance(part.node, ast.Constant | ast.JoinedStr) or is_in_an_f_string:
+            continue
+        opening = r"\{\{" if isinstance(part.node, ast.JoinedStr) else r"\{"
+        for field in re.finditer(rf"{opening}(?!epoch\b|batch\b)([a-z]\w*)", part.text):
+            meant = field[1] if field[1] in logs else key_meant(field[1], logs)
+            if meant and meant != field[1]:
+                change = part.replace_within(*field.span(1), meant)
+                yield Proposal(checkpoint, f"{{{field[1]}}}", f"{{{meant}}}", [change], ran_earlier=is_named)
+            if meant:
+                yield from keep_name(uses, meant, logs)
+
+
+def propose_for_rate_setters(uses: Uses) -> Iterator[Proposal]:
+    """A callback cannot set a learning rate that is a schedule."""
+    is_named = uses.error_says("optimizer was created with a LearningRateSchedule")
+    for fit, network in fits(uses):
+        parts = callback_code(uses, fit)
+        setters = [part for part in parts if part.callee in RATE_SETTERS]
+        schedule = _schedule_of(uses, network) if setters else None
+        if schedule is None:
+            continue
+        rate = schedule.argument("initial_learning_rate", 0)
+        if rate and schedule.callee == "InverseTimeDecay" and uses.value(schedule.argument("decay_steps", 1)) == 1:
+            lost = "the rate no longer decays at each step, so that the callback can set it"  # it was `decay=` once
+            yield Proposal(schedule, schedule.callee, "", keep_only(schedule, rate), lost, is_named)
+            continue
+        for setter in setters:
+            is_guess = setter.callee == "LearningRateScheduler"  # either of the two schedules may be the wanted one
+            listed = next((part for part in parts if _is_listed(part) and uses.code.origin(part) == setter), None)
+            if listed and listed.parent and (is_named or not is_guess):
+                changes = [without_call(listed.parent)] if listed.parent.callee else without_item(listed)
+                lost = f"trains without `{setter.callee}`: `{schedule.callee}` alone sets the rate"
+                yield Proposal(setter, setter.callee, "", changes, lost, is_named, is_guess=is_guess)
+
+
+def _is_listed(site: Site) -> bool:
+    holder = site.parent
+    return holder is not None and (isinstance(holder.node, ast.List) or holder.callee == "append")
+
+
+def _schedule_of(uses: Uses, network: Network) -> Site | None:
+    given = network.compile and network.compile.argument("optimizer", 0)
+    rate = given and uses.code.origin(given).argument("learning_rate", 0)
+    rate = rate or (given and uses.code.origin(given).argument("lr"))
+    return uses.code.origin(rate) if rate and uses.is_of(rate, "LearningRateSchedule") else None

@@ -1,0 +1,112 @@
+"""Propose changes to models that are cut from another one, as for Grad-CAM or to extract features."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from gpudoctor.causes.api.shared.networks import Network
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes.layers import all_layers, children, name_of
+from gpudoctor.probes.library import runs_keras3
+from gpudoctor.source.changes import Insert
+from gpudoctor.source.site import Site
+
+_OUTPUTS_OF = '''\
+def outputs_of(model, wanted):
+    """A model that shares the weights of `model`, and gives the outputs of these layers from one pass."""
+    found = {{}}
+
+    def holds(outer, layer):
+        return any(inner is layer or holds(inner, layer) for inner in getattr(outer, "layers", []))
+
+    def run(layer, *args, **kwargs):
+        inside = [inner for inner in wanted if holds(layer, inner)]
+        if inside:
+            results = outputs_of(layer, [*inside, layer])(*args, **kwargs)
+            found.update(zip(map(id, [*inside, layer]), results))
+        else:
+            found[id(layer)] = layer(*args, **kwargs)
+        return found[id(layer)]
+
+    if isinstance(model, {keras}.Sequential):
+        inputs = outputs = {keras}.Input(model.inputs[0].shape[1:], dtype=model.inputs[0].dtype)
+        for layer in model.layers:
+            outputs = run(layer, outputs)
+    else:
+        copy = {keras}.models.clone_model(model, clone_function=lambda layer: layer, call_function=run)
+        inputs, outputs = copy.input, copy.output
+    found[id(model)] = outputs
+    results = [found[id(layer)] for layer in wanted]
+    return {keras}.Model(inputs, results if len(results) > 1 else results[0])'''
+_DISCONNECTED = ("not connected to", "Graph disconnected", "is not connected", "Output with path")
+
+
+def propose_for_inner_outputs(uses: Uses) -> Iterator[Proposal]:
+    """`layer.output` is from the layer's first call: one of a Sequential's earlier builds, or its base's own graph."""
+    for call in uses.calls("Model") if runs_keras3() else ():
+        inputs, outputs = call.argument("inputs", 0), call.argument("outputs", 1)
+        if inputs is None or outputs is None:
+            continue
+        models = _holders(uses, inputs, ("input", "inputs"))
+        wanted = _holders(uses, outputs, ("output", "outputs"))
+        if len(models) != 1 or not wanted or not all(_is_visible(holder, call) for holder in (*models, *wanted)):
+            continue
+        model = Network(uses, models[0])
+        needs_one_pass = model.is_sequential and len(wanted) > 1 and bool(uses.calls("GradientTape"))
+        if needs_one_pass or any(_is_nested(uses, layer, model) for layer in wanted):
+            helper = Insert(_OUTPUTS_OF.format(keras=uses.code.spell("keras")), before=call.statement)
+            new = f"outputs_of({models[0].text}, [{', '.join(layer.text for layer in wanted)}])"
+            old = f"Model({inputs.text}, {outputs.text})"
+            is_named = uses.error_says(*_DISCONNECTED)
+            yield Proposal(call, old, new, [helper, call.replace(new)], ran_earlier=is_named)
+
+
+def _holders(uses: Uses, tensors: Site, ends: tuple[str, ...]) -> list[Site]:
+    """`a` and `b` for `[a.output, b.outputs[0]]`. Empty unless all have that form."""
+    origin = uses.code.origin(tensors)
+    items = [uses.code.origin(item) for item in origin.items or [origin]]
+    items = [item.holder if isinstance(item.node, ast.Subscript) else item for item in items]
+    return [item.holder for item in items] if all(item.attr in ends for item in items) else []
+
+
+def _is_visible(site: Site, place: Site) -> bool:
+    return site.function == place.function
+
+
+def _is_nested(uses: Uses, layer: Site, model: Network) -> bool:
+    """Whether it is a base of the model, or a layer of one."""
+    found, whole = _layer_at(uses, layer), model.live
+    if found is None or whole is None or found is whole:
+        return False
+    bases = [child for child in children(whole) if is_a(child, "Model")]
+    return any(found is inner for inner in [*bases, *all_layers(*bases)])
+
+
+def _layer_at(uses: Uses, site: Site) -> object:
+    origin = uses.code.origin(site)
+    if (value := uses.value(site)) is not None:
+        return value
+    is_listed = isinstance(origin.node, ast.Subscript) and origin.holder.attr == "layers"
+    if origin.callee != "get_layer" and not is_listed:
+        return None
+    owner = _layer_at(uses, origin.holder.holder if is_listed else origin.func.holder)
+    if not is_a(owner, "Model"):
+        return None
+    if isinstance(origin.node, ast.Subscript):
+        layers, index = attribute(owner, "layers"), uses.value(origin.at(origin.node.slice))
+        return layers[index] if type(index) is int and -len(layers) <= index < len(layers) else None
+    name = uses.value(origin.argument("name", 0))
+    return next((child for child in children(owner) if name_of(child) == name), None)
+
+
+def propose_for_model_ends(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3's `Sequential` has `inputs` and `outputs` once it is built, but `input` and `output` only if nested."""
+    for site in uses.each(ast.Attribute) if runs_keras3() else ():
+        if site.attr in ("input", "output") and uses.is_of(site.holder, "Model"):
+            model = Network(uses, site.holder)
+            has_it = model.live is not None and attribute(model.live, site.attr) is not None
+            is_unbuilt = model.live is not None and not attribute(model.live, "inputs")
+            if model.is_sequential and not has_it and not is_unbuilt:
+                yield Proposal(site, site.text, f"{site.text}s[0]", site.wrap("", "s[0]"))

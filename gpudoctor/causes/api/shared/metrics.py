@@ -1,0 +1,102 @@
+"""Propose changes to metrics that rely on what Keras 2 did for them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from gpudoctor.causes.api.shared.logs import metrics_of
+from gpudoctor.causes.api.shared.networks import Network, fits
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.core.objects import is_a
+from gpudoctor.probes.library import runs_keras3
+from gpudoctor.source.site import Site
+
+_CASTS = ("cast", "cast_to_floatx", "to_float", "argmax", "py_function", "numpy_function", "one_hot")
+_RESHAPES = ("flatten", "batch_flatten", "ravel", "reshape", "squeeze", "expand_dims")
+
+
+def propose_for_metric_lists(uses: Uses) -> Iterator[Proposal]:
+    """Keras 2 took one metric without a list, and gave each output all the metrics of a flat list."""
+    is_named = uses.error_says("Invalid metrics", "when providing the metrics argument as a list")
+    compiles = [*uses.calls("compile"), *(network.compile for _, network in fits(uses) if network.compile)]
+    for call in dict.fromkeys(compiles) if runs_keras3() else ():
+        given = call.argument("metrics")
+        if given is None or call.receiver is None:
+            continue
+        outputs, written = len(Network(uses, call.receiver).output_names), uses.code.origin(given)
+        is_single = is_a(uses.value(given), "str", "function") or uses.is_of(given, "Metric")
+        items = [given] if is_single else written.items
+        is_flat = bool(items) and not any(uses.code.origin(item).items for item in items)
+        before, after = ("[", "]") if is_single else ("", "")
+        if is_flat and outputs > 1 and len(items) != outputs:
+            objects = [item for item in items if uses.is_of(item, "Metric")]
+            if objects and (written != given or not all(item.callee for item in objects)):
+                if not all(item.callee for item in objects):
+                    continue  # one object would add up the scores of all the outputs
+                changes = [given.replace(f"[{before}{written.text}{after} for _ in range({outputs})]")]
+            else:
+                changes = given.wrap(f"[{before}", f"{after} for _ in range({outputs})]")
+            yield Proposal(call, f"metrics={given.text}", "a list for each output", changes, ran_earlier=is_named)
+        elif is_single:
+            yield Proposal(call, given.text, f"[{given.text}]", given.wrap(before, after))
+
+
+def propose_for_labels_in_metrics(uses: Uses) -> Iterator[Proposal]:
+    """Keras 2 gave `y_true` the dtype and rank of `y_pred`. Keras 3 does so for a loss, and not for a metric."""
+    for fit, network in fits(uses) if runs_keras3() else ():
+        outputs = network.output_names or [None]
+        for index in range(len(outputs)) if network.compile else ():
+            assert network.compile is not None
+            for item in metrics_of(uses, network.compile, index, outputs):
+                function = uses.code.definition(item)
+                is_plain = function and isinstance(function.node, ast.FunctionDef) and len(function.parameters) > 1
+                if function and is_plain and (proposal := _propose_for_metric(uses, function, fit, network)):
+                    yield proposal
+
+
+def _propose_for_metric(uses: Uses, function: Site, fit: Site, network: Network) -> Proposal | None:
+    truth, prediction = function.parameters[:2]
+    body = [part for result in function.results for part in uses.code.upstream(result)]
+    if not any(isinstance(part.node, ast.BinOp) and _mixes(uses, part, truth, prediction) for part in body):
+        return None
+    on_truth = {part.callee for part in body if part.positional and part.positional[0].name == truth}
+    is_indexed = any(isinstance(part.node, ast.Subscript) and part.holder.name == truth for part in body)
+    labels = uses.value(fit.argument("y", 1)) if fit.callee == "fit" else None
+    is_known = is_a(labels, "ndarray", "Series")
+    is_ported = any(part.attr and uses.dotted(part).startswith("keras.backend.") for part in body)
+    needs_cast = (labels.dtype.kind in "iub" if is_known else is_ported) and on_truth.isdisjoint(_CASTS)
+    is_reshaped = is_indexed or any(part.callee in (*_RESHAPES, "argmax") for part in body)
+    needs_axis = network.width == 1 and (labels.ndim == 1 if is_known else is_ported) and not is_reshaped
+    if not needs_cast and not needs_axis:
+        return None
+    ops = uses.code.spell("keras.ops")
+    new = f"{ops}.cast({truth}, {prediction}.dtype)" if needs_cast else truth
+    new = f"{ops}.reshape({new}, {ops}.shape({prediction}))" if needs_axis else new
+    change = function.first_statement.precede(f"{truth} = {new}")
+    return Proposal(function, f"{truth} in {function.defines}", new, [change])
+
+
+def _mixes(uses: Uses, operation: Site, truth: str, prediction: str) -> bool:
+    names = {part.name for part in uses.code.upstream(operation)}
+    return {truth, prediction} <= names
+
+
+def propose_for_metric_classes(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3 never calls a metric's `reset_states`."""
+    for definition in uses.subclasses("Metric") if runs_keras3() else ():
+        old = definition.method("reset_states")
+        found = old and re.search(r"def\s+(reset_states)", old.text)
+        if old and found and not definition.method("reset_state"):
+            calls = [
+                call.rename_callee("reset_state") for call in uses.calls("reset_states") if _is_on(uses, call, old)
+            ]
+            yield Proposal(
+                old, "reset_states", "reset_state", [old.replace_within(*found.span(1), "reset_state"), *calls]
+            )
+
+
+def _is_on(uses: Uses, call: Site, method: Site) -> bool:
+    """Whether it calls this method of a user's class."""
+    return uses.code.definition(uses.code.origin(call.func.holder).func) == method.parent

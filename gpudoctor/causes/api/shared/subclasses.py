@@ -1,0 +1,153 @@
+"""Propose changes to the user's own layers, models and schedules, which Keras 3 calls in other ways."""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from collections.abc import Iterator
+
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.core.objects import attribute
+from gpudoctor.probes.library import is_subclass, parameters, runs_keras3
+from gpudoctor.source.changes import Change, Replace
+from gpudoctor.source.site import Site
+
+_FILLED_IN = ("training", "mask")  # Keras 2 always passed these to `call`
+
+
+def in_init(owner: Site, lines: str) -> list[Change]:
+    """Add statements to the end of a class's `__init__`, which it gets if it has none."""
+    init = owner.method("__init__")
+    if init is None:
+        body = textwrap.indent(f"super().__init__(**kwargs)\n{lines}", "    ")
+        first = next(site for site in owner.walk(ast.FunctionDef) if site.parent == owner)
+        start = owner.statement.cell.line_span(*[min(part.lineno for part in _with_decorators(first))] * 2)[0]
+        method = textwrap.indent(f"def __init__(self, **kwargs):\n{body}\n\n", " " * first.node.col_offset)
+        return [Replace(owner.statement, start, start, method, first.location)]
+    assert isinstance(init.node, ast.FunctionDef)
+    last = init.at(init.node.body[-1])
+    return last.wrap("", "\n" + textwrap.indent(lines, " " * last.node.col_offset))
+
+
+def _with_decorators(function: Site) -> list[ast.expr | ast.stmt]:
+    return [function.node, *getattr(function.node, "decorator_list", ())]
+
+
+def propose_for_call_defaults(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3 passes `training` and `mask` only where it has a value for them."""
+    is_named = uses.error_says("missing a required argument", "missing 1 required positional argument")
+    for definition in uses.subclasses("Layer") if runs_keras3() else ():
+        method = definition.method("call")
+        if method is None or not isinstance(method.node, ast.FunctionDef):
+            continue
+        arguments = method.node.args
+        required = arguments.args[2 : len(arguments.args) - len(arguments.defaults)]
+        callers = [call for call in uses.each(ast.Call) if _call_method(uses, call) == method]
+        for index, parameter in enumerate(required):
+            is_always_given = callers and all(call.argument(parameter.arg, index + 1) for call in callers)
+            if parameter.arg in _FILLED_IN and not is_always_given:
+                ends = [method.statement.cell.span(later)[1] for later in required[index:]]  # type: ignore[arg-type]
+                changes = [Replace(method.statement, end, end, "=None", method.location) for end in ends]
+                old = f"{definition.defines}.call(…, {parameter.arg})"
+                yield Proposal(method, old, f"{parameter.arg}=None", changes, ran_earlier=is_named)
+                break
+
+
+def propose_for_positional_flags(uses: Uses) -> Iterator[Proposal]:
+    """Only tensors may be passed to a layer by position."""
+    for call in uses.each(ast.Call) if runs_keras3() else ():
+        given = call.positional
+        first = next((index for index, argument in enumerate(given) if index and _is_a_flag(argument)), None)
+        names = _call_parameters(uses, call) if first else []
+        if first and len(names) >= len(given) and not any(isinstance(part.node, ast.Starred) for part in given):
+            named = zip(names[first:], given[first:], strict=False)
+            changes = [change for name, argument in named for change in argument.wrap(f"{name}=", "")]
+            yield Proposal(call, f"(…, {given[first].text})", f"{names[first]}={given[first].text}", changes)
+
+
+def _is_a_flag(argument: Site) -> bool:
+    is_a_number = isinstance(argument.node, ast.Constant) and type(argument.node.value) in (bool, int, float)
+    return is_a_number or (argument.name or argument.attr) in ("training", "is_training")
+
+
+def _call_parameters(uses: Uses, call: Site) -> list[str]:
+    if method := _call_method(uses, call):
+        return method.parameters
+    kind = uses.class_named(maker.func) if (maker := _maker_of(uses, call.func)) else None
+    return parameters(attribute(kind, "call"))[0] if is_subclass(kind, "Layer") else []
+
+
+def _call_method(uses: Uses, call: Site) -> Site | None:
+    """The `call` of the user's layer that a call runs."""
+    maker = _maker_of(uses, call.func)
+    definition = uses.code.definition(maker.func) if maker else None
+    is_a_layer = definition and is_subclass(uses.base_of(definition), "Layer")
+    return definition.method("call") if definition and is_a_layer else None
+
+
+def _maker_of(uses: Uses, layer: Site) -> Site | None:
+    """The call that made a layer, also one of a list such as `self.blocks[i]`."""
+    origin = uses.code.origin(layer)
+    loops = (around.node for around in origin.ancestors() if origin.name and isinstance(around.node, ast.For))
+    loop = next((loop for loop in loops if origin.name in {part.name for part in origin.at(loop.target).walk()}), None)
+    if loop or isinstance(origin.node, ast.Subscript):
+        listed = origin.at(loop.iter) if loop else origin.holder
+        listed = uses.code.origin(listed.positional[0] if listed.callee == "enumerate" else listed)
+        origin = listed.at(listed.node.elt) if isinstance(listed.node, ast.ListComp) else (listed.items or [listed])[0]
+    return origin if isinstance(origin.node, ast.Call) else None
+
+
+def propose_for_layer_metrics(uses: Uses) -> Iterator[Proposal]:
+    """`self.add_metric` is gone, and a layer holds a `Mean` for each value that it logs."""
+    for definition in uses.subclasses("Layer") if runs_keras3() else ():
+        calls = [call for call in definition.calls("add_metric") if call.func.holder.name == "self"]
+        changes: list[Change] = []
+        lines: dict[str, None] = {}
+        for call in calls:
+            value, name = call.argument("value", 0), uses.value(call.argument("name"))
+            if value and type(name) is str and name.isidentifier():
+                lines[f"self.{name}_mean = {uses.code.spell('keras.metrics.Mean')}(name={name!r})"] = None
+                changes += call.replace_around(value, f"self.{name}_mean.update_state(", ")")
+        if changes:
+            yield Proposal(calls[0], "add_metric", "metrics.Mean", [*in_init(definition, "\n".join(lines)), *changes])
+
+
+def propose_for_own_steps(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3's stand-in for `compiled_metrics` logs the mean prediction as the loss."""
+    for update in uses.calls("update_state") if runs_keras3() else ():
+        step, truth = update.function, update.argument("y_true", 0)
+        if update.func.holder.text != "self.compiled_metrics" or not (step and truth and update.positional):
+            continue
+        changes = [update.func.replace("self.compute_metrics"), *truth.wrap("None, ", "")]
+        for loss in step.calls("compiled_loss")[:1]:
+            name = loss.target.text if loss.target else "loss"
+            changes += loss.wrap("loss = ", "") if loss.is_a_statement else []
+            if loss.target or loss.is_a_statement:
+                tracking = (
+                    f"for metric in self.metrics:\n    if metric.name == 'loss':\n        metric.update_state({name})"
+                )
+                is_earlier = loss.node.lineno < update.node.lineno
+                changes += [update.precede(tracking)] if is_earlier else []
+        yield Proposal(update, "compiled_metrics.update_state", "compute_metrics", changes)
+
+
+def propose_for_schedules(uses: Uses) -> Iterator[Proposal]:
+    """A schedule is given its step as an integer since Keras 2.11."""
+    for definition in uses.subclasses("LearningRateSchedule"):
+        method = definition.method("__call__")
+        if method is None or not method.parameters or method.calls("cast"):
+            continue
+        step = method.parameters[0]
+        if any(call.positional and call.positional[0].name == step for call in method.calls("rsqrt", "sqrt")):
+            new = f"{uses.code.spell('tensorflow.cast')}({step}, 'float32')"
+            yield Proposal(method, step, new, [method.first_statement.precede(f"{step} = {new}")])
+
+
+def propose_for_weight_names(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3's `add_weight` takes the shape first."""
+    for call in uses.calls("add_weight") if runs_keras3() else ():
+        first = call.argument("", 0)
+        if first and (type(uses.value(first)) is str or call.argument("shape")):
+            named = zip(("name", "shape", "dtype", "initializer"), call.positional, strict=False)
+            changes = [change for name, argument in named for change in argument.wrap(f"{name}=", "")]
+            yield Proposal(call, "add_weight(name, …)", "add_weight(name=name, …)", changes)
