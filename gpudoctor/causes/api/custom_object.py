@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-import ast
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import LIKELY, POSSIBLE, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
+from gpudoctor.causes.api.shared.complaint import Complaint
+from gpudoctor.causes.api.shared.loads import LOADERS, SHARES_MODULES, Load, shared_with_lambdas
+from gpudoctor.causes.api.shared.modernise import all_proposals, fix_all
+from gpudoctor.causes.api.shared.uses import Uses
+from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.shared.outdated import USE_KERAS2
-from gpudoctor.core.objects import LIBRARIES, is_a, package_of
-from gpudoctor.core.wording import names
-from gpudoctor.probes.library import is_library_object, keras_name, public_names
-from gpudoctor.probes.saved_models import functions_in, lambda_may_use, named_objects, saved_config
-from gpudoctor.repair.code import Code
-from gpudoctor.scene.data_files import path_in
-from gpudoctor.source.changes import Change, Insert, Replace
-from gpudoctor.source.site import Site
+from gpudoctor.core.objects import is_a
+from gpudoctor.probes.library import keras_name, public_names
+from gpudoctor.probes.saved_models import named_objects
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _KINDS = "{layer|loss function|metric function|activation function|optimizer|initializer|regularizer|object}"
 _LAMBDA_SHAPE = "Keras cannot run a Lambda to find its shape: a loaded one has lost its imports, such as `tf`"
-_LOADERS = ("load_model", "model_from_json")
-_UNLISTED = ("mean_squared_error", "mean_absolute_error", "mean_absolute_percentage_error", "kl_divergence")
 _USUAL_MODULES = ("tf", "K", "np", "keras")
-_BUILT_IN = "makes the lambda's modules visible to all code in this kernel"
 _NO_CONFIG = "A custom object cannot be saved and loaded without a `get_config` that matches its `__init__`"
 _LAMBDA = "The saved model holds a Python lambda, which Keras loads only with `safe_mode=False`"
 _PASS_KWARGS = "Add `**kwargs` to the `__init__` of `{layer}`, and pass them on with `super().__init__(**kwargs)`."
@@ -85,44 +79,30 @@ def _is_in_a_lambda(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
-    code, load = scene.code, scene.code.failing_call(*_LOADERS)
     if "module" in match:
         return _lost_import(scene, match["module"])
+    code, name = scene.code, _name(match) if "name" in match else ""
+    uses = Uses(scene, Complaint("member", "", name) if name else None)
+    loads = (Load(uses, call) for call in reversed(uses.calls_so_far(*LOADERS)))
+    load = next((load for load in loads if load.has_failed or load.missing), None)
     if load is None:
-        return RULED_OUT if "name" in match else None
-    opened = (str(it) for it in scene.locals_named("filepath") if type(it) is str)
-    path = path_in(code.value(load.argument("filepath", 0))) or next(opened, None)
-    layers, training = saved_config(Path(path)) if path and load.callee == "load_model" else (None, None)
-    name, saved = _name(match) if "name" in match else "", f"`{path}`" if path else "The saved model"
-    wanted = dict.fromkeys(filter(str.isidentifier, [name, *named_objects([layers, training])]))
-    own = {it: found for it in wanted if (found := _variable_for(scene, it) or _factory_call(code, it))}
-    if name not in own and name in public_names(keras_name("layers")) and name != "Lambda":
+        return RULED_OUT if name else None
+    saved, own = f"`{load.paths[0]}`" if load.paths else "The saved model", load.objects.get(name)
+    if not own and name in public_names(keras_name("layers")) and name != "Lambda":
         return RULED_OUT
-    if name and name not in own and (layers is None or name in named_objects(layers)):
-        return Finding(
-            f"{saved} uses `{name}`, which this notebook does not define",
-            set_in=load.location,
-            probed=layers is not None,
-        )
-    changes = [*_passed(load, own), *(it for variable in own.values() for it in _taking_kwargs(scene, variable))]
-    consequences = []
-    if "__lambda__" in wanted or "Requested the" in match.text:
-        modules = [it for it, value in scene.namespace.items() if is_a(value, "module") and lambda_may_use(layers, it)]
-        changes += [load.set_argument("safe_mode", "False"), *_shared_with_lambdas(modules)]
-        consequences.append("runs the Python code stored in the file, so use it only on a file that you trust")
-        consequences += [_BUILT_IN] if modules else []
-    built_in = {*public_names(keras_name("losses")), *public_names(keras_name("metrics")), *_UNLISTED}
-    if lost := sorted({name, *functions_in(training)} - {"", *own, *built_in}):
-        changes.append(load.set_argument("compile", "False", 2))
-        consequences.append(f"leaves out {names(lost)}, so `fit` and `evaluate` need a new `compile`")
-    definition = code.binding(own[name]) if name in own else None
+    if name and not own and (not load.layers or name in named_objects(load.layers)):
+        headline = f"{saved} uses `{name}`, which this notebook does not define"
+        return Finding(headline, set_in=load.call.location, probed=bool(load.layers))
+    proposals = all_proposals(uses)
+    is_repaired = any(proposal.site == load.call for proposal in proposals)
+    definition = code.binding(own) if own else None
     return Finding(
-        f"{saved} uses `{name}`, but `{load.callee}` was not given it" if name else "",
-        [f"`{own[name]}` is defined in {definition.location}." if definition else ""],
-        [code.fix("Load it with what it needs", changes, consequences=consequences)],
-        set_in=load.location,
-        settles=bool(changes),
-        probed=bool(own) or layers is not None,
+        f"{saved} uses `{name}`, but `{load.call.callee}` was not given it" if name else "",
+        [f"`{own}` is defined in {definition.location}." if definition else ""],
+        [fix_all(uses, "Load it with what it needs", proposals) if is_repaired else None],
+        set_in=load.call.location,
+        settles=is_repaired,
+        probed=bool(load.objects or load.layers),
     )
 
 
@@ -131,67 +111,9 @@ def _lost_import(scene: Scene, module: str) -> Finding | None:
         return None
     modules = [it for it in _USUAL_MODULES if is_a(scene.namespace.get(it), "module")]
     fix = scene.code.fix(
-        f"Let the loaded Lambda see `{module}`", _shared_with_lambdas(modules), consequences=[_BUILT_IN]
+        f"Let the loaded Lambda see `{module}`", shared_with_lambdas(modules), consequences=[SHARES_MODULES]
     )
     return Finding(fixes=[fix])
-
-
-def _shared_with_lambdas(modules: list[str]) -> list[Change]:
-    lines = "".join(f"\nbuiltins.{it} = {it}" for it in modules)
-    return [Insert(f"import builtins  # a loaded lambda sees no other names{lines}", first=True)] if modules else []
-
-
-def _factory_call(code: Code, name: str) -> str | None:
-    """`focal(2.0)` for the function that `focal` defines and returns, if the notebook calls it in one way only."""
-    history = code.history
-    outer = (it.node for it in history.mentioning(f"def {name}(") if f" def {name}(" in it.text)
-    factory = next((it.name for it in outer if isinstance(it, ast.FunctionDef)), None)
-    calls = code.calls_anywhere(factory) if factory else []
-    written = {it.text for it in calls if not it.function or not it.walk(ast.Name)[1:]}
-    return written.pop() if len(written) == 1 else None
-
-
-def _variable_for(scene: Scene, name: str) -> str | None:
-    """The variable that holds the user's class or function of this name."""
-    for variable, value in sorted(scene.namespace.items(), key=lambda item: item[0] != name):
-        if is_a(value, "type", "function") and not variable.startswith("_"):
-            is_class = is_a(value, "type")
-            own_name = type.__getattribute__(value, "__name__") if is_class else value.__name__
-            if (
-                name in (variable, own_name)
-                and package_of(value) not in LIBRARIES
-                and (not is_class or is_library_object(value))
-            ):
-                return variable
-    return None
-
-
-def _passed(load: Site, objects: dict[str, str]) -> list[Change]:
-    given = load.argument("custom_objects", 1)
-    entries = [f"{name!r}: {variable}" for name, variable in objects.items()]
-    if given and isinstance(given.node, ast.Dict):
-        keys = [getattr(key, "value", None) for key in given.node.keys]
-        entries = [entry for entry, name in zip(entries, objects, strict=True) if name not in keys]
-        text = f"{{{', '.join([*entries, given.text[1:]])}"
-    else:
-        text = f"{{{', '.join([*entries, *([f'**{given.operand}'] if given else [])])}}}"
-    return [load.set_argument("custom_objects", text, 1)] if entries else []
-
-
-def _taking_kwargs(scene: Scene, name: str) -> list[Change]:
-    """Keras passes `name`, `dtype` and the like to a class that it loads."""
-    owner = scene.code.binding(name)
-    for init in owner.walk(ast.FunctionDef) if owner and isinstance(owner.node, ast.ClassDef) else ():
-        assert isinstance(init.node, ast.FunctionDef)
-        arguments, parents = init.node.args, init.calls("__init__")
-        if init.node.name == "__init__" and not arguments.kwarg and len(parents) == 1:
-            last = arguments.defaults[-1] if arguments.defaults else arguments.args[-1]
-            end = init.statement.cell.span(last)[1]  # type: ignore[arg-type]
-            if not parents[0].text.endswith("()") or arguments.kwonlyargs or arguments.vararg:
-                return []
-            passed_on = parents[0].replace(parents[0].text[:-1] + "**kwargs)")
-            return [Replace(init.statement, end, end, ", **kwargs", init.location), passed_on]
-    return []
 
 
 CAUSE = Cause(
@@ -217,6 +139,8 @@ CAUSE = Cause(
             _shows_a_load,
             advice=_advises,
         ),
+        Sign("Could not interpret {loss|metric} identifier: {name}", HUNCH),  # an H5 file's, at the first `evaluate`
+        Sign("string indices must be integers", HUNCH),  # an H5 file's own loss
         Sign("Could not deserialize {class|function} {name} because", LIKELY, _says, advice=_advises),
         Sign("Unable to restore {custom object|a layer of class}", STRONG, advice=_PASS_IT),
         Sign("{passed to the custom_objects|using a keras.utils.custom_object_scope}", STRONG, advice=_PASS_IT),

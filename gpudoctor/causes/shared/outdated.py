@@ -65,6 +65,7 @@ KERAS2_MEMBERS = _pairs(
 KERAS2_MODULES = _pairs(
     "utils.np_utils=utils utils.vis_utils=utils utils.generic_utils=utils utils.data_utils=utils "
     "layers.experimental.preprocessing=layers optimizers.legacy=optimizers optimizers.experimental=optimizers "
+    "optimizers.adam_v2=optimizers optimizers.rmsprop_v2=optimizers optimizers.gradient_descent_v2=optimizers "
     "mixed_precision.experimental=mixed_precision"
 )
 KERAS2_NAMES = _pairs(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
-import textwrap
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.graph_mode.eager import run_eagerly
+from gpudoctor.causes.api.shared.reused_optimizers import traced_anew
+from gpudoctor.causes.api.shared.subclasses import in_init
 from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.cause import Finding
 from gpudoctor.core.objects import attribute, is_a
@@ -75,24 +75,13 @@ def _hoisted(uses: Uses, function: Site, makers: list[Site]) -> list[Change]:
     changes = [it.replace(name) for it, name in made.items()]
     if not is_method or function.parent is None:
         return [Insert(lines, before=function.statement), *changes]
-    return [*_in_init(function, function.parent, lines), *changes]
-
-
-def _in_init(method: Site, owner: Site, lines: str) -> Iterator[Change]:
-    init = owner.method("__init__")
-    if init is None:
-        body = textwrap.indent(f"super().__init__(**kwargs)\n{lines}", "    ")
-        yield method.precede(f"def __init__(self, **kwargs):\n{body}\n")
-    else:
-        assert isinstance(init.node, ast.FunctionDef)
-        last = init.at(init.node.body[-1])
-        yield from last.wrap("", "\n" + textwrap.indent(lines, " " * last.node.col_offset))
+    return [*in_init(function.parent, lines), *changes]
 
 
 def _reused(uses: Uses, traced: Site) -> Finding:
     """A new model or optimizer needs a new trace, so the function is wrapped anew wherever one is made."""
     code, name = uses.code, _name(traced)
-    renew = f"{name} = {code.spell('tensorflow.function')}({name}.python_function)  # a new trace for new variables"
+    renew = traced_anew(code, name)
     makers = [it for it in uses.each(ast.Call) if is_subclass(uses.target(it), "Optimizer", "BaseOptimizer")]
     nested = [it for it in makers if it.function or hasattr(it.statement.node, "body")]
     changes: list[Change | None] = [

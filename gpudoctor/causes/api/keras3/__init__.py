@@ -17,6 +17,7 @@ from gpudoctor.causes.api.keras3.refused_layers import (
 )
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of
+from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, KERAS2_MEMBERS, USE_KERAS2
 from gpudoctor.probes.library import keras_name, runs_keras3
@@ -65,7 +66,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if scene.report.has(REBUILDING):  # the source is not at fault, and the text has said what it can
         return find_refused_layer(scene)
     if "function" in match:
-        return _without_compiling(scene)
+        return modernise(Uses(scene, Complaint("member", "", match["function"])), "Name the loss for `load_model`")
     uses = uses_of(scene, match)
     is_about_a_name = uses.complaint or ("path" not in match and match.text.endswith("Keras 3"))
     headline = "`{old}` is from Keras 2: it is now `{new}`" if is_about_a_name else ""
@@ -75,43 +76,6 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if finding is None and "path" in match and not os.path.exists(match["path"]):
         return Finding(evidence=[f"Nothing exists at `{match['path']}` itself."], settles=False)
     return finding
-
-
-def _without_compiling(scene: Scene) -> Finding | None:
-    code = scene.code
-    load = code.failing_call("load_model")
-    path = path_in(code.value(load and load.argument("filepath", 0)))
-    if load is None:
-        return None
-    settings = _compile_arguments(code, saved_config(Path(path))[1]) if path else None
-    assignment = load.parent
-    changes = [load.set_argument("compile", "False", 2)]
-    if settings and assignment and load.target:
-        model = load.target.text
-        changes += assignment.wrap("", f"\n{' ' * assignment.node.col_offset}{model}.compile({settings})")
-    outcome = "the optimizer's state restarts" if len(changes) > 1 else "`fit` and `evaluate` need a new `compile`"
-    return Finding(
-        evidence=[f"`{path}` is sound: only its `compile` settings cannot be read back." if settings else ""],
-        fixes=[code.fix("Load it with `compile=False`", changes, consequences=[outcome])],
-        set_in=load.location,
-    )
-
-
-def _compile_arguments(code: Code, saved: Any) -> str | None:
-    """The saved loss, metrics and optimizer as arguments of `compile`, if they are plain enough to write out."""
-    if not isinstance(saved, dict) or not isinstance(saved.get("loss"), str) or saved.get("loss_weights"):
-        return None
-    optimizer, metrics = saved.get("optimizer_config") or {}, saved.get("metrics") or []
-    name, config = str(optimizer.get("class_name")).rpartition(">")[2], optimizer.get("config", {})
-    kind = keras_name(f"optimizers.{name}")
-    if kind is None or not all(isinstance(it, str) for it in metrics) or isinstance(config.get("learning_rate"), dict):
-        return None
-    defaults = inspect.signature(kind).parameters
-    changed = {
-        key: it for key, it in config.items() if key in defaults and key != "name" and it != defaults[key].default
-    }
-    settings = ", ".join(f"{key}={f'{it:.7g}' if type(it) is float else repr(it)}" for key, it in changed.items())
-    return f"{code.spell(f'keras.optimizers.{name}')}({settings}), {saved['loss']!r}, metrics={metrics!r}"
 
 
 CAUSE = Cause(
@@ -223,6 +187,18 @@ CAUSE = Cause(
             STRONG,
             "Keras 3 takes only tensors as a layer's positional arguments",
             advice="Pass everything but tensors by keyword, as in `layer(x, training=training)`.",
+        ),
+        Sign(
+            "missing a required argument: {argument=training|mask}",
+            STRONG,
+            "Keras 3 passes `{argument}` to `call` only if it has a value for it, so it needs a default",
+            advice="Write `{argument}=None` in the layer's `call`.",
+        ),
+        Sign(
+            "{Invalid metrics. metrics should contain|when providing the metrics argument as a list}",
+            STRONG,
+            "Keras 3 needs `metrics` to have an entry for each output",
+            advice='Give each output its own list, as in `metrics=[["accuracy"], ["mae"]]`, or use a dict by name.',
         ),
         Sign(
             "Layer add_metric() method is deprecated",

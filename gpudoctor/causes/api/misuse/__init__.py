@@ -11,6 +11,7 @@ from gpudoctor.causes.api.shared.arguments import identifiers, known_identifiers
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_our_callee
 from gpudoctor.causes.api.shared.history import history_keys, readings
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of
+from gpudoctor.causes.api.shared.reused_optimizers import BUILT_FOR_OTHERS
 from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.core.objects import is_a
@@ -123,8 +124,10 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return _history_key(uses, match["key"])
     if "validation_split" in match.text and (finding := _split_of_a_pipeline(scene)):
         return finding
-    if "originally built" in match.text or "recognize variable" in match.text:
-        return _shared_optimizer(scene)
+    if uses.error_says(*BUILT_FOR_OTHERS):
+        return modernise(
+            uses, "Train with a fresh optimizer", "`{old}` was built for other variables than it is now given"
+        )
     is_a_name = uses.complaint or "value" in match or re.search("not callable|NoneType", match.text)
     finding = modernise(
         uses, "Correct it and run again", "`{old}` does not exist here: it is `{new}`" if is_a_name else ""
@@ -157,25 +160,6 @@ def _nearest_identifier(uses: Uses, name: str) -> Finding | None:
     return None
 
 
-def _shared_optimizer(scene: Scene) -> Finding | None:
-    code, call = scene.code, scene.call
-    model = call.site.receiver if call and call.site else None
-    if model is None:
-        return None
-    compiles = code.calls("compile")
-    given = compiles[-1].argument("optimizer", 0) if compiles else None
-    if given and is_a(code.value(given), "Optimizer", "BaseOptimizer"):
-        name, change = given.text, given.replace(_copy_of(given.operand))
-    else:  # it came from a file, or layers were unfrozen since
-        given, name = None, f"{model.text}.optimizer"
-        change = model.precede(f"{name} = {_copy_of(name)}")
-    return Finding(
-        f"`{name}` was built for other variables than those that `{model.text}` now trains",
-        fixes=[code.fix("Train with a fresh copy of the optimizer", change, consequences=["its momentum restarts"])],
-        set_in=code.origin(given).location if given else None,
-    )
-
-
 def _split_of_a_pipeline(scene: Scene) -> Finding | None:
     code, call = scene.code, scene.call
     data, share = (call.site_of("x"), call.site_of("validation_split")) if call else (None, None)
@@ -197,10 +181,6 @@ def _split_of_a_pipeline(scene: Scene) -> Finding | None:
         *call.site.remove_arguments("validation_split"),
     ]
     return Finding(headline, fixes=[code.fix("Hold out the last batches", changes)], set_in=share.location, probed=True)
-
-
-def _copy_of(optimizer: str) -> str:
-    return f"type({optimizer}).from_config({optimizer}.get_config())"
 
 
 CAUSE = Cause(

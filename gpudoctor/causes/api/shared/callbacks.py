@@ -37,7 +37,7 @@ def propose_for_monitors(uses: Uses) -> Iterator[Proposal]:
 
 def _propose_for_monitor(uses: Uses, callback: Site, logs: Mapping[str, Logged]) -> Iterator[Proposal]:
     monitor_at, mode_at = _MONITOR_AND_MODE[callback.callee]
-    given = callback.argument("monitor", monitor_at)
+    given = uses.argument(callback, "monitor", monitor_at)
     key = uses.value(given)
     if given is None or type(key) is not str:
         return
@@ -49,14 +49,14 @@ def _propose_for_monitor(uses: Uses, callback: Site, logs: Mapping[str, Logged])
     meant = key if key in logs else key_meant(key, logs)
     is_fitting = meant == key or isinstance(written.node, ast.Constant)
     lacks_direction = (meant and is_fitting and not logs[meant].has_direction) if logs else is_named
-    mode = callback.argument("mode", mode_at)
+    mode = uses.argument(callback, "mode", mode_at)
     if not (runs_keras3() and lacks_direction) or (mode and uses.value(mode) != "auto"):
         return
     best = next((end for end, words in _BEST.items() if re.search(words, (meant or key).lower())), None)
     if best or is_named:
         new = repr(best or "max")
         doubt = "" if best else f"takes a higher `{key}` to be better; if a lower one is, write `mode='min'`"
-        change = callback.set_argument("mode", new, mode_at)
+        change = mode.replace(new) if mode else callback.set_argument("mode", new)
         yield Proposal(callback, "mode='auto'", f"mode={new}", [change], doubt, is_named, is_guess=not best)
 
 
@@ -94,7 +94,7 @@ def propose_for_rate_setters(uses: Uses) -> Iterator[Proposal]:
             continue
         for setter in setters:
             is_guess = setter.callee == "LearningRateScheduler"  # either of the two schedules may be the wanted one
-            listed = next((part for part in parts if _is_listed(part) and uses.code.origin(part) == setter), None)
+            listed = next((part for part in parts if _is_listed(part) and uses.maker(part) == setter), None)
             if listed and listed.parent and (is_named or not is_guess):
                 changes = [without_call(listed.parent)] if listed.parent.callee else without_item(listed)
                 lost = f"trains without `{setter.callee}`: `{schedule.callee}` alone sets the rate"
@@ -108,6 +108,6 @@ def _is_listed(site: Site) -> bool:
 
 def _schedule_of(uses: Uses, network: Network) -> Site | None:
     given = network.compile and network.compile.argument("optimizer", 0)
-    rate = given and uses.code.origin(given).argument("learning_rate", 0)
-    rate = rate or (given and uses.code.origin(given).argument("lr"))
-    return uses.code.origin(rate) if rate and uses.is_of(rate, "LearningRateSchedule") else None
+    optimizer = uses.maker(given) if given else None
+    rate = optimizer and (uses.argument(optimizer, "learning_rate", 0) or optimizer.argument("lr"))
+    return uses.maker(rate) if rate and uses.is_of(rate, "LearningRateSchedule") else None

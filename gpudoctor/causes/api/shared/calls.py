@@ -23,13 +23,23 @@ def propose_for_values(uses: Uses) -> Iterator[Proposal]:
         weights = call.argument("class_weight")
         is_computed = weights and uses.code.origin(weights).callee == "compute_class_weight"
         if weights and (is_computed or is_a(uses.value(weights), "ndarray", "list")):
-            new = f"dict(enumerate({weights.text}))"
-            yield Proposal(
-                call, weights.text, new, [weights.replace(new)], "takes the weights as those of classes 0, 1, …"
-            )
+            yield _propose_for_class_weights(uses, call, weights)
     if runs_keras3():
         yield from _propose_for_step_counts(uses)
         yield from _propose_for_settings(uses)
+
+
+def _propose_for_class_weights(uses: Uses, fit: Site, weights: Site) -> Proposal:
+    """scikit-learn gives a weight for each class that occurs, so a class without samples shifts those after it."""
+    source = uses.code.origin(weights)
+    counted, labels = source.argument("y", 2), fit.argument("y", 1)
+    values = uses.value(labels) if counted and labels and counted.text == labels.text else None
+    is_numbered = is_a(values, "ndarray", "Series") and values.dtype.kind in "iu" and values.ndim == 1
+    if labels and is_numbered and len(set(values.tolist())) <= values.max():
+        new = f"dict(zip({uses.code.spell('numpy.unique')}({labels.text}).tolist(), {weights.text}))"
+        return Proposal(fit, weights.text, new, [weights.replace(new)])
+    new = f"dict(enumerate({weights.text}))"
+    return Proposal(fit, weights.text, new, [weights.replace(new)], "takes the weights as those of classes 0, 1, …")
 
 
 def _propose_for_step_counts(uses: Uses) -> Iterator[Proposal]:
@@ -49,7 +59,10 @@ def _propose_for_settings(uses: Uses) -> Iterator[Proposal]:
     for call in uses.calls("Input", "InputLayer"):
         shape = call.argument("shape", 0) or call.argument("input_shape")
         if shape and _is_one_size(uses, shape):
-            yield Proposal(call, shape.text, f"({shape.text},)", shape.wrap("(", ",)"))
+            is_bracketed = bool(re.search(rf"[=(]\({re.escape(shape.text)}\)", call.text))
+            yield Proposal(
+                call, shape.text, f"({shape.text},)", shape.wrap("", ",") if is_bracketed else shape.wrap("(", ",)")
+            )
     for site in uses.each(ast.Attribute, ast.Call):
         reduction = site.argument("reduction") or site
         if re.fullmatch(r"['\"]auto['\"]|[\w.]*Reduction(?:V2)?\.AUTO", reduction.text):

@@ -14,7 +14,7 @@ from gpudoctor.probes.saved_models import endpoints
 from gpudoctor.scene.data_files import path_in
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import without_step
-from gpudoctor.source.site import Site
+from gpudoctor.source.site import Site, site_of
 
 _OLD_ENDING = r"(?:(?:\.weights)?\.(?:h5|hdf5|hd5|hdf|h5py|ckpt|keras|tf|model)|/)"
 _WEIGHTS = ".weights.h5"
@@ -55,7 +55,11 @@ def _writers(uses: Uses) -> Iterator[_Mention]:
 
 
 def _readers(uses: Uses) -> Iterator[_Mention]:
-    for call in (site for found in uses.calls(*_READERS) for site in uses.in_each_call(found)):
+    """Also those in helpers that only a later cell will call."""
+    in_helpers = [call for name in _READERS for call in uses.code.calls_anywhere(name) if _is_in_a_helper(uses, call)]
+    for call in (
+        site for found in dict.fromkeys(uses.calls(*_READERS) + in_helpers) for site in uses.in_each_call(found)
+    ):
         given = call.argument("filepath", 0) or call.func.holder
         form = form_of(uses.code, given)
         if call.callee == "glob" and call.receiver and call.receiver.name != "glob" and call.receiver.attr != "gfile":
@@ -63,8 +67,14 @@ def _readers(uses: Uses) -> Iterator[_Mention]:
         yield _Mention(call, given, form)
 
 
+def _is_in_a_helper(uses: Uses, call: Site) -> bool:
+    """In one that is still defined."""
+    name = site_of(call.statement).defines
+    return bool(name) and uses.code.binding(name) == site_of(call.statement)
+
+
 def _ending_wanted(uses: Uses, call: Site) -> str:
-    if call.callee == "save_weights" or uses.value(call.argument("save_weights_only", 4)):
+    if call.callee == "save_weights" or uses.value(uses.argument(call, "save_weights_only", 4)):
         return _WEIGHTS
     return ".h5" if uses.value(call.argument("save_format")) == "h5" else ".keras"
 

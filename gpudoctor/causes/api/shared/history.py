@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -28,9 +29,25 @@ def propose_for_history(uses: Uses) -> Iterator[Proposal]:
         if holder.name and is_a(uses.value(holder), "History"):
             yield Proposal(holder, holder.text, f"{holder.text}.history", holder.wrap("", ".history"))
         for called_holder, called_index in zip(uses.in_each_call(holder), uses.in_each_call(index), strict=True):
-            if logs := _logs_in(uses, called_holder):
-                for written in _keys_written(uses, called_index):
+            logs = _logs_in(uses, called_holder)
+            for written in _keys_written(uses, called_index) if logs else ():
+                if _is_renumbered(uses, uses.code.value(written), logs):
+                    yield _with_any_number(holder, index)
+                else:
                     yield from propose_for_key(uses, index, written, logs)
+
+
+def _is_renumbered(uses: Uses, key: str, logs: Mapping[str, Logged]) -> bool:
+    """Whether this run has logged the key with a number, and the runs to come will each log it with another."""
+    meant = key not in logs and key_meant(key, logs)
+    is_numbered = meant and re.fullmatch(rf"{re.escape(key)}_\d+", meant)
+    return bool(is_numbered) and any(uses.is_of(call, "Metric") for call in uses.each(ast.Call))
+
+
+def _with_any_number(holder: Site, index: Site) -> Proposal:
+    """Naming the metric would not help the run that has finished."""
+    new = f"next(key for key in {holder.text} if {index.text} in (key, key.rstrip('_0123456789')))"
+    return Proposal(index, index.text, f"{index.text} with any number", [index.replace(new)])
 
 
 def history_keys(uses: Uses, holder: Site) -> list[str]:

@@ -20,12 +20,13 @@ _RESHAPES = ("flatten", "batch_flatten", "ravel", "reshape", "squeeze", "expand_
 def propose_for_metric_lists(uses: Uses) -> Iterator[Proposal]:
     """Keras 2 took one metric without a list, and gave each output all the metrics of a flat list."""
     is_named = uses.error_says("Invalid metrics", "when providing the metrics argument as a list")
-    compiles = [*uses.calls("compile"), *(network.compile for _, network in fits(uses) if network.compile)]
-    for call in dict.fromkeys(compiles) if runs_keras3() else ():
+    networks = {call: Network(uses, call.func.holder) for call in uses.calls("compile") if call.receiver}
+    networks |= {network.compile: network for _, network in fits(uses) if network.compile and network.output_names}
+    for call, network in networks.items() if runs_keras3() else ():
         given = call.argument("metrics")
-        if given is None or call.receiver is None:
+        if given is None:
             continue
-        outputs, written = len(Network(uses, call.receiver).output_names), uses.code.origin(given)
+        outputs, written = len(network.output_names), uses.maker(given)
         is_single = is_a(uses.value(given), "str", "function") or uses.is_of(given, "Metric")
         items = [given] if is_single else written.items
         is_flat = bool(items) and not any(uses.code.origin(item).items for item in items)
@@ -62,7 +63,7 @@ def _propose_for_metric(uses: Uses, function: Site, fit: Site, network: Network)
     if not any(isinstance(part.node, ast.BinOp) and _mixes(uses, part, truth, prediction) for part in body):
         return None
     on_truth = {part.callee for part in body if part.positional and part.positional[0].name == truth}
-    is_indexed = any(isinstance(part.node, ast.Subscript) and part.holder.name == truth for part in body)
+    is_indexed = any(isinstance(part.node, ast.Subscript) and "shape" not in part.holder.text for part in body)
     labels = uses.value(fit.argument("y", 1)) if fit.callee == "fit" else None
     is_known = is_a(labels, "ndarray", "Series")
     is_ported = any(part.attr and uses.dotted(part).startswith("keras.backend.") for part in body)

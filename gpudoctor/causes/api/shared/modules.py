@@ -3,20 +3,39 @@
 from __future__ import annotations
 
 import ast
+import re
+import sys
 from collections.abc import Iterator
 
 from gpudoctor.causes.api.shared.homes import new_home, star_home
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.shared.outdated import TF1_CASTS, TF1_LAYERS, TF1_OPTIMIZERS, public_name
-from gpudoctor.probes.library import is_library_module, look_up, member
-from gpudoctor.source.site import Site
+from gpudoctor.core.wording import names
+from gpudoctor.probes.library import is_library_module, keras_name, look_up, member
+from gpudoctor.source.cuts import removed
+from gpudoctor.source.site import Site, site_of
 
 
 def propose_for_attributes(uses: Uses) -> Iterator[Proposal]:
     for site in uses.each(ast.Attribute):
         is_first_absent = is_library_module(uses.resolve(site.holder)) and uses.resolve(site) is None
-        if is_first_absent and site.is_loaded and (proposal := _propose_for_chain(uses, site)):
-            yield proposal
+        if is_first_absent and site.is_loaded:
+            yield from filter(None, [_propose_for_backend(uses, site) or _propose_for_chain(uses, site)])
+
+
+def _propose_for_backend(uses: Uses, site: Site) -> Proposal | None:
+    """`tf.keras.backend` keeps the old functions, so one import ports every `K.…`, also in the cells to come."""
+    alias, old = site.holder.name, f"tensorflow.keras.backend.{site.attr}"
+    is_kept = alias and uses.dotted(site.holder) == "keras.backend" and look_up(old) is not None
+    if not is_kept or "tensorflow" not in sys.modules or keras_name("backend.backend")() != "tensorflow":
+        return None
+    imported = uses.code.history.binding(
+        alias, site.statement if site.statement.cell.written_file else uses.code.unfinished[-1]
+    )
+    if imported is None or not imported.is_import or len(getattr(imported.node, "names", ())) != 1:
+        return None
+    change = site_of(imported).replace(f"from tensorflow.keras import {_as('backend', alias)}")
+    return Proposal(site, site.text, f"tf.keras.backend.{site.attr}", [change])
 
 
 def propose_for_imports(uses: Uses) -> Iterator[Proposal]:
@@ -26,6 +45,9 @@ def propose_for_imports(uses: Uses) -> Iterator[Proposal]:
         paths = {alias: f"{source}.{alias.name}" if source else alias.name for alias in site.node.names}
         absent = [alias for alias, path in paths.items() if _is_absent(path, uses.is_failing(site))]
         homes = {alias: _import_home(paths[alias]) for alias in absent}
+        if absent and not any(homes.values()) and len(absent) == len(paths) and _can_be_left_out(uses, site):
+            lost = f"leaves out the import of {names(alias.name for alias in absent)}, which Keras no longer has"
+            yield Proposal(site, paths[absent[0]], "", [removed(site)], lost, is_precaution=True)
         if not absent or not all(homes.values()) or not all(source or alias.asname for alias in absent):
             continue
         by_module: dict[str, list[str]] = {}
@@ -33,9 +55,18 @@ def propose_for_imports(uses: Uses) -> Iterator[Proposal]:
             module, _, name = (homes.get(alias) or path).rpartition(".")
             by_module.setdefault(module, []).append(_as(name, alias.asname or alias.name))
         lines = [
-            f"from {module} import {', '.join(names)}".removeprefix("from  ") for module, names in by_module.items()
+            f"from {module} import {', '.join(bound)}".removeprefix("from  ") for module, bound in by_module.items()
         ]
         yield Proposal(site, paths[absent[0]], homes[absent[0]] or "", [site.replace("\n".join(lines))])
+
+
+def _can_be_left_out(uses: Uses, statement: Site) -> bool:
+    """Whether it would fail next, though the cell uses nothing from it."""
+    bound = {alias.asname or alias.name.partition(".")[0] for alias in getattr(statement.node, "names", ())}
+    is_keras = re.match(r"from (?:tensorflow\.)?keras\.", statement.text) and not statement.parent
+    return (
+        bool(is_keras) and not uses.is_failing(statement) and all(use.name not in bound for use in uses.each(ast.Name))
+    )
 
 
 def _is_absent(path: str, has_failed: bool) -> bool:

@@ -82,6 +82,10 @@ class Network:
         origin = self.uses.code.origin(given)
         if isinstance(origin.node, ast.Call) and isinstance(origin.node.func, ast.Call):
             return [origin]
+        if isinstance(origin.node, ast.ListComp) and len(origin.node.generators) == 1:
+            items = self.uses.value(origin.at(origin.node.generators[0].iter))
+            is_counted = type(items) in (list, tuple) and not origin.node.generators[0].ifs
+            return [origin] * len(items) if is_counted else []
         return origin.items
 
     def _name_of(self, output: Site) -> str | None:

@@ -1,24 +1,20 @@
-"""Propose changes to the way an optimizer is made, shared and driven."""
+"""Propose changes to the way an optimizer is made and driven."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS
-from gpudoctor.causes.api.shared.networks import Network
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
-from gpudoctor.probes.layers import steps_of
 from gpudoctor.probes.library import runs_keras3
 from gpudoctor.source.cuts import keep_only
 from gpudoctor.source.site import Site, site_of
 
 OPTIMIZERS = ("Optimizer", "BaseOptimizer")
-BUILT_FOR_OTHERS = ("originally built", "cannot recognize variable", "Unknown variable")
+_SETS_THE_RATE = r"\.(?:lr|learning_rate)(?: *[-+*/]?=(?!=)|\.assign\()|set_value\("
 _RATE = r"\.(?:lr|learning_rate)$"
-_LOOPS = ast.For | ast.While | ast.ListComp
 
 
 def propose_for_decay(uses: Uses) -> Iterator[Proposal]:
@@ -34,7 +30,7 @@ def propose_for_decay(uses: Uses) -> Iterator[Proposal]:
         without = call.remove_arguments("decay")
         if uses.value(decay) == 0:
             yield Proposal(call, "decay=", "", without, is_precaution=runs_keras3())
-        elif rate is None or _sets_the_rate(uses):
+        elif rate is None or sets_the_rate_by_hand(uses) or uses.calls_so_far(*RATE_SETTERS):
             lost = "the rate no longer decays at each step, as Keras has no `decay=` for a rate that is set by hand"
             yield Proposal(call, "decay=", "", without, lost, is_precaution=runs_keras3())
         else:
@@ -43,10 +39,12 @@ def propose_for_decay(uses: Uses) -> Iterator[Proposal]:
             yield Proposal(call, "decay=", "InverseTimeDecay", changes)
 
 
-def _sets_the_rate(uses: Uses) -> bool:
-    is_assigned = any(site.is_stored and re.search(_RATE, site.text) for site in uses.each(ast.Attribute))
-    setters = any(re.search(_RATE, call.func.holder.text) for call in uses.calls("assign")) or uses.calls("set_value")
-    return bool(is_assigned or setters or uses.calls_so_far(*RATE_SETTERS))
+def sets_the_rate_by_hand(uses: Uses) -> bool:
+    statements = [
+        *uses.code.history.leading_to(uses.code.unfinished),
+        *(site.statement for site in uses.each(ast.stmt)),
+    ]
+    return any(re.search(_SETS_THE_RATE, statement.text) for statement in set(statements))
 
 
 def propose_for_optimizer_methods(uses: Uses) -> Iterator[Proposal]:
@@ -106,60 +104,6 @@ def propose_for_loss_scales(uses: Uses) -> Iterator[Proposal]:
             changes = call.replace_around(inner, "", after)[1:]
             said = "" if value in ("dynamic", True) else "the loss scale is no longer fixed"
             yield Proposal(call, "loss_scale=, dynamic=", "", changes, said)
-
-
-def propose_for_shared_optimizers(uses: Uses) -> Iterator[Proposal]:
-    """An optimizer serves only the variables that it first met, so each `compile` gets its own copy."""
-    is_named = uses.error_says(*BUILT_FOR_OTHERS)
-    sharing: dict[Site, list[Site]] = defaultdict(list)
-    for call in uses.calls_so_far("compile") if runs_keras3() or is_named else ():
-        given = call.argument("optimizer", 0)
-        if given and not given.callee and uses.is_of(given, *OPTIMIZERS):
-            sharing[uses.code.origin(given)].append(given)
-    for origin, takers in sharing.items():
-        owners = {given.parent.func.holder.text for given in takers if given.parent}
-        for given in takers:
-            is_to_come = given.parent in uses.calls("compile")
-            is_a_later_model = len(owners) > 1 and given != takers[0] and _is_trained(uses, takers[0])
-            is_needed = is_a_later_model or (is_to_come and _is_repeated(uses, given, origin))
-            if is_needed or (is_named and given == takers[-1]):
-                new = fresh_optimizer(uses, given)
-                said = f"each model trains with its own `{given.text}`, whose momentum starts anew"
-                yield Proposal(given, given.text, new, [given.replace(new)], said, is_named)
-
-
-def _is_trained(uses: Uses, optimizer: Site) -> bool:
-    """Whether the model that is compiled with it has trained or will."""
-    trainers = uses.calls("fit", "fit_generator", "train_on_batch")
-    will_train = any(Network(uses, call.func.holder).compile == optimizer.parent for call in trainers)
-    return will_train or steps_of(uses.value(optimizer)) > 0 or len(trainers) > 1
-
-
-def _is_repeated(uses: Uses, given: Site, origin: Site) -> bool:
-    """Whether a loop that does not make the optimizer makes and compiles a model on each pass."""
-    model = uses.code.origin(given.parent.func.holder) if given.parent else given
-    for site in uses.in_each_call(given):
-        around = [*site.ancestors(), *(site.caller.ancestors() if site.caller else ())]
-        inside = [*origin.ancestors(), *around * (origin.function is not None and origin.function == given.function)]
-        makes_a_model = [
-            *model.ancestors(),
-            *around * (model.function is not None and model.function == given.function),
-        ]
-        if any(isinstance(up.node, _LOOPS) and up not in inside and up in makes_a_model for up in around):
-            return True
-    return False
-
-
-def fresh_optimizer(uses: Uses, optimizer: Site) -> str:
-    """Code for an unused optimizer with the same settings. A copy would keep a rate that a callback has lowered."""
-    origin = uses.code.origin(optimizer)
-    if steps_of(uses.value(optimizer)) and _sets_the_rate(uses) and origin.callee and not origin.function:
-        return origin.text
-    return copy_of(optimizer.operand)
-
-
-def copy_of(optimizer: str) -> str:
-    return f"type({optimizer}).from_config({optimizer}.get_config())"
 
 
 def propose_for_frozen_discriminators(uses: Uses) -> Iterator[Proposal]:

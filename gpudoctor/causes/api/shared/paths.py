@@ -29,8 +29,14 @@ class PathForm:
         return _ANY not in self.text
 
     @property
+    def files(self) -> list[str]:
+        """Those of this form that exist."""
+        pattern = glob.escape(self.text).replace(_ANY, "*").replace("[*]", "*")
+        return sorted(glob.glob(pattern)) if self.text[:1] != _ANY else []
+
+    @property
     def exists(self) -> bool:
-        return self.text[:1] != _ANY and bool(glob.glob(glob.escape(self.text).replace(_ANY, "*")))
+        return bool(self.files)
 
     def __add__(self, other: PathForm) -> PathForm:
         return PathForm(re.sub(f"{_ANY}+", _ANY, self.text + other.text), other.tail)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _DATASET_STEPS = ("map", "batch", "shuffle", "repeat", "cache", "prefetch", "take", "skip", "filter", "padded_batch")
+_DEEPEST_HELPER = 4
 _ONLY_ON_MODELS = ("fit_generator", "predict_generator", "evaluate_generator", "predict_classes", "train_on_batch")
 
 
@@ -77,6 +78,29 @@ class Uses:
         statement = origin.statement
         is_unassigned = statement.status == "failed" and isinstance(statement.node, ast.Assign)
         return self.code.value(origin if statement.status == "pending" or is_unassigned else site)
+
+    def maker(self, site: Site) -> Site:
+        """Its origin, also where that is the one result of a helper."""
+        origin = self.code.origin(site)
+        for _ in range(_DEEPEST_HELPER):
+            helper = self.code.definition(origin.func) if origin.callee else None
+            results = (
+                replace(helper, caller=origin).results if helper and not isinstance(helper.node, ast.ClassDef) else []
+            )
+            if len(results) != 1:
+                break
+            origin = self.code.origin(results[0])
+        return origin
+
+    def options(self, call: Site) -> dict[str, Site]:
+        """The arguments that a call is given as `**options`, if they are written out."""
+        spread = call.keywords.get(None)
+        written = self.maker(spread) if spread else None
+        entries = {**written.entries, **(written.keywords if written.callee == "dict" else {})} if written else {}
+        return {key: value for key, value in entries.items() if isinstance(key, str)}
+
+    def argument(self, call: Site, keyword: str, position: int | None = None) -> Site | None:
+        return call.argument(keyword, position) or self.options(call).get(keyword)
 
     def error_says(self, *templates: str) -> bool:
         return bool(self.scene.report.has(*templates))
@@ -130,7 +154,8 @@ class Uses:
         origin = self.code.origin(site)
         if origin.attr in ("optimizer", "model"):
             return keras_name("optimizers.Optimizer" if origin.attr == "optimizer" else "Model")
-        made_by = self.class_named(origin.func) if isinstance(origin.node, ast.Call) else None
+        maker = self.maker(site)
+        made_by = self.class_named(maker.func) if isinstance(maker.node, ast.Call) else None
         if made_by is not None:
             return made_by
         from_a_dataset = (

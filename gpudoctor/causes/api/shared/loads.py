@@ -1,0 +1,232 @@
+"""Propose changes to loads that lack the code, or the permission, that their files need."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gpudoctor.causes.api.shared.networks import Network, fits
+from gpudoctor.causes.api.shared.paths import form_of
+from gpudoctor.causes.api.shared.reused_optimizers import copy_of
+from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.core.objects import LIBRARIES, is_a, package_of
+from gpudoctor.core.wording import names
+from gpudoctor.probes.library import is_library_object, is_subclass, keras_name, public_names, runs_keras3
+from gpudoctor.probes.saved_models import functions_in, lambda_may_use, named_objects, saved_config
+from gpudoctor.scene.data_files import path_in
+from gpudoctor.source.changes import Change, Insert, Replace
+from gpudoctor.source.site import Site
+
+LOADERS = ("load_model", "model_from_json")
+SHARES_MODULES = "makes the lambda's modules visible to all code in this kernel"
+# Keras 3 writes these into an H5 file, and most of its releases cannot read them back.
+SHORT_LOSSES = ("mse", "mae", "mape", "msle", "kld", "bce", "MSE", "MAE")
+_UNLISTED = ("mean_squared_error", "mean_absolute_error", "mean_absolute_percentage_error", "kl_divergence")
+_H5 = (".h5", ".hdf5")
+_MOST_FILES = 10
+
+
+class Load:
+    """A call that makes a model from a file, with what that file holds."""
+
+    def __init__(self, uses: Uses, call: Site) -> None:
+        self.uses, self.call = uses, call
+        self.has_failed = call == uses.code.failing_call(*LOADERS)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The files that it opens and that exist already."""
+        code, given = self.uses.code, self.call.argument("filepath", 0)
+        if given is None or self.call.callee != "load_model":
+            return []
+        opened = [path_in(path) for path in self.uses.scene.locals_named("filepath") if self.has_failed]
+        patterns = [listing.positional[0] for listing in code.upstream(given, "glob") if listing.positional]
+        written = [site for pattern in patterns or [given] for site in self.uses.in_each_call(pattern)]
+        found = [*opened, *(path for site in written for path in form_of(code, site).files)]
+        return [path for path in dict.fromkeys(found) if path and Path(path).is_file()][:_MOST_FILES]
+
+    @cached_property
+    def _configs(self) -> list[tuple[Any, Any]]:
+        return [config for path in self.paths if (config := saved_config(Path(path)))[0] is not None]
+
+    @property
+    def layers(self) -> list[Any]:
+        return [layers for layers, _ in self._configs]
+
+    @property
+    def training(self) -> list[Any]:
+        compiles = self.uses.value(self.call.argument("compile", 2)) is not False
+        return [training for _, training in self._configs if training and compiles]
+
+    @property
+    def is_h5(self) -> bool:
+        return any(path.endswith(_H5) for path in self.paths)
+
+    @cached_property
+    def missing(self) -> str:
+        """The name that the error asks for, if this load is what lacked it."""
+        name = self.uses.complaint.name if self.uses.complaint and not self.uses.complaint.owner else ""
+        return name if self.has_failed or name in named_objects(self.training) else ""
+
+    @cached_property
+    def objects(self) -> dict[str, str]:
+        """The code for each of the user's objects that it needs, by the name that the file has for it."""
+        wanted = [self.missing, *named_objects([self.layers, self.training])]
+        found = {name: code_for(self.uses, name) for name in dict.fromkeys(filter(str.isidentifier, wanted))}
+        if self.is_h5 and runs_keras3():
+            losses = named_objects([training.get("loss") for training in self.training])
+            is_refused = self.uses.error_says(*(f"keras.metrics.{name} because" for name in SHORT_LOSSES))
+            short = named_objects(self.training) if self.missing in SHORT_LOSSES and not is_refused else losses
+            found |= {name: repr(name) for name in short if name in SHORT_LOSSES and not found.get(name)}
+        if not self._configs:
+            found |= {name: name for name in _in_the_source(self.uses) if not found.get(name)}
+        return {name: text for name, text in found.items() if text}
+
+
+def propose_for_custom_objects(uses: Uses) -> Iterator[Proposal]:
+    to_come = uses.calls(*LOADERS)
+    for load in (Load(uses, call) for call in uses.calls_so_far(*LOADERS) if not uses.code.definition(call.func)):
+        is_scoped = any("object_scope" in around.text.partition("\n")[0] for around in load.call.ancestors())
+        if load.missing or load.has_failed or (load.call in to_come and not is_scoped):
+            yield from _propose_for_load(uses, load)
+
+
+def _propose_for_load(uses: Uses, load: Load) -> Iterator[Proposal]:
+    call, is_named = load.call, bool(load.missing)
+    given = call.argument("custom_objects", 1)
+    passed = uses.value(given) if given else None
+    known = {*(passed if type(passed) is dict else ()), *(uses.code.origin(given).entries if given else ())}
+    registered = {str(key).rpartition(">")[2] for key in keras_name("utils.get_custom_objects")()} - {load.missing}
+    lacking = {name: text for name, text in load.objects.items() if name not in known | registered}
+    changes = [
+        *_passed(call, lacking),
+        *(change for text in load.objects.values() for change in _with_kwargs(uses, text)),
+    ]
+    if changes:
+        is_precaution = not load.has_failed and set(lacking) <= set(SHORT_LOSSES) and not is_named
+        new = f"{call.callee}(…, custom_objects=…)"
+        yield Proposal(
+            call, f"{call.callee}(…) without {', '.join(load.objects)}", new, changes, "", is_named, is_precaution
+        )
+    has_a_lambda = "__lambda__" in named_objects(load.layers) and not load.is_h5
+    if (has_a_lambda or (load.has_failed and uses.error_says("Requested the deserialization"))) and not call.argument(
+        "safe_mode"
+    ):
+        trust = "runs the Python code stored in the file, so use it only on a file that you trust"
+        yield Proposal(call, "safe_mode=True", "safe_mode=False", [call.set_argument("safe_mode", "False")], trust)
+        namespace = uses.scene.namespace
+        modules = [
+            name for name, value in namespace.items() if is_a(value, "module") and lambda_may_use(load.layers, name)
+        ]
+        if modules:
+            yield Proposal(call, "the lambda's imports", "builtins", shared_with_lambdas(modules), SHARES_MODULES)
+    built_in = {*public_names(keras_name("losses")), *public_names(keras_name("metrics")), *_UNLISTED, *SHORT_LOSSES}
+    lost = sorted({load.missing, *functions_in(load.training)} - {"", *load.objects, *built_in, *known, *registered})
+    if lost and load.has_failed and set(lost).isdisjoint(named_objects(load.layers)) and load.layers:
+        said = f"leaves out {names(lost)}, so `fit` and `evaluate` need a new `compile`"
+        yield Proposal(call, "compile=True", "compile=False", [call.set_argument("compile", "False", 2)], said)
+
+
+def propose_for_loaded_optimizers(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3 builds the optimizer from an H5 file for the wrong variables, so that `fit` refuses it."""
+    for _, network in fits(uses) if runs_keras3() else ():
+        call = network.maker
+        if call and call.target and call in uses.calls("load_model") and not network.compile:
+            load, own = Load(uses, call), f"{call.target.text}.optimizer"
+            if load.is_h5 and load.training:
+                change = call.follow(f"{own} = {copy_of(own)}")
+                yield Proposal(
+                    call, own, copy_of(own), [change], "the optimizer's momentum starts anew", is_precaution=True
+                )
+
+
+def shared_with_lambdas(modules: list[str]) -> list[Change]:
+    lines = "".join(f"\nbuiltins.{name} = {name}" for name in modules)
+    return [Insert(f"import builtins  # a loaded lambda sees no other names{lines}", first=True)] if modules else []
+
+
+def code_for(uses: Uses, name: str) -> str | None:
+    """An expression for the user's class or function of this name."""
+    if variable := _variable_for(uses, name):
+        return variable
+    defined_ahead = any(site.defines == name and not site.parent for site in uses.each(ast.FunctionDef, ast.ClassDef))
+    return name if defined_ahead and name not in uses.scene.namespace else _factory_call(uses, name)
+
+
+def _variable_for(uses: Uses, name: str) -> str | None:
+    for variable, value in sorted(uses.scene.namespace.items(), key=lambda item: item[0] != name):
+        if is_a(value, "type", "function") and not variable.startswith("_"):
+            is_class = is_a(value, "type")
+            own_name = type.__getattribute__(value, "__name__") if is_class else value.__name__
+            is_the_users = package_of(value) not in LIBRARIES and (not is_class or is_library_object(value))
+            if name in (variable, own_name) and is_the_users:
+                return variable
+    return None
+
+
+def _factory_call(uses: Uses, name: str) -> str | None:
+    """`focal(2.0)` for the function that `focal` defines and returns, if the notebook calls it in one way only."""
+    code = uses.code
+    outer = (each.node for each in code.history.mentioning(f"def {name}(") if f" def {name}(" in each.text)
+    factory = next((node.name for node in outer if isinstance(node, ast.FunctionDef)), None)
+    calls = code.calls_anywhere(factory) if factory else []
+    written = {call.text for call in calls if not call.function or not call.walk(ast.Name)[1:]}
+    return written.pop() if len(written) == 1 else None
+
+
+def _in_the_source(uses: Uses) -> Iterator[str]:
+    """The user's classes and functions in the models that the cell has yet to save."""
+    for call in uses.calls("save", "to_json", "fit"):
+        network = Network(uses, call.func.holder)
+        settings = [network.compile.argument("loss", 1), network.compile.argument("metrics")] if network.compile else []
+        given = [item for setting in filter(None, settings) for item in uses.code.origin(setting).items or [setting]]
+        layers = [part.func for part in uses.code.upstream(network.site) if part.callee and uses.is_of(part, "Layer")]
+        definitions = [uses.code.definition(site) for site in given]
+        definitions += [
+            found for site in layers if (found := uses.code.definition(site)) and isinstance(found.node, ast.ClassDef)
+        ]
+        for definition in filter(None, definitions):
+            if definition.defines and not definition.parent and not definition.statement.cell.written_file:
+                yield definition.defines
+
+
+def _passed(load: Site, objects: dict[str, str]) -> list[Change]:
+    given = load.argument("custom_objects", 1)
+    entries = ", ".join(f"{name!r}: {text}" for name, text in objects.items())
+    if not entries:
+        return []
+    if given and isinstance(given.node, ast.Dict):
+        return [given.replace_within(1, 1, f"{entries}, " if given.node.keys else entries)]
+    if given and given.text != "None":
+        return [given.replace(f"{{{entries}, **{given.operand}}}")]
+    return [load.set_argument("custom_objects", f"{{{entries}}}", 1)]
+
+
+def _with_kwargs(uses: Uses, name: str) -> list[Change]:
+    """Keras passes `name`, `dtype` and the like to a class that it loads."""
+    owner = uses.code.binding(name) or next((site for site in uses.each(ast.ClassDef) if site.defines == name), None)
+    is_a_class = owner and isinstance(owner.node, ast.ClassDef) and not owner.method("from_config")
+    init = (
+        owner.method("__init__")
+        if owner and is_a_class and is_subclass(uses.base_of(owner), "Layer", "Loss", "Metric")
+        else None
+    )
+    if init is None or not isinstance(init.node, ast.FunctionDef):
+        return []
+    arguments, parents = init.node.args, init.calls("__init__")
+    if arguments.kwarg or arguments.kwonlyargs or arguments.vararg or len(parents) != 1:
+        return []
+    parent = parents[0]
+    if parent.positional or not set(parent.keywords) <= set(init.parameters):  # it would get `name` twice
+        return []
+    last = arguments.defaults[-1] if arguments.defaults else arguments.args[-1]
+    end = init.statement.cell.span(last)[1]  # type: ignore[arg-type]
+    passed_on = (
+        parent.arguments[-1].wrap("", ", **kwargs")
+        if parent.arguments
+        else [parent.replace(parent.text[:-1] + "**kwargs)")]
+    )
+    return [Replace(init.statement, end, end, ", **kwargs", init.location), *passed_on]
