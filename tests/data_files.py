@@ -62,3 +62,31 @@ def repaired(notebook, cause, *cells, confidence="confirmed"):
     notebook.apply(found)
     assert all(path.read_bytes() == data for path, data in before.items())
     return found
+
+
+# Twelve images with a table. Each image's shade is its id, and its label is that modulo 3.
+PHOTOS = """
+import glob, math, os, pathlib
+from PIL import Image
+os.makedirs("train"), os.makedirs("test")
+for number in range(101, 117):
+    Image.new("RGB", (8, 8), (number,) * 3).save(f"{'train' if number < 113 else 'test'}/{number}.png")
+df = pd.DataFrame({"id": range(101, 113)})
+df["label"], df["stem"] = df.id % 3, df.id.astype(str)
+df["file"], df["kind"] = df.stem + ".png", df.label.map(dict(enumerate("abc")))
+test_df = pd.DataFrame({"stem": ["113", "114", "115", "116"]})
+test_df["file"] = test_df.stem + ".png"
+
+def classifier(classes=3, loss="sparse_categorical_crossentropy"):
+    model = stack((8, 8, 3), layers.Flatten(), layers.Rescaling(1 / 255), layers.Dense(classes, activation="softmax"))
+    model.compile("sgd", loss)
+    return model
+
+def seen(*generators):
+    "The shade and the label of each image."
+    batches = [generator[index] for generator in generators for index in range(len(generator))]
+    return sorted((int(np.ravel(x)[0]), int(y)) for xs, ys in batches for x, y in zip(xs, ys))
+
+def photos(*without):
+    return [(number, number % 3) for number in range(101, 113) if number not in without]
+"""

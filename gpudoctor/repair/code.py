@@ -107,6 +107,14 @@ class Code:
         """The site, and each expression on the way back to its origin."""
         return self._tracer.trail(site)
 
+    def step(self, site: Site) -> Site | None:
+        """The first step of `origin`."""
+        return self._tracer.step(site)
+
+    def sources(self, site: Site, name: str) -> list[Site]:
+        """The statement or argument that bound a name, as seen from the site, then those that changed its value."""
+        return self._tracer.sources(site, name)
+
     def definition(self, site: Site) -> Site | None:
         """The user's `def`, `class` or lambda that an expression stands for."""
         return self._tracer.definition(site)

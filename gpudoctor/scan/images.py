@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import struct
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,10 +30,13 @@ class Decoder:
 
 
 PILLOW = Decoder("Pillow")  # Keras' `load_img` and ImageDataGenerator
+OPENCV = Decoder("OpenCV")  # `cv2.imread`
 
 
 def check_image(data: bytes, decoder: Decoder) -> None:
     """Raises Undecodable if the decoder would refuse these bytes."""
+    if decoder == OPENCV and _opencv_reads(data):
+        return
     found = format_of(data)
     try:
         channels = _channels(data, found)
@@ -40,6 +44,8 @@ def check_image(data: bytes, decoder: Decoder) -> None:
         if decoder != PILLOW or not pillow_reads(data):
             raise
     else:
+        if decoder == OPENCV:
+            raise Undecodable(f"is a {found} image that OpenCV cannot read")
         if decoder != PILLOW:
             _check_arguments(data, found, channels, decoder)
 
@@ -59,6 +65,12 @@ def _check_arguments(data: bytes, found: str, channels: int, decoder: Decoder) -
         raise Undecodable(f"is a {found} image that TensorFlow cannot read with channels={decoder.channels}")
     if found == "GIF" and decoder.op in ("DecodeJpeg", "DecodePng") and _gif_frames(data) > 1:
         raise Undecodable(f"is an animated GIF, which {decoder.op} cannot read")
+
+
+def _opencv_reads(data: bytes) -> bool:
+    """Only a user who has imported OpenCV meets its errors."""
+    cv2, numpy = sys.modules["cv2"], sys.modules["numpy"]
+    return bool(data) and cv2.imdecode(numpy.frombuffer(data, "uint8"), cv2.IMREAD_REDUCED_GRAYSCALE_8) is not None
 
 
 def pillow_reads(data: bytes) -> bool | None:

@@ -6,17 +6,21 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.core.objects import attribute
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.pipeline import stages
 from gpudoctor.probes.pipeline_files import reads
 from gpudoctor.scan.check import kind_by_name
-from gpudoctor.scan.images import PILLOW, Decoder
-from gpudoctor.scene.data_files import paths_at, pipelines, source_strings, string_columns, strings_in
+from gpudoctor.scan.images import OPENCV, PILLOW, Decoder
+from gpudoctor.scan.paths import files_in
+from gpudoctor.scene.batch_sources import used_later
+from gpudoctor.scene.data_files import path_in, paths_at, pipelines, source_strings, string_columns, strings_in
+from gpudoctor.scene.python_reads import opencv_files, python_reads
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 MIRROR_PREFIX = "readable-copy-"  # of the temporary folder of links that a fix reads in place of the user's
+FOLDER_READERS = ("image_dataset_from_directory", "audio_dataset_from_directory", "flow_from_directory")
 DECODERS = {
     "decode_image": "DecodeImage",
     "decode_jpeg": "DecodeJpeg",
@@ -28,6 +32,8 @@ DECODERS = {
 
 
 def decoder_of(scene: Scene) -> Decoder:
+    if opencv_files(scene):
+        return OPENCV
     if scene.report.ran_through("/pil/") or scene.report.has("cannot identify image file", "image file is truncated"):
         return PILLOW
     nodes = [node for dataset in pipelines(scene) for stage in stages(dataset) for node in stage.nodes]
@@ -35,7 +41,8 @@ def decoder_of(scene: Scene) -> Decoder:
     for call in scene.code.calls(*DECODERS):
         channels = scene.code.value(call.argument("channels", None if "crop" in call.callee else 1))
         used.append(Decoder(DECODERS[call.callee], channels if type(channels) is int else 0))
-    return next((it for it in used if it.op == scene.report.op), used[0] if used else Decoder())
+    otherwise = PILLOW if _opened_in_python(scene) else Decoder()
+    return next((it for it in used if it.op == scene.report.op), used[0] if used else otherwise)
 
 
 def files_read(scene: Scene, decoder: str = "") -> list[str]:
@@ -48,6 +55,7 @@ def files_read(scene: Scene, decoder: str = "") -> list[str]:
         for path in paths
     ]
     iterators = [value for _, value in scene.involved("DirectoryIterator", "DataFrameIterator")]
+    iterators += [value for value in used_later(scene) if is_a(value, "DirectoryIterator", "DataFrameIterator")]
     found += [path for iterator in iterators for path in strings_in(attribute(iterator, "_filepaths"))]
     return list(dict.fromkeys(map(_original, found)))
 
@@ -59,9 +67,9 @@ def _original(path: str) -> str:
 
 
 def media_files(scene: Scene, decoder: str = "") -> list[str]:
-    """`files_read`, or else the media files that the failed code's variables name, and those beside them."""
-    if found := files_read(scene, decoder):
-        return found
+    """`files_read`, or else the files that the user's Python opens, or else those that its variables name."""
+    if found := opencv_files(scene) or files_read(scene, decoder) or _opened_in_python(scene):
+        return list(dict.fromkeys([*found, *_in_later_folders(scene)]))
     columns = [column for dataset in pipelines(scene) for column in source_strings(dataset)]
     columns += [column for value in _variables(scene) for column in string_columns(value).values()]
     columns += [paths_at(scene.code, call) for call in scene.code.calls("glob", "list_files")]
@@ -71,6 +79,20 @@ def media_files(scene: Scene, decoder: str = "") -> list[str]:
     for lone in {column[0] for column in columns} - set(found):
         found += [lone, *_beside(lone, scene)]
     return list(dict.fromkeys(found))
+
+
+def _in_later_folders(scene: Scene) -> list[str]:
+    """The images that the rest of the failed cell will read from a folder of classes, as a test set."""
+    code = scene.code
+    failed = code.calls(*FOLDER_READERS)
+    later = [call for call in code.calls_for_cell(*FOLDER_READERS) if call not in failed] if failed else []
+    folders = (path_in(code.value(call.argument("directory", 0))) for call in later)
+    files = (file for folder in folders if folder and os.path.isdir(folder) for file in files_in(folder))
+    return [file for file in files if kind_by_name(file) == "image"]
+
+
+def _opened_in_python(scene: Scene) -> list[str]:
+    return list(dict.fromkeys(file for read in python_reads(scene) if len(read.files) > 1 for file in read.files))
 
 
 def _variables(scene: Scene) -> list[Any]:

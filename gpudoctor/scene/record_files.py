@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpudoctor.probes.pipeline_files import reads
 from gpudoctor.scan.compression import WINDOW_BITS, compression_of, starts_with_a_record
@@ -15,10 +16,10 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 
-def record_files(scene: Scene) -> dict[str, str | None]:
+def record_files(scene: Scene, datasets: Sequence[Any] = ()) -> dict[str, str | None]:
     """Each file with the `compression_type` that it is read with; None where that is not a constant."""
     asked: dict[str, str | None] = {}
-    for dataset in pipelines(scene):
+    for dataset in datasets or pipelines(scene):
         for stage, paths in reads(dataset):
             if stage.kind == "TFRecordDataset" or any(op.startswith("TFRecordDataset") for op in stage.ops):
                 asked |= dict.fromkeys(map(os.fsdecode, paths), stage.parameters.get("compression_type"))

@@ -45,7 +45,7 @@ class Tracer:
     def step(self, site: Site) -> Site | None:
         """The expression, `def` or `class` that gave a name or setting its value."""
         if site.name:
-            sources = self._sources(site, site.name)
+            sources = self.sources(site, site.name)
             changed_since = any(isinstance(it.node, ast.AugAssign) for it in sources)
             return None if changed_since or not sources else _assigned(sources[0], site.name)
         if isinstance(site.node, ast.Attribute | ast.Subscript):
@@ -75,11 +75,11 @@ class Tracer:
                 seen.add((part, part.caller))
                 yield part
                 if part.name and part.is_loaded:
-                    waiting += _not_yet_queued(part, self._sources(part, part.name), queued)
+                    waiting += _not_yet_queued(part, self.sources(part, part.name), queued)
                 elif part.attr and (own := self._history.member_binding(part.text, self._moment(part))):
                     waiting.append(_entered(site_of(own), part))
 
-    def _sources(self, site: Site, name: str) -> list[Site]:
+    def sources(self, site: Site, name: str) -> list[Site]:
         """The statement or argument that bound the name, as seen from the site, then those that changed it."""
         for around in site.ancestors():
             for generator in getattr(around.node, "generators", ()):
@@ -136,7 +136,7 @@ class Tracer:
             is_plain = (
                 written and (isinstance(written.node, ast.Dict) or written.callee == "dict") and None not in entries
             )
-            if not is_plain or (options and options.name and len(self._sources(options, options.name)) > 1):
+            if not is_plain or (options and options.name and len(self.sources(options, options.name)) > 1):
                 return None
         defaults: dict[str, ast.expr | None] = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
         defaults |= zip((it.arg for it in arguments.kwonlyargs), arguments.kw_defaults, strict=True)
@@ -167,7 +167,7 @@ class Tracer:
             if earlier is None or not earlier.name:
                 break
             holder = earlier
-        writers = self._sources(holder, holder.name) if holder.name else []
+        writers = self.sources(holder, holder.name) if holder.name else []
         if holder.name and (updated := _last_assigned(_setting(writers, holder.name, member), holder.name, member)):
             return updated
         container = self.step(holder) or holder

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.data.shared.file_fixes import literal
+from gpudoctor.edits.literals import literal
 from gpudoctor.system.platform import read_platform
 
 if TYPE_CHECKING:

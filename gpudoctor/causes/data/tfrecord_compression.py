@@ -6,9 +6,10 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.data.shared.file_fixes import literal, with_preamble
+from gpudoctor.causes.data.shared.file_fixes import with_preamble
 from gpudoctor.causes.data.shared.readers import listings, readers, spreading_call
 from gpudoctor.core.wording import count, listing
+from gpudoctor.edits.literals import literal
 
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Fix

@@ -14,6 +14,7 @@ from gpudoctor.causes.api.shared.modernise import modernise, uses_of
 from gpudoctor.causes.api.shared.reused_optimizers import BUILT_FOR_OTHERS
 from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, RuledOut, Sign
+from gpudoctor.causes.shared.flows import FLOW_SIGNS, examine_flows, is_refused_by_a_flow
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.probes.library import nearest, runs_keras3
@@ -116,6 +117,8 @@ def _calls_a_module(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    if is_refused_by_a_flow(match):
+        return examine_flows(scene)
     uses = uses_of(scene, match)
     era = uses.complaint.era if uses.complaint else "slip"
     if era == "tf1" or (era == "keras2" and runs_keras3()):
@@ -305,6 +308,7 @@ CAUSE = Cause(
             "module object is not callable", POSSIBLE, "A module is called in place of a class in it", _calls_a_module
         ),
         *REFUSALS,
+        *FLOW_SIGNS,
         Sign("Unknown variable: <…This optimizer", STRONG - 1, _OLD_OPTIMIZER, advice=_NEW_OPTIMIZER),
     ],
     examine=_examine,

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.data.shared.file_fixes import scan_cell
 from gpudoctor.core.wording import count
+from gpudoctor.scene.python_reads import EMPTY_IMAGE, GIVES_NONE, NONE_FOR_AN_IMAGE, opencv_files
 
 if TYPE_CHECKING:
     from gpudoctor.scan.images import Decoder
@@ -29,7 +31,11 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     from gpudoctor.scan.images import Decoder
     from gpudoctor.scan.run import scan_files
     from gpudoctor.scene.media_files import decoder_of, media_files
+    from gpudoctor.scene.table_rows import row_of
 
+    opened = opencv_files(scene)
+    if scene.report.has(EMPTY_IMAGE, *NONE_FOR_AN_IMAGE) and not (opened and all(map(os.path.exists, opened))):
+        return None
     if unread := find_unread(scene):
         return unread
     is_sound = _is_about_sound(match)
@@ -45,9 +51,10 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     faults = [f"`{file.path}` {file.damage[0].problem}" for file in report.bad[: _MOST_SHOWN + 1]]
     totals = f"{len(report.bad)} of {count(len(report.files), 'file')} cannot be decoded."
     progress = f"Time ran out with {count(report.unchecked, 'file')} still to check." if report.unchecked else ""
+    row = row_of(scene, report.bad[0].path, paths) if faults else ""
     return Finding(
         faults[0] if faults else "",
-        [*(f"{fault}." for fault in faults[1:]), totals, progress],
+        [row, *(f"{fault}." for fault in faults[1:]), totals, progress, GIVES_NONE if opened else ""],
         [
             use_decode_image(scene, report, decoder) or MediaFix(scene, paths, report, decoder).build(),
             scan_cell(scene.code, paths) if progress or len(report.bad) > len(faults) else None,
@@ -174,6 +181,7 @@ _SIGNS = [
     ),
     Sign("{failed to open gif file|failed to slurp gif file|gif file does not contain any image}", STRONG, _DAMAGED),
     Sign("Bad file size for WAV", PROOF, _BAD_WAV),
+    *(Sign(template, HUNCH) for template in (EMPTY_IMAGE, *NONE_FOR_AN_IMAGE)),
 ]
 
 CAUSE = Cause(

@@ -6,14 +6,15 @@ import os
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.data.shared import convert as _convert
-from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, with_preamble
+from gpudoctor.causes.data.shared.file_fixes import first_argument, with_preamble
 from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
 from gpudoctor.core.wording import capitalised, count, names
+from gpudoctor.edits.literals import literal
 from gpudoctor.scan.convertible import is_convertible
 from gpudoctor.scan.images import PILLOW, Decoder
 from gpudoctor.scan.paths import is_remote
 from gpudoctor.scan.run import scan_files
-from gpudoctor.scene.media_files import DECODERS
+from gpudoctor.scene.media_files import DECODERS, FOLDER_READERS
 
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Fix
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from gpudoctor.source.changes import Change
     from gpudoctor.source.site import Site
 
-_FROM_DIRECTORY = ("image_dataset_from_directory", "audio_dataset_from_directory", "flow_from_directory")
 _JPEG_OPTIONS = ("ratio", "fancy_upscaling", "try_recover_truncated", "acceptable_fraction", "dct_method")
 _SPLITS_AGAIN = "draws the validation split again"
 _MOST_LISTED = 50  # past this, the fix finds the files itself
@@ -63,7 +63,8 @@ class MediaFix:
     def build(self) -> Fix | None:
         if self._all_lost or (self._is_open and is_remote(self._paths[0])):
             return None
-        folders = self._scene.code.calls(*_FROM_DIRECTORY)
+        code = self._scene.code
+        folders = code.calls(*FOLDER_READERS) and code.calls_for_cell(*FOLDER_READERS)
         changes, more = self._mirror(folders) if folders else self._swap_and_drop()
         done = ["convert what TensorFlow cannot read"] * bool(self._to_convert)
         done += ["leave out what is unreadable"] * bool(self._unreadable)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
-import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.shared.flows import examine_flows
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count
 from gpudoctor.probes.shapes import length_of
@@ -43,22 +44,11 @@ def empty_generator(scene: Scene, name: str, batches: Any) -> Finding | None:
 
 
 def _no_images(scene: Scene, name: str, own: dict[str, Any]) -> Finding:
-    code, folder = scene.code, str(own.get("directory") or "")
-    binding = code.binding(name)
-    call = next(iter(binding.calls("flow_from_directory")), None) if binding else None
+    folder = str(own.get("directory") or "")
     headline = f"`{name}` found no images{f' in `{folder}`' if folder else ''}"
     if own.get("subset") == "validation" and not attribute(own.get("image_data_generator"), "_validation_split"):
         return Finding(headline, ["It asks for the validation subset, but no `validation_split` is set."], probed=True)
-    entries = list(os.scandir(folder)) if os.path.isdir(folder) else []
-    if not call or not entries or any(it.is_dir() for it in entries):
+    finding = examine_flows(scene)
+    if finding is None:
         return Finding(headline, settles=False)
-    only_predicts = scene.call is not None and scene.call.method == "predict"
-    changes = [call.set_argument("classes", '["."]'), call.set_argument("shuffle", "False")] if only_predicts else []
-    evidence = "`flow_from_directory` reads a subfolder for each class, and there is none, only files."
-    return Finding(
-        headline,
-        [evidence],
-        [code.fix("Read the folder itself, in order", changes, grade="exact")],
-        call.location,
-        probed=True,
-    )
+    return replace(finding, headline=headline, evidence=[f"{finding.headline}.", *finding.evidence])

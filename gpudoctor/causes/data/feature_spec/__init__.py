@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.data.shared.spec_faults import dtype_at, entries_of, faults_of
+from gpudoctor.causes.data.shared.spec_faults import dtype_at, entries_in_use, faults_of
 from gpudoctor.core.wording import count, listing
 from gpudoctor.scene.dtypes import dtype_name
 
@@ -32,17 +32,21 @@ _AS_WRITTEN = (
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
+    from gpudoctor.causes.data.feature_spec.other_reader import use_other_reader
     from gpudoctor.causes.data.feature_spec.parser_input import examine_batched_records, find_unopened
     from gpudoctor.causes.data.feature_spec.spec_changes import spec_fix
     from gpudoctor.causes.data.shared.stored_arrays import examine_raw_bytes
     from gpudoctor.probes.examples import contents_of
+    from gpudoctor.scene.data_files import pipelines
     from gpudoctor.scene.record_files import record_files
 
     if match.text.lower().startswith("type mismatch"):
         return _examine_parse_tensor(scene, match)
     if scene.report.has(_NOT_ONE):
         return examine_batched_records(scene.code)
-    paths = list(record_files(scene))
+    # Test records differ from those of the training set that the same statement has made.
+    datasets = scene.datasets[:1] if scene.datasets and not scene.is_training else pipelines(scene)
+    paths = list(record_files(scene, datasets))
     if not paths:
         return find_unopened(scene)
     if scene.code.calls("parse_single_sequence_example", "parse_sequence_example"):
@@ -59,15 +63,17 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         )
     held = listing((f"`{key}` {stored}" for key, stored in sorted(contents.features.items())), 20)
     evidence = f"Stored in {read}: {held}."
-    faults = faults_of(entries_of(scene.code), contents)
+    faults = faults_of(entries_in_use(scene.code, datasets), contents)
     faults.sort(key=lambda fault: fault.entry.key != match.fields.get("key"))
     show = scene.code.investigate("Show the first record", _show_a_record(scene, paths[0]))
     if not faults:
         return Finding(evidence=[evidence], fixes=[show], settles=False)
+    lacks_only_keys = all(fault.kind == "absent" for fault in faults)
+    switch = use_other_reader(scene, faults[0].entry, contents, paths) if lacks_only_keys else None
     return Finding(
         faults[0].sentence,
         [*(f"{fault.sentence}." for fault in faults[1:6]), evidence],
-        [spec_fix(scene, faults, contents) or show],
+        [switch or spec_fix(scene, faults, contents) or show],
         set_in=faults[0].entry.site.location,
         probed=True,
     )

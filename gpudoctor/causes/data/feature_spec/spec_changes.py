@@ -8,11 +8,11 @@ import math
 import re
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.data.shared.file_fixes import literal
 from gpudoctor.causes.data.shared.leave_out import skip_failing_elements
 from gpudoctor.causes.data.shared.spec_faults import Entry, Fault, entries_of
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count
+from gpudoctor.edits.literals import literal
 from gpudoctor.probes.examples import Contents, Stored, tensor_in
 from gpudoctor.source.changes import Change, Insert
 from gpudoctor.source.site import Site, site_of

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign, advising
+from gpudoctor.scene.python_reads import EMPTY_IMAGE, NONE_FOR_AN_IMAGE
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -142,6 +143,14 @@ CAUSE = Cause(
             Sign("string_input_producer requires a non-null input tensor", STRONG, "The list of files is empty"),
             Sign("is closed and has insufficient elements (requested 1, current size 0)", POSSIBLE),
             Sign("{not NoneType|NoneType object has no attribute|filepath=None}", HUNCH, generic=True),
+            Sign(
+                EMPTY_IMAGE,
+                LIKELY + 5,
+                "`cv2.imread` gave None, as it does for a file that is missing or damaged",
+                generic=True,
+                advice="Print the path whenever `cv2.imread` gives None, and check its folder and its extension.",
+            ),
+            *(Sign(template, HUNCH) for template in (EMPTY_IMAGE, *NONE_FOR_AN_IMAGE)),
             Sign("buffer_size must be greater than {zero|0}", HUNCH),
             Sign("NotFoundError: …; No such file or directory", STRONG - 5, when=_is_no_library),
             Sign(

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.data.file_not_found.path_changes import respellings
-from gpudoctor.causes.data.shared.file_fixes import first_argument, literal
+from gpudoctor.causes.data.shared.file_fixes import first_argument
 from gpudoctor.core.wording import names
+from gpudoctor.edits.literals import literal
 from gpudoctor.probes.nearest_path import entries
 from gpudoctor.scene.data_files import path_in, strings_in
 

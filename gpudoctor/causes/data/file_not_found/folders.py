@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import zipfile
 from contextlib import suppress
@@ -9,15 +10,18 @@ from fnmatch import fnmatch
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.causes.data.shared.file_fixes import first_argument, literal
+from gpudoctor.causes.data.shared.file_fixes import first_argument
+from gpudoctor.edits.literals import literal
 from gpudoctor.probes.nearest_path import deepest_folder, entries
 from gpudoctor.scan.check import kind_by_name
-from gpudoctor.scene.data_files import paths_at
+from gpudoctor.scene.data_files import path_in, paths_at
+from gpudoctor.scene.invocations import default_of
 from gpudoctor.source.changes import Insert
 
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Fix
     from gpudoctor.repair.code import Code
+    from gpudoctor.scene.scene import Scene
 
 
 def read_its_records(code: Code, folder: str) -> Fix | None:
@@ -50,6 +54,29 @@ def read_without_labels(code: Code) -> Fix | None:
         [] if call.argument("shuffle") else call.set_argument("shuffle", "False"),
         consequences=["yields no labels" + ("" if call.argument("shuffle") else ", and keeps the files in order")],
     )
+
+
+def read_other_split(scene: Scene, missing: str, found: str) -> Fix | None:
+    """The call that makes the failed data is given the folder of another split, or has that as its default."""
+    code = scene.code
+    wrong, right = os.path.dirname(missing), os.path.dirname(found)
+    given = scene.call.site_of("x") if scene.call and not scene.call.trains else None
+    for call in code.origin(given).calls() if given else code.stack[-1].calls():
+        helper = code.definition(call.func)
+        function = helper and (helper.method("__init__") if isinstance(helper.node, ast.ClassDef) else helper)
+        for position, name in enumerate(function.parameters if function else ()):
+            assert function is not None
+            folder = path_in(code.value(call.argument(name, position) or default_of(function, name)))
+            if folder and folder.rstrip("/") == wrong:
+                text = _folder_code(scene, right + folder[len(wrong) :])
+                return code.fix(f"Read from `{right}` and run again", call.set_argument(name, text, position))
+    return None
+
+
+def _folder_code(scene: Scene, folder: str) -> str:
+    """The notebook's own constant, if it has one."""
+    own = (name for name, value in scene.namespace.items() if name.isupper() and path_in(value) == folder)
+    return next(own, literal(folder))
 
 
 def find_packed(code: Code, path: str) -> Finding | None:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.causes.data.shared.file_fixes import first_argument, literal
+from gpudoctor.causes.data.shared.file_fixes import first_argument
 from gpudoctor.core.objects import is_a
+from gpudoctor.edits.literals import literal
 from gpudoctor.scene.data_files import string_columns
 from gpudoctor.source.changes import Insert
 from gpudoctor.source.history import location_of

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import glob
 import os
 import re
@@ -12,24 +13,37 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.data.file_not_found.checkpoints import find_checkpoint, find_latest
-from gpudoctor.causes.data.file_not_found.folders import find_packed, read_its_records, read_without_labels
+from gpudoctor.causes.data.file_not_found.folders import (
+    find_packed,
+    read_its_records,
+    read_other_split,
+    read_without_labels,
+)
 from gpudoctor.causes.data.file_not_found.listed_paths import change_listed, change_on_reading
 from gpudoctor.causes.data.file_not_found.path_changes import respellings
 from gpudoctor.causes.data.shared.convert import read_instead
-from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, with_preamble
+from gpudoctor.causes.data.shared.file_fixes import first_argument, with_preamble
 from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
+from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, listing, names
+from gpudoctor.edits.literals import literal
 from gpudoctor.probes.nearest_path import deepest_folder, entries, exists, in_other_splits, names_another_file, nearest
+from gpudoctor.scan.check import kind_by_name
+from gpudoctor.scan.convertible import is_convertible
+from gpudoctor.scan.run import scan_files
 from gpudoctor.scene.data_files import GLOBS, paths_at, patterns_at
-from gpudoctor.scene.media_files import files_read, media_files
+from gpudoctor.scene.media_files import decoder_of, files_read, media_files
+from gpudoctor.scene.python_reads import EMPTY_IMAGE, GIVES_NONE, opencv_files, python_reads
 from gpudoctor.scene.record_files import record_files
+from gpudoctor.scene.table_rows import row_of
 from gpudoctor.source.changes import Insert
 from gpudoctor.system.platform import read_platform
 
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Fix
     from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.site import Site
 
 _MOST_LISTED = 200
 _WRITERS = ("TFRecordWriter", "save", "save_weights", "save_model", "CSVLogger", "save_img", "plot_model")
@@ -45,7 +59,10 @@ _REPORTED = re.compile(
 def find_missing(scene: Scene) -> Finding | None:
     if latest := find_latest(scene.code):
         return latest
-    if scene.report.has("NoneType"):  # so no path was tried
+    if unread := next((path for path in opencv_files(scene) if not os.path.exists(path)), None):
+        finding = _missing(scene, unread)
+        return replace(finding, evidence=[GIVES_NONE, *finding.evidence])
+    if scene.report.has("NoneType", EMPTY_IMAGE):  # so no path was tried
         return None
     path = _with_line_end(scene) or _reported_path(scene) or _empty_pattern(scene)
     if not path or "://" in path:
@@ -102,6 +119,7 @@ def _missing(scene: Scene, path: str) -> Finding:
     shown = repr(path)[1:-1] if path.endswith(("\n", "\r")) else path
     headline = f"No file matches `{path}`" if glob.has_magic(path) else f"`{shown}` does not exist"
     evidence = [
+        row_of(scene, path, read) if 2 * len(missing) < len(read) else "",
         f"{len(missing)} of {count(len(read), 'file')} are missing." if len(read) > 1 and is_complete else "",
         f"Nearest that exist: {names(near)}." if len(near) > 1 else "",
         _contents(deepest_folder(near[0] if glob.has_magic(path) and len(near) == 1 else path)),
@@ -121,6 +139,8 @@ def _missing(scene: Scene, path: str) -> Finding:
     else:
         changes = []
         fix = _complete_each(scene, path, near, read) or change_listed(scene, path, near)
+        if not fix and not slips and len(near) == 1:
+            fix = read_other_split(scene, path, near[0])
     if fix and slips and names_another_file(path, slips[0]):
         fix = replace(fix, grade="guess")
     if not changes:
@@ -199,15 +219,25 @@ def _complete_each(scene: Scene, path: str, near: list[str], read: list[str]) ->
     if len(near) != 1 or path not in near[0]:
         return None
     before, _, after = near[0].partition(path)
-    given = [it for call in scene.code.calls("read_file", "load_img") if (it := first_argument(call))]
-    if not all(exists(before + it + after) for it in read[:_MOST_LISTED]):
-        return None
-    texts = [
-        " + ".join(filter(None, [before and literal(before), it.operand, after and literal(after)])) for it in given
-    ]
-    return scene.code.fix(
-        "Complete each path and run again", [it.replace(text) for it, text in zip(given, texts, strict=True)]
+    opened = [own for own in python_reads(scene) if path in own.files]
+    given = [own.path for own in opened] or list(
+        filter(None, map(first_argument, scene.code.calls("read_file", "load_img")))
     )
+    incomplete = [file for own in opened for file in own.files] or read
+    if not all(exists(before + file + after) for file in incomplete[:: len(incomplete) // _MOST_LISTED + 1]):
+        return None
+    changes = []
+    for site in given:
+        text = f"str({site.text})" if opened and _may_be_a_path_object(scene, site) else site.operand
+        changes.append(
+            site.replace(" + ".join(filter(None, [before and literal(before), text, after and literal(after)])))
+        )
+    return scene.code.fix("Complete each path and run again", changes)
+
+
+def _may_be_a_path_object(scene: Scene, site: Site) -> bool:
+    made = scene.code.origin(site)
+    return not (isinstance(made.node, ast.JoinedStr) or made.callee in ("join", "str", "format"))
 
 
 def _change_each(scene: Scene, missing: list[str], read: list[str]) -> Fix | None:
@@ -219,7 +249,8 @@ def _change_each(scene: Scene, missing: list[str], read: list[str]) -> Fix | Non
     lost = [path for path in missing if path not in moved]
     if scene.budget.spent or 2 * len(lost) > len(read):  # then the folder is wrong, or the download unfinished
         return None
-    unwanted = Unwanted(scene.code.new_name("MISSING"), lost, read)
+    damaged = _damaged(scene, read) if lost else []
+    unwanted = Unwanted(scene.code.new_name("UNREADABLE" if damaged else "MISSING"), [*lost, *damaged], read)
     changes, consequences = leave_out(scene, unwanted) if lost else ([], [])
     name = scene.code.new_name("FOUND_AS")
     definitions, swaps = read_instead(scene, name) if moved else ("", [])
@@ -227,8 +258,18 @@ def _change_each(scene: Scene, missing: list[str], read: list[str]) -> Fix | Non
         return None
     if lost:
         consequences.insert(0, f"drops {count(len(lost), 'missing file')}, with any label: {names(lost, 3)}")
+    if damaged:
+        consequences.insert(1, f"drops {count(len(damaged), 'damaged file')} too: {names(damaged, 3)}")
     swaps = with_preamble(f"{name} = {literal(moved)}\n{definitions}".strip(), swaps)
     return scene.code.fix("Read the files that exist, and run again", changes, swaps, consequences=consequences)
+
+
+def _damaged(scene: Scene, read: list[str]) -> list[str]:
+    """Those that would fail next. A part of the time is kept for writing the fix."""
+    images = [path for path in read if kind_by_name(path) == "image" and os.path.isfile(path)]
+    decoder = decoder_of(scene)
+    report = scan_files(images, "image", decoder=decoder, budget=Budget(scene.budget.left / 2))
+    return [file.path for file in report.bad[:_MOST_LISTED] if not is_convertible(file, decoder)]
 
 
 def _is_same_file(path: str, found: str, read: list[str]) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding, Match
+from gpudoctor.causes.data.length_mismatch.partners import partner_of
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.edits.data import change_variable, then
@@ -134,15 +135,14 @@ def _unpacked_wrongly(scene: Scene, x: _Array, y: _Array) -> Clue | None:
 
 
 def _left_behind(scene: Scene, x: _Array, y: _Array) -> Clue | None:
-    """Both were made anew, as `x_balanced` and `y_balanced`, but only one of the new ones is passed."""
-    code = scene.code
     for new, old in ((x, y), (y, x)):
-        stem, _, ending = new.name.rpartition("_")
-        meant = f"{old.name.rpartition('_')[0] or old.name}_{ending}"
-        made = code.binding(meant) if stem and old.site.name and ending not in _SPLITS else None
-        is_made_from_it = made and any(it.name == old.name and it.is_loaded for it in code.upstream(made))
-        if is_made_from_it and rows_of(scene.namespace.get(meant)) == new.rows:
-            return f"`{meant}` has {new.rows}.", old.site, code.fix(f"Use `{meant}`", old.site.replace(meant))
+        if partner := partner_of(scene, new.site, old.site, new.rows):
+            place = partner.chooser.location
+            note = (
+                f"`{new.name}` got its rows in cell [{place.cell}], line {place.line}, and `{old.name}` is from before "
+                f"that. `{partner.code}` has the same rows."
+            )
+            return note, old.site, scene.code.fix(f"Use `{partner.code}`", partner.changes)
     return None
 
 

@@ -17,11 +17,14 @@ from gpudoctor.causes.data.python_callback.bodies import (
     stop_at_the_end,
 )
 from gpudoctor.causes.data.python_callback.declared import as_tuples, wrong_dtype, wrong_shape
+from gpudoctor.causes.data.python_callback.odd_images import find_odd_image
+from gpudoctor.causes.data.python_callback.row_lookups import find_row_lookup
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import names, shorten
 from gpudoctor.parse import Report
 from gpudoctor.scene.callbacks import Callback, callbacks_of
 from gpudoctor.scene.dtypes import dtype_name
+from gpudoctor.scene.python_reads import EMPTY_IMAGE, opencv_files
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -84,8 +87,10 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if report.has("generator must be {a Python |}callable"):
         return _not_callable(scene)
     callbacks = callbacks_of(scene)
-    if not callbacks or report.has(*_ABOUT_A_FILE):
+    if not callbacks or report.has(*_ABOUT_A_FILE, EMPTY_IMAGE) or opencv_files(scene):
         return None
+    if odd_image := find_odd_image(scene):
+        return odd_image
     raising = [(it, site) for site in code.stack for it in callbacks if it.holds(site)]
     if raising:
         return _raised(scene, raising[0][0], code.stack[0])
@@ -131,6 +136,8 @@ def _not_callable(scene: Scene) -> Finding | None:
 def _raised(scene: Scene, callback: Callback, line: Site) -> Finding:
     headline = f"`{callback.name}` raised `{_inner_error(scene.report)}`"
     evidence = [f"It failed at `{shorten(line.location.source, 120)}`; TensorFlow only passes the error on."]
+    if lookup := find_row_lookup(scene, callback):
+        return replace(lookup, headline=headline, fixes=[*lookup.fixes, _by_hand(scene, callback)])
     fix = None
     if scene.report.has(*_NOT_PLAIN_PYTHON) and (changes := plain_arguments(scene, callback)):
         is_eager = callback.wrapper and callback.wrapper.callee == "py_function"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.data.shared.file_fixes import first_argument
 from gpudoctor.scene.media_files import MIRROR_PREFIX
+from gpudoctor.scene.python_reads import python_reads
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -73,10 +74,10 @@ def read_instead(scene: Scene, copies: str) -> tuple[str, list[Change]]:
         helper, table = (scene.code.new_name(name) for name in ("readable", f"{copies.lower()}_table"))
         preamble = _SWAP.format(copies=copies, table=table, helper=helper, tf=code.spell("tensorflow"))
         return preamble, [change for path in paths for change in path.wrap(f"{helper}(", ")")]
-    opened = [
-        call for call in code.calls("open", "GFile", "load_img") if "w" not in str(code.value(call.argument("mode", 1)))
-    ]
-    paths = [it for call in opened if (it := first_argument(call)) and it.name]
+    calls = code.calls("open", "GFile", "load_img", "imread")
+    opened = [call for call in calls if "w" not in str(code.value(call.argument("mode", 1)))]
+    known = [read.path for read in python_reads(scene) if read.files]
+    paths = [path for call in opened if (path := first_argument(call)) and (path.name or path in known)]
     return "", [path.replace(f"{copies}.get(str({path.text}), {path.text})") for path in paths]
 
 

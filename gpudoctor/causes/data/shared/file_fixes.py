@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import re
 import shlex
@@ -18,20 +17,12 @@ if TYPE_CHECKING:
     from gpudoctor.source.site import Site
 
 _PATH_KEYWORDS = ("filenames", "file_pattern", "tensors", "directory", "filename", "filepath", "path", "file")
-_LINE = 100
 
 
 def first_argument(call: Site) -> Site | None:
     """The argument that gives a call its files."""
     named = (call.argument(keyword) for keyword in _PATH_KEYWORDS)
     return call.argument("", 0) or next(filter(None, named), None)
-
-
-def literal(value: str | Sequence[str] | dict[str, str]) -> str:
-    """Source for a string, or a list or dict of them, on one line if that is short."""
-    one_line = json.dumps(value, ensure_ascii=False)
-    text = one_line if len(one_line) < _LINE else json.dumps(value, ensure_ascii=False, indent=4)
-    return text.encode(errors="backslashreplace").decode()  # a file name need not be UTF-8
 
 
 def with_preamble(preamble: str, changes: Sequence[Change]) -> list[Change]:

@@ -8,11 +8,14 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.causes.data.shared.file_fixes import first_argument, literal, skip_errors, with_preamble
+from gpudoctor.causes.data.shared.file_fixes import first_argument, skip_errors, with_preamble
 from gpudoctor.core.objects import is_a, package_of
 from gpudoctor.core.wording import names
+from gpudoctor.edits.literals import literal
 from gpudoctor.probes.pipeline import source_arrays, stages
+from gpudoctor.scene.batch_sources import batch_sources
 from gpudoctor.scene.data_files import paths_at, pipelines, source_strings, string_columns, strings_in
+from gpudoctor.scene.table_rows import naming_columns, spellings
 from gpudoctor.source.changes import Change, Insert
 from gpudoctor.source.usage import callee_of
 
@@ -41,11 +44,11 @@ class Unwanted:
         """The paths as these columns give them, maybe without folder or extension. None if that is ambiguous."""
         if self.is_defined:
             return self.paths if any(column[0] in self.among for column in columns) else None
-        spellings = {it: path for path in self.paths for it in _spellings(path)}
-        found = [(value, spellings[value]) for column in columns for value in column if value in spellings]
+        spelt = {spelling: path for path in self.paths for spelling in spellings(path)}
+        found = [(value, spelt[value]) for column in columns for value in column if value in spelt]
         exact = [pair for pair in found if pair[0] == pair[1]]
         values = {value for value, _ in exact or found}
-        clash = not exact and any(values & _spellings(path) for path in set(self.among) - set(self.paths))
+        clash = not exact and any(values & spellings(path) for path in set(self.among) - set(self.paths))
         return sorted(values) if values and not clash else None
 
     def defined(self, values: list[str]) -> str:
@@ -79,12 +82,6 @@ def skip_failing_elements(scene: Scene) -> list[Change]:
     return [change for step in steps if step for change in skip_errors(step)]
 
 
-def _spellings(path: str) -> set[str]:
-    parts = path.split("/")
-    tails = ["/".join(parts[start:]) for start in range(len(parts))]
-    return {*tails, *(os.path.splitext(tail)[0] for tail in tails), *("/" + tail for tail in tails)}
-
-
 def _mask_the_source(scene: Scene, unwanted: Unwanted) -> list[Change]:
     code, datasets = scene.code, pipelines(scene)
     values = unwanted.spelled_as([column for dataset in datasets for column in source_strings(dataset)])
@@ -115,14 +112,14 @@ def _mask_the_source(scene: Scene, unwanted: Unwanted) -> list[Change]:
 def _drop_rows(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str]]:
     """Filter the variable that lists the files, and each variable with as many rows, such as labels and ids."""
     history, unfinished = scene.code.history, scene.code.unfinished
-    sources = ("from_tensor_slices", "flow_from_dataframe")
-    earlier = [it for it in history.leading_to(unfinished[:1]) if not it.is_definition and it not in unfinished]
+    sources = ("from_tensor_slices", "flow_from_dataframe", *(type(own).__name__ for own in batch_sources(scene)))
+    earlier = [it for it in history.leading_to(unfinished) if not it.is_definition and it not in unfinished]
     users = [it for it in earlier if any(callee_of(call) in sources for call in history.reach(it).calls)]
     changes: list[Change] = []
     filtered: list[str] = []
     values: list[str] = []
     for statement in [*users, *unfinished[:1]]:
-        used = sorted(history.reach(statement).names)
+        used = sorted(name for name in history.reach(statement).names if history.binding(name, statement))
         for holder in used:
             if holder not in filtered and (found := _kept_rows(scene, holder, unwanted)):
                 group = [name for name in _same_rows(scene, holder, used, statement) if name not in filtered]
@@ -138,7 +135,7 @@ def _drop_rows(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str
 def _kept_rows(scene: Scene, name: str, unwanted: Unwanted) -> tuple[str, list[str]] | None:
     """An expression that says which rows of this variable stay, and the values that go."""
     value = scene.namespace.get(name)
-    columns = string_columns(value) if _length(value) else {}
+    columns = naming_columns(value, unwanted.among) if _length(value) else {}
     for key, column in sorted(columns.items(), key=lambda item: item[1][0] not in unwanted.among):
         if (values := unwanted.spelled_as([column])) is not None:
             rows = name if key is None else f"{name}[{key!r}]"
@@ -193,7 +190,10 @@ def _length(value: Any) -> int:
 def _filtered(scene: Scene, name: str, keep: str) -> str:
     if type(scene.namespace[name]) is list:
         return f"{name} = [row for row, kept in zip({name}, {keep}) if kept]"
-    return f"{name} = {name}[{keep}]" + (".copy()" if is_a(scene.namespace[name], "DataFrame") else "")
+    value = scene.namespace[name]
+    if is_a(value, "DataFrame", "Series") and value.index.tolist() == list(range(len(value))):
+        return f"{name} = {name}[{keep}].reset_index(drop=True)"  # code may look its rows up by counting
+    return f"{name} = {name}[{keep}]" + (".copy()" if is_a(value, "DataFrame") else "")
 
 
 def _filter_listing(scene: Scene, unwanted: Unwanted) -> list[Change]:

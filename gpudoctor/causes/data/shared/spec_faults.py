@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count
+from gpudoctor.probes.pipeline import stages
 from gpudoctor.scene.dtypes import dtype_name
 
 if TYPE_CHECKING:
@@ -42,14 +43,26 @@ class Fault:
 
 
 def entries_of(code: Code) -> list[Entry]:
-    entries: list[Entry] = []
-    for parser in code.calls(*PARSERS):
-        if spec := parser.argument("features", 1):
-            written = _written_entries(code, spec, parser)
-            entries += written + [
-                it for it in _live_entries(code, spec, parser) if it.key not in {w.key for w in written}
-            ]
-    return entries
+    return [entry for parser in code.calls(*PARSERS) for entry in entries_in(code, parser)]
+
+
+def entries_in(code: Code, parser: Site) -> list[Entry]:
+    spec = parser.argument("features", 1)
+    if spec is None:
+        return []
+    written = _written_entries(code, spec, parser)
+    keys = {entry.key for entry in written}
+    return written + [entry for entry in _live_entries(code, spec, parser) if entry.key not in keys]
+
+
+def entries_in_use(code: Code, datasets: list[Any]) -> list[Entry]:
+    """A notebook may have a spec for each split, and the pipeline shows which of them it has traced."""
+    entries = entries_of(code)
+    nodes = (node for dataset in datasets for stage in stages(dataset) for node in stage.nodes)
+    keys = {text for node in nodes if node.op == "Const" for text in node.attr["value"].tensor.string_val}
+    unused = {entry.site.parent for entry in entries if entry.key.encode() not in keys}
+    whole = [entry for entry in entries if entry.site.parent not in unused]
+    return whole or [entry for entry in entries if entry.key.encode() in keys] or entries
 
 
 def faults_of(entries: list[Entry], contents: Contents) -> list[Fault]:
@@ -79,7 +92,9 @@ def _faults(entry: Entry, contents: Contents) -> list[Fault]:
 
 def _written_entries(code: Code, spec: Site, parser: Site) -> list[Entry]:
     entries = []
-    for call in code.upstream(spec, *_FEATURES):
+    in_each_branch = spec.function.walk() if spec.function and spec.name else []
+    values = [spec, *(part for part in in_each_branch if part.target and part.target.name == spec.name)]
+    for call in dict.fromkeys(call for value in values for call in code.upstream(value, *_FEATURES)):
         key_site, is_fixed = _key_of(call), call.callee == "FixedLenFeature"
         key = code.value(key_site)
         dtype = dtype_at(code, call.argument("dtype", 0 if call.callee == "VarLenFeature" else 1))

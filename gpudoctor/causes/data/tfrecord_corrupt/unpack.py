@@ -6,9 +6,10 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.causes.data.shared.file_fixes import first_argument, literal
+from gpudoctor.causes.data.shared.file_fixes import first_argument
 from gpudoctor.causes.data.shared.readers import listings, readers
 from gpudoctor.core.wording import names
+from gpudoctor.edits.literals import literal
 from gpudoctor.probes.archives import Archive, archive_at
 from gpudoctor.scene.data_files import paths_at
 from gpudoctor.source.changes import Change, Insert

@@ -1,0 +1,175 @@
+"""A generator counts rows from 0, but pandas looks them up by the labels that a split or a filter has left."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.core.objects import is_a
+from gpudoctor.core.wording import count, listing
+from gpudoctor.edits.data import then
+from gpudoctor.probes.shapes import length_of
+from gpudoctor.scene.batch_sources import batch_sources, is_made_by, members_of
+from gpudoctor.scene.invocations import argument_of, callers_of, invocations, passed_for, value_for_caller
+
+if TYPE_CHECKING:
+    from gpudoctor.repair.code import Code
+    from gpudoctor.scene.callbacks import Callback
+    from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.changes import Change
+    from gpudoctor.source.site import Site
+
+_RENUMBER = ".reset_index(drop=True)"
+_FAILED_LOOKUP = ("KeyError", "out-of-bounds", "is out of bounds")
+
+
+@dataclass(frozen=True, eq=False)
+class _Lookup:
+    site: Site  # such as `self.df["path"][i]`
+    root: Site  # `self.df`
+    table: Any  # its value
+    takes_columns: bool  # `table[rows]`, which pandas reads as a list of columns
+
+
+def find_row_lookup(scene: Scene, callback: Callback) -> Finding | None:
+    if not scene.report.has(*_FAILED_LOOKUP):
+        return None
+    scope = callback.definition.parent or callback.definition
+    lookups = _lookups(scene, scope)
+    running = (lookup for line in scene.code.stack for lookup in lookups if line in lookup.site.ancestors())
+    failed = next(running, None)
+    if failed is None:
+        return None
+    name = scene.code.name_of(failed.table) or failed.root.text
+    labels = listing(failed.table.index[:3].tolist())
+    if failed.takes_columns:
+        reason = f"`{failed.site.text}` asks for columns, not rows, as `{name}` is a DataFrame."
+    else:
+        reason = (
+            f"`{failed.site.text}` mixes up positions and labels: the index of `{name}` "
+            f"does not count its {count(len(failed.table), 'row')}, but starts with {labels}."
+        )
+    for_each = [_by_position(scene.code, scope, lookup) for lookup in lookups]
+    changes = [change for own in for_each for change in own]
+    is_safe = all(for_each) and not _reads_a_longer_array(scene, scope, lookups)
+    fix = scene.code.fix("Take the rows by their position, and run again", dict.fromkeys(changes)) if is_safe else None
+    return Finding(evidence=[reason], fixes=[fix], set_in=failed.site.location, probed=True)
+
+
+def _lookups(scene: Scene, scope: Site) -> list[_Lookup]:
+    """Each one that goes wrong for one of the tables that reach it."""
+    takes_labels = any(part.attr == "index" for part in scope.walk(ast.Attribute))
+    found = []
+    for site in _varying_subscripts(scope):
+        root, is_by_label, is_bare = _root_of(site)
+        for table in _values(scene, scope, root):
+            takes_columns = is_bare and is_a(table, "DataFrame")
+            if takes_columns and _names_columns(scene, scope, site, table):
+                continue
+            if takes_columns or (is_by_label != takes_labels and _has_other_labels(table)):
+                found.append(_Lookup(site, root, table, takes_columns))
+    return found
+
+
+def _varying_subscripts(scope: Site) -> list[Site]:
+    """Those whose key is neither written out nor a slice, and that are not the column in `df[column][row]`."""
+    subscripts = (site for site in scope.walk(ast.Subscript) if site.is_loaded)
+    return [site for site in subscripts if not isinstance(_row_key(site).node, ast.Constant | ast.Slice | ast.List)]
+
+
+def _row_key(site: Site) -> Site:
+    assert isinstance(site.node, ast.Subscript)
+    key = site.at(site.node.slice)
+    return key.items[0] if isinstance(key.node, ast.Tuple) and key.items else key
+
+
+def _root_of(site: Site) -> tuple[Site, bool, bool]:
+    """The variable or member that is looked into, whether that goes by labels, and whether no step lies between."""
+    root, steps = site.holder, []
+    while root.holder != root and root.holder.name != "self":
+        steps.append(root.attr)
+        root = root.holder
+    return root, not {"iloc", "iat", "values"} & set(steps), not steps
+
+
+def _values(scene: Scene, scope: Site, root: Site) -> list[Any]:
+    if root.attr:
+        sources = (source for source in batch_sources(scene) if is_made_by(source, scope))
+        return [members_of(source).get(root.attr) for source in sources]
+    return [value_for_caller(scene.code, reached) for reached in invocations(scene.code, root) or [root]]
+
+
+def _has_other_labels(table: Any) -> bool:
+    is_numbered = is_a(table, "DataFrame", "Series") and table.index.dtype.kind in "iu"
+    return is_numbered and table.index.tolist() != list(range(len(table)))
+
+
+def _names_columns(scene: Scene, scope: Site, site: Site, table: Any) -> bool:
+    """Only the error shows that `table[key]` is given rows."""
+    is_running = any(line in site.ancestors() for line in scene.code.stack)
+    keys = [key for key in _values(scene, scope, _row_key(site)) if key is not None]
+    is_a_label = any(type(key) is str or (type(key) is list and set(map(type, key)) == {str}) for key in keys)
+    return is_a_label or not is_running or not scene.report.has("are in the [columns]")
+
+
+def _reads_a_longer_array(scene: Scene, scope: Site, lookups: list[_Lookup]) -> bool:
+    """Then the labels may be what pairs the table's rows with those of the array."""
+    keys = {_row_key(lookup.site).text for lookup in lookups}
+    longest = max(len(lookup.table) for lookup in lookups)
+    roots = (_root_of(site)[0] for site in _varying_subscripts(scope) if _row_key(site).text in keys)
+    looked_up = {lookup.root.text for lookup in lookups}
+    others = (value for root in roots if root.text not in looked_up for value in _values(scene, scope, root))
+    return any((length_of(value) or 0) > longest for value in others)
+
+
+def _by_position(code: Code, scope: Site, lookup: _Lookup) -> list[Change]:
+    """Change the table as the generator takes it. The user's own keeps its index, which other code may need."""
+    step = ".to_numpy()" if lookup.takes_columns else _RENUMBER
+    if not lookup.root.attr:
+        passed = [passed_for(code, reached) for reached in invocations(code, lookup.root)]
+        return [] if lookup.root in passed else _at_the_callers(code, passed, step)
+    constructor = scope.method("__init__")
+    kept = _assigned(constructor, lookup.root.text) if constructor else None
+    if constructor is None or kept is None:
+        return []
+    parameter = next((part for part in kept.walk(ast.Name) if part.name in constructor.parameters), None)
+    takes_any_array = kept == parameter and (lookup.takes_columns or _may_be_no_table(lookup))
+    reads_its_labels = parameter and f"{parameter.text}.index" in constructor.text
+    if parameter and (takes_any_array or reads_its_labels):
+        position = constructor.parameters.index(parameter.text)
+        given = (argument_of(code, call, parameter.text, position) for call in callers_of(code, constructor))
+        return _at_the_callers(code, list(filter(None, given)), step)
+    return then(kept, step)
+
+
+def _may_be_no_table(lookup: _Lookup) -> bool:
+    """`self.labels[i]` works on a list too, and another caller may pass one, or None."""
+    return lookup.site.holder == lookup.root
+
+
+def _assigned(constructor: Site, member: str) -> Site | None:
+    values = []
+    for statement in constructor.walk(ast.Assign):
+        assert isinstance(statement.node, ast.Assign)
+        target, value = statement.at(statement.node.targets[0]), statement.at(statement.node.value)
+        pairs = zip(target.items, value.items, strict=False) if target.items else [(target, value)]
+        values += [part for name, part in pairs if name.text == member]
+    return values[-1] if values else None
+
+
+def _at_the_callers(code: Code, arguments: list[Site], step: str) -> list[Change]:
+    return [change for argument in arguments if _is_a_table(code, argument) for change in then(argument, step)]
+
+
+def _is_a_table(code: Code, site: Site) -> bool:
+    """By its value, or for `table.iloc[rows]` and the like by what it is taken from."""
+    if (value := code.value(site)) is not None:
+        return is_a(value, "DataFrame", "Series")
+    if site.attr == "values" or site.callee not in ("", "copy", "sample", "query", "drop"):
+        return False
+    if site.holder.attr in ("iloc", "loc"):
+        return True
+    earlier = site.receiver or (site.holder if site.holder != site else code.step(site))
+    return earlier is not None and _is_a_table(code, earlier)
