@@ -52,30 +52,30 @@ def from_scene(scene: Scene, suspects: list[Suspect]) -> Diagnosis | None:
             continue
         if isinstance(finding, Finding):
             if finding.settles:
-                return with_finding(_describe(scene.report, suspect, finding.confidence), finding)
+                found = with_finding(_describe(scene.report, suspect, finding.confidence), finding)
+                return found if finding.probed else _unless_the_contract_knows_better(found, scene)
             unsettled[suspect.cause.id] = finding
         standing.append(suspect)
     diagnosis = from_text(scene.report, standing)
     if diagnosis is None and any(suspect.score > HUNCH for suspect in suspects):
         diagnosis = _unknown(scene.report)
-    if diagnosis and diagnosis.cause == "unknown":
-        return _by_the_contract(scene) or diagnosis
     if diagnosis and diagnosis.cause in unsettled:
-        return with_finding(diagnosis, unsettled[diagnosis.cause])
-    return diagnosis
+        diagnosis = with_finding(diagnosis, unsettled[diagnosis.cause])
+    return diagnosis and _unless_the_contract_knows_better(diagnosis, scene)
 
 
-def _by_the_contract(scene: Scene) -> Diagnosis | None:
-    """The error's words are new to us, but the call could not have worked."""
+def _unless_the_contract_knows_better(diagnosis: Diagnosis, scene: Scene) -> Diagnosis:
+    """Data that is seen not to fit outranks what the error's words or the source suggest about shapes and types."""
     from gpudoctor.contract.violations import violations
 
+    if not diagnosis.cause.startswith(("unknown", "model.op-shape", "model.dtype", "model.input-shape")):
+        return diagnosis
     scene.code.changes_results = True
     violation = next((each for each in violations(scene) if each.raises), None)
-    if violation is None:
-        return None
-    return with_finding(
-        _located(of_cause(violation.cause, "likely"), scene.report, scene.report.root), violation.finding
-    )
+    if violation is None or violation.cause.id == diagnosis.cause:
+        return diagnosis
+    described = _located(of_cause(violation.cause, violation.finding.confidence), scene.report, scene.report.root)
+    return with_finding(described, violation.finding)
 
 
 def of_cause(cause: Cause, confidence: Confidence) -> Diagnosis:

@@ -18,6 +18,7 @@ from gpudoctor.scene.scene import Scene
 from gpudoctor.scene.splits import Split
 
 _OWN_STEPS = ("train_step", "test_step", "predict_step", "compute_loss")
+_ADAPT_TO_NUMBERS = ("Normalization", "Discretization")
 _PER_CLASS_METRICS = ("Precision", "Recall", "AUC", "F1Score", "FBetaScore")
 
 
@@ -47,11 +48,14 @@ def scored_heads(scene: Scene) -> list[Head]:
 def holds_text(scene: Scene, passed: PassedData) -> bool:
     """Text that cannot reach the model: Keras takes it only as an input, and only with none missing."""
     value = passed.value
-    if passed.taker not in KERAS_METHODS or not is_a(value, "ndarray", "DataFrame", "Series"):
+    adapting = scene.code.failing_call("adapt") if passed.taker == "adapt" else None
+    needs_numbers = bool(adapting) and is_a(scene.code.value(adapting and adapting.receiver), *_ADAPT_TO_NUMBERS)
+    if not (needs_numbers or passed.taker in KERAS_METHODS) or not is_a(value, "ndarray", "DataFrame", "Series"):
         return False
     contents = table_contents(value, scene.budget).values() if is_table(value) else [content_of(value)]
-    if not any(content.texts for content in contents) or not has_keras_own_steps(scene.model):
-        return False
+    has_text = any(content.texts for content in contents)
+    if needs_numbers or not has_text or not has_keras_own_steps(scene.model):
+        return needs_numbers and has_text
     is_refused = is_a(value, "ndarray") and value.dtype.kind in "SU" and runs_keras3()
     if passed.role == "labels" or is_refused or any(content.texts and content.missing for content in contents):
         return True

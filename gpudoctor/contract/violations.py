@@ -45,7 +45,7 @@ class Violation:
 def violations(scene: Scene) -> Iterator[Violation]:
     """In the order in which Keras would meet them."""
     checks = (_text, _lengths, _input_shapes, _ids, _loss, _label_range, _metrics, _one_unit, _gaps)
-    for check in checks if scene.call else ():
+    for check in checks if scene.call else (_text,):
         with contained():
             if not scene.budget.spent and (violation := check(scene)):
                 yield violation

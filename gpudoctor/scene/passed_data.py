@@ -25,6 +25,7 @@ _CONVERTERS = {
     "constant": "value",
     "adapt": "data",
 }
+_KERAS_KEYWORDS = {"epochs", "batch_size", "validation_data", "validation_split"}
 _MOST_LISTED = 1_000_000
 _KEEP_THE_VALUES = ("to_numpy", "tolist", "to_list", "copy")
 
@@ -61,7 +62,14 @@ def passed_to(call: KerasCall, code: Code) -> list[PassedData]:
 def passed_later(code: Code) -> list[PassedData]:
     """The data of the Keras calls that the failed cell has yet to make."""
     later = (it for it in calls_to_make(code) if it.site and it.site.statement is not code.unfinished[0])
-    return [passed for call in later if is_a(call.model, "Model") for passed in passed_to(call, code)]
+    return [passed for call in later if _is_for_keras(call) for passed in passed_to(call, code)]
+
+
+def _is_for_keras(call: KerasCall) -> bool:
+    """A model that the cell has yet to make is told from scikit-learn's by the call."""
+    if call.model is not None or call.site is None:
+        return is_a(call.model, "Model")
+    return call.method == "evaluate" or not _KERAS_KEYWORDS.isdisjoint(call.site.keywords)
 
 
 def sliced_into(code: Code, site: Site) -> list[PassedData]:
@@ -94,10 +102,18 @@ def _parts(code: Code, site: Site | None, value: Any, role: Role, taker: str, na
             yield from _parts(code, part, held, role, taker, name)
     elif site and site.callee == "dict" and (table := site.argument("", 0)):
         yield from _parts(code, table, None, role, "dict", name)
+    elif site and (table := _table_in(code, site)):
+        yield from _parts(code, table, None, role, taker, name)
     elif is_a(value := _value_of(code, site) if value is None else value, "DatasetV2"):
         yield from sliced_into(code, site) if site else ()
     elif value is not None:
         yield PassedData(name_at(site, name), value, site, role, taker)
+
+
+def _table_in(code: Code, site: Site) -> Site | None:
+    """`table` in `np.array(table)`, which knows the names of its columns."""
+    inner = site.argument("", 0) if site.callee in ("array", "asarray") and len(site.arguments) == 1 else None
+    return inner if inner and inner.name and is_a(code.value(inner), "DataFrame") else None
 
 
 def _written_parts(node: ast.Tuple | ast.List | ast.Dict) -> list[ast.expr]:

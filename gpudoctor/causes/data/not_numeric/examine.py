@@ -137,7 +137,7 @@ def _variable(scene: Scene, fault: Fault) -> str | None:
     if not (passed.site and is_global and passed.site.function is None):
         return None
     is_wrong_in_itself = fault.content.kind == "text" and fault.content.missing and type(passed.value) is not list
-    if passed.taker not in _KERAS_CALLS and not is_wrong_in_itself:
+    if passed.taker not in _KERAS_CALLS and not is_wrong_in_itself and not (passed.taker == "adapt" and fault.columns):
         return None
     return None if passed.name in passed.site.statement.usage.binds else passed.name
 

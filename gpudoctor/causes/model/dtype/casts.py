@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gpudoctor.core.objects import is_a
-from gpudoctor.repair.code import head_of
+from gpudoctor.repair.code import Code, head_of
 from gpudoctor.scene.dtypes import FRACTION, TENSORS, Dtypes, operands_of
+from gpudoctor.scene.remaining import still_to_run
 from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site, site_of
 
@@ -100,7 +102,29 @@ class Casts:
                 changes.append(named[0].precede(f"{name} = {before}{name}{after}"))
             else:
                 changes += [it for site in named for it in site.wrap(before, after)]
-        return changes
+        return [*changes, *(change for site in self._in_sibling_functions() for change in site.wrap(before, after))]
+
+    def _in_sibling_functions(self) -> Iterator[Site]:
+        """A metric with the same parameters as the loss gets the same labels, and would fail next."""
+        code, first = self._scene.code, self.clashes[0].odd
+        failed = first.function
+        if failed is None or first.name not in failed.parameters[:2] or len(failed.parameters) < 2:
+            return
+        for function in still_to_run(code, ast.FunctionDef):
+            if function == failed or function.parameters[:2] != failed.parameters[:2]:
+                continue
+            if any(name.is_stored and name.name == first.name for name in function.walk(ast.Name)):
+                continue
+            for operands in map(operands_of, function.walk()):
+                own = [operand for operand in operands if operand.name == first.name]
+                others = [
+                    part for operand in operands if operand not in own for part in _within(code, operand, function)
+                ]
+                uses_predictions = any(
+                    part.name in failed.parameters[:2] and part.name != first.name for part in others
+                )
+                if uses_predictions and not any(part.callee in ("argmax", "cast") for part in others):
+                    yield from own
 
     def _is_only_cast(self, sites: list[Site]) -> bool:
         """Whether a parameter can be cast once, as nothing from here on wants it as it was."""
@@ -167,6 +191,10 @@ class Casts:
         odd = [it for it in parts if self.dtypes.of(it) == self.odd]
         is_known = all(self.dtypes.of(it) or type(self.dtypes.value(it)) is int for it in parts)
         return [leaf for it in odd for leaf in self._leaves(it)] if odd and is_known else [site]
+
+
+def _within(code: Code, site: Site, function: Site) -> list[Site]:
+    return [part for part in code.upstream(site) if part.function == function]
 
 
 def _operations(statement: Site) -> list[Site]:

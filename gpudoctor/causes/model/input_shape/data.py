@@ -95,9 +95,8 @@ def batching(misfit: Misfit) -> Finding | None:
     batches = [it for it in pipeline.stages(split.x) if "batch" in it.kind and it.kind != "unbatch"]
     if not batches and _same_values(given, wanted[1:]):
         headline = f"`{split.name}` is never batched, so the model gets single samples of {given}"
-        return misfit.finding(
-            code.fix("Batch the data set", batch_changes(misfit.scene, misfit.alike)), headline=headline
-        )
+        unbatched = [*misfit.alike, *_from_the_same_helper(misfit)]
+        return misfit.finding(code.fix("Batch the data set", batch_changes(misfit.scene, unbatched)), headline=headline)
     if not batches or len(given) != len(wanted) + 1 or not fits(given[1:], wanted):
         return None
     last = [calls[0] for it in misfit.alike if it.x_site and (calls := code.upstream(it.x_site, "batch"))]
@@ -106,6 +105,16 @@ def batching(misfit: Misfit) -> Finding | None:
     return misfit.finding(
         code.fix("Batch it only once", changes, grade="exact"), headline=headline, set_in=next(iter(last), None)
     )
+
+
+def _from_the_same_helper(misfit: Misfit) -> list[Split]:
+    """The pipelines that the cell has yet to get from a helper that never batches."""
+    code, site = misfit.scene.code, misfit.split.x_site
+    helper = code.definition(site.func) if site and site.callee else None
+    if helper is None or any("batch" in call.callee for call in helper.calls()):
+        return []
+    later = later_splits(misfit.scene)
+    return [split for split in later if split.x_site and code.definition(split.x_site.func) == helper]
 
 
 def batch_changes(scene: Scene, splits: list[Split]) -> list[Change]:

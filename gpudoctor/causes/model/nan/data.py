@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
@@ -10,8 +11,10 @@ from gpudoctor.causes.model.nan.gaps import TABLES, Gap, fill_or_drop
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import capitalised
+from gpudoctor.probes.data import columns, values_of
 from gpudoctor.probes.non_finite import NonFinite, non_finite_in
 from gpudoctor.scene.passed_data import PassedData, passed_later
+from gpudoctor.scene.remaining import calls_to_come
 from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site
 
@@ -33,7 +36,8 @@ def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Fin
         later = passed_later(scene.code)
         made = _made_by(scene, source or passed.site)
         if any(it.is_all for it in at_source) or (made and made.calls("log")):
-            fix = _guard_the_division(scene, made, restart) if made else None
+            fix = _log_of_one_more(scene, made, passed, restart) if made else None
+            fix = fix or (_guard_the_division(scene, made, restart) if made else None)
             evidence += [f"It is computed by `{made.text}`."] if made and len(made.text) < 120 else []
         else:
             fix = fill_or_drop(scene, _gaps(scene, [*data, *later]), [*data, *later], restart)
@@ -83,6 +87,32 @@ def _made_by(scene: Scene, site: Site | None) -> Site | None:
     )
     last = writers[-1] if writers else None
     return Site(getattr(last.node, "value", last.node), last) if last else site
+
+
+def _log_of_one_more(scene: Scene, made: Site, passed: PassedData, restart: list[Change]) -> Fix | None:
+    """For counts and prices that may be 0. What undoes the logarithm must change with it."""
+    code = scene.code
+    logs = made.calls("log")
+    held = [column for log in logs for column in columns(code.value(log.argument("x", 0)), "")]
+    ranges = [values_of(column, scene.budget) for column in held]
+    is_zero_to_blame = all(
+        values and values.lowest == 0 and values.complete and not values.not_finite for values in ranges
+    )
+    if len(logs) != 1 or not ranges or not is_zero_to_blame or code.value(logs[0].receiver) is not sys.modules["numpy"]:
+        return None
+    same = [call for call in code.calls_anywhere("log") if call.func.text == logs[0].func.text]
+    undoing = [call for call in calls_to_come(code, "exp", "expm1") if code.upstream(call, "predict")]
+    # Another logarithm may be the same step for another split, and an unseen cell may undo this one.
+    is_sure = len({call.text for call in same}) == 1 and (passed.role != "labels" or bool(undoing))
+    changes = [logs[0].rename_callee("log1p")]
+    changes += [call.rename_callee("expm1") for call in undoing if call.callee == "exp" and passed.role == "labels"]
+    return code.fix(
+        "Take `log1p`, which is 0 at 0, and run again",
+        changes,
+        restart,
+        consequences=["the values become log(1 + x), which `expm1` undoes"],
+        grade="likely" if is_sure else "guess",
+    )
 
 
 def _guard_the_division(scene: Scene, made: Site, restart: list[Change]) -> Fix | None:

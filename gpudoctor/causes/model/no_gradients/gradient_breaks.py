@@ -6,6 +6,7 @@ import ast
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.edits.numpy_names import IN_TENSORFLOW, as_reduction
@@ -39,15 +40,17 @@ def breaks_in(code: Code, results: list[Site], is_source: Callable[[Site], bool]
     return sorted(found, key=lambda it: (it.site.node.lineno, it.site.node.end_col_offset or 0))
 
 
-def calls_a_model(code: Code, site: Site) -> bool:
-    return is_a(code.called(site), "Layer") or (
-        site.callee.startswith("predict") and is_a(code.value(site.receiver), "Model")
-    )
+def model_of(code: Code, site: Site) -> Any:
+    """The model or layer that a call runs, if it does."""
+    called = code.value(site.receiver) if site.callee.startswith("predict") else code.called(site)
+    return called if is_a(called, "Layer") else None
 
 
 def _breaks_at(code: Code, site: Site, carries: Callable[[Site], bool]) -> Iterator[Break]:
     callee, first = site.callee, site.argument("x", 0)
     if callee.startswith("predict") and is_a(code.value(site.receiver), "Model") and site.receiver and first:
+        if not carries(site):
+            return
         call = site.replace(f"{site.receiver.text}({first.text}, training=True)")
         yield Break(site, "returns a NumPy array, which the tape cannot follow", [call])
     elif callee == "numpy" and site.receiver and carries(site.receiver):

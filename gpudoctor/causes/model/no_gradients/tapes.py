@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.causes.model.no_gradients.gradient_breaks import calls_a_model
+from gpudoctor.causes.model.no_gradients.gradient_breaks import model_of
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import shorten
 from gpudoctor.probes.layers import all_layers, weights_of
@@ -33,7 +33,18 @@ class Tape:
             return (
                 any(it.name == site.name for it in code.origin(self.sources).walk()) or site.name == self.sources.name
             )
-        return calls_a_model(code, site)
+        return model_of(code, site) is not None and not self._is_beside_the_point(code, site)
+
+    def _is_beside_the_point(self, code: Code, call: Site) -> bool:
+        """Whether it calls a teacher or a target network: the loss also uses the model that is being trained."""
+        trained = code.value(code.origin(self.sources).holder)
+        if not is_a(trained, "Layer") or not any(
+            model_of(code, each) is trained for each in code.upstream(self.target)
+        ):
+            return False
+        own = {id(weight) for weight in weights_of(trained)}
+        is_fed_by_it = any(model_of(code, each) is trained for each in code.upstream(call))
+        return not is_fed_by_it and own.isdisjoint(map(id, weights_of(model_of(code, call))))
 
     def records(self, site: Site) -> bool:
         while site.caller and self.block not in site.ancestors():
@@ -151,7 +162,7 @@ def _other_model(code: Code, tape: Tape, owner: Site, model: object) -> Finding 
     weights = {id(it) for layer in used.values() for it in weights_of(layer)}
     if (
         not used
-        or any(code.value(it) is model for it in code.upstream(tape.target) if it.name)  # as in `model.predict(x)`
+        or any(code.value(part) is model for part in code.upstream(tape.target))  # as in `model.predict(x)`
         or any(id(it) in weights for it in weights_of(model))
         or any(it is model for it in all_layers(*used.values()))
     ):
