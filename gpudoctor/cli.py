@@ -8,6 +8,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 _CHECKUP_SECONDS = 60
 
@@ -49,6 +50,18 @@ def _parser() -> argparse.ArgumentParser:
     scan.add_argument("paths", nargs="+", metavar="PATH", help="a file, folder or pattern")
     scan.set_defaults(run=_scan)
 
+    fix = commands.add_parser(
+        "fix",
+        parents=[as_json],
+        help="RUN a notebook, repair it on the way, and write a corrected copy",
+        description="This RUNS the notebook, in its own folder, with all its training, writes and commands. "
+        "It applies each exact or likely fix, and writes the corrected cells to a new file.",
+        epilog="Exit status: 0 it ran to the end, 1 it got stuck, 2 bad input.",
+    )
+    fix.add_argument("notebook", type=Path, metavar="IN.ipynb")
+    fix.add_argument("--output", type=Path, required=True, metavar="OUT.ipynb", help="a file that does not exist yet")
+    fix.set_defaults(run=_fix)
+
     demo = commands.add_parser("demo", help="open JupyterLab on a copy of the example notebooks")
     demo.add_argument("--folder", help="where to put the copy (default: a new temporary folder)")
     demo.add_argument("jupyter_options", nargs="*", metavar="-- OPTION", help="passed on to JupyterLab")
@@ -80,6 +93,12 @@ def _scan(options: argparse.Namespace) -> int:
     from gpudoctor.scan_command import run_scan
 
     return run_scan(options.paths, as_json=options.json)
+
+
+def _fix(options: argparse.Namespace) -> int:
+    from gpudoctor.fix_command import run_fix
+
+    return run_fix(options.notebook, options.output, options.json)
 
 
 def _demo(options: argparse.Namespace) -> int:

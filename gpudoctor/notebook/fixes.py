@@ -56,6 +56,9 @@ class Fixes:
         if error is not None and any(fix.recipe and fix.recipe.resumes for fix in card.fixes):
             self._error = error
 
+    def is_applied(self, fix_id: str) -> bool:
+        return fix_id in self._spent
+
     def let_go(self) -> None:
         """Drop what is kept for Undo and for going on inside a helper."""
         self._error = None
