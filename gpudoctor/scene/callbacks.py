@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes import pipeline
 from gpudoctor.repair.code import Code
+from gpudoctor.scene.batch_sources import batch_sources
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -36,6 +37,23 @@ class Callback:
     def holds(self, site: Site) -> bool:
         return self.definition in site.ancestors()
 
+    @property
+    def scope(self) -> Site:
+        """Its class or the function around it, whose other parts it may use."""
+        return self.definition.parent or self.definition
+
+    def failed_lines(self, scene: Scene) -> list[Site]:
+        """The statements of its scope that were running, innermost first. A graph error only quotes them."""
+        quoted = scene.code.history.places_of(scene.report.frames)
+        own = [line for line in self.scope.walk(ast.stmt) if not hasattr(line.node, "body")]
+        lines = (
+            line
+            for cell, number in quoted
+            for line in own
+            if line.statement.cell is cell and line.node.lineno <= number <= (line.node.end_lineno or 0)
+        )
+        return list(dict.fromkeys(lines))
+
 
 def callbacks_of(scene: Scene) -> list[Callback]:
     code, call = scene.code, scene.call
@@ -48,6 +66,9 @@ def callbacks_of(scene: Scene) -> list[Callback]:
         assert call is not None
         if definition := _definition_of_live(code, call.arguments.get(argument)):
             found.append(Callback(definition.title, definition, passed=call.site_of(argument)))
+    for source in [] if call else batch_sources(scene):  # as in `images, labels = batches[0]`
+        if definition := _definition_of_live(code, source):
+            found.append(Callback(definition.title, definition))
     return found
 
 
@@ -73,23 +94,25 @@ def _spec_of_value(value: Any) -> tuple[str, int | None]:
 
 
 def _definition(code: Code, given: Site) -> Site | None:
-    """Through `lambda: batches(x)`, and from an object to its method."""
+    """Through `lambda: batches(x)`, and `partial`, and from an object to its method."""
+    if (made := code.origin(given)).callee == "partial" and made.positional:
+        given = made.positional[0]
     definition = code.definition(given)
     if definition and isinstance(definition.node, ast.Lambda):
         inner = definition.results[0].func
         return code.definition(inner) or _definition_of_live(code, code.value(inner)) or definition
     if definition or not isinstance(given.node, ast.Attribute):
-        return definition or _method(code, code.value(given), "__call__")
-    return _method(code, code.value(given.holder), given.attr)
+        return definition or method_of(code, code.value(given), "__call__")
+    return method_of(code, code.value(given.holder), given.attr)
 
 
 def _definition_of_live(code: Code, value: Any) -> Site | None:
     if type(value) is GeneratorType:
         binding = code.binding(value.gi_code.co_name)
         return binding if binding and isinstance(binding.node, ast.FunctionDef) else None
-    return _method(code, value, "__getitem__") if is_a(value, "PyDataset", "Sequence") else None
+    return method_of(code, value, "__getitem__") if is_a(value, "PyDataset", "Sequence") else None
 
 
-def _method(code: Code, value: Any, name: str) -> Site | None:
+def method_of(code: Code, value: Any, name: str) -> Site | None:
     classes = filter(None, (code.binding(kind.__name__) for kind in type(value).__mro__))
     return next(filter(None, (kind.method(name) for kind in classes)), None)

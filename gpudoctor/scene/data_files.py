@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gpudoctor.source.site import Site
 
 GLOBS = ("glob", "iglob", "list_files", "matching_files")
+TABLES = ("DataFrame", "Series", "ExtensionArray", "ndarray", "list")  # `values` of a text column is no ndarray
 _PASS_ON = ("sorted", "list", "tuple", "str", "array", "constant", "from_tensor_slices", "Path")
 
 
@@ -23,7 +24,7 @@ def strings_in(value: Any) -> list[str]:
     """The items of a string, path, list, array, tensor or Series, if they are all strings or paths."""
     if is_a(value, "_EagerTensorBase") and value.dtype.name == "string":
         value = value.numpy()
-    if package_of(type(value)) == "pandas" and is_a(value, "Series"):
+    if package_of(type(value)) == "pandas" and is_a(value, "Series", "Index", "ExtensionArray"):
         value = value.to_numpy()
     if is_a(value, "ndarray") and value.dtype.kind in "OUS" and value.ndim == 1:
         value = value.tolist()

@@ -28,8 +28,9 @@ def called_as(function: Site) -> str:
 
 
 def helper_around(site: Site) -> Site | None:
-    """The innermost `def` around it. A lambda counts as part of that."""
-    return next((around for around in site.ancestors() if isinstance(around.node, ast.FunctionDef)), None)
+    """The innermost `def` around it. A lambda counts as part of that, as does an inner `def` that is only handed on."""
+    functions = (around for around in site.ancestors() if isinstance(around.node, ast.FunctionDef))
+    return next((own for own in functions if own.function is None or own.function.calls(own.defines)), None)
 
 
 def callers_of(code: Code, helper: Site) -> list[Site]:

@@ -34,7 +34,7 @@ _READERS = {"imread": "", "load_img": "", "open": "PIL", "load": "numpy"}  # and
 class Read:
     call: Site
     path: Site
-    files: list[str]  # on every pass; they need not exist
+    files: list[str]  # the one that is being read, then those of every pass; they need not exist
     uses_opencv: bool
 
 
@@ -45,7 +45,9 @@ def python_reads(scene: Scene) -> list[Read]:
         function = code.called(call)
         if path and path_of(function).startswith(_READERS[call.callee]):
             uses_opencv = function is not None and function is attribute(sys.modules.get("cv2"), "imread")
-            reads.append(Read(call, path, _files_at(scene, path), uses_opencv))
+            current = [path_in(code.value(path))] if _is_running(code, call) else []
+            files = dict.fromkeys([*filter(None, current), *_files_at(scene, path)])
+            reads.append(Read(call, path, list(files), uses_opencv))
     return reads
 
 
@@ -54,11 +56,11 @@ def opencv_files(scene: Scene) -> list[str]:
     if "cv2" not in sys.modules or not scene.report.has(EMPTY_IMAGE, *NONE_FOR_AN_IMAGE):
         return []
     code = scene.code
-    feeding = {call for line in code.stack[:1] for call in code.upstream(line, "imread")}
+    failed = (line for line in code.stack if line.location == code.stack[0].location)  # semicolons may join several
+    feeding = {call for line in failed for call in code.upstream(line, "imread")}
     in_helpers = {call for call in code.calls("imread") if call.function}
     reads = [read for read in python_reads(scene) if read.uses_opencv and read.call in feeding | in_helpers]
-    current = (path_in(code.value(read.path)) for read in reads if _is_running(code, read.call))
-    return list(dict.fromkeys([*filter(None, current), *(file for read in reads for file in read.files)]))
+    return list(dict.fromkeys(file for read in reads for file in read.files))
 
 
 def _is_running(code: Code, call: Site) -> bool:

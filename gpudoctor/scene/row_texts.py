@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.repair.flow.library import names
 from gpudoctor.scan.paths import is_remote
-from gpudoctor.scene.data_files import matching, path_in, strings_in
+from gpudoctor.scene.data_files import TABLES, matching, path_in, strings_in
 from gpudoctor.scene.invocations import helper_around
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class RowTexts:
         if is_inside or isinstance(source.node, ast.expr) or source.statement.status != "done":
             with suppress(_Unknown):
                 return self._value(self._code.step(site))
-            if not is_a(self._code.value(site), "DataFrame", "Series", "ndarray", "list"):
+            if not is_a(self._code.value(site), *TABLES):
                 raise _Unknown  # a single text would be that of one pass only
         return self._live(site)
 
@@ -219,7 +219,7 @@ class RowTexts:
 
 
 def _is_tabular(value: Any) -> bool:
-    return type(value) is _Texts or is_a(value, "DataFrame", "Series", "ndarray", "list")
+    return type(value) is _Texts or is_a(value, *TABLES)
 
 
 def _column(table: Any, label: str) -> Any:

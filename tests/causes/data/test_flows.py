@@ -162,6 +162,25 @@ EMPTY = {
         "test/113.png",
         "found.tolist() == [113, 114, 115, 116] and seen(train) == photos()",
     ),
+    "the steps are counted from no images": flow(
+        """
+        train = maker.flow_from_dataframe(df, "train", "stem", "kind", target_size=SIZE, class_mode="sparse")
+        steps = train.n // 12
+        --
+        classifier().fit(train, steps_per_epoch=steps)
+        """,
+        "found no images",
+        "seen(train) == photos() and steps == 1",
+    ),
+    "the first batch is looked at": flow(
+        """
+        train = maker.flow_from_dataframe(df, "train", "stem", "kind", target_size=SIZE)
+        --
+        images, labels = train[0]
+        """,
+        "found no images",
+        "labels.shape == (12, 3)",
+    ),
     "whole paths and a folder": flow(
         """
         df["path"] = "train/" + df.file

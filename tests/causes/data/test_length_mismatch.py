@@ -49,7 +49,7 @@ SCENARIOS = {
         """
         keep = X[:, 0] > 0.3
         kept = X[keep]
-        wanted = y[keep].tolist()
+        wanted = [label for label, is_kept in zip(y, keep) if is_kept]
         --
         ds = tf.data.Dataset.from_tensor_slices((kept, y))
         """,

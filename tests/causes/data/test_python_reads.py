@@ -116,6 +116,26 @@ LOOKUPS = {
         "positions and labels",
         "int(model.optimizer.iterations) == 6 and late.index[0] == 6",
     ),
+    "a closure behind from_generator": python(
+        """
+        def make(table):
+            def pairs():
+                for row in range(len(table)):
+                    yield read("train/" + table.loc[row, "file"]), table.loc[row, "label"]
+            signature = tf.TensorSpec((8, 8, 3)), tf.TensorSpec((), tf.int64)
+            return tf.data.Dataset.from_generator(pairs, output_signature=signature).batch(3)
+        late = make(df[6:])
+        --
+        model.fit(late)
+        """,
+        "positions and labels",
+        "seen(list(late)) == photos()[6:]",
+    ),
+    "the user looks at a batch": python(
+        batches("read('train/' + self.table.file[row])") + "late = Batches(df[6:])\n--\nimages, labels = late[0]",
+        "positions and labels",
+        "seen(late) == photos()[6:]",
+    ),
     "rows asked of a DataFrame": python(
         """
         class Rows(keras.utils.Sequence):
@@ -136,6 +156,34 @@ LOOKUPS = {
         """,
         "asks for columns",
         "seen(rows) == photos()",
+    ),
+    "a length that is a float": Scenario(
+        batches("read('train/' + self.table.file.iloc[row])").replace("math.ceil", "np.ceil") + SPLIT,
+        "`Batches.__len__` returns a float",
+        "seen(train, valid) == photos()",
+        SETUP,
+        confidence="likely",
+    ),
+    "every result of one of two functions": Scenario(
+        """
+        from functools import partial
+        def load(path, label, scale):
+            return read(path.decode()).astype("float64") * scale, int(label)
+        def flip(image):
+            return image[::-1]
+        def example(path, label):
+            image, label = tf.numpy_function(partial(load, scale=1), [path, label], [tf.float32, tf.int32])
+            return tf.ensure_shape(image, (8, 8, 3)), tf.ensure_shape(label, ())
+        def flipped(image, label):
+            return tf.ensure_shape(tf.numpy_function(flip, [image], tf.float32), (8, 8, 3)), label
+        ds = slices((("train/" + df.file).tolist(), df.label.values)).map(example).map(flipped).batch(4)
+        --
+        model.fit(ds)
+        """,
+        "`load` or `flip` returns `float64`",
+        "seen(list(ds)) == photos()",
+        SETUP,
+        confidence="likely",
     ),
     "one grey image": python(
         'Image.open("train/107.png").convert("L").save("train/107.png")\n'
@@ -210,6 +258,18 @@ MISSING = {
         f"{PAIRED} == photos()",
     ),
     "opencv: one file in a loop": opencv(NO_107 + "--" + LOOP, "train/107.png", f"{PAIRED} == photos(107)"),
+    "an array that was sized for every row": python(
+        NO_107
+        + """rows = len(df)
+--
+X = np.zeros((rows, 8, 8, 3))
+for at, file in enumerate(df["file"]):
+    X[at] = keras.utils.load_img("train/" + file)
+y = df.label
+""",
+        "train/107.png",
+        f"len(X) == 11 and {PAIRED} == photos(107)",
+    ),
     "opencv: in a pipeline": opencv(
         NO_107
         + """
@@ -264,6 +324,18 @@ for fold in range(2):
         """,
         "early/a/Thumbs.db|late/c/.DS_Store",
         f"{PAIRED} == photos()",
+    ),
+    "a loop over os.walk": python(
+        EMPTY_107
+        + """--
+X, y = [], []
+for root, _, files in os.walk("train"):
+    for file in sorted(files):
+        X.append(np.asarray(Image.open(os.path.join(root, file))))
+        y.append(int(file[:3]) % 3)
+""",
+        "`train/107.png` is empty",
+        f"{PAIRED} == photos(107)",
     ),
     "the folders of three pipelines": python(
         """

@@ -85,6 +85,26 @@ SCENARIOS = {
         """,
         'balanced["target"].values',
     ),
+    "a table that was filtered under the same name": lineage(
+        """
+        table = pd.DataFrame(X, columns=list("abcd")).assign(target=y)
+        target = table.target.values
+        --
+        table = table[table.a % 2 == 0].reset_index(drop=True)
+        history = model.fit(table.drop(columns="target").values, target, batch_size=1)
+        """,
+        "table.target.values",
+        10,
+    ),
+    "the weights are the old ones": lineage(
+        """
+        weights = np.where(y > 9, 2.0, 1.0)
+        X_more, y_more = oversample(X, y)
+        --
+        history = model.fit(X_more, y_more, sample_weight=weights, batch_size=1)
+        """,
+        "np.where(y_more > 9, 2.0, 1.0)",
+    ),
     "positions that repeat rows": lineage(
         "rows = np.r_[0:20, 5:15]\nmore = X[rows] * 1.0\n--\nhistory = model.fit(more, y, batch_size=1)", "y[rows]"
     ),

@@ -181,6 +181,7 @@ _SIGNS = [
     ),
     Sign("{failed to open gif file|failed to slurp gif file|gif file does not contain any image}", STRONG, _DAMAGED),
     Sign("Bad file size for WAV", PROOF, _BAD_WAV),
+    Sign("{cannot identify image file|image file is truncated}", HUNCH),
     *(Sign(template, HUNCH) for template in (EMPTY_IMAGE, *NONE_FOR_AN_IMAGE)),
 ]
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.data.exhausted.empty import empty_array, empty_pipeline
-from gpudoctor.causes.data.exhausted.empty_batches import empty_generator
+from gpudoctor.causes.data.exhausted.empty_batches import empty_generator, empty_image_iterator
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.counts import count_of, counted, shortage_in
 from gpudoctor.probes.shapes import length_of
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _EMPTY = "Keras got no batch at all: the data is empty, or the number of steps is 0"
 _NO_BATCHES = ("has length 0", "non-empty", "(Empty {logs|batch_outputs})", "at least one structure", "local variable")
+_SIZED_BY_NOTHING = "{Received: units=0|positive integer, got 0|out of bounds for axis 0 with size 0}"
 _PAST_THE_END = "An iterator was read past its end"
 _RAN_OUT = "The data ran out before `steps_per_epoch` × `epochs` batches were read"
 FEWER_STEPS = "Leave out `steps_per_epoch` and `validation_steps`, or add `.repeat()` to the data."
@@ -51,6 +52,10 @@ def _in_a_progress_bar(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
+    if no_images := empty_image_iterator(scene):
+        return no_images
+    if scene.report.has(_SIZED_BY_NOTHING):
+        return None
     for dataset in _datasets(scene):
         if shortage := shortage_in(dataset, scene.budget):
             return empty_pipeline(scene, dataset, shortage)
@@ -284,6 +289,7 @@ CAUSE = Cause(
             advice=_FIND_THE_GAP,
         ),
         Sign("KeyError: val_", HUNCH),
+        Sign(_SIZED_BY_NOTHING, HUNCH),
         Sign("IndexError: list index out of range", HUNCH, when=lambda it: it.report.ran_through("data_adapter")),
         Sign("need at least one array to {concatenate|stack}", HUNCH),
         Sign("OutOfRangeError (see above for traceback): End of sequence", LIKELY, _PAST_THE_END, advice=_LOOP),

@@ -11,6 +11,7 @@ from gpudoctor.causes.shared.flows import examine_flows
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count
 from gpudoctor.probes.shapes import length_of
+from gpudoctor.scene.passed_data import passed_to
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 def empty_generator(scene: Scene, name: str, batches: Any) -> Finding | None:
     """A PyDataset or Sequence of length 0. Its `__len__` is the user's, so it is read and not run."""
     code, own = scene.code, vars(batches)
-    if is_a(batches, "Iterator") and own.get("n") == 0:
-        return _no_images(scene, name, own)
     rows, size = max((length_of(it) or 0 for it in own.values()), default=0), own.get("batch_size")
     kind = code.binding(type(batches).__name__)
     method = kind and kind.method("__len__")
@@ -41,6 +40,17 @@ def empty_generator(scene: Scene, name: str, batches: Any) -> Finding | None:
         set_in=quotient.location,
         probed=True,
     )
+
+
+def empty_image_iterator(scene: Scene) -> Finding | None:
+    """Keras only warns when it finds no images. What fails is a count of steps or classes, or the first batch."""
+    code = scene.code
+    passed = [(given.name, given.value) for given in passed_to(scene.call, code)] if scene.call else []
+    parts = (part for line in code.stack for part in code.upstream(line) if part.name and part.is_loaded)
+    for name, value in [*passed, *((part.text, code.value(part)) for part in parts)]:
+        if is_a(value, "DirectoryIterator", "DataFrameIterator") and vars(value).get("n") == 0:
+            return _no_images(scene, name, vars(value))
+    return None
 
 
 def _no_images(scene: Scene, name: str, own: dict[str, Any]) -> Finding:

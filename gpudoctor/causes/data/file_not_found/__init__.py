@@ -151,6 +151,7 @@ CAUSE = Cause(
                 advice="Print the path whenever `cv2.imread` gives None, and check its folder and its extension.",
             ),
             *(Sign(template, HUNCH) for template in (EMPTY_IMAGE, *NONE_FOR_AN_IMAGE)),
+            Sign("No such file or directory", HUNCH, when=lambda match: match.report.ran_through("__getitem__")),
             Sign("buffer_size must be greater than {zero|0}", HUNCH),
             Sign("NotFoundError: …; No such file or directory", STRONG - 5, when=_is_no_library),
             Sign(

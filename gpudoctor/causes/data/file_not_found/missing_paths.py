@@ -24,6 +24,7 @@ from gpudoctor.causes.data.file_not_found.path_changes import respellings
 from gpudoctor.causes.data.shared.convert import read_instead
 from gpudoctor.causes.data.shared.file_fixes import first_argument, with_preamble
 from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
+from gpudoctor.causes.shared.flows import examine_flows
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, listing, names
@@ -76,6 +77,8 @@ def find_missing(scene: Scene) -> Finding | None:
         make = Insert(f"{scene.code.spell('os')}.makedirs({literal(folder)}, exist_ok=True)")
         fix = scene.code.fix("Make the folder and run again", make, grade="exact")
         return Finding(f"The folder `{folder}` does not exist, so `{path}` cannot be written", fixes=[fix], probed=True)
+    if scene.involved("DataFrameIterator") and (flows := examine_flows(scene)):  # it has not validated its names
+        return flows
     return find_checkpoint(scene.code, path) or _missing(scene, path)
 
 

@@ -91,6 +91,8 @@ def _pairs(scene: Scene) -> list[tuple[_Array, _Array]]:
         sites = [call.argument("x", 0), call.argument("y", 1)] if call else []
     groups = [[(it, columns(code.value(it), "")) for it in sites]]
     groups += [[(it.x_site, it.inputs), (it.y_site, it.labels)] for it in splits_of(scene) if it.kind == "arrays"]
+    if scene.call and (weights := scene.call.site_of("sample_weight")) and len(groups) > 1:
+        groups[1].append((weights, columns(code.value(weights), "")))
     arrays = [
         [_Array(site, found[0].shape) for site, found in group if site and found and found[0].shape] for group in groups
     ]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _LONGEST = 40
 _CHOOSES_ROWS = re.compile(
     r"sampl|shuffle|permut|split|sort|choice|concat|[vr_]stack|append|dropna|duplicat|query|merge|filter|repeat|tile"
-    r"|delete|unique|take|head|tail|flip|roll|group"
+    r"|delete|unique|take|head|pop|tail|flip|roll|group"
 )
 _ONLY_CONVERT = names(
     "DataFrame Series array asarray astype constant convert_to_tensor copy list reset_index to_numpy tolist values"
@@ -64,7 +64,7 @@ def lineage_of(code: Code, site: Site, name: str | None = None) -> Lineage:
             carrier = _carrier(code, site)
             if carrier is None:
                 return Lineage(links, site)
-            steps, template = (*_step(site), *steps), template.replace(HOLE, _around(site, carrier))
+            steps, template = (*_step(site), *steps), _inside(template, site, _around(site, carrier))
             site, name = carrier, carrier.name
             continue
         sources = code.sources(site, name)
@@ -106,8 +106,8 @@ def _carrier(code: Code, site: Site) -> Site | None:
             return site.at(loop.iter)
         case ast.Call() if not _may_choose_rows(code, site):
             receiver, held = site.receiver, code.value(site.receiver)
-            is_a_method = receiver is not None and (held is None or length_of(held) is not None)
-            return receiver if is_a_method else site.argument("", 0)
+            is_data = (held is None and not site.callee.endswith("transform")) or length_of(held) is not None
+            return receiver if receiver and is_data else site.argument("", 0)
     return None
 
 
@@ -144,5 +144,9 @@ def _around(site: Site, carrier: Site) -> str:
     span = site.statement.cell.span
     (start, _), (inner_start, inner_end) = span(site.node), span(carrier.node)
     text = site.text[: inner_start - start] + HOLE + site.text[inner_end - start :]
-    text = text.replace(f".fit_transform({HOLE}", f".transform({HOLE}")
-    return text if site.operand == site.text else f"({text})"
+    return text.replace(f".fit_transform({HOLE}", f".transform({HOLE}")
+
+
+def _inside(template: str, site: Site, text: str) -> str:
+    stands_alone = template == HOLE or re.search(rf"[(,] ?{HOLE}[,)]", template)
+    return template.replace(HOLE, text if stands_alone or site.operand == site.text else f"({text})")

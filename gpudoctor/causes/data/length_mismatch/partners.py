@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -61,7 +62,7 @@ def _from_variable(
         wanted, had = shared[0].steps, (*shared[1].steps, *other.steps)
         if had == wanted:
             return 0, text
-        if not had:
+        if not had and _has_its_column(value, shared[0]):
             return 1, _filled(shared[0], text)
     return None
 
@@ -123,6 +124,11 @@ def _twin_inputs(source: Site, twin: Site) -> list[Site]:
 
 def _table_of(subscript: Site) -> Site:
     return subscript.holder.holder if subscript.holder.attr in ("iloc", "loc") else subscript.holder
+
+
+def _has_its_column(table: Any, link: Link) -> bool:
+    column = re.search(rf"""{HOLE}\[['"]([^'"]+)['"]\]|{HOLE}\.(?!values|i?loc)(\w+)(?![\w(])""", link.template)
+    return not column or not is_a(table, "DataFrame") or (column[1] or column[2]) in table.columns
 
 
 def _is_shuffled_in_place(scene: Scene, lineage: Lineage) -> bool:

@@ -12,6 +12,7 @@ from gpudoctor.causes.data.python_callback.bodies import (
     as_declared_tuple,
     declare_fewer,
     declare_the_weight,
+    find_fractional_length,
     labels_as_ids,
     plain_arguments,
     stop_at_the_end,
@@ -35,6 +36,7 @@ _NO_TUPLE = "The generator does not return a tuple `(inputs, targets)`"
 _SHAPES = "yielded an element of shape {given:shape} where an element of shape {declared:shape} was expected"
 _RETURNED = "{at:int}-th value returned by {function} is {given}, but expects {declared}"
 _CONVERTED = "Tensor conversion requested dtype {declared} for Tensor with dtype {given}"
+_NO_WHOLE_NUMBER = "{float|numpy.float64} object cannot be interpreted as an integer"
 _NESTING = (
     "found <class list>",
     "did not match the expected structure",
@@ -86,6 +88,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     report, code = scene.report, scene.code
     if report.has("generator must be {a Python |}callable"):
         return _not_callable(scene)
+    if report.has(_NO_WHOLE_NUMBER) and (length := find_fractional_length(scene)):
+        return length
     callbacks = callbacks_of(scene)
     if not callbacks or report.has(*_ABOUT_A_FILE, EMPTY_IMAGE) or opencv_files(scene):
         return None
@@ -94,14 +98,17 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     raising = [(it, site) for site in code.stack for it in callbacks if it.holds(site)]
     if raising:
         return _raised(scene, raising[0][0], code.stack[0])
+    for callback in callbacks:
+        if lines := [line for line in callback.failed_lines(scene) if callback.holds(line)]:
+            return _raised(scene, callback, lines[0])
     functions = [it for it in callbacks if not it.is_generator]
     generators = [it for it in callbacks if it.is_generator]
     finding = None
     if shapes := report.find(_SHAPES):
         finding = wrong_shape(scene, generators, shapes.shape("given"), shapes.shape("declared"))
-    elif len(functions) == 1 and (types := report.find(_RETURNED) or report.find(_CONVERTED)):
+    elif functions and (types := report.find(_RETURNED) or report.find(_CONVERTED)):
         position = types.number("at") if "at" in types else None
-        finding = wrong_dtype(scene, functions[0], position, dtype_name(types["given"]), dtype_name(types["declared"]))
+        finding = wrong_dtype(scene, functions, position, dtype_name(types["given"]), dtype_name(types["declared"]))
     elif report.has(*_NESTING) and (changes := [change for it in generators for change in as_tuples(code, it)]):
         first = next(it for it in generators if as_tuples(code, it))
         headline = f"`{first.name}` gives a list where TensorFlow needs a tuple, as in `(a, b), y`"
@@ -133,11 +140,13 @@ def _not_callable(scene: Scene) -> Finding | None:
     )
 
 
-def _raised(scene: Scene, callback: Callback, line: Site) -> Finding:
+def _raised(scene: Scene, callback: Callback, line: Site) -> Finding | None:
     headline = f"`{callback.name}` raised `{_inner_error(scene.report)}`"
     evidence = [f"It failed at `{shorten(line.location.source, 120)}`; TensorFlow only passes the error on."]
     if lookup := find_row_lookup(scene, callback):
         return replace(lookup, headline=headline, fixes=[*lookup.fixes, _by_hand(scene, callback)])
+    if not scene.report.from_tensorflow:  # the user has called it, and has its own traceback
+        return None
     fix = None
     if scene.report.has(*_NOT_PLAIN_PYTHON) and (changes := plain_arguments(scene, callback)):
         is_eager = callback.wrapper and callback.wrapper.callee == "py_function"
@@ -286,6 +295,7 @@ CAUSE = Cause(
             when=_is_raised_there,
             advice=_BY_HAND,
         ),
+        Sign(_NO_WHOLE_NUMBER, HUNCH),
         Sign("Failed to run py callback pyfunc", LIKELY),
     ],
     examine=_examine,

@@ -6,12 +6,14 @@ import ast
 import re
 from typing import TYPE_CHECKING
 
+from gpudoctor.causes.cause import Finding
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.probes.contents import content_of
 from gpudoctor.repair.code import Code
-from gpudoctor.scene.callbacks import Callback, argument_specs
+from gpudoctor.scene.batch_sources import batch_sources
+from gpudoctor.scene.callbacks import Callback, argument_specs, method_of
 from gpudoctor.source.changes import Change, Insert
 from gpudoctor.source.cuts import without_item
 
@@ -49,6 +51,25 @@ def stop_at_the_end(code: Code, callback: Callback) -> Fix | None:
     if len(stops) != 1 or len(lengths) != 1 or definition.calls("empty", "zeros"):  # those would keep unfilled rows
         return None
     return code.fix("End the last batch with the data", stops[0].wrap("min(", f", {lengths[0].text})"))
+
+
+def find_fractional_length(scene: Scene) -> Finding | None:
+    """`np.ceil` and `/` give a float, which `len` refuses."""
+    code = scene.code
+    for source in batch_sources(scene):
+        method = method_of(code, source, "__len__")
+        result = code.origin(method.results[0]) if method and len(method.results) == 1 else None
+        if result is None or method is None or method.parent is None:
+            continue
+        is_rounded = result.callee in ("ceil", "floor") and not result.text.startswith("math.")
+        if not is_rounded and not isinstance(getattr(result.node, "op", None), ast.Div):
+            continue
+        needs_whole_batches = bool(method.parent.calls("empty", "zeros", "range"))
+        rounding = "int" if is_rounded or needs_whole_batches else code.spell("math.ceil")
+        dropped = ["leaves out a last batch that is not full"] if needs_whole_batches and not is_rounded else []
+        fix = code.fix("Return a whole number", result.wrap(f"{rounding}(", ")"), consequences=dropped)
+        return Finding(f"`{method.title}` returns a float, not a whole number", fixes=[fix], set_in=result.location)
+    return None
 
 
 def as_declared_tuple(code: Code, callback: Callback) -> Fix | None:

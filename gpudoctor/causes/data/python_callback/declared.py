@@ -7,14 +7,16 @@ import math
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.data.shared.spec_faults import dtype_at
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a, loaded_tensorflow
+from gpudoctor.core.wording import names
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.contents import content_of
 from gpudoctor.probes.layers import input_shape
 from gpudoctor.probes.shapes import fits, shape_of
 from gpudoctor.repair.code import Code
-from gpudoctor.scene.callbacks import Callback
+from gpudoctor.scene.callbacks import Callback, argument_specs
 from gpudoctor.source.changes import Change, Replace
 from gpudoctor.source.site import Site
 
@@ -150,28 +152,67 @@ def as_tuples(code: Code, callback: Callback) -> list[Change]:
     return changes
 
 
-def wrong_dtype(scene: Scene, callback: Callback, position: int | None, given: str, declared: str) -> Finding:
+def wrong_dtype(
+    scene: Scene, callbacks: list[Callback], position: int | None, given: str, declared: str
+) -> Finding | None:
+    """The error does not say which function it is, so each that declares this type is converted."""
     code = scene.code
-    types = callback.wrapper and callback.wrapper.argument("Tout", 2)
-    declarations = _leaves(code.origin(types)) if types else []
-    wrong = [index for index, it in enumerate(declarations) if code.origin(it).text.strip("'\"").endswith(declared)]
-    wrong = wrong if position is None else [position]
+    positions = {callback: _declaring(code, callback, declared, position) for callback in callbacks}
+    suspects = [callback for callback in callbacks if positions[callback]]
+    if not suspects:
+        return None
+    first = suspects[0]
     if given.startswith("float") and not declared.startswith("float"):
-        changes = [
-            it.replace(code.spell(f"tensorflow.{given}")) for index, it in enumerate(declarations) if index in wrong[:1]
-        ]
-        fix = code.fix(f"Declare `{given}` and run again", changes)
+        declaration = _declarations(code, first)[positions[first][0]]
+        change = declaration.replace(code.spell(f"tensorflow.{given}")) if len(suspects) == 1 else None
+        fix = code.fix(f"Declare `{given}` and run again", change)
     elif "string" in (given, declared):
         fix = None
     else:
-        is_eager = callback.wrapper and callback.wrapper.callee == "py_function"
-        before = f"{code.spell('tensorflow.cast' if is_eager else 'numpy.asarray')}("
-        after = f", {code.spell('tensorflow')}.{declared})" if is_eager else f', dtype="{declared}")'
-        results = [_leaves(it) for it in callback.results(code)]
-        parts = [it[index] for it in results if len(it) == len(declarations) for index in wrong]
-        fix = code.fix(f"Return `{declared}` and run again", [it for part in parts for it in part.wrap(before, after)])
-    headline = f"`{callback.name}` returns `{given}`, but `Tout` declares `{declared}`"
+        changes = [change for suspect in suspects for change in _conversions(scene, suspect, positions[suspect])]
+        fix = code.fix(f"Return `{declared}` and run again", changes)
+    culprit = names((suspect.name for suspect in suspects), last_word="or")
+    types = first.wrapper and first.wrapper.argument("Tout", 2)
+    headline = f"{culprit} returns `{given}`, but `Tout` declares `{declared}`"
     return Finding(headline, fixes=[fix], set_in=types.location if types else None)
+
+
+def _declarations(code: Code, callback: Callback) -> list[Site]:
+    types = callback.wrapper and callback.wrapper.argument("Tout", 2)
+    return _leaves(code.origin(types)) if types else []
+
+
+def _declaring(code: Code, callback: Callback, dtype: str, position: int | None) -> list[int]:
+    declared = [dtype_at(code, code.origin(site)) for site in _declarations(code, callback)]
+    return [index for index, own in enumerate(declared) if own == dtype and position in (None, index)]
+
+
+def _conversions(scene: Scene, callback: Callback, wrong: list[int]) -> list[Change]:
+    """TensorFlow stops at the first wrong result, so the later ones are converted too, where that loses nothing."""
+    code, changes = scene.code, []
+    dtypes = [dtype_at(code, code.origin(site)) for site in _declarations(code, callback)]
+    specs = zip(callback.definition.parameters, argument_specs(scene, callback), strict=False)
+    passed = {name: dtype for name, (dtype, _) in specs}
+    is_eager = callback.wrapper is not None and callback.wrapper.callee == "py_function"
+    for result in callback.results(code):
+        parts = _leaves(result)
+        for index, (part, dtype) in enumerate(zip(parts, dtypes, strict=True) if len(parts) == len(dtypes) else ()):
+            if index not in wrong and not (index > wrong[0] and _may_differ(code, part, dtype, passed)):
+                continue
+            if is_eager:
+                changes += part.wrap(f"{code.spell('tensorflow.cast')}(", f", {code.spell('tensorflow')}.{dtype})")
+            else:
+                changes += part.wrap(f"{code.spell('numpy.asarray')}(", f', dtype="{dtype}")')
+    return changes
+
+
+def _may_differ(code: Code, part: Site, declared: str, passed: dict[str, str]) -> bool:
+    made = code.origin(part)
+    known = passed.get(made.text, "")  # an argument that is handed back as it came
+    if known == declared or (made.callee and declared in made.text):
+        return False
+    is_whole = "int" in known or made.callee in ("int", "argmax", "index", "len")
+    return declared.startswith("float") or (declared in ("int32", "int64") and is_whole)
 
 
 def _leaves(site: Site) -> list[Site]:

@@ -36,9 +36,9 @@ class _Lookup:
 def find_row_lookup(scene: Scene, callback: Callback) -> Finding | None:
     if not scene.report.has(*_FAILED_LOOKUP):
         return None
-    scope = callback.definition.parent or callback.definition
-    lookups = _lookups(scene, scope)
-    running = (lookup for line in scene.code.stack for lookup in lookups if line in lookup.site.ancestors())
+    scope, lines = callback.scope, callback.failed_lines(scene)
+    lookups = _lookups(scene, scope, lines)
+    running = (lookup for line in lines for lookup in lookups if line in lookup.site.ancestors())
     failed = next(running, None)
     if failed is None:
         return None
@@ -58,7 +58,7 @@ def find_row_lookup(scene: Scene, callback: Callback) -> Finding | None:
     return Finding(evidence=[reason], fixes=[fix], set_in=failed.site.location, probed=True)
 
 
-def _lookups(scene: Scene, scope: Site) -> list[_Lookup]:
+def _lookups(scene: Scene, scope: Site, failed_lines: list[Site]) -> list[_Lookup]:
     """Each one that goes wrong for one of the tables that reach it."""
     takes_labels = any(part.attr == "index" for part in scope.walk(ast.Attribute))
     found = []
@@ -66,7 +66,8 @@ def _lookups(scene: Scene, scope: Site) -> list[_Lookup]:
         root, is_by_label, is_bare = _root_of(site)
         for table in _values(scene, scope, root):
             takes_columns = is_bare and is_a(table, "DataFrame")
-            if takes_columns and _names_columns(scene, scope, site, table):
+            is_running = any(line in site.ancestors() for line in failed_lines)
+            if takes_columns and (not is_running or _names_columns(scene, scope, site)):
                 continue
             if takes_columns or (is_by_label != takes_labels and _has_other_labels(table)):
                 found.append(_Lookup(site, root, table, takes_columns))
@@ -106,12 +107,11 @@ def _has_other_labels(table: Any) -> bool:
     return is_numbered and table.index.tolist() != list(range(len(table)))
 
 
-def _names_columns(scene: Scene, scope: Site, site: Site, table: Any) -> bool:
+def _names_columns(scene: Scene, scope: Site, site: Site) -> bool:
     """Only the error shows that `table[key]` is given rows."""
-    is_running = any(line in site.ancestors() for line in scene.code.stack)
     keys = [key for key in _values(scene, scope, _row_key(site)) if key is not None]
     is_a_label = any(type(key) is str or (type(key) is list and set(map(type, key)) == {str}) for key in keys)
-    return is_a_label or not is_running or not scene.report.has("are in the [columns]")
+    return is_a_label or not scene.report.has("are in the [columns]")
 
 
 def _reads_a_longer_array(scene: Scene, scope: Site, lookups: list[_Lookup]) -> bool:

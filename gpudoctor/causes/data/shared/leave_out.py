@@ -14,7 +14,8 @@ from gpudoctor.core.wording import names
 from gpudoctor.edits.literals import literal
 from gpudoctor.probes.pipeline import source_arrays, stages
 from gpudoctor.scene.batch_sources import batch_sources
-from gpudoctor.scene.data_files import paths_at, pipelines, source_strings, string_columns, strings_in
+from gpudoctor.scene.data_files import TABLES, paths_at, pipelines, source_strings, string_columns, strings_in
+from gpudoctor.scene.python_reads import python_reads
 from gpudoctor.scene.table_rows import naming_columns, spellings
 from gpudoctor.source.changes import Change, Insert
 from gpudoctor.source.usage import callee_of
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _NOT_ROWS = re.compile(r"class(?:es|_?names?|_?weights?)|categories|columns|vocab", re.I)
 _ROWS = re.compile(r"label|target|(?:^|_)(?:ids?|y)(?:$|_)", re.I)
+_LOOPS = ast.For | ast.While | ast.ListComp | ast.GeneratorExp
 _TOO_MANY_FOR_CHANCE = 30
 _MASK = '''\
 def {helper}({given}):
@@ -67,7 +69,8 @@ def leave_out(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str]
     changes, filtered = _drop_rows(scene, unwanted)  # results must still line up with the user's ids
     if changes:
         return changes, [f"removes those rows from {names(filtered)}"]
-    return _mask_the_source(scene, unwanted) or _filter_listing(scene, unwanted) or skip_failing_elements(scene), []
+    changes = _mask_the_source(scene, unwanted) or _filter_listing(scene, unwanted) or _skip_passes(scene, unwanted)
+    return changes or skip_failing_elements(scene), []
 
 
 def skip_failing_elements(scene: Scene) -> list[Change]:
@@ -122,14 +125,34 @@ def _drop_rows(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str
         used = sorted(name for name in history.reach(statement).names if history.binding(name, statement))
         for holder in used:
             if holder not in filtered and (found := _kept_rows(scene, holder, unwanted)):
-                group = [name for name in _same_rows(scene, holder, used, statement) if name not in filtered]
+                place = _place_to_filter(scene, holder, statement)
+                if place is None:
+                    return [], []
+                group = [name for name in _same_rows(scene, holder, used, place) if name not in filtered]
                 keep = scene.code.new_name("keep")
                 lines = [f"{keep} = {found[0]}", *(_filtered(scene, name, keep) for name in group)]
-                changes.append(Insert("\n".join(lines), before=statement))
+                changes.append(Insert("\n".join(lines), before=place))
                 filtered += group
                 values += found[1]
     preamble = unwanted.defined(sorted(set(values))).strip()
     return with_preamble(preamble, changes) if preamble else changes, filtered
+
+
+def _place_to_filter(scene: Scene, name: str, reader: Statement) -> Statement | None:
+    """Before anything takes the number or the positions of the rows, as a size or a fold does.
+
+    But after `table.drop(name.index)`, which would hand the dropped rows to the other split.
+    """
+    history = scene.code.history
+    column = r"(?:\.\w+|\[[^\]]*\])?"
+    counts = re.compile(rf"\b(?:(?:len|split)\({name}\b|{name}{column}\.(?:shape|index|size)\b)")
+    takes_the_rest = re.compile(rf"\b(?:drop|isin|difference)\((?:index=)?{name}\b")
+    binding = history.binding(name, reader)
+    needed = history.leading_to(scene.code.unfinished)
+    between = [other for other in needed if binding and binding < other < reader and not other.is_definition]
+    must_precede = [other for other in between if other in history.writers(name) or takes_the_rest.search(other.code)]
+    place = next((other for other in between if other not in must_precede and counts.search(other.code)), reader)
+    return place if all(other < place for other in must_precede) else None
 
 
 def _kept_rows(scene: Scene, name: str, unwanted: Unwanted) -> tuple[str, list[str]] | None:
@@ -183,7 +206,7 @@ def _ancestors(scene: Scene, name: str, before: Statement) -> set[str]:
 
 
 def _length(value: Any) -> int:
-    is_table = package_of(type(value)) in ("numpy", "pandas") and is_a(value, "ndarray", "Series", "DataFrame")
+    is_table = package_of(type(value)) in ("numpy", "pandas") and is_a(value, *TABLES)
     return len(value) if type(value) is list or (is_table and value.ndim) else 0
 
 
@@ -191,9 +214,20 @@ def _filtered(scene: Scene, name: str, keep: str) -> str:
     if type(scene.namespace[name]) is list:
         return f"{name} = [row for row, kept in zip({name}, {keep}) if kept]"
     value = scene.namespace[name]
-    if is_a(value, "DataFrame", "Series") and value.index.tolist() == list(range(len(value))):
+    if is_a(value, "DataFrame", "Series") and _is_numbered_anew(scene, name):
         return f"{name} = {name}[{keep}].reset_index(drop=True)"  # code may look its rows up by counting
     return f"{name} = {name}[{keep}]" + (".copy()" if is_a(value, "DataFrame") else "")
+
+
+def _is_numbered_anew(scene: Scene, name: str) -> bool:
+    """And does not merely happen to hold the first rows of a larger table, whose labels it must keep."""
+    table: Any = scene.namespace[name]
+    binding = scene.code.binding(name)
+    if binding is None or table.index.tolist() != list(range(len(table))):
+        return False
+    sources = (scene.code.value(part) for part in binding.walk(ast.Name) if part.is_loaded)
+    is_a_part = any(is_a(source, "DataFrame", "Series") and len(source) > len(table) for source in sources)
+    return not is_a_part or bool(binding.calls("reset_index"))
 
 
 def _filter_listing(scene: Scene, unwanted: Unwanted) -> list[Change]:
@@ -213,5 +247,25 @@ def _filter_listing(scene: Scene, unwanted: Unwanted) -> list[Change]:
             changes += call.wrap("[name for name in ", f" if {joined} not in {unwanted.name}]")
         elif not isinstance(getattr(call.parent, "node", None), ast.Attribute):
             changes += call.wrap("[path for path in ", test)
+    preamble = unwanted.defined(unwanted.paths).strip()
+    return with_preamble(preamble, changes) if preamble else changes
+
+
+def _skip_passes(scene: Scene, unwanted: Unwanted) -> list[Change]:
+    """In a loop that collects each image together with its label, and does not count its passes."""
+    changes = []
+    for read in python_reads(scene):
+        if not set(read.files) & set(unwanted.paths):
+            continue
+        loop = next((around for around in read.call.ancestors() if isinstance(around.node, _LOOPS)), None)
+        if loop is None or not isinstance(loop.node, ast.For) or loop.function != read.call.function:
+            return []
+        appends = loop.calls("append")
+        has_labels = len(appends) > 1 or any(item.items for call in appends for item in call.positional)
+        first_change = min((call.node.lineno for call in appends), default=0)
+        is_counted = loop.at(loop.node.iter).calls("enumerate", "range") or loop.walk(ast.AugAssign)
+        if not has_labels or is_counted or first_change < read.call.node.lineno:
+            return []
+        changes.append(read.call.precede(f"if str({read.path.text}) in {unwanted.name}:\n    continue"))
     preamble = unwanted.defined(unwanted.paths).strip()
     return with_preamble(preamble, changes) if preamble else changes
