@@ -72,6 +72,16 @@ REFUSED = {
         "numbers the classes from 0",
         "test_df.label.tolist() == (scores.argmax(axis=1) + 1).tolist()",
     ),
+    "labels from 1 keep their numbers if the model has room": flow(
+        """
+        df["label"] += 1
+        --
+        train = maker.flow_from_dataframe(df, "train", "file", "label", target_size=SIZE, class_mode="sparse")
+        classifier(4).fit(train)
+        """,
+        "takes only strings",
+        "seen(train) == list(zip(df.id, df.label))",
+    ),
     "ids and labels that are both numbers, for training and test": flow(
         """
         test_df["id"] = test_df.stem.astype(int)

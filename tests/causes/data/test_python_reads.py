@@ -382,6 +382,13 @@ def test_labels_that_pair_a_table_with_a_longer_array_stay(notebook):
     assert [fix.kind for fix in found.fixes] == ["investigate"]
 
 
+def test_real_ids_are_not_taken_for_positions(notebook):
+    by_id = batches("read('train/' + self.table.loc[IDS[row], 'file'])")
+    found = notebook.diagnose(DATA + SETUP, "IDS = [5, 7, 8, 9]", by_id + "late = Batches(df[6:10])", "model.fit(late)")
+    assert "KeyError: 5" in found.headline and "positions" not in found.text
+    assert [fix.kind for fix in found.fixes] == ["investigate"]
+
+
 def test_another_none_beside_opencv_gets_no_card(notebook):
     pytest.importorskip("cv2")
     cell = "import cv2\nimage, box = cv2.imread('train/101.png'), None\nimage[box.shape]"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.core.objects import is_a
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from gpudoctor.source.site import Site
 
 _RENUMBER = ".reset_index(drop=True)"
+_LONGEST_TRAIL = 20
+_COUNTING = ("range", "arange", "randint", "len")
+_PASS_ON = ("array", "asarray", "choice", "copy", "int", "list", "permutation", "shuffle", "to_numpy", "tolist")
 _FAILED_LOOKUP = ("KeyError", "out-of-bounds", "is out of bounds")
 
 
@@ -60,16 +63,16 @@ def find_row_lookup(scene: Scene, callback: Callback) -> Finding | None:
 
 def _lookups(scene: Scene, scope: Site, failed_lines: list[Site]) -> list[_Lookup]:
     """Each one that goes wrong for one of the tables that reach it."""
-    takes_labels = any(part.attr == "index" for part in scope.walk(ast.Attribute))
     found = []
     for site in _varying_subscripts(scope):
         root, is_by_label, is_bare = _root_of(site)
+        mixes_them_up = _kind_of_key(scene.code, scope, _row_key(site)) == ("positions" if is_by_label else "labels")
         for table in _values(scene, scope, root):
             takes_columns = is_bare and is_a(table, "DataFrame")
             is_running = any(line in site.ancestors() for line in failed_lines)
             if takes_columns and (not is_running or _names_columns(scene, scope, site)):
                 continue
-            if takes_columns or (is_by_label != takes_labels and _has_other_labels(table)):
+            if takes_columns or (mixes_them_up and _has_other_labels(table)):
                 found.append(_Lookup(site, root, table, takes_columns))
     return found
 
@@ -84,6 +87,38 @@ def _row_key(site: Site) -> Site:
     assert isinstance(site.node, ast.Subscript)
     key = site.at(site.node.slice)
     return key.items[0] if isinstance(key.node, ast.Tuple) and key.items else key
+
+
+def _kind_of_key(code: Code, scope: Site, key: Site | None) -> Literal["positions", "labels", ""]:
+    """Empty for keys that come from elsewhere: they may be real ids, which other numbers would not find."""
+    for _ in range(_LONGEST_TRAIL):
+        if key is None or (key.attr == "index" and scope not in key.ancestors()):
+            break
+        is_batch_number = key.function_name == "__getitem__" and key.function and key.name in key.function.parameters
+        if key.callee in _COUNTING or is_batch_number:
+            return "positions"
+        if key.attr == "index":
+            return "labels"
+        key = _earlier(code, key)
+    return ""
+
+
+def _earlier(code: Code, key: Site) -> Site | None:
+    """Where the numbers of a key come from."""
+    node = key.node
+    source = next(iter(code.sources(key, key.name)), None) if key.name else None
+    if source and isinstance(source.node, ast.For):
+        items = source.at(source.node.iter)
+        return items.argument("", 0) if items.callee == "enumerate" else items
+    if isinstance(node, ast.BinOp):
+        return key.at(node.left)
+    if isinstance(node, ast.ListComp):
+        return key.at(node.elt)
+    if isinstance(node, ast.Subscript) or key.attr == "values":
+        return key.holder
+    if key.callee in _PASS_ON:
+        return key.argument("", 0) or key.receiver
+    return code.step(key)
 
 
 def _root_of(site: Site) -> tuple[Site, bool, bool]:

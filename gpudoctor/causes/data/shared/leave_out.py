@@ -76,6 +76,8 @@ def leave_out(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str]
 def skip_failing_elements(scene: Scene) -> list[Change]:
     """`ignore_errors`, before any batching, where it costs only the elements that fail."""
     code = scene.code
+    if not pipelines(scene):  # a `map` may be that of pandas
+        return []
     steps = [call.receiver for call in code.calls("batch", "padded_batch")] or [*code.calls("map")[-1:]]
     for dataset in pipelines(scene):
         found = stages(dataset)

@@ -23,11 +23,14 @@ def decode_predictions(code: Code, classes: str) -> list[Change]:
 
 
 def _table_values(statement: Site) -> list[Site]:
-    assigned = [
-        part for part in statement.walk() if part.target and isinstance(part.target.node, ast.Subscript | ast.Attribute)
-    ]
+    assigned = [part for part in statement.walk() if part.target and _is_a_column(part.target)]
     tables = [data for call in statement.calls("DataFrame") if (data := call.argument("data", 0))]
     return [*assigned, *(column for table in tables for column in table.entries.values())]
+
+
+def _is_a_column(target: Site) -> bool:
+    key = target.node.slice if isinstance(target.node, ast.Subscript) else None
+    return bool(target.attr) or (isinstance(key, ast.Constant) and isinstance(key.value, str))
 
 
 def _is_a_predicted_number(code: Code, value: Site) -> bool:

@@ -70,9 +70,9 @@ def file_faults(scene: Scene, flow: Flow, flows: list[Flow]) -> list[Proposal]:
     if layout.extension or layout.by_class:
         are_named_alike = all(other and replace(other, folder=layout.folder) == layout for other in others)
         changes += change_table(flow, _completion(flow, layout), are_named_alike)
-    if _is_only_predicted(scene, flow):
-        changes += in_order(flow)
-    return [Proposal(fault, flow.call, "point the generators at the files", changes)]
+    ordering = in_order(flow) if _is_only_predicted(scene, flow) else []
+    said = [f"stops shuffling `{flow.table_name}`, so that predictions line up with its rows"] if ordering else []
+    return [Proposal(fault, flow.call, "point the generators at the files", [*changes, *ordering], said)]
 
 
 def _no_names(flow: Flow) -> list[Proposal]:

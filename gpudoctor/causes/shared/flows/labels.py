@@ -12,7 +12,7 @@ from gpudoctor.core.wording import count, names
 from gpudoctor.edits.literals import literal
 from gpudoctor.probes.library import plainly_meant
 from gpudoctor.scene.image_flows import UNKNOWN, Flow
-from gpudoctor.scene.invocations import outermost
+from gpudoctor.scene.invocations import invocations, outermost, value_for_caller
 
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Grade
@@ -67,6 +67,8 @@ def _as_strings(flow: Flow, flows: list[Flow], fault: str) -> Proposal:
     suits_all = all(other in alike and other.column("y_col") is not None for other in sharing_the_call(flow, flows))
     changes = change_table(flow, f".astype({{{literal(label)}: str}})", suits_all)
     texts = [str(number) for number in classes]
+    if flow["class_mode"] != "binary":
+        classes = _with_unused_classes(flow, classes)
     counts_from_zero = classes == list(range(len(classes)))
     numbers = f"range({len(classes)})" if counts_from_zero and type(classes[0]) is int else str(classes)
     may_lack_a_class = any(len(own) < len(classes) for own in held) or not flow.has_own_table
@@ -84,6 +86,14 @@ def _as_strings(flow: Flow, flows: list[Flow], fault: str) -> Proposal:
     order = f"numbers the classes from 0, so a prediction is a place in this order: {names(classes)}"
     changes += decode_predictions(flow.code, numbers)
     return Proposal(fault, flow.call, "pass the labels as strings", changes, [order])
+
+
+def _with_unused_classes(flow: Flow, classes: list[Any]) -> list[Any]:
+    """If the model has an output for every number up to the largest label, each label keeps its own number."""
+    heads = [head for call in flow.code.calls_for_cell("Dense")[-1:] for head in invocations(flow.code, call)]
+    units = value_for_caller(flow.code, heads[-1].argument("units", 0)) if heads else None
+    are_numbers = all(type(number) is int and number >= 0 for number in classes)
+    return list(range(units)) if are_numbers and type(units) is int and units == classes[-1] + 1 else classes
 
 
 def _several_columns(flow: Flow, labels: list[Any]) -> list[Proposal]:
