@@ -5,11 +5,11 @@ from __future__ import annotations
 import io
 import re
 import struct
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 
 from gpudoctor.core.objects import loaded_tensorflow
 from gpudoctor.scan.formats import format_of, is_not
@@ -68,8 +68,7 @@ def _check_arguments(data: bytes, found: str, channels: int, decoder: Decoder) -
 
 
 def _opencv_reads(data: bytes) -> bool:
-    """Only a user who has imported OpenCV meets its errors."""
-    cv2, numpy = sys.modules["cv2"], sys.modules["numpy"]
+    cv2, numpy = import_module("cv2"), import_module("numpy")  # only OpenCV's own errors lead here
     return bool(data) and cv2.imdecode(numpy.frombuffer(data, "uint8"), cv2.IMREAD_REDUCED_GRAYSCALE_8) is not None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from gpudoctor.core.objects import attribute
 from gpudoctor.repair.flow.live import path_of
@@ -38,7 +39,16 @@ class Read:
     uses_opencv: bool
 
 
+_FOUND: WeakKeyDictionary[Scene, list[Read]] = WeakKeyDictionary()  # a table may name a great many files
+
+
 def python_reads(scene: Scene) -> list[Read]:
+    if scene not in _FOUND:
+        _FOUND[scene] = _find_reads(scene)
+    return _FOUND[scene]
+
+
+def _find_reads(scene: Scene) -> list[Read]:
     code, reads = scene.code, []
     for call in code.calls_for_cell(*_READERS):
         path = call.argument("", 0) or next(filter(None, map(call.argument, _PATH_KEYWORDS)), None)

@@ -93,6 +93,15 @@ REFUSED = {
         "train/101.png",
         "seen(train) == photos() and found.tolist() == test_df.id.tolist()",
     ),
+    "names that are Path objects": flow(
+        """
+        df["path"] = [pathlib.Path("train") / file for file in df.file]
+        --
+        train = maker.flow_from_dataframe(df, x_col="path", y_col="kind", target_size=SIZE, class_mode="sparse")
+        """,
+        "not as strings",
+        "seen(train) == photos()",
+    ),
     "a measure stays a number": flow(
         """
         df["age"] = df.id / 2

@@ -109,12 +109,13 @@ LOOKUPS = {
         def pairs(table):
             for row in range(len(table)):
                 yield read("train/" + table.file[row])[None], np.array([table.label[row]])
-        late = df[6:]
+                given.append(table.id[row])
+        late, given = df[6:], []
         --
         model.fit(pairs(late))
         """,
         "positions and labels",
-        "int(model.optimizer.iterations) == 6 and late.index[0] == 6",
+        "sorted(set(given)) == late.id.tolist() and late.index[0] == 6",
     ),
     "a closure behind from_generator": python(
         """
@@ -387,6 +388,25 @@ def test_real_ids_are_not_taken_for_positions(notebook):
     found = notebook.diagnose(DATA + SETUP, "IDS = [5, 7, 8, 9]", by_id + "late = Batches(df[6:10])", "model.fit(late)")
     assert "KeyError: 5" in found.headline and "positions" not in found.text
     assert [fix.kind for fix in found.fixes] == ["investigate"]
+
+
+def test_the_known_file_is_left_out_when_time_runs_out(notebook):
+    short_scan = """
+    import dataclasses, gpudoctor.scan.run
+    from unittest import mock
+    def cut_short(files, *others, scan=gpudoctor.scan.run.scan_files, **options):
+        return dataclasses.replace(scan(files[:-2], *others, **options), unchecked=2)
+    patch = mock.patch("gpudoctor.scan.run.scan_files", cut_short)
+    patch.start()
+    """
+    cells = DATA + SETUP + EMPTY_107, WITH_PILLOW + "train = Batches(df)", short_scan
+    try:
+        found = notebook.diagnose(*cells, "model.fit(train, shuffle=False)")
+    finally:
+        notebook.execute("patch.stop()", silent=True)
+    assert "no time to check" in found.text
+    notebook.apply(found)
+    assert notebook.value("seen(train) == photos(107)")
 
 
 def test_another_none_beside_opencv_gets_no_card(notebook):

@@ -26,7 +26,7 @@ _TO_PCM = (
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    from gpudoctor.causes.data.bad_image.media_fix import MediaFix, use_decode_image
+    from gpudoctor.causes.data.bad_image.media_fix import media_fix, use_decode_image
     from gpudoctor.causes.data.bad_image.unread import find_unread
     from gpudoctor.scan.images import Decoder
     from gpudoctor.scan.run import scan_files
@@ -56,7 +56,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         faults[0] if faults else "",
         [row, *(f"{fault}." for fault in faults[1:]), totals, progress, GIVES_NONE if opened else ""],
         [
-            use_decode_image(scene, report, decoder) or MediaFix(scene, paths, report, decoder).build(),
+            use_decode_image(scene, report, decoder) or media_fix(scene, paths, report, decoder),
             scan_cell(scene.code, paths) if progress or len(report.bad) > len(faults) else None,
         ],
         settles=bool(faults),

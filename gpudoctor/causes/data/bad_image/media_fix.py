@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.data.shared import convert as _convert
@@ -46,7 +47,17 @@ def use_decode_image(scene: Scene, report: Report, decoder: Decoder) -> Fix | No
     )
 
 
-class MediaFix:
+def media_fix(scene: Scene, paths: list[str], report: Report, decoder: Decoder) -> Fix | None:
+    """If the fix cannot search the unchecked files itself, as for a table of ids, it mends those that are known."""
+    fix = _MediaFix(scene, paths, report, decoder).build()
+    if fix or report.complete or not 0 < len(report.bad) <= _MOST_LISTED:
+        return fix
+    fix = _MediaFix(scene, paths, replace(report, unchecked=0), decoder).build()
+    warning = "may stop again, at a file that there was no time to check"
+    return fix and replace(fix, consequences=(*fix.consequences, warning))
+
+
+class _MediaFix:
     def __init__(self, scene: Scene, paths: list[str], report: Report, decoder: Decoder) -> None:
         self._scene, self._paths, self._decoder = scene, paths, decoder
         self._is_open = not report.complete or len(report.bad) > _MOST_LISTED  # the lists below are only a start

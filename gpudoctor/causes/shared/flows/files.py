@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.shared.flows.arguments import change_argument, change_table, in_order, sharing_the_call
 from gpudoctor.causes.shared.flows.proposals import Proposal
+from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.edits.literals import literal
 from gpudoctor.probes.library import plainly_meant
 from gpudoctor.probes.nearest_path import entries, in_other_splits, names_another_file, nearest
+from gpudoctor.scene.data_files import path_in
 from gpudoctor.scene.invocations import outermost, passed_for
 
 if TYPE_CHECKING:
@@ -51,9 +53,13 @@ def file_faults(scene: Scene, flow: Flow, flows: list[Flow]) -> list[Proposal]:
     column = flow.column("x_col")
     if column is None:
         return _no_names(flow)
-    if not len(column):
+    if not len(column) or not (is_a(column.iloc[0], "int", "integer") or path_in(column.iloc[0])):
         return []
     layouts = _layouts(scene, flow)
+    if layouts == [_Layout(flow.folder)] and type(column.iloc[0]) is not str:
+        fault = f"`{flow['x_col']}` of `{flow.table_name}` names the files, but not as strings"
+        as_text = change_table(flow, _completion(flow, layouts[0]), suits_every_caller=True)
+        return [Proposal(fault, flow.call, "pass the names as strings", as_text)]
     if layouts == [_Layout(flow.folder)]:
         return []
     name = str(column.iloc[0])
@@ -67,7 +73,7 @@ def file_faults(scene: Scene, flow: Flow, flows: list[Flow]) -> list[Proposal]:
     changes: Changes = []
     if layout.folder != flow.folder:
         changes += _set_folder(flow, layout.folder, all(other and other.folder == layout.folder for other in others))
-    if layout.extension or layout.by_class:
+    if layout.extension or layout.by_class or type(column.iloc[0]) is not str:
         are_named_alike = all(other and replace(other, folder=layout.folder) == layout for other in others)
         changes += change_table(flow, _completion(flow, layout), are_named_alike)
     ordering = in_order(flow) if _is_only_predicted(scene, flow) else []
@@ -134,7 +140,8 @@ def _subfolders(folder: str) -> list[str]:
 
 def _completion(flow: Flow, layout: _Layout) -> str:
     def as_text(keyword: str) -> str:
-        is_text = flow.column(keyword).dtype.kind in "OT" and flow.column(keyword).dtype.name != "category"
+        column = flow.column(keyword)
+        is_text = type(column.iloc[0]) is str and column.dtype.name != "category"
         return f"rows[{literal(flow[keyword])}]" + ("" if is_text else ".astype(str)")
 
     parts = [as_text("y_col"), '"/"'] if layout.by_class else []
