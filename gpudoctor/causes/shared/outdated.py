@@ -58,8 +58,8 @@ KERAS2_MEMBERS = _pairs(
     "fit_generator=fit evaluate_generator=evaluate predict_generator=predict predict_proba=predict predict_classes "
     "reset_states=reset_state lr=learning_rate output_shape=output.shape input_shape=input.shape get_shape=shape "
     "_keras_history _keras_shape=shape get_updates minimize _decayed_lr _set_hyper _maybe_load_initial_epoch_from_ckpt "
-    "get_scaled_loss=scale_loss get_unscaled_gradients get_output_at get_input_at "
-    "_get_save_spec _is_graph_network _distribution_strategy"
+    "_get_save_spec _is_graph_network _distribution_strategy "
+    "get_scaled_loss=scale_loss get_unscaled_gradients get_output_at get_input_at"
 )
 # Old modules whose contents are now in another one.
 KERAS2_MODULES = _pairs(

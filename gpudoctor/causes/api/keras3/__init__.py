@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 import os
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.keras3 import advice
+from gpudoctor.causes.api.keras3.keras2_switch import switch_to_keras2
 from gpudoctor.causes.api.keras3.refused_layers import (
     REBUILDING,
     find_refused_layer,
@@ -20,10 +19,7 @@ from gpudoctor.causes.api.shared.modernise import modernise, uses_of
 from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, KERAS2_MEMBERS, USE_KERAS2
-from gpudoctor.probes.library import keras_name, runs_keras3
-from gpudoctor.probes.saved_models import saved_config
-from gpudoctor.repair.code import Code
-from gpudoctor.scene.data_files import path_in
+from gpudoctor.probes.library import runs_keras3
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -63,6 +59,10 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return modernise(uses_of(scene, match), "Decay the rate with a schedule")
     if not runs_keras3():
         return RULED_OUT if is_complaint(match) else None
+    if any(
+        sign.advice == USE_KERAS2 and scene.report.has(sign.template) for sign in CAUSE.signs if sign.weight >= STRONG
+    ):
+        return Finding(fixes=[switch_to_keras2(scene)])
     if scene.report.has(REBUILDING):  # the source is not at fault, and the text has said what it can
         return find_refused_layer(scene)
     if "function" in match:
@@ -200,6 +200,17 @@ CAUSE = Cause(
             "Keras 3 needs `metrics` to have an entry for each output",
             advice='Give each output its own list, as in `metrics=[["accuracy"], ["mae"]]`, or use a dict by name.',
         ),
+        Sign(
+            "property model of {callback} object has no setter",
+            STRONG,
+            "In Keras 3, a callback's `model` cannot be assigned",
+            advice="Remove the assignment, as `fit` sets it, or call `self.set_model(model)`.",
+        ),
+        Sign("can't set attribute", HUNCH),  # the same before Python 3.11
+        Sign("Cannot convert {weight} to a shape", HUNCH),  # a weight's name, in the place of its shape
+        Sign("NotImplementedError", HUNCH),  # a functional model's `add_loss`
+        Sign("{Attempt to convert a value (None)|NoneType object}", HUNCH),  # a gradient between two graphs
+        Sign("but the layer was expecting 0 weights", HUNCH),
         Sign(
             "Layer add_metric() method is deprecated",
             STRONG,

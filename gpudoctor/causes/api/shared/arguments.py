@@ -63,6 +63,35 @@ def propose_for_keywords(uses: Uses) -> Iterator[Proposal]:
                 yield proposal
 
 
+def propose_for_options(uses: Uses) -> Iterator[Proposal]:
+    """An old keyword among `**options`. The dict keeps its key, which other code may read."""
+    for call in uses.each(ast.Call):
+        options = uses.options(call)
+        taken = accepted(uses, call)[0] if options else []
+        old = [key for key in options if key not in taken and taken]
+        renamed = {key: KERAS2_KEYWORDS[key] for key in old if KERAS2_KEYWORDS.get(key) in taken}
+        dropped = [key for key in old if key in _DROPPED and key not in _SWALLOWED]
+        if runs_keras3() and (renamed or dropped):
+            key = f"{renamed}.get(key, key)" if renamed else "key"
+            kept = f" if key not in {dropped}" if dropped else ""
+            spread = call.keywords[None]
+            change = spread.replace(f"{{{key}: value for key, value in {spread.operand}.items(){kept}}}")
+            yield from (Proposal(call, f"{name}=", f"{new}=", [change]) for name, new in renamed.items())
+            yield from (Proposal(call, f"{name}=", "", [change], _DROPPED[name]) for name in dropped)
+
+
+def propose_for_input_lengths(uses: Uses) -> Iterator[Proposal]:
+    """Keras 2 built a `Sequential` from its `Embedding`'s `input_length`, so that it had weights before `fit`."""
+    is_named = uses.error_says("but the layer was expecting 0 weights")
+    needs_weights = uses.calls("set_weights", "load_weights", "count_params") and runs_keras3()
+    for layer in uses.calls_so_far("Embedding") if needs_weights else ():
+        length = layer.argument("input_length")
+        if length and not layer.called_in and not layer.argument("input_shape"):
+            change = layer.rename_keyword("input_length", "input_shape")
+            changes = [change, *length.wrap("(", ",)")]
+            yield Proposal(layer, "input_length=", f"input_shape=({length.text},)", changes, ran_earlier=is_named)
+
+
 def accepted(uses: Uses, call: Site) -> tuple[list[str], bool]:
     """The parameters of what is called, if that is TensorFlow's or Keras', and whether it takes others too."""
     target = uses.target(call)

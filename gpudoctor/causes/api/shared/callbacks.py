@@ -19,7 +19,7 @@ _MONITOR_AND_MODE = {"EarlyStopping": (0, 4), "ModelCheckpoint": (1, 5), "Reduce
 # The first that fits counts, as in `dice_loss`.
 _BEST = {
     "min": r"loss|error|mae|mse|mape|msle|entropy|dist|perplexity|rmspe|(?:^|_)(?:err|[cw]er|nll)(?:_|$)",
-    "max": r"acc|auc|f_?[12]|f_?(?:beta|score|measure)|dice|io_?u|precision|recall|r_?2|r_squared|kappa|qwk|psnr|ssim"
+    "max": r"acc|auc|roc|f_?[12]|f_?(?:beta|score|measure)|dice|io_?u|precision|recall|r_?2|r_squared|kappa|qwk|psnr|ssim"
     r"|corr|pearson|spearman|mcc|matthews|sensitivity|specificity|gini|tversky|determination|(?:^|_)map(?:_|$)",
 }
 _NO_DIRECTION = "maximized or minimized"
@@ -53,7 +53,7 @@ def _propose_for_monitor(uses: Uses, callback: Site, logs: Mapping[str, Logged])
     if not (runs_keras3() and lacks_direction) or (mode and uses.value(mode) != "auto"):
         return
     best = next((end for end, words in _BEST.items() if re.search(words, (meant or key).lower())), None)
-    if best or is_named:
+    if best or is_named or callback.callee == "EarlyStopping":
         new = repr(best or "max")
         doubt = "" if best else f"takes a higher `{key}` to be better; if a lower one is, write `mode='min'`"
         change = mode.replace(new) if mode else callback.set_argument("mode", new)
@@ -111,3 +111,24 @@ def _schedule_of(uses: Uses, network: Network) -> Site | None:
     optimizer = uses.maker(given) if given else None
     rate = optimizer and (uses.argument(optimizer, "learning_rate", 0) or optimizer.argument("lr"))
     return uses.maker(rate) if rate and uses.is_of(rate, "LearningRateSchedule") else None
+
+
+def propose_for_scheduled_rates(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3 takes only a float from the function of a `LearningRateScheduler`, and Keras 2 took a tensor too."""
+    is_named = uses.error_says("output of the schedule function should be")
+    for call in uses.calls_so_far("LearningRateScheduler") if runs_keras3() else ():
+        given = call.argument("schedule", 0)
+        function = uses.code.definition(uses.maker(given)) if given else None
+        for result in function.results if function else ():
+            is_a_tensor = any(uses.dotted(part).startswith("tensorflow.") for part in uses.code.upstream(result))
+            if result.callee != "float" and (is_a_tensor or is_named):
+                yield Proposal(result, result.text, "float(…)", result.wrap("float(", ")"), ran_earlier=is_named)
+
+
+def propose_for_own_models(uses: Uses) -> Iterator[Proposal]:
+    """In Keras 3, a callback's `model` is a property."""
+    for definition in uses.subclasses("Callback") if runs_keras3() else ():
+        for site in definition.walk():
+            if site.parent and site.target and site.target.text == "self.model":
+                changes = site.parent.replace_around(site, "self.set_model(", ")")
+                yield Proposal(site, "self.model = …", "self.set_model(…)", changes)

@@ -33,7 +33,7 @@ def _propose_for_class_weights(uses: Uses, fit: Site, weights: Site) -> Proposal
     """scikit-learn gives a weight for each class that occurs, so a class without samples shifts those after it."""
     source = uses.code.origin(weights)
     counted, labels = source.argument("y", 2), fit.argument("y", 1)
-    values = uses.value(labels) if counted and labels and counted.text == labels.text else None
+    values = uses.value(labels if counted and labels and counted.text == labels.text else None)
     is_numbered = is_a(values, "ndarray", "Series") and values.dtype.kind in "iu" and values.ndim == 1
     if labels and is_numbered and len(set(values.tolist())) <= values.max():
         new = f"dict(zip({uses.code.spell('numpy.unique')}({labels.text}).tolist(), {weights.text}))"
@@ -48,9 +48,8 @@ def _propose_for_step_counts(uses: Uses) -> Iterator[Proposal]:
         by_position = call.argument("", 1) if call.callee.endswith("_generator") else None
         for steps in filter(None, [by_position, *map(call.argument, STEP_COUNTS)]):
             origin = uses.code.origin(steps)
-            is_divided = isinstance(origin.node, ast.BinOp) and isinstance(origin.node.op, ast.Div)
             is_numpys = origin.callee in ("ceil", "floor") and origin.func.holder.name in ("np", "numpy")
-            if is_divided or is_numpys or is_a(uses.value(steps), "float", "floating"):
+            if is_numpys or _is_a_fraction(uses, steps):
                 whole = "int" if is_numpys else uses.code.spell("math.ceil")
                 yield Proposal(steps, steps.text, f"{whole}({steps.text})", steps.wrap(f"{whole}(", ")"))
 
@@ -70,6 +69,30 @@ def _propose_for_settings(uses: Uses) -> Iterator[Proposal]:
         rate = site.argument("learning_rate") or site.argument("lr")
         if rate and type(uses.value(rate)) is int and uses.is_of(site, "BaseOptimizer"):
             yield Proposal(site, rate.text, f"float({rate.text})", rate.wrap("float(", ")"))
+
+
+def propose_for_layer_settings(uses: Uses) -> Iterator[Proposal]:
+    """Keras 2 rounded a layer's width down, and took a `/` in its name."""
+    for call in uses.each(ast.Call) if runs_keras3() else ():
+        width = call.argument("units" if call.callee == "Dense" else "filters", 0)
+        has_a_width = re.fullmatch(r"Dense|(?:Separable)?Conv\dD(?:Transpose)?", call.callee)
+        if width and has_a_width and _is_a_fraction(uses, width) and uses.is_of(call, "Layer"):
+            yield Proposal(call, width.text, f"int({width.text})", width.wrap("int(", ")"))
+        name = call.argument("name", 0 if call.callee == "get_layer" else None)
+        has_a_slash = name and any(
+            isinstance(part.node, ast.Constant) and "/" in str(part.node.value)
+            for part in uses.code.origin(name).walk()
+        )
+        if name and has_a_slash and (call.callee == "get_layer" or uses.is_of(call, "Layer")):
+            is_literal = isinstance(name.node, ast.Constant)
+            new = name.text.replace("/", "_") if is_literal else f"{name.operand}.replace('/', '_')"
+            yield Proposal(call, name.text, new, [name.replace(new)])
+
+
+def _is_a_fraction(uses: Uses, number: Site) -> bool:
+    origin = uses.code.origin(number)
+    is_divided = isinstance(origin.node, ast.BinOp) and isinstance(origin.node.op, ast.Div)
+    return is_divided or is_a(uses.value(number), "float", "floating")
 
 
 def _is_one_size(uses: Uses, shape: Site) -> bool:

@@ -83,7 +83,7 @@ def _propose_for_save(uses: Uses, writer: _Mention, writers: list[_Mention]) -> 
     call, old = writer.call, writer.form
     kind, ending = uses.value(call.argument("save_format")), _ending_wanted(uses, call)
     plain = call.remove_arguments("save_format") if kind else []
-    taken = (_WEIGHTS,) if ending == _WEIGHTS else (".keras", ".h5", ".hdf5")
+    taken: tuple[str, ...] = (_WEIGHTS,) if ending == _WEIGHTS else (".keras", ".h5", ".hdf5")
     if call.callee == "ModelCheckpoint" and ending != _WEIGHTS:  # the first releases of Keras 3 refuse `.h5` too
         taken = (".keras",) if uses.is_failing(call) and uses.error_says("must end in .keras") else (".keras", ".h5")
     is_unknown = old.tail is None and not old.is_fixed and not uses.is_failing(call)

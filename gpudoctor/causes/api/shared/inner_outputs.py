@@ -41,11 +41,12 @@ def outputs_of(model, wanted):
     results = [found[id(layer)] for layer in wanted]
     return {keras}.Model(inputs, results if len(results) > 1 else results[0])'''
 _DISCONNECTED = ("not connected to", "Graph disconnected", "is not connected", "Output with path")
+_NO_GRADIENT = ("Attempt to convert a value (None)", "NoneType object")
 
 
 def propose_for_inner_outputs(uses: Uses) -> Iterator[Proposal]:
     """`layer.output` is from the layer's first call: one of a Sequential's earlier builds, or its base's own graph."""
-    for call in uses.calls("Model") if runs_keras3() else ():
+    for call in uses.calls_so_far("Model") if runs_keras3() else ():
         inputs, outputs = call.argument("inputs", 0), call.argument("outputs", 1)
         if inputs is None or outputs is None:
             continue
@@ -54,12 +55,16 @@ def propose_for_inner_outputs(uses: Uses) -> Iterator[Proposal]:
         if len(models) != 1 or not wanted or not all(_is_visible(holder, call) for holder in (*models, *wanted)):
             continue
         model = Network(uses, models[0])
-        needs_one_pass = model.is_sequential and len(wanted) > 1 and bool(uses.calls("GradientTape"))
+        # A gradient needs both ends in one graph. Its tape may be in a later cell.
+        ends_with_the_result = wanted[-1].text in (models[0].text, f"{models[0].text}.layers[-1]")
+        needs_one_pass = (
+            model.is_sequential and len(wanted) > 1 and (ends_with_the_result or uses.calls("GradientTape"))
+        )
         if needs_one_pass or any(_is_nested(uses, layer, model) for layer in wanted):
             helper = Insert(_OUTPUTS_OF.format(keras=uses.code.spell("keras")), before=call.statement)
             new = f"outputs_of({models[0].text}, [{', '.join(layer.text for layer in wanted)}])"
             old = f"Model({inputs.text}, {outputs.text})"
-            is_named = uses.error_says(*_DISCONNECTED)
+            is_named = uses.error_says(*_DISCONNECTED, *_NO_GRADIENT)
             yield Proposal(call, old, new, [helper, call.replace(new)], ran_earlier=is_named)
 
 
@@ -110,3 +115,15 @@ def propose_for_model_ends(uses: Uses) -> Iterator[Proposal]:
             is_unbuilt = model.live is not None and not attribute(model.live, "inputs")
             if model.is_sequential and not has_it and not is_unbuilt:
                 yield Proposal(site, site.text, f"{site.text}s[0]", site.wrap("", "s[0]"))
+
+
+def propose_for_backend_functions(uses: Uses) -> Iterator[Proposal]:
+    """`K.function(inputs, outputs)` gave a list of arrays, as a model between those tensors does."""
+    for call in uses.calls("function") if runs_keras3() and not uses.calls("gradients", "learning_phase") else ():
+        inputs, outputs = call.argument("inputs", 0), call.argument("outputs", 1)
+        is_plain = inputs and inputs.items and outputs and uses.code.origin(outputs).items and len(call.arguments) == 2
+        if is_plain and call.target and uses.dotted(call.func) == "keras.backend.function":
+            keras = uses.code.spell("keras")
+            model = call.func.replace(f"lambda values, part={keras}.Model")
+            body = call.wrap("", f": {keras}.tree.flatten(part.predict_on_batch(values))")
+            yield Proposal(call, call.func.text, f"{keras}.Model", [model, *body])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from gpudoctor.causes.api.shared.networks import Network, fits
 from gpudoctor.causes.api.shared.paths import form_of
-from gpudoctor.causes.api.shared.reused_optimizers import copy_of
+from gpudoctor.causes.api.shared.reused_optimizers import BUILT_FOR_OTHERS, with_own_copy
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import LIBRARIES, is_a, package_of
 from gpudoctor.core.wording import names
@@ -132,15 +133,18 @@ def _propose_for_load(uses: Uses, load: Load) -> Iterator[Proposal]:
 
 def propose_for_loaded_optimizers(uses: Uses) -> Iterator[Proposal]:
     """Keras 3 builds the optimizer from an H5 file for the wrong variables, so that `fit` refuses it."""
-    for _, network in fits(uses) if runs_keras3() else ():
+    if not runs_keras3() or uses.error_says(*BUILT_FOR_OTHERS):
+        return
+    for fit, network in fits(uses):
         call = network.maker
-        if call and call.target and call in uses.calls("load_model") and not network.compile:
-            load, own = Load(uses, call), f"{call.target.text}.optimizer"
-            if load.is_h5 and load.training:
-                change = call.follow(f"{own} = {copy_of(own)}")
-                yield Proposal(
-                    call, own, copy_of(own), [change], "the optimizer's momentum starts anew", is_precaution=True
+        if call and call.target and call.callee == "load_model" and not network.compile:
+            load, is_to_come = Load(uses, call), call in uses.calls("load_model")
+            has_stepped = any(call.statement < other.statement < fit.statement for other in uses.code.calls("fit"))
+            if load.is_h5 and load.training and not has_stepped:
+                proposal = (
+                    with_own_copy(call.target, call.follow) if is_to_come else with_own_copy(network.site, fit.precede)
                 )
+                yield replace(proposal, is_precaution=True)
 
 
 def shared_with_lambdas(modules: list[str]) -> list[Change]:

@@ -6,7 +6,7 @@ import ast
 import inspect
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gpudoctor.causes.api.shared.networks import Network, callback_code
@@ -92,8 +92,12 @@ def _object_logged_as(uses: Uses, call: Site, kind: Any) -> tuple[str, Logged]:
     if given := call.argument("name"):
         name = uses.value(given)
         return name if type(name) is str else "", Logged(is_keras_own)
+    if definition := uses.code.definition(call.func):
+        init = replace(definition, caller=call).method("__init__")
+        names = [uses.value(parent.argument("name")) for parent in init.calls("__init__")] if init else []
+        return next((name for name in names if type(name) is str), ""), Logged()
     default = inspect.signature(attribute(kind, "__init__")).parameters.get("name")
-    if not is_keras_own or default is None or any(type(uses.value(part)) is str for part in call.positional):
+    if default is None or any(type(uses.value(part)) is str for part in call.positional):
         return "", Logged()
     if type(default.default) is str:
         return default.default, Logged(has_direction=True)

@@ -72,12 +72,18 @@ def _propose_for_member(uses: Uses, site: Site, holder: Site, value: Any) -> Pro
         return Proposal(
             site, "get_shape()", "shape", [listed.replace(f"list({shape})") if listed else call.replace(shape)]
         )
+    if call and name == "next" and attribute(value, "__next__") is not None:
+        return Proposal(
+            site, f"{holder.text}.next()", f"next({holder.text})", call.replace_around(holder, "next(", ")")
+        )
     if call and name == "make_one_shot_iterator":
         return Proposal(site, name, "iter", [call.replace(f"iter({holder.text})")])
     if new.partition(".")[0] in known:
         return Proposal(site, name, new, [site.rename(new), *(_by_keyword(call) if call else ())])
     if is_a(value, "Tensor"):
         return _on_a_tensor(uses, site, holder, call, value)
+    if is_a(value, "type") and any(uses.code.history.mentioning(f"def {name}(")):
+        return None  # it may be a subclass that has this method
     if not uses.is_named(name):  # an attribute may yet be set, so only a call shows a slip for certain
         known = [it for it in known if call and is_a(attribute(value, it), "function")]
     meant = None if name.startswith("_") else plainly_meant(name, known)

@@ -21,7 +21,11 @@ def propose_for_metric_lists(uses: Uses) -> Iterator[Proposal]:
     """Keras 2 took one metric without a list, and gave each output all the metrics of a flat list."""
     is_named = uses.error_says("Invalid metrics", "when providing the metrics argument as a list")
     networks = {call: Network(uses, call.func.holder) for call in uses.calls("compile") if call.receiver}
-    networks |= {network.compile: network for _, network in fits(uses) if network.compile and network.output_names}
+    networks |= {
+        network.compile: network
+        for _, network in fits(uses, "evaluate", "train_on_batch")
+        if network.compile and network.output_names
+    }
     for call, network in networks.items() if runs_keras3() else ():
         given = call.argument("metrics")
         if given is None:
@@ -64,7 +68,7 @@ def _propose_for_metric(uses: Uses, function: Site, fit: Site, network: Network)
         return None
     on_truth = {part.callee for part in body if part.positional and part.positional[0].name == truth}
     is_indexed = any(isinstance(part.node, ast.Subscript) and "shape" not in part.holder.text for part in body)
-    labels = uses.value(fit.argument("y", 1)) if fit.callee == "fit" else None
+    labels = uses.value(fit.argument("y", 1) if fit.callee == "fit" else None)
     is_known = is_a(labels, "ndarray", "Series")
     is_ported = any(part.attr and uses.dotted(part).startswith("keras.backend.") for part in body)
     needs_cast = (labels.dtype.kind in "iub" if is_known else is_ported) and on_truth.isdisjoint(_CASTS)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.shared import (
+    added_losses,
     arguments,
     callbacks,
     calls,
@@ -42,8 +43,10 @@ if TYPE_CHECKING:
 _RULES = (
     modules.propose_for_imports,
     inner_outputs.propose_for_inner_outputs,
+    inner_outputs.propose_for_backend_functions,
     symbolic.propose_for_symbolic,
-    symbolic.propose_for_added_losses,
+    added_losses.propose_for_added_losses,
+    added_losses.propose_for_closing_losses,
     callbacks.propose_for_rate_setters,
     optimizers.propose_for_optimizer_methods,
     optimizers.propose_for_loss_scales,
@@ -52,7 +55,9 @@ _RULES = (
     members.propose_for_members,
     members.propose_for_layer_names,
     inner_outputs.propose_for_model_ends,
+    arguments.propose_for_input_lengths,
     arguments.propose_for_keywords,
+    arguments.propose_for_options,
     arguments.propose_for_identifiers,
     optimizers.propose_for_decay,
     reused_optimizers.propose_for_compiled_optimizers,
@@ -73,6 +78,9 @@ _RULES = (
     subclasses.propose_for_layer_metrics,
     subclasses.propose_for_own_steps,
     subclasses.propose_for_schedules,
+    callbacks.propose_for_scheduled_rates,
+    callbacks.propose_for_own_models,
+    calls.propose_for_layer_settings,
     calls.propose_for_brackets,
     calls.propose_for_item_assignment,
     calls.propose_for_class_names,

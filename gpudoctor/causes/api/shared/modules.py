@@ -26,14 +26,18 @@ def propose_for_attributes(uses: Uses) -> Iterator[Proposal]:
 def _propose_for_backend(uses: Uses, site: Site) -> Proposal | None:
     """`tf.keras.backend` keeps the old functions, so one import ports every `K.…`, also in the cells to come."""
     alias, old = site.holder.name, f"tensorflow.keras.backend.{site.attr}"
-    is_kept = alias and uses.dotted(site.holder) == "keras.backend" and look_up(old) is not None
-    if not is_kept or "tensorflow" not in sys.modules or keras_name("backend.backend")() != "tensorflow":
+    is_kept = uses.dotted(site.holder) == "keras.backend" and look_up(old) is not None
+    if not alias or not is_kept or "tensorflow" not in sys.modules or keras_name("backend.backend")() != "tensorflow":
         return None
     imported = uses.code.history.binding(
         alias, site.statement if site.statement.cell.written_file else uses.code.unfinished[-1]
     )
     if imported is None or not imported.is_import or len(getattr(imported.node, "names", ())) != 1:
         return None
+    history = uses.code.history
+    earlier = (each for each in history.leading_to(uses.code.unfinished) if each.status == "done")
+    if uses.scene.has_trained and any(alias in history.reach(each).names for each in earlier):
+        return None  # what has used the import would be made again
     change = site_of(imported).replace(f"from tensorflow.keras import {_as('backend', alias)}")
     return Proposal(site, site.text, f"tf.keras.backend.{site.attr}", [change])
 

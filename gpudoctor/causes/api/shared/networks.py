@@ -28,16 +28,24 @@ class Network:
 
     @cached_property
     def maker(self) -> Site | None:
-        return next(iter(self.uses.code.upstream(self.site, "Sequential", "Model", "load_model")), None)
+        made = self.uses.code.origin(self.site) if self._owner else self.site
+        return next(iter(self.uses.code.upstream(made, "Sequential", "Model", "load_model")), None)
+
+    @cached_property
+    def _owner(self) -> Site | None:
+        """For `self.model`, the class in which that stands."""
+        classes = (around for around in self.site.ancestors() if isinstance(around.node, ast.ClassDef))
+        return next(classes, None) if self.site.attr and self.site.holder.name == "self" else None
 
     @cached_property
     def compile(self) -> Site | None:
         """The call whose settings hold at this site."""
         code = self.uses.code
         made_by = (code.origin(self.site), self.maker)
+        in_reach = [*self._owner.calls("compile")[::-1], *code.upstream(made_by[0], "compile")] if self._owner else []
         own = [
             call
-            for call in code.upstream(self.site, "compile")
+            for call in dict.fromkeys([*in_reach, *code.upstream(self.site, "compile")])
             if call.receiver and (call.receiver.text == self.site.text or code.origin(call.receiver) in made_by)
         ]
         is_alternative = len(own) > 1 and any(isinstance(around.node, ast.If) for around in own[0].ancestors())
@@ -93,9 +101,9 @@ class Network:
         return name if type(name) is str else None
 
 
-def fits(uses: Uses) -> list[tuple[Site, Network]]:
-    """Each call to come that trains a Keras model, with that model."""
-    calls = [site for call in uses.calls("fit", "fit_generator") for site in uses.in_each_call(call)]
+def fits(uses: Uses, *others: str) -> list[tuple[Site, Network]]:
+    """Each call to come that trains a Keras model, or is to one of the other methods, with that model."""
+    calls = [site for call in uses.calls("fit", "fit_generator", *others) for site in uses.in_each_call(call)]
     return [(call, Network(uses, call.func.holder)) for call in calls if uses.is_of(call.func.holder, "Model")]
 
 

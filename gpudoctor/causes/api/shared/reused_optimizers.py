@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS
 from gpudoctor.causes.api.shared.networks import Network
@@ -20,7 +21,7 @@ from gpudoctor.source.site import Site
 BUILT_FOR_OTHERS = ("originally built", "cannot recognize variable", "Unknown variable")
 _TRAINERS = ("fit", "fit_generator", "train_on_batch")
 _LOOPS = ast.For | ast.While | ast.ListComp
-_RESTARTS = "the optimizer's momentum starts anew for each model"
+_RESTARTS = "the optimizer's momentum starts anew"
 
 
 def propose_for_compiled_optimizers(uses: Uses) -> Iterator[Proposal]:
@@ -44,13 +45,13 @@ def propose_for_compiled_optimizers(uses: Uses) -> Iterator[Proposal]:
                 new = _fresh(uses, given)
                 yield Proposal(given, given.text, new, [given.replace(new)], _RESTARTS, has_failed)
     if trainer and not any(given.parent == failed for takers in sharing.values() for given in takers):
-        yield _for_its_own(trainer)
+        yield replace(with_own_copy(trainer.func.holder, trainer.precede), ran_earlier=True)
 
 
-def _for_its_own(trainer: Site) -> Proposal:
-    """The optimizer came from a file, or layers were unfrozen after `compile`."""
-    own = f"{trainer.func.holder.text}.optimizer"
-    return Proposal(trainer, own, copy_of(own), [trainer.precede(f"{own} = {copy_of(own)}")], _RESTARTS, True)
+def with_own_copy(model: Site, insert: Callable[[str], Change]) -> Proposal:
+    """For an optimizer that came from a file, or whose model has unfrozen layers since `compile`."""
+    own = f"{model.text}.optimizer"
+    return Proposal(model, own, copy_of(own), [insert(f"{own} = {copy_of(own)}")], _RESTARTS)
 
 
 def _is_trained(uses: Uses, optimizer: Site) -> bool:
@@ -83,11 +84,8 @@ def _is_a_default(origin: Site) -> bool:
 def _fresh(uses: Uses, optimizer: Site) -> str:
     """Code for an unused optimizer with the same settings. A copy would keep a rate that a callback has lowered."""
     origin = uses.code.origin(optimizer)
-    own_names = (
-        {part.name for part in origin.parent.parent.walk(ast.Name) if part.is_stored}
-        if (origin.parent and origin.parent.parent and isinstance(origin.parent.parent.node, ast.ClassDef))
-        else set()
-    )
+    owner = next((around for around in origin.ancestors() if isinstance(around.node, ast.ClassDef)), None)
+    own_names = {part.name for part in owner.walk(ast.Name) if part.is_stored} if owner else set()
     reads_only_globals = not any(part.name in own_names for part in origin.walk(ast.Name))
     can_be_repeated = origin.callee and reads_only_globals and (origin.function is None or _is_a_default(origin))
     is_lowered = any(uses.code.calls_anywhere(name) for name in RATE_SETTERS) and not sets_the_rate_by_hand(uses)

@@ -6,7 +6,7 @@ import ast
 import textwrap
 from collections.abc import Iterator
 
-from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.api.shared.uses import Proposal, Uses, loop_source
 from gpudoctor.core.objects import attribute
 from gpudoctor.probes.library import is_subclass, parameters, runs_keras3
 from gpudoctor.source.changes import Change, Replace
@@ -88,13 +88,23 @@ def _call_method(uses: Uses, call: Site) -> Site | None:
 def _maker_of(uses: Uses, layer: Site) -> Site | None:
     """The call that made a layer, also one of a list such as `self.blocks[i]`."""
     origin = uses.code.origin(layer)
-    loops = (around.node for around in origin.ancestors() if origin.name and isinstance(around.node, ast.For))
-    loop = next((loop for loop in loops if origin.name in {part.name for part in origin.at(loop.target).walk()}), None)
-    if loop or isinstance(origin.node, ast.Subscript):
-        listed = origin.at(loop.iter) if loop else origin.holder
-        listed = uses.code.origin(listed.positional[0] if listed.callee == "enumerate" else listed)
+    listed = origin.holder if isinstance(origin.node, ast.Subscript) else loop_source(origin)
+    if listed:
+        listed = uses.code.origin(listed)
         origin = listed.at(listed.node.elt) if isinstance(listed.node, ast.ListComp) else (listed.items or [listed])[0]
+        origin = next(iter(_appended(listed)), origin)
     return origin if isinstance(origin.node, ast.Call) else None
+
+
+def _appended(listed: Site) -> list[Site]:
+    """What the function that makes an empty list goes on to put in it."""
+    calls = listed.function.calls("append") if listed.function and listed.target else []
+    return [
+        item
+        for call in calls
+        if listed.target and call.func.holder.text == listed.target.text
+        for item in call.positional
+    ]
 
 
 def propose_for_layer_metrics(uses: Uses) -> Iterator[Proposal]:
@@ -138,7 +148,8 @@ def propose_for_schedules(uses: Uses) -> Iterator[Proposal]:
         if method is None or not method.parameters or method.calls("cast"):
             continue
         step = method.parameters[0]
-        if any(call.positional and call.positional[0].name == step for call in method.calls("rsqrt", "sqrt")):
+        rooted = (part for call in method.calls("rsqrt", "sqrt") for part in call.walk(ast.Name))
+        if any(part.name == step for part in rooted):
             new = f"{uses.code.spell('tensorflow.cast')}({step}, 'float32')"
             yield Proposal(method, step, new, [method.first_statement.precede(f"{step} = {new}")])
 

@@ -8,11 +8,9 @@ from functools import cache
 
 from gpudoctor.causes.api.shared.homes import backend_op
 from gpudoctor.causes.api.shared.modules import spell_home
-from gpudoctor.causes.api.shared.networks import Network
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.library import keras_name, runs_keras3
-from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
 
 # Those that `keras.ops` has with the same leading arguments. Unlike a Lambda, they load again from a file.
@@ -29,27 +27,11 @@ _OPS = {
     "clip_by_value": "clip",
 }
 _SAME_KEYWORDS = ("axis", "keepdims", "dtype")
-_ADD_LOSS = """\
-@{keras}.utils.register_keras_serializable()
-class AddLoss({keras}.layers.Layer):
-    def call(self, outputs, loss):
-        self.add_loss({keras}.ops.mean(loss))
-        return outputs"""
-_ADD_METRIC = """\
-@{keras}.utils.register_keras_serializable()
-class AddMetric({keras}.layers.Layer):
-    def __init__(self, metric_name, **kwargs):
-        super().__init__(**kwargs)
-        self.mean = {keras}.metrics.Mean(name=metric_name)
-
-    def call(self, outputs, value):
-        self.mean.update_state(value)
-        return outputs"""
 
 
 def propose_for_symbolic(uses: Uses) -> Iterator[Proposal]:
     if runs_keras3():
-        graph = _Graph(uses)
+        graph = Graph(uses)
         for call in uses.each(ast.Call):
             if graph.is_refused(call) and not any(map(graph.is_refused, call.ancestors())):
                 new = graph.transformed(call)
@@ -58,36 +40,30 @@ def propose_for_symbolic(uses: Uses) -> Iterator[Proposal]:
                 yield Proposal(call, call.func.text, new.partition("(")[0], [call.replace(new)], caveat)
 
 
-def propose_for_added_losses(uses: Uses) -> Iterator[Proposal]:
-    """Keras 3 adds a loss or a metric only in a layer's `call`, so the model gets one more layer, which does that."""
-    for call in uses.calls("add_loss", "add_metric") if runs_keras3() else ():
-        model, value = call.func.holder, call.argument("", 0)
-        if value is None or model.name == "self" or not call.is_a_statement or not _Graph(uses).is_symbolic(value):
-            continue
-        network, name = Network(uses, model), call.argument("name", 1)
-        is_loss = call.callee == "add_loss"
-        is_read_by_name = any(uses.code.origin(part).entries for part in _training_arguments(uses, model))
-        if network.compile or network.is_sequential or is_read_by_name or not (is_loss or name):
-            continue
-        keras = uses.code.spell("keras")
-        helper = Insert((_ADD_LOSS if is_loss else _ADD_METRIC).format(keras=keras), before=call.statement)
-        layer = f"AddMetric({name.text})" if name else "AddLoss()"
-        before = f"{model.text} = {keras}.Model({model.text}.input, {layer}({model.text}.output, "
-        changes = [helper, *call.replace_around(value, before, f"), name={model.text}.name)")]
-        said = f"`{model.text}` gets a last layer that passes its output through"
-        yield Proposal(call, call.callee, layer, changes, said)
+def scores_of(uses: Uses, compile_call: Site) -> list[Site]:
+    """The loss, and then each metric of a list."""
+    loss, metrics = compile_call.argument("loss", 1), compile_call.argument("metrics")
+    return [loss, *(uses.code.origin(metrics).items if metrics else ())] if loss else []
 
 
-def _training_arguments(uses: Uses, model: Site) -> list[Site]:
-    """The losses and labels, which may be keyed by the names of the outputs."""
-    calls = [call for call in uses.calls("compile", "fit") if call.func.holder.text == model.text]
-    return [given for call in calls if (given := call.argument("loss" if call.callee == "compile" else "y", 1))]
+class Graph:
+    """Which expressions are symbolic tensors, and how to write them for Keras 3."""
 
-
-class _Graph:
     def __init__(self, uses: Uses) -> None:
         self._uses = uses
+        self._symbolic_functions: list[Site] = []  # those whose parameters are symbolic
         self.is_symbolic = cache(self._is_symbolic)
+        given = (item for call in uses.calls_so_far("compile") for item in scores_of(uses, call))
+        self._symbolic_functions = list(filter(None, map(self.closing_function, given)))
+        self.is_symbolic.cache_clear()
+
+    def closing_function(self, score: Site) -> Site | None:
+        """The function behind a loss or metric, if it reads symbolic tensors from around it."""
+        function = self._uses.code.definition(self._uses.maker(score))
+        if function is None or not isinstance(function.node, ast.FunctionDef | ast.Lambda):
+            return None
+        parts = (part for result in function.results for part in self._uses.code.upstream(result))
+        return function if any(part.name and part.is_loaded and self.is_symbolic(part) for part in parts) else None
 
     def is_refused(self, site: Site) -> bool:
         return self._is_tensorflow_call(site) and self.is_symbolic(site)
@@ -150,6 +126,8 @@ class _Graph:
     def _is_symbolic(self, site: Site) -> bool:
         code, node = self._uses.code, site.node
         if isinstance(node, ast.Name):
+            if site.function and site.function in self._symbolic_functions and node.id in site.function.parameters:
+                return True
             value = code.value(site)
             if is_a(value[0] if type(value) is list and value else value, "KerasTensor"):
                 return True

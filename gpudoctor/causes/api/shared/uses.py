@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -77,7 +78,9 @@ class Uses:
         origin = self.code.origin(site)
         statement = origin.statement
         is_unassigned = statement.status == "failed" and isinstance(statement.node, ast.Assign)
-        return self.code.value(origin if statement.status == "pending" or is_unassigned else site)
+        is_running = site.function is not None and self.is_failing(site)
+        is_ahead = statement.status == "pending" or (is_unassigned and not is_running)
+        return self.code.value(origin if is_ahead else site)
 
     def maker(self, site: Site) -> Site:
         """Its origin, also where that is the one result of a helper."""
@@ -96,7 +99,9 @@ class Uses:
         """The arguments that a call is given as `**options`, if they are written out."""
         spread = call.keywords.get(None)
         written = self.maker(spread) if spread else None
-        entries = {**written.entries, **(written.keywords if written.callee == "dict" else {})} if written else {}
+        if written is None:
+            return {}
+        entries = written.keywords if written.callee == "dict" else written.entries
         return {key: value for key, value in entries.items() if isinstance(key, str)}
 
     def argument(self, call: Site, keyword: str, position: int | None = None) -> Site | None:
@@ -154,6 +159,8 @@ class Uses:
         origin = self.code.origin(site)
         if origin.attr in ("optimizer", "model"):
             return keras_name("optimizers.Optimizer" if origin.attr == "optimizer" else "Model")
+        if self._is_one_of_the_layers(origin):
+            return keras_name("layers.Layer")
         maker = self.maker(site)
         made_by = self.class_named(maker.func) if isinstance(maker.node, ast.Call) else None
         if made_by is not None:
@@ -184,6 +191,14 @@ class Uses:
 
     def is_of(self, site: Site, *classes: str) -> bool:
         return is_subclass(self.class_of(site), *classes)
+
+    def _is_one_of_the_layers(self, site: Site) -> bool:
+        """`model.get_layer(name)`, `model.layers[0]`, or the item of a loop over `model.layers`."""
+        if site.callee == "get_layer":
+            return True
+        listed = site if isinstance(site.node, ast.Subscript) else loop_source(site)
+        is_a_slice = listed is site and isinstance(getattr(site.node, "slice", None), ast.Slice)
+        return bool(listed and not is_a_slice and re.search(r"\.layers(?:\[[^][]*\])?$", listed.text))
 
     def _is_a_model(self, site: Site, origin: Site) -> bool:
         builder = self.code.definition(origin.func) if isinstance(origin.node, ast.Call) else None
@@ -220,6 +235,18 @@ class Uses:
                 elif found := look_up(path.partition(".")[0]) and (look_up(path) or _moved(path)):
                     bound[alias.asname or alias.name.partition(".")[0]] = found
         return bound
+
+
+def loop_source(item: Site) -> Site | None:
+    """What the loop or comprehension goes through that gives this name its values."""
+    for around in item.ancestors() if item.name else ():
+        for loop in [around.node] if isinstance(around.node, ast.For) else getattr(around.node, "generators", ()):
+            source, names = around.at(loop.iter), [part.name for part in around.at(loop.target).walk(ast.Name)]
+            if names[-1:] == [item.name] and source.callee == "enumerate":
+                return source.positional[0]
+            if names == [item.name]:
+                return source
+    return None
 
 
 def _moved(path: str) -> Any:
