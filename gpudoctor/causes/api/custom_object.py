@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.api.shared.complaint import Complaint
 from gpudoctor.causes.api.shared.loads import LOADERS, SHARES_MODULES, Load, shared_with_lambdas
 from gpudoctor.causes.api.shared.modernise import all_proposals, fix_all
-from gpudoctor.causes.api.shared.uses import Uses
+from gpudoctor.causes.api.shared.uses import LAMBDA_SHAPE, Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.shared.outdated import USE_KERAS2
 from gpudoctor.core.objects import is_a
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _KINDS = "{layer|loss function|metric function|activation function|optimizer|initializer|regularizer|object}"
-_LAMBDA_SHAPE = "Keras cannot run a Lambda to find its shape: a loaded one has lost its imports, such as `tf`"
+_LOST_IMPORTS = "Keras cannot run a Lambda to find its shape: a loaded one has lost its imports, such as `tf`"
 _USUAL_MODULES = ("tf", "K", "np", "keras")
 _NO_CONFIG = "A custom object cannot be saved and loaded without a `get_config` that matches its `__init__`"
 _LAMBDA = "The saved model holds a Python lambda, which Keras loads only with `safe_mode=False`"
@@ -168,9 +168,9 @@ CAUSE = Cause(
         Sign("Error when deserializing class {name} using config", POSSIBLE),
         Sign("could not be deserialized properly", POSSIBLE),
         Sign(
-            "could not automatically infer the shape of the Lambda",
+            LAMBDA_SHAPE,
             LIKELY,
-            _LAMBDA_SHAPE,
+            _LOST_IMPORTS,
             advice=(
                 f"If Keras 2 saved the file, load it there. {USE_KERAS2}",
                 (

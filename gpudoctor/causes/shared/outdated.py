@@ -51,8 +51,8 @@ KERAS1_KEYWORDS = _pairs(
     "init=kernel_initializer inner_init=recurrent_initializer output_dim=units border_mode=padding subsample=strides "
     "subsample_length=strides nb_filter=filters filter_length=kernel_size pool_length=pool_size stride=strides p=rate "
     "W_regularizer=kernel_regularizer b_regularizer=bias_regularizer U_regularizer=recurrent_regularizer bias=use_bias "
-    "W_constraint=kernel_constraint dropout_W=dropout dropout_U=recurrent_dropout inner_activation=recurrent_activation "
-    "nb_words=num_words input=inputs output=outputs epsilon=min_delta"
+    "W_constraint=kernel_constraint dropout_W=dropout dropout_U=recurrent_dropout "
+    "inner_activation=recurrent_activation nb_words=num_words input=inputs output=outputs epsilon=min_delta"
 )
 KERAS2_MEMBERS = _pairs(
     "fit_generator=fit evaluate_generator=evaluate predict_generator=predict predict_proba=predict predict_classes "

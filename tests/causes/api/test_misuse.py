@@ -201,7 +201,7 @@ SCENARIOS = {
         model.make_train_function(force=True)
         model.fit(X, y)
         """,
-        "fresh copy",
+        "fresh optimizer",
         "not np.array_equal(before, model.get_weights()[0])",
         keras=3,
         confidence="likely",

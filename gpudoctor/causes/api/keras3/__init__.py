@@ -16,7 +16,7 @@ from gpudoctor.causes.api.keras3.refused_layers import (
 )
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of
-from gpudoctor.causes.api.shared.uses import Uses
+from gpudoctor.causes.api.shared.uses import LAMBDA_SHAPE, Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, KERAS2_MEMBERS, USE_KERAS2
 from gpudoctor.probes.library import runs_keras3
@@ -68,7 +68,9 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if "function" in match:
         return modernise(Uses(scene, Complaint("member", "", match["function"])), "Name the loss for `load_model`")
     uses = uses_of(scene, match)
-    is_about_a_name = uses.complaint or ("path" not in match and match.text.endswith("Keras 3"))
+    is_about_a_name = (
+        uses.complaint or uses.error_says(LAMBDA_SHAPE) or ("path" not in match and match.text.endswith("Keras 3"))
+    )
     headline = "`{old}` is from Keras 2: it is now `{new}`" if is_about_a_name else ""
     if "KerasTensor cannot" in match.text:
         headline = "`{old}` is applied to a symbolic Keras tensor, which Keras 3 gives only to layers and `keras.ops`"
@@ -208,6 +210,13 @@ CAUSE = Cause(
         ),
         Sign("can't set attribute", HUNCH),  # the same before Python 3.11
         Sign("Cannot convert {weight} to a shape", HUNCH),  # a weight's name, in the place of its shape
+        Sign(
+            "Passed in object <Variable path=…not tf.Tensor or tf.Variable",
+            STRONG,
+            "A Keras 3 variable is no `tf.Variable`, so a tape cannot watch it",
+            advice="Watch `variable.value`. A tape watches the trainable variables by itself.",
+        ),
+        Sign(LAMBDA_SHAPE, HUNCH),
         Sign("NotImplementedError", HUNCH),  # a functional model's `add_loss`
         Sign("{Attempt to convert a value (None)|NoneType object}", HUNCH),  # a gradient between two graphs
         Sign("but the layer was expecting 0 weights", HUNCH),

@@ -32,6 +32,11 @@ _DROPPED = {
     "nb_worker": _ONE_THREAD,
     "pickle_safe": "",
 }
+_SAMPLE_COUNTS = {
+    "samples_per_epoch": ("steps_per_epoch", "generator"),
+    "nb_val_samples": ("validation_steps", "validation_data"),
+    "val_samples": ("steps", "generator"),
+}
 _SWALLOWED = ("input_length",)  # Keras 3 only warns
 _DROPPED_IF = {"time_major": False, "groups": 1, "sample_weight_mode": None, "renorm": False, "dynamic": False}
 _IDENTIFIERS = {
@@ -122,6 +127,8 @@ def _propose_for_keyword(uses: Uses, call: Site, name: str, free: list[str]) -> 
         return _with_an_input(uses, call, name, f"({value.text}, *{shape.operand})")
     if name == "weights":
         return _with_initializers(uses, call, value, free) if runs_keras3() else None
+    if name in _SAMPLE_COUNTS:
+        return _in_batches(uses, call, name)
     tables = (KERAS2_KEYWORDS, TF1_KEYWORDS, KERAS1_KEYWORDS)
     new = next((table[name] for table in tables if table.get(name) in free), None)
     new = new or plainly_meant(name, free)
@@ -133,6 +140,16 @@ def _propose_for_keyword(uses: Uses, call: Site, name: str, free: list[str]) -> 
         rows, columns = call.positional[1:]  # Keras 1's kernel; the last would now be the stride
         changes += [*rows.wrap("(", ""), *columns.wrap("", ")")]
     return Proposal(call, f"{name}=", f"{new}=", [*changes, opposite] if name == "keep_prob" else changes)
+
+
+def _in_batches(uses: Uses, call: Site, name: str) -> Proposal | None:
+    """Keras 1 counted samples where its successors count steps."""
+    new, source = _SAMPLE_COUNTS[name]
+    data, count = call.argument(source, 0 if source == "generator" else None), call.keywords[name]
+    if data is None or not data.name or not uses.code.origin(data).callee.startswith("flow"):
+        return None
+    steps = [count.replace(f"{uses.code.spell('math.ceil')}({count.operand} / {data.text}.batch_size)")]
+    return Proposal(call, f"{name}=", f"{new}=", [call.rename_keyword(name, new), *steps])
 
 
 def _with_an_input(uses: Uses, layer: Site, keyword: str, shape: str) -> Proposal | None:

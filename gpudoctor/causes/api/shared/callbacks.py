@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from gpudoctor.causes.api.shared.history import keep_name, propose_for_key
+from gpudoctor.causes.api.shared.history import NO_DIRECTION, keep_name, propose_for_key
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS, Logged, key_meant, logs_of
 from gpudoctor.causes.api.shared.networks import Network, callback_code, fits
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
@@ -19,10 +19,10 @@ _MONITOR_AND_MODE = {"EarlyStopping": (0, 4), "ModelCheckpoint": (1, 5), "Reduce
 # The first that fits counts, as in `dice_loss`.
 _BEST = {
     "min": r"loss|error|mae|mse|mape|msle|entropy|dist|perplexity|rmspe|(?:^|_)(?:err|[cw]er|nll)(?:_|$)",
-    "max": r"acc|auc|roc|f_?[12]|f_?(?:beta|score|measure)|dice|io_?u|precision|recall|r_?2|r_squared|kappa|qwk|psnr|ssim"
-    r"|corr|pearson|spearman|mcc|matthews|sensitivity|specificity|gini|tversky|determination|(?:^|_)map(?:_|$)",
+    "max": r"acc|auc|f_?[12]|f_?(?:beta|score|measure)|dice|io_?u|jaccard|precision|recall|r_?2|r_squared|kappa|qwk"
+    r"|psnr|ssim|corr|pearson|spearman|mcc|matthews|sensitivity|specificity|gini|tversky|determination"
+    r"|(?:^|_)(?:map|roc)(?:_|$)",
 }
-_NO_DIRECTION = "maximized or minimized"
 
 
 def propose_for_monitors(uses: Uses) -> Iterator[Proposal]:
@@ -41,7 +41,7 @@ def _propose_for_monitor(uses: Uses, callback: Site, logs: Mapping[str, Logged])
     key = uses.value(given)
     if given is None or type(key) is not str:
         return
-    is_named = uses.error_says(_NO_DIRECTION) and f"monitor={key}," in uses.scene.report.messages
+    is_named = uses.error_says(NO_DIRECTION) and f"monitor={key}," in uses.scene.report.messages
     written = uses.code.origin(given)
     if logs and isinstance(written.node, ast.Constant):
         for proposal in propose_for_key(uses, given, written, logs):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -99,7 +100,7 @@ def _propose_for_save(uses: Uses, writer: _Mention, writers: list[_Mention]) -> 
     staying = [reader for reader in readers if old.exists and _comes_before(uses, reader.call, call)]
     staying += [other for other in writers if _ending_wanted(uses, other.call) != ending]
     shared = {mention.form.tail for mention in staying}
-    changes = [*plain, *_for_tensorflow_checkpoints(uses, writer, ending)]
+    changes = [*plain, *_with_its_folder(uses, writer), *_for_tensorflow_checkpoints(uses, writer, ending)]
     for mention in [writer, *(reader for reader in readers if reader not in staying)]:
         changes += _with_ending(uses, mention, ending, is_shared=mention.form.tail in shared)
     return Proposal(call, str(old), str(new), changes, f"saves to `{new}`")
@@ -134,8 +135,16 @@ def _with_ending(uses: Uses, mention: _Mention, ending: str, is_shared: bool) ->
     """Where the name is written. One that serves other ends too, such as a folder's, is changed at its use."""
     tail, given = mention.form.tail, mention.given
     found = tail and re.search(rf"({_OLD_ENDING}?)['\"]+$", tail.text)
-    if tail and found and not is_shared and (found[1].strip("/") or tail in given.walk()):
+    if (
+        tail
+        and found
+        and not is_shared
+        and (found[1].strip("/") or tail in given.walk() or _names_one_file(uses, tail))
+    ):
         return [tail.replace_within(*found.span(1), ending)]
+    is_an_f_string = isinstance(given.node, ast.JoinedStr) and re.search(r"\}['\"]$", given.text)
+    if is_an_f_string and not re.search(f"{_OLD_ENDING}$", mention.form.text):
+        return [given.replace_within(len(given.text) - 1, len(given.text) - 1, ending)]
     old_ending = re.search(f"{_OLD_ENDING}$", mention.form.text)
     is_text = type(uses.value(given)) is str or (tail is not None and "Path" not in uses.code.origin(given).text)
     before, after = ("", "") if is_text and given.operand == given.text else ("str(", ")")
@@ -143,8 +152,17 @@ def _with_ending(uses: Uses, mention: _Mention, ending: str, is_shared: bool) ->
     return given.wrap(before, f"{after} + {ending!r}")
 
 
+def _names_one_file(uses: Uses, text: Site) -> bool:
+    """Whether its variable is only ever given whole to calls that save or load."""
+    name = text.target.name if text.target else text.setter[0] if text.setter else None
+    statements = uses.code.history.mentioning(name) if name and name.isidentifier() else ()
+    reads = [use for each in statements for use in site_of(each).walk(ast.Name) if use.name == name and use.is_loaded]
+    takers = (*_WRITERS, "load_model", "load_weights", "print")
+    return bool(reads) and all(use.parent and use.parent.callee in takers for use in reads)
+
+
 def _for_tensorflow_checkpoints(uses: Uses, writer: _Mention, ending: str) -> Iterator[Change]:
-    """Keras 2 wrote weights as a TensorFlow checkpoint, which made its own folder and had its own readers."""
+    """Keras 2 wrote weights as a TensorFlow checkpoint, which had its own readers."""
     if ending != _WEIGHTS or writer.form.text.endswith((".h5", ".hdf5")):
         return
     spell = uses.code.spell
@@ -155,9 +173,17 @@ def _for_tensorflow_checkpoints(uses: Uses, writer: _Mention, ending: str) -> It
     for call in uses.calls("expect_partial", "assert_consumed", "assert_existing_objects_matched"):
         if call.receiver and call.receiver.callee == "load_weights":
             yield from without_step(call)
-    folder_name = writer.form.text.rstrip("/").rpartition("/")[0]
-    if writer.call.callee == "save_weights" and PathForm(folder_name).is_fixed and not Path(folder_name).exists():
-        yield writer.call.precede(f"{spell('os.makedirs')}({folder_name!r}, exist_ok=True)")
+
+
+def _with_its_folder(uses: Uses, writer: _Mention) -> list[Change]:
+    """TensorFlow's formats made the folders on their path. Of Keras 3's writers, only the callback does."""
+    folder = PathForm(writer.form.text.rstrip("/").rpartition("/")[0])
+    is_made = writer.call.callee == "ModelCheckpoint" or writer.form.text.endswith((".h5", ".hdf5"))
+    if is_made or not re.search(r"\w", folder.text) or (folder.is_fixed and folder.exists):
+        return []
+    spell = uses.code.spell
+    named = repr(folder.text) if folder.is_fixed else f"{spell('os.path.dirname')}({writer.given.text})"
+    return [writer.call.precede(f"{spell('os.makedirs')}({named}, exist_ok=True)")]
 
 
 def _wants_a_saved_model(uses: Uses, save_format: object) -> bool:

@@ -13,6 +13,8 @@ from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.source.site import Site
 
+NO_DIRECTION = "maximized or minimized"  # Keras says so of a key that is not logged, too
+
 
 def readings(uses: Uses) -> Iterator[tuple[Site, Site]]:
     """The holder and the key of each `holder[key]` and `holder.get(key)`."""
@@ -35,6 +37,16 @@ def propose_for_history(uses: Uses) -> Iterator[Proposal]:
                     yield _with_any_number(holder, index)
                 else:
                     yield from propose_for_key(uses, index, written, logs)
+
+
+def propose_for_history_columns(uses: Uses) -> Iterator[Proposal]:
+    """`table.val_acc`, for a table made from a history."""
+    for site in uses.each(ast.Attribute):
+        if re.fullmatch(r"(?:val_)?(?:acc|accuracy|lr|mae|mse|mean_\w+_error)", site.attr) and site.is_loaded:
+            is_a_table = uses.code.origin(site.holder).callee == "DataFrame"
+            logs = _logs_in(uses, site.holder) if is_a_table else {}
+            if site.attr not in logs and (meant := key_meant(site.attr, logs)):
+                yield Proposal(site, site.attr, meant, [site.rename(meant)])
 
 
 def _is_renumbered(uses: Uses, key: str, logs: Mapping[str, Logged]) -> bool:
@@ -72,7 +84,7 @@ def keep_name(uses: Uses, key: str, logs: Mapping[str, Logged]) -> Iterator[Prop
         return
     is_named = uses.error_says(f"monitor={key}", f"KeyError: {key}")
     is_made_again = metric in uses.calls(metric.callee)
-    if is_named or is_made_again or not uses.scene.has_trained:
+    if is_named or is_made_again or uses.error_says(NO_DIRECTION) or not uses.scene.has_trained:
         change = metric.set_argument("name", repr(name))
         old, new = f"{metric.callee}()", f"{metric.callee}(name={name!r})"
         yield Proposal(metric, old, new, [change], ran_earlier=is_named, is_precaution=not is_named)
@@ -101,7 +113,8 @@ def _logs_in(uses: Uses, holder: Site) -> Mapping[str, Logged]:
     origin = uses.code.origin(holder)
     table = origin.positional[0] if origin.callee == "DataFrame" and origin.positional else origin
     if uses.code.origin(table).attr != "history":
-        return {}
+        is_from_one = _keys_of(value) and any(part.attr == "history" for part in uses.code.upstream(holder))
+        return _keys_of(value) if is_from_one else {}
     run = uses.code.origin(uses.code.origin(table).holder)
     fit_call = run if run.callee in ("fit", "fit_generator") else None
     if fit_call is None and value is None:

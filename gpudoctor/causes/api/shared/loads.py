@@ -16,7 +16,7 @@ from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import LIBRARIES, is_a, package_of
 from gpudoctor.core.wording import names
 from gpudoctor.probes.library import is_library_object, is_subclass, keras_name, public_names, runs_keras3
-from gpudoctor.probes.saved_models import functions_in, lambda_may_use, named_objects, saved_config
+from gpudoctor.probes.saved_models import configs_of, functions_in, lambda_may_use, named_objects, saved_config
 from gpudoctor.scene.data_files import path_in
 from gpudoctor.source.changes import Change, Insert, Replace
 from gpudoctor.source.site import Site
@@ -106,6 +106,10 @@ def _propose_for_load(uses: Uses, load: Load) -> Iterator[Proposal]:
         *_passed(call, lacking),
         *(change for text in load.objects.values() for change in _with_kwargs(uses, text)),
     ]
+    if unsaved := [setting for name in lacking for setting in _unsaved_settings(uses, load, name)]:
+        said = f"the file does not hold {names(unsaved)}, so the loaded model gets the default"
+        matters = bool(uses.calls("fit", "evaluate")) or not set(lacking).isdisjoint(named_objects(load.layers))
+        yield Proposal(call, names(unsaved).replace("`", ""), "its default", [], said, is_guess=matters)
     if changes:
         is_precaution = not load.has_failed and set(lacking) <= set(SHORT_LOSSES) and not is_named
         new = f"{call.callee}(…, custom_objects=…)"
@@ -129,6 +133,18 @@ def _propose_for_load(uses: Uses, load: Load) -> Iterator[Proposal]:
     if lost and load.has_failed and set(lost).isdisjoint(named_objects(load.layers)) and load.layers:
         said = f"leaves out {names(lost)}, so `fit` and `evaluate` need a new `compile`"
         yield Proposal(call, "compile=True", "compile=False", [call.set_argument("compile", "False", 2)], said)
+
+
+def _unsaved_settings(uses: Uses, load: Load, name: str) -> list[str]:
+    """The arguments with which the notebook makes a class, and which its `get_config` has left out of the file."""
+    owner = uses.code.binding(name)
+    init = owner.method("__init__") if owner and not owner.method("from_config") else None
+    saved = list(configs_of([load.layers, load.training], name))
+    if init is None or not saved:
+        return []
+    calls = uses.code.calls_anywhere(name)
+    given = [key for index, key in enumerate(init.parameters) if any(call.argument(key, index) for call in calls)]
+    return [f"{name}({key}=)" for key in given if not any(key in config for config in saved)]
 
 
 def propose_for_loaded_optimizers(uses: Uses) -> Iterator[Proposal]:

@@ -36,7 +36,8 @@ def propose_for_decay(uses: Uses) -> Iterator[Proposal]:
         else:
             schedule = uses.code.spell("keras.optimizers.schedules.InverseTimeDecay")
             changes = [*rate.wrap(f"{schedule}(", f", 1, {decay.text})"), *without]
-            yield Proposal(call, "decay=", "InverseTimeDecay", changes)
+            limit = "" if uses.calls("fit", "fit_generator") else "the rate is a schedule, so no callback can set it"
+            yield Proposal(call, "decay=", "InverseTimeDecay", changes, limit)
 
 
 def sets_the_rate_by_hand(uses: Uses) -> bool:
@@ -124,3 +125,13 @@ def propose_for_frozen_discriminators(uses: Uses) -> Iterator[Proposal]:
         if len(own) == 1 and own[0].text == "False" and step.function_name != "train_step":
             changes = [step.precede(f"{model.text}.trainable = True"), step.follow(f"{model.text}.trainable = False")]
             yield Proposal(step, f"frozen {model.text}", "trainable for its own step", changes)
+
+
+def propose_for_watched_variables(uses: Uses) -> Iterator[Proposal]:
+    """A Keras 3 variable holds the one that TensorFlow's tape knows."""
+    for call in uses.calls("watch") if runs_keras3() else ():
+        watched = call.argument("tensor", 0)
+        origin = uses.code.origin(watched) if watched else None
+        is_a_list = origin and re.fullmatch(r"(?:trainable_)?(?:variables|weights)", origin.attr)
+        if watched and origin and is_a_list and uses.is_of(origin.holder, "Layer"):
+            yield Proposal(call, watched.text, "variable.value", watched.wrap("[variable.value for variable in ", "]"))

@@ -78,7 +78,11 @@ def form_of(code: Code, path: Site, depth: int = 0) -> PathForm:
         return replace(template, text=re.sub(r"%(?:\(\w+\))?[-+ #\d.]*[a-z]", _ANY, template.text))
     if site.callee == "format" and site.receiver:
         return of(site.receiver).without_fields()
-    if site.callee in ("join", "str", "Path") and site.positional and not site.positional[0].items:
+    if (
+        site.callee in ("join", "str", "Path", "abspath", "normpath")
+        and site.positional
+        and not site.positional[0].items
+    ):
         first, *rest = map(of, site.positional)
         return sum((PathForm("/") + part for part in rest), first)
     helper = code.definition(site.func) if isinstance(node, ast.Call) else None

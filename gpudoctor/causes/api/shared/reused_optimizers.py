@@ -10,7 +10,7 @@ from dataclasses import replace
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS
 from gpudoctor.causes.api.shared.networks import Network
 from gpudoctor.causes.api.shared.optimizers import OPTIMIZERS, sets_the_rate_by_hand
-from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.api.shared.uses import Proposal, Uses, as_passed
 from gpudoctor.core.objects import attribute
 from gpudoctor.probes.layers import steps_of
 from gpudoctor.probes.library import runs_keras3
@@ -135,20 +135,12 @@ def _one_for_each(uses: Uses, maker: Site, by_model: dict[Site, list[Site]]) -> 
     # A trace that failed has left the first model's slots without values.
     changes = uses.code.rebuild(maker.target.name) if not steps_of(uses.value(maker.target)) else []
     for model, steps in list(by_model.items())[1:]:
-        named = [_as_passed(step.func.holder) for step in steps]
+        named = [as_passed(step.func.holder) for step in steps]
         if not (model.target and model.target.name) or any(site.name != maker.target.name for site in named):
             return []
         own = uses.code.new_name(f"{model.target.name}_{maker.target.name}")
         changes += [maker.follow(f"{own} = {maker.text}"), *(site.replace(own) for site in named)]
     return changes
-
-
-def _as_passed(name: Site) -> Site:
-    """For a helper's parameter, the argument of the call through which it was reached."""
-    parameters = name.function.parameters if name.function else []
-    if name.caller and name.name and name.name in parameters:
-        return name.caller.argument(name.name, parameters.index(name.name)) or name
-    return name
 
 
 def _made_again(uses: Uses, name: str, model: Site, traced: list[Site]) -> list[Change]:

@@ -26,7 +26,7 @@ def in_init(owner: Site, lines: str) -> list[Change]:
         return [Replace(owner.statement, start, start, method, first.location)]
     assert isinstance(init.node, ast.FunctionDef)
     last = init.at(init.node.body[-1])
-    return last.wrap("", "\n" + textwrap.indent(lines, " " * last.node.col_offset))
+    return last.wrap("", "\n" + textwrap.indent(lines, " " * init.node.body[0].col_offset))
 
 
 def _with_decorators(function: Site) -> list[ast.expr | ast.stmt]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from functools import cache
 
 from gpudoctor.causes.api.shared.homes import backend_op
 from gpudoctor.causes.api.shared.modules import spell_home
-from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.api.shared.uses import Proposal, Uses, as_passed
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.library import keras_name, runs_keras3
 from gpudoctor.source.site import Site
@@ -52,10 +51,16 @@ class Graph:
     def __init__(self, uses: Uses) -> None:
         self._uses = uses
         self._symbolic_functions: list[Site] = []  # those whose parameters are symbolic
-        self.is_symbolic = cache(self._is_symbolic)
+        self._known: dict[Site, bool] = {}
         given = (item for call in uses.calls_so_far("compile") for item in scores_of(uses, call))
         self._symbolic_functions = list(filter(None, map(self.closing_function, given)))
-        self.is_symbolic.cache_clear()
+        self._known.clear()
+
+    def is_symbolic(self, site: Site) -> bool:
+        if site not in self._known:
+            self._known[site] = False  # a helper may call itself
+            self._known[site] = self._is_symbolic(site)
+        return self._known[site]
 
     def closing_function(self, score: Site) -> Site | None:
         """The function behind a loss or metric, if it reads symbolic tensors from around it."""
@@ -132,7 +137,8 @@ class Graph:
             if is_a(value[0] if type(value) is list and value else value, "KerasTensor"):
                 return True
             origin = code.origin(site)
-            return any(map(self.is_symbolic, [*([origin] if origin != site else []), *self._added_to(site, origin)]))
+            sources = [origin, *self._added_to(site, origin), *map(as_passed, self._uses.in_each_call(origin))]
+            return any(self.is_symbolic(source) for source in sources if source != site)
         if isinstance(node, ast.Attribute):
             is_a_layer = site.holder.callee == "get_layer" or site.holder.holder.attr == "layers"
             is_an_end = node.attr in ("input", "inputs", "output", "outputs")

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _DATASET_STEPS = ("map", "batch", "shuffle", "repeat", "cache", "prefetch", "take", "skip", "filter", "padded_batch")
+LAMBDA_SHAPE = "could not automatically infer the shape of the Lambda"
 _DEEPEST_HELPER = 4
 _ONLY_ON_MODELS = ("fit_generator", "predict_generator", "evaluate_generator", "predict_classes", "train_on_batch")
 
@@ -112,6 +113,8 @@ class Uses:
 
     def is_failing(self, site: Site) -> bool:
         """Whether it is part of a statement that was running."""
+        if site in self._in_failed_lambdas:
+            return True
         return any(it in self.code.stack for it in [site, *site.ancestors()] if not hasattr(it.node, "body")) or any(
             it.statement is site.statement and it.node.lineno == site.node.lineno for it in self.code.stack
         )
@@ -212,6 +215,14 @@ class Uses:
         return is_loaded or is_pretrained or site.text in self._used_as_models
 
     @cached_property
+    def _in_failed_lambdas(self) -> set[Site]:
+        """Keras drops the error that a `Lambda`'s function raises while it finds the shape."""
+        if not self.error_says(LAMBDA_SHAPE):
+            return set()
+        layers = (layer for call in self.code.running_calls for layer in self.code.upstream(call.func, "Lambda"))
+        return {part for layer in layers for given in layer.arguments[:1] for part in self.code.upstream(given)}
+
+    @cached_property
     def _used_as_models(self) -> set[str]:
         compiles = [call for call in self.calls("compile") if call.argument("optimizer") or call.argument("loss")]
         return {call.receiver.text for call in [*self.calls(*_ONLY_ON_MODELS), *compiles] if call.receiver}
@@ -235,6 +246,14 @@ class Uses:
                 elif found := look_up(path.partition(".")[0]) and (look_up(path) or _moved(path)):
                     bound[alias.asname or alias.name.partition(".")[0]] = found
         return bound
+
+
+def as_passed(name: Site) -> Site:
+    """For a helper's parameter, the argument of the call through which it was reached."""
+    parameters = name.function.parameters if name.function else []
+    if name.caller and name.name and name.name in parameters:
+        return name.caller.argument(name.name, parameters.index(name.name)) or name
+    return name
 
 
 def loop_source(item: Site) -> Site | None:
