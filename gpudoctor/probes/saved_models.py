@@ -80,16 +80,6 @@ def functions_in(config: Any) -> Iterator[str]:
             yield from functions_in(item)
 
 
-def configs_of(config: Any, class_name: str) -> Iterator[dict[str, Any]]:
-    """The saved settings of each object of this class."""
-    if isinstance(config, dict | list):
-        is_one = isinstance(config, dict) and str(config.get("class_name")).rpartition(">")[2] == class_name
-        if is_one and isinstance(config, dict) and isinstance(config.get("config"), dict):
-            yield config["config"]
-        for item in config.values() if isinstance(config, dict) else config:
-            yield from configs_of(item, class_name)
-
-
 def lambda_may_use(config: Any, name: str) -> bool:
     """Whether a stored lambda's bytecode holds this name. It is searched as bytes, and never unmarshalled."""
     marshalled = bytes([len(name) % 256]) + name.encode()

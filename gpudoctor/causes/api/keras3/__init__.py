@@ -7,15 +7,10 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.keras3 import advice
 from gpudoctor.causes.api.keras3.keras2_switch import switch_to_keras2
-from gpudoctor.causes.api.keras3.refused_layers import (
-    REBUILDING,
-    find_refused_layer,
-    is_built_in,
-    refused_settings,
-    says_refused,
-)
+from gpudoctor.causes.api.keras3.refused_layers import REBUILDING, find_refused_layer, is_built_in, says_refused
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of
+from gpudoctor.causes.api.shared.old_settings import refused_settings
 from gpudoctor.causes.api.shared.uses import LAMBDA_SHAPE, Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, KERAS2_MEMBERS, USE_KERAS2

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from gpudoctor.causes.api.keras3.refused_layers import refused_settings
 from gpudoctor.causes.api.shared.complaint import Complaint
+from gpudoctor.causes.api.shared.old_settings import refused_settings
 from gpudoctor.causes.cause import Match
 from gpudoctor.causes.shared.outdated import KERAS2_KEYWORDS, KERAS2_MEMBERS, KERAS2_MODULES, KERAS2_NAMES, USE_KERAS2
 

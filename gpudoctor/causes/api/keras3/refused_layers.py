@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from gpudoctor.causes.api.shared.loads import Load
+from gpudoctor.causes.api.shared.modernise import all_proposals, fix_all
+from gpudoctor.causes.api.shared.old_settings import by_layer, old_settings, refused_settings
+from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.core.wording import listing, names
-from gpudoctor.parse import Report
-from gpudoctor.probes.library import keras_name, parameters
-from gpudoctor.probes.saved_models import saved_config
-from gpudoctor.scan.old_models import layers_in
-from gpudoctor.scene.data_files import path_in
-from gpudoctor.source.changes import Insert
+from gpudoctor.probes.library import keras_name
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -26,27 +24,10 @@ _BUILT_IN = re.compile(
     r"|Random(?:Flip|Rotation|Zoom|Crop|Contrast|Translation|Brightness)|Rescaling|Resizing|TextVectorization"
     r"|(?:String|Integer)Lookup|Flatten|Reshape|Concatenate|EinsumDense"
 )
-_REFUSAL = re.compile(r"(?:keyword arguments?(?: passed to \w+| not understood)?)[:,' ]*([\[{'].*|\w+)", re.I)
-# Settings that change nothing while they have this value.
-_IDLE = {
-    **dict.fromkeys(("time_major", "renorm", "ragged", "optional", "synchronized"), False),
-    **dict.fromkeys(("kernel_regularizer", "kernel_constraint", "quantization_config", "renorm_clipping"), None),
-    "groups": 1,
-}
-# Settings that change nothing in a model whose weights are loaded.
-_SPENT = ("kernel_initializer", "query_shape", "key_shape", "value_shape", "input_length", "renorm_momentum")
 
 
 def is_built_in(match: Match) -> bool:
     return bool(_BUILT_IN.fullmatch(match["layer"]))
-
-
-def refused_settings(report: Report) -> list[str]:
-    refusal = _REFUSAL.search(report.text)
-    if refusal is None:
-        return []
-    as_keys = re.findall(r"(?:^\{|, )'(\w+)':", re.sub(r"(?<=.)\{[^{}]*\}", "", refusal[1]))
-    return as_keys or re.findall(r"\w+", refusal[1])[:1]
 
 
 def says_refused(match: Match) -> str:
@@ -55,42 +36,21 @@ def says_refused(match: Match) -> str:
 
 
 def find_refused_layer(scene: Scene) -> Finding | None:
-    code, rebuilding = scene.code, scene.report.find(REBUILDING)
-    load = code.failing_call("load_model")
-    given = load and load.argument("filepath", 0)
-    path = path_in(code.value(given))
-    if not (rebuilding and load and given and path and keras_name(f"layers.{rebuilding['layer']}")):
+    uses, rebuilding = Uses(scene), scene.report.find(REBUILDING)
+    call = scene.code.failing_call("load_model")
+    if not (rebuilding and call and keras_name(f"layers.{rebuilding['layer']}")):
         return None
-    failed, refused = rebuilding["layer"], refused_settings(scene.report)
-    layers = list(layers_in(saved_config(Path(path))[0]))
-    stale = [(kind, name, value) for kind, config in layers for name, value in _stale(kind, config, refused).items()]
-    culprits = dict.fromkeys(
-        f"{name}={value!r:.40}" for kind, name, value in stale if kind == failed and name in refused
-    )
+    load, failed, refused = Load(uses, call), rebuilding["layer"], refused_settings(scene.report)
+    settings = old_settings(load)
+    culprits = [f"{each.name}={each.value!r:.40}" for each in settings if each.layer == failed and each.name in refused]
     if not culprits:
         return None
-    headline = f"`{path}` holds a `{failed}` with {names(culprits)}, which this Keras does not take"
-    if in_effect := [name for _, name, value in stale if not _is_idle(name, value)]:
-        reason = f"{names(dict.fromkeys(in_effect))} may change what the model computes, and so cannot be left out."
-        return Finding(headline, [reason], set_in=load.location, probed=True)
-    dropped = {kind: sorted({name for other, name, _ in stale if other == kind}) for kind, _, _ in stale}
-    fix = code.fix(
-        "Load a copy without the old settings",
-        Insert("from gpudoctor.scan.old_models import without_settings", first=True),
-        given.wrap("without_settings(", f", {dropped!r})"),
-        consequences=["writes a copy to the temporary folder; the original stays as it is"],
-        grade="exact",
+    headline = (
+        f"`{load.paths[0]}` holds a `{failed}` with {names(dict.fromkeys(culprits))}, which this Keras does not take"
     )
-    left_out = listing(f"{names(settings)} of `{kind}`" for kind, settings in dropped.items())
-    return Finding(headline, [f"The model computes the same without {left_out}."], [fix], load.location, probed=True)
-
-
-def _stale(kind: str, config: dict[str, Any], refused: list[str]) -> dict[str, Any]:
-    """The settings that the layer's class does not take. The file's other layers would only fail next."""
-    built_in = keras_name(f"layers.{kind}")
-    suspects = {*refused, *_IDLE, *_SPENT} - set(parameters(built_in)[0]) if built_in else set()
-    return {name: value for name, value in config.items() if name in suspects}
-
-
-def _is_idle(name: str, value: Any) -> bool:
-    return name in _SPENT or value is None or (name in _IDLE and value == _IDLE[name])
+    if in_effect := [each.name for each in settings if not each.is_idle]:
+        reason = f"{names(dict.fromkeys(in_effect))} may change what the model computes, and so cannot be left out."
+        return Finding(headline, [reason], set_in=call.location, probed=True)
+    fix = fix_all(uses, "Load a copy without the old settings", all_proposals(uses))
+    left_out = listing(f"{names(dropped)} of `{kind}`" for kind, dropped in by_layer(settings).items())
+    return Finding(headline, [f"The model computes the same without {left_out}."], [fix], call.location, probed=True)

@@ -39,10 +39,15 @@ def propose_for_added_losses(uses: Uses) -> Iterator[Proposal]:
             continue
         network, name = Network(uses, model), call.argument("name", 1)
         is_named = call.callee == "add_loss" or name
-        if network.compile or network.is_sequential or _is_read_by_name(uses, model) or not is_named:
+        compiled = network.compile
+        can_compile_again = compiled is None or (
+            compiled.func.holder.text == model.text and compiled.function == call.function
+        )
+        if not (is_named and can_compile_again) or network.is_sequential or _is_read_by_name(uses, model):
             continue
         layer = f"AddMetric({name.text})" if name else "AddLoss()"
         changes = [_helper(uses, layer, call), *call.replace_around(value, *_extended(uses, model, layer))]
+        changes += [call.follow(compiled.text)] if compiled else []
         yield Proposal(call, call.callee, layer, changes, _ONE_MORE_LAYER.format(model=model.text))
 
 

@@ -105,6 +105,8 @@ def accepted(uses: Uses, call: Site) -> tuple[list[str], bool]:
         return [*names, "generator"], is_open
     if target is None and isinstance(call.node, ast.Call):
         target = uses.successor(call.func)
+    if target is keras_name("Model"):  # it hands its arguments on to the functional model
+        return ["inputs", "outputs"], True
     home = str(attribute(target, "__module__", "")).partition(".")[0]
     is_ours = is_library_object(target) if is_a(target, "type") else home in ("tensorflow", "keras", "tf_keras")
     return parameters(target) if is_ours else ([], True)
@@ -127,6 +129,10 @@ def _propose_for_keyword(uses: Uses, call: Site, name: str, free: list[str]) -> 
         return _with_an_input(uses, call, name, f"({value.text}, *{shape.operand})")
     if name == "weights":
         return _with_initializers(uses, call, value, free) if runs_keras3() else None
+    if name == "dtype" and call.callee == "to_categorical":
+        return Proposal(
+            call, "dtype=", "astype", [*call.remove_arguments(name), *call.wrap("", f".astype({value.text})")]
+        )
     if name in _SAMPLE_COUNTS:
         return _in_batches(uses, call, name)
     tables = (KERAS2_KEYWORDS, TF1_KEYWORDS, KERAS1_KEYWORDS)

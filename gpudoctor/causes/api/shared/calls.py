@@ -13,6 +13,7 @@ from gpudoctor.scene.keras_call import STEP_COUNTS
 from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
 
+_NO_DICT = ("{numpy.ndarray|list} object has no attribute {get|keys|items}", "The truth value of an array")
 _MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate", "Dot")
 _NEED_NO_ARGUMENTS = r"Flatten|BatchNormalization|LayerNormalization|Global\w+|(?:Leaky|P)?ReLU|Softmax|MaxPool\w+"
 
@@ -22,7 +23,8 @@ def propose_for_values(uses: Uses) -> Iterator[Proposal]:
     for call in uses.calls("fit", "fit_generator"):
         weights = call.argument("class_weight")
         is_computed = weights and uses.code.origin(weights).callee == "compute_class_weight"
-        if weights and (is_computed or is_a(uses.value(weights), "ndarray", "list")):
+        is_refused = uses.is_failing(call) and uses.error_says(*_NO_DICT)
+        if weights and (is_computed or is_refused or is_a(uses.value(weights), "ndarray", "list")):
             yield _propose_for_class_weights(uses, call, weights)
     if runs_keras3():
         yield from _propose_for_step_counts(uses)
@@ -39,7 +41,24 @@ def _propose_for_class_weights(uses: Uses, fit: Site, weights: Site) -> Proposal
         new = f"dict(zip({uses.code.spell('numpy.unique')}({labels.text}).tolist(), {weights.text}))"
         return Proposal(fit, weights.text, new, [weights.replace(new)])
     new = f"dict(enumerate({weights.text}))"
-    return Proposal(fit, weights.text, new, [weights.replace(new)], "takes the weights as those of classes 0, 1, …")
+    steps = {part.callee for part in uses.code.upstream(weights)}
+    is_by_frequency = bool(steps & {"value_counts", "Counter"}) and not steps & {"sort_index", "sorted", "range"}
+    said = "takes the weights as those of classes 0, 1, …"
+    return Proposal(fit, weights.text, new, [weights.replace(new)], said, is_guess=is_by_frequency and not counted)
+
+
+def propose_for_batch_lists(uses: Uses) -> Iterator[Proposal]:
+    """Keras 3 takes a batch's several inputs or targets as a tuple, and not as a list."""
+    sources = [definition.method("__getitem__") for definition in uses.subclasses("PyDataset")]
+    for call in uses.calls("fit", "fit_generator") if runs_keras3() else ():
+        data = call.argument("x", 0) or call.argument("generator")
+        function = uses.code.definition(uses.code.origin(data).func) if data else None
+        sources += [function] if function and function.defines and function.walk(ast.Yield) else []
+    for batch in (result for source in sources if source for result in source.results):
+        for part in batch.items if isinstance(batch.node, ast.Tuple) else ():
+            written = uses.code.origin(part)
+            if isinstance(written.node, ast.List) and len(written.items) > 1:
+                yield Proposal(part, part.text, f"tuple({part.text})", part.wrap("tuple(", ")"))
 
 
 def _propose_for_step_counts(uses: Uses) -> Iterator[Proposal]:

@@ -16,7 +16,8 @@ from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import LIBRARIES, is_a, package_of
 from gpudoctor.core.wording import names
 from gpudoctor.probes.library import is_library_object, is_subclass, keras_name, public_names, runs_keras3
-from gpudoctor.probes.saved_models import configs_of, functions_in, lambda_may_use, named_objects, saved_config
+from gpudoctor.probes.saved_models import functions_in, lambda_may_use, named_objects, saved_config
+from gpudoctor.scan.old_models import layers_in
 from gpudoctor.scene.data_files import path_in
 from gpudoctor.source.changes import Change, Insert, Replace
 from gpudoctor.source.site import Site
@@ -60,7 +61,14 @@ class Load:
     @property
     def training(self) -> list[Any]:
         compiles = self.uses.value(self.call.argument("compile", 2)) is not False
-        return [training for _, training in self._configs if training and compiles]
+        return [training for _, training in self._configs if training and (compiles or self.must_compile)]
+
+    @cached_property
+    def must_compile(self) -> bool:
+        """Whether its model has failed for the lack of the settings that `compile=False` left out."""
+        failed = self.uses.code.failing_call("evaluate", "fit")
+        is_uncompiled = failed and "compile" in self.call.keywords and self.uses.error_says("must {call |}compile")
+        return bool(failed and is_uncompiled and Network(self.uses, failed.func.holder).maker == self.call)
 
     @property
     def is_h5(self) -> bool:
@@ -71,6 +79,15 @@ class Load:
         """The name that the error asks for, if this load is what lacked it."""
         name = self.uses.complaint.name if self.uses.complaint and not self.uses.complaint.owner else ""
         return name if self.has_failed or name in named_objects(self.training) else ""
+
+    @cached_property
+    def known(self) -> set[object]:
+        """The names that it is given already, or that are registered."""
+        given = self.call.argument("custom_objects", 1)
+        passed = self.uses.value(given)
+        written = self.uses.code.origin(given).entries if given else ()
+        registered = {str(key).rpartition(">")[2] for key in keras_name("utils.get_custom_objects")()}
+        return {*(passed if type(passed) is dict else ()), *written, *(registered - {self.missing})}
 
     @cached_property
     def objects(self) -> dict[str, str]:
@@ -91,55 +108,54 @@ def propose_for_custom_objects(uses: Uses) -> Iterator[Proposal]:
     to_come = uses.calls(*LOADERS)
     for load in (Load(uses, call) for call in uses.calls_so_far(*LOADERS) if not uses.code.definition(call.func)):
         is_scoped = any("object_scope" in around.text.partition("\n")[0] for around in load.call.ancestors())
-        if load.missing or load.has_failed or (load.call in to_come and not is_scoped):
-            yield from _propose_for_load(uses, load)
+        if load.missing or load.has_failed or load.must_compile or (load.call in to_come and not is_scoped):
+            for rule in (_propose_for_objects, _propose_for_lambdas, _propose_for_compiling):
+                yield from rule(uses, load)
 
 
-def _propose_for_load(uses: Uses, load: Load) -> Iterator[Proposal]:
+def _propose_for_objects(uses: Uses, load: Load) -> Iterator[Proposal]:
     call, is_named = load.call, bool(load.missing)
-    given = call.argument("custom_objects", 1)
-    passed = uses.value(given) if given else None
-    known = {*(passed if type(passed) is dict else ()), *(uses.code.origin(given).entries if given else ())}
-    registered = {str(key).rpartition(">")[2] for key in keras_name("utils.get_custom_objects")()} - {load.missing}
-    lacking = {name: text for name, text in load.objects.items() if name not in known | registered}
-    changes = [
-        *_passed(call, lacking),
-        *(change for text in load.objects.values() for change in _with_kwargs(uses, text)),
-    ]
+    lacking = {name: text for name, text in load.objects.items() if name not in load.known}
     if unsaved := [setting for name in lacking for setting in _unsaved_settings(uses, load, name)]:
         said = f"the file does not hold {names(unsaved)}, so the loaded model gets the default"
         matters = bool(uses.calls("fit", "evaluate")) or not set(lacking).isdisjoint(named_objects(load.layers))
-        yield Proposal(call, names(unsaved).replace("`", ""), "its default", [], said, is_guess=matters)
-    if changes:
-        is_precaution = not load.has_failed and set(lacking) <= set(SHORT_LOSSES) and not is_named
-        new = f"{call.callee}(…, custom_objects=…)"
-        yield Proposal(
-            call, f"{call.callee}(…) without {', '.join(load.objects)}", new, changes, "", is_named, is_precaution
-        )
+        yield Proposal(call, unsaved[0], "its default", [], said, is_precaution=True, is_guess=matters)
+    signatures = [change for text in load.objects.values() for change in _with_kwargs(uses, text)]
+    if lacking or (signatures and load.has_failed):
+        old, new = f"{call.callee} without {', '.join(lacking or load.objects)}", "custom_objects="
+        is_precaution = bool(lacking) and set(lacking) <= set(SHORT_LOSSES) and not is_named
+        yield Proposal(call, old, new, [*_passed(call, lacking), *signatures], "", is_named, is_precaution)
+
+
+def _propose_for_lambdas(uses: Uses, load: Load) -> Iterator[Proposal]:
+    call, namespace = load.call, uses.scene.namespace
     has_a_lambda = "__lambda__" in named_objects(load.layers) and not load.is_h5
-    if (has_a_lambda or (load.has_failed and uses.error_says("Requested the deserialization"))) and not call.argument(
-        "safe_mode"
-    ):
+    is_refused = load.has_failed and uses.error_says("Requested the deserialization")
+    if is_refused or (has_a_lambda and load.has_failed and not call.argument("safe_mode")):
         trust = "runs the Python code stored in the file, so use it only on a file that you trust"
         yield Proposal(call, "safe_mode=True", "safe_mode=False", [call.set_argument("safe_mode", "False")], trust)
-        namespace = uses.scene.namespace
-        modules = [
-            name for name, value in namespace.items() if is_a(value, "module") and lambda_may_use(load.layers, name)
-        ]
-        if modules:
-            yield Proposal(call, "the lambda's imports", "builtins", shared_with_lambdas(modules), SHARES_MODULES)
+        modules = [name for name, value in namespace.items() if is_a(value, "module")]
+        if used := [name for name in modules if lambda_may_use(load.layers, name)]:
+            yield Proposal(call, "the lambda's imports", "builtins", shared_with_lambdas(used), SHARES_MODULES)
+
+
+def _propose_for_compiling(uses: Uses, load: Load) -> Iterator[Proposal]:
+    call = load.call
     built_in = {*public_names(keras_name("losses")), *public_names(keras_name("metrics")), *_UNLISTED, *SHORT_LOSSES}
-    lost = sorted({load.missing, *functions_in(load.training)} - {"", *load.objects, *built_in, *known, *registered})
-    if lost and load.has_failed and set(lost).isdisjoint(named_objects(load.layers)) and load.layers:
+    lost = sorted({load.missing, *functions_in(load.training)} - {"", *load.objects, *built_in, *load.known})
+    if lost and load.has_failed and load.layers and set(lost).isdisjoint(named_objects(load.layers)):
         said = f"leaves out {names(lost)}, so `fit` and `evaluate` need a new `compile`"
         yield Proposal(call, "compile=True", "compile=False", [call.set_argument("compile", "False", 2)], said)
+    elif load.must_compile and load.training and not lost:
+        said = "takes the loss, metrics and optimizer from the file"
+        yield Proposal(call, "compile=False", "compile=True", [call.set_argument("compile", "True")], said, True)
 
 
 def _unsaved_settings(uses: Uses, load: Load, name: str) -> list[str]:
     """The arguments with which the notebook makes a class, and which its `get_config` has left out of the file."""
     owner = uses.code.binding(name)
     init = owner.method("__init__") if owner and not owner.method("from_config") else None
-    saved = list(configs_of([load.layers, load.training], name))
+    saved = [config for kind, config in layers_in([load.layers, load.training]) if kind.rpartition(">")[2] == name]
     if init is None or not saved:
         return []
     calls = uses.code.calls_anywhere(name)

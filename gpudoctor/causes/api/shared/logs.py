@@ -118,8 +118,17 @@ def key_meant(key: str, keys: Iterable[str]) -> str | None:
     if not fitting:  # without the name of the output
         fitting = [other for other in alike if re.search(rf"_{re.escape(_plain(name))}$", _plain(other))]
         fitting = [other for other in fitting if any(_is_of_output(other, loss) for loss in alike)]
-    meant = fitting[0] if len(fitting) == 1 else None if fitting else plainly_meant(name, alike)
-    return meant and prefix + meant
+    if not fitting:
+        fitting = list(filter(None, [plainly_meant(name, [key for key in alike if _may_be_a_slip(name, key, alike)])]))
+    return prefix + fitting[0] if len(fitting) == 1 else None
+
+
+def _may_be_a_slip(name: str, key: str, keys: list[str]) -> bool:
+    """`rmse` is no slip for `mse`, nor is one output's score for another's."""
+    metrics = {short for short, *_ in _SAME_METRIC} | {"auc", "loss"}
+    wanted, logged = (_plain(each).rpartition("_")[2] for each in (name, key))
+    is_of_another = any(_is_of_output(name, loss) and not _is_of_output(key, loss) for loss in keys)
+    return not is_of_another and (wanted == logged or wanted not in metrics)
 
 
 def _is_of_output(key: str, loss: str) -> bool:

@@ -13,11 +13,11 @@ from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.shared.outdated import KERAS2_MEMBERS
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.layers import children, name_of
-from gpudoctor.probes.library import is_library_module, is_library_object, plainly_meant, public_names
+from gpudoctor.probes.library import is_library_module, is_library_object, plainly_meant, public_names, runs_keras3
 from gpudoctor.repair.imports import unused_name
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import without_step
-from gpudoctor.source.site import Site
+from gpudoctor.source.site import Site, site_of
 
 # The old methods' parameters after the generator, which the new ones have in other positions.
 _GENERATOR_PARAMETERS = {
@@ -158,3 +158,12 @@ def propose_for_layer_names(uses: Uses) -> Iterator[Proposal]:
             meant = renumbered[0] if len(renumbered) == 1 else plainly_meant(name, known)
             if meant and name not in known:
                 yield Proposal(call, repr(name), repr(meant), [uses.code.origin(given).replace(repr(meant))])
+
+
+def propose_for_private_names(uses: Uses) -> Iterator[Proposal]:
+    """Keras 2's layers were renamed through `_name`, which Keras 3 never reads."""
+    is_named = runs_keras3() and uses.error_says("names should be unique")
+    for statement in uses.code.history.mentioning("._name") if is_named else ():
+        for site in site_of(statement).walk(ast.Attribute):
+            if site.attr == "_name" and site.holder.name != "self":
+                yield Proposal(site, "_name", "name", [site.rename("name")], ran_earlier=True)

@@ -14,6 +14,7 @@ from gpudoctor.probes.library import runs_keras3
 from gpudoctor.source.site import Site
 
 _CASTS = ("cast", "cast_to_floatx", "to_float", "argmax", "py_function", "numpy_function", "one_hot")
+_TAKE_INDICES = "gather|take|sparse|top_k|confusion"
 _RESHAPES = ("flatten", "batch_flatten", "ravel", "reshape", "squeeze", "expand_dims")
 
 
@@ -65,6 +66,8 @@ def _propose_for_metric(uses: Uses, function: Site, fit: Site, network: Network)
     truth, prediction = function.parameters[:2]
     body = [part for result in function.results for part in uses.code.upstream(result)]
     if not any(isinstance(part.node, ast.BinOp) and _mixes(uses, part, truth, prediction) for part in body):
+        return None
+    if any(re.search(_TAKE_INDICES, part.callee) for part in body):
         return None
     on_truth = {part.callee for part in body if part.positional and part.positional[0].name == truth}
     is_indexed = any(isinstance(part.node, ast.Subscript) and "shape" not in part.holder.text for part in body)

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.core.objects import is_a
 from gpudoctor.probes.library import runs_keras3
+from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import keep_only
 from gpudoctor.source.site import Site, site_of
 
@@ -66,12 +68,22 @@ def propose_for_optimizer_methods(uses: Uses) -> Iterator[Proposal]:
             call, "_decayed_lr", "learning_rate", call.replace_around(call.func.holder, "", ".learning_rate")
         )
     for call in uses.calls("minimize"):
-        loss, variables, tape = call.argument("loss", 0), call.argument("var_list", 1), call.argument("tape")
-        if loss and variables and tape and uses.is_of(call.func.holder, *OPTIMIZERS):
-            new = (
-                f"{call.func.holder.text}.apply({tape.text}.gradient({loss.text}, {variables.text}), {variables.text})"
-            )
-            yield Proposal(call, "minimize", "apply", [call.replace(new)])
+        if uses.is_of(call.func.holder, *OPTIMIZERS) and (changes := _applied(uses, call)):
+            yield Proposal(call, "minimize", "apply", changes)
+
+
+def _applied(uses: Uses, minimize: Site) -> list[Change]:
+    """It took either a loss with its tape, or a function that computes the loss."""
+    loss, variables, tape = minimize.argument("loss", 0), minimize.argument("var_list", 1), minimize.argument("tape")
+    if not loss or not variables or not (tape or minimize.is_a_statement):
+        return []
+    recorder, value = (
+        (tape.text, loss.text) if tape else (uses.code.new_name("loss_tape"), uses.code.new_name("loss_now"))
+    )
+    listed = f"[{variables.text}]" if is_a(uses.value(variables), "Variable") else variables.text
+    step = f"{minimize.func.holder.text}.apply({recorder}.gradient({value}, {listed}), {listed})"
+    recording = f"with {uses.code.spell('tensorflow.GradientTape')}() as {recorder}:\n    {value} = {loss.operand}()"
+    return [minimize.replace(step), *([] if tape else [minimize.precede(recording)])]
 
 
 def _propose_for_unscaling(uses: Uses, call: Site, gradients: Site) -> Proposal | None:
