@@ -97,6 +97,9 @@ def _definition(code: Code, given: Site) -> Site | None:
     """Through `lambda: batches(x)`, and `partial`, and from an object to its method."""
     if (made := code.origin(given)).callee == "partial" and made.positional:
         given = made.positional[0]
+    kind = code.definition(made.func) if made.callee else None
+    if kind and isinstance(kind.node, ast.ClassDef):
+        return kind.method("__call__")
     definition = code.definition(given)
     if definition and isinstance(definition.node, ast.Lambda):
         inner = definition.results[0].func

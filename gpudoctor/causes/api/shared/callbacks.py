@@ -11,7 +11,7 @@ from gpudoctor.causes.api.shared.history import NO_DIRECTION, keep_name, propose
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS, Logged, key_meant, logs_of
 from gpudoctor.causes.api.shared.networks import Network, callback_code, fits
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
-from gpudoctor.probes.library import runs_keras3
+from gpudoctor.probes.library import is_subclass, runs_keras3
 from gpudoctor.source.cuts import keep_only, without_call, without_item
 from gpudoctor.source.site import Site
 
@@ -76,6 +76,19 @@ def _propose_for_template(uses: Uses, checkpoint: Site, logs: Mapping[str, Logge
                 yield Proposal(checkpoint, f"{{{field[1]}}}", f"{{{meant}}}", [change], ran_earlier=is_named)
             if meant:
                 yield from keep_name(uses, meant, logs)
+
+
+def propose_for_callback_classes(uses: Uses) -> Iterator[Proposal]:
+    """A class of the user's where its instance is wanted."""
+    is_named = uses.error_says("set_model() missing 1 required")
+    for fit, _ in fits(uses):
+        given = fit.argument("callbacks")
+        for item in uses.maker(given).items if given else ():
+            definition = uses.code.definition(item) if item.name else None
+            is_a_class = definition and is_subclass(uses.base_of(definition), "Callback")
+            constructor = definition and definition.method("__init__")
+            if is_a_class and not (constructor and constructor.parameters):
+                yield Proposal(item, item.text, f"{item.text}()", item.wrap("", "()"), ran_earlier=is_named)
 
 
 def propose_for_rate_setters(uses: Uses) -> Iterator[Proposal]:

@@ -10,10 +10,17 @@ from gpudoctor.causes.api.shared.logs import metrics_of
 from gpudoctor.causes.api.shared.networks import Network, fits
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import is_a
-from gpudoctor.probes.library import runs_keras3
+from gpudoctor.probes.library import plainly_meant, runs_keras3
 from gpudoctor.source.site import Site
 
 _CASTS = ("cast", "cast_to_floatx", "to_float", "argmax", "py_function", "numpy_function", "one_hot")
+_SAY_NOTHING = {"out", "output", "outputs", "head", "layer", "pred", "prediction", "branch"}
+_ABOUT_OUTPUT_KEYS = (
+    "in loss dict, but found loss.keys",
+    "in the loss argument, can't be found in",
+    "not correspond to any model output",
+    "Found unexpected {keys|losses or metrics} that do not correspond",
+)
 _TAKE_INDICES = "gather|take|sparse|top_k|confusion"
 _RESHAPES = ("flatten", "batch_flatten", "ravel", "reshape", "squeeze", "expand_dims")
 
@@ -47,6 +54,30 @@ def propose_for_metric_lists(uses: Uses) -> Iterator[Proposal]:
             yield Proposal(call, f"metrics={given.text}", "a list for each output", changes, ran_earlier=is_named)
         elif is_single:
             yield Proposal(call, given.text, f"[{given.text}]", given.wrap(before, after))
+
+
+def propose_for_output_keys(uses: Uses) -> Iterator[Proposal]:
+    """The dicts in `compile` go by the names of the outputs, which may have been changed since."""
+    is_named = uses.error_says(*_ABOUT_OUTPUT_KEYS)
+    for _, network in fits(uses, "evaluate"):
+        outputs = network.output_keys
+        for role in ("loss", "loss_weights", "metrics") if network.compile and outputs else ():
+            given = network.compile and network.compile.argument(role, 1 if role == "loss" else None)
+            written = uses.maker(given) if given else None
+            if written is None or not isinstance(written.node, ast.Dict):
+                continue
+            keys = [written.at(key) for key in written.node.keys if isinstance(key, ast.Constant)]
+            free = [name for name in outputs if name not in written.entries]
+            strays = {key: _output_meant(str(uses.value(key)), free) for key in keys if uses.value(key) not in outputs}
+            if all(strays.values()) and len(set(strays.values())) == len(strays):
+                for key, meant in strays.items():
+                    yield Proposal(key, key.text, repr(meant), [key.replace(repr(meant))], ran_earlier=is_named)
+
+
+def _output_meant(key: str, outputs: list[str]) -> str | None:
+    words = set(key.lower().split("_")) - _SAY_NOTHING
+    alike = [name for name in outputs if words and words == set(name.lower().split("_")) - _SAY_NOTHING]
+    return alike[0] if len(alike) == 1 else plainly_meant(key, outputs)
 
 
 def propose_for_labels_in_metrics(uses: Uses) -> Iterator[Proposal]:

@@ -66,6 +66,14 @@ class Network:
             return list(attribute(self.live, "output_names") or [None])
         return [self._name_of(output) for output in self._outputs]
 
+    @property
+    def output_keys(self) -> list[str]:
+        """What a dict of losses may call its outputs. Empty unless all are known."""
+        given = self.maker and self.maker.callee == "Model" and self.maker.argument("outputs", 1)
+        keys = [*self.uses.code.origin(given).entries] if given else []
+        names = [*keys, *self.output_names] if keys and self.live is not None else keys or self.output_names
+        return [str(name) for name in dict.fromkeys(names)] if all(names) else []
+
     @cached_property
     def width(self) -> int | None:
         """The size of the last axis of its only output."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.data.length_mismatch.partners import partner_of
@@ -166,16 +166,28 @@ def _rows_dropped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
         table = site if is_a(code.value(site), "DataFrame", "Series") and len(code.value(site)) == short.rows else None
         dropped = site.callee in _DROP_ROWS and site.callee != "sample" and not site.function
         if (table or dropped) and is_a(whole, "DataFrame", "Series") and whole.index.is_unique:
-            steps = code.upstream(site, *_DROP_ROWS)
-            if not steps or (table and not code.value(table).index.isin(whole.index).all()):
+            steps = [step for step in code.upstream(site) if step not in shared and _drops_rows(step)]
+            if not steps or (table and not _keeps_its_index(code.value(table), whole)):
                 continue
             renumbered = code.upstream(short.site, "reset_index", "merge") or any(
                 "ignore_index" in it.text for it in steps
             )
             change = None if renumbered else _select(code, long, f".loc[{site.operand}.index]")
             fix = code.fix("Select the same rows in both", change, consequences=_drops(short, long))
-            return f"`{steps[0].callee}` removed rows only from `{short.name}`.", steps[0], fix
+            step = steps[0].callee or name_at(steps[0], "a condition")
+            return f"`{step}` removed rows only from `{short.name}`.", steps[0], fix
     return None
+
+
+def _keeps_its_index(part: Any, whole: Any) -> bool:
+    """A table that was made anew from an array counts its rows from 0 again."""
+    counts_its_rows = is_a(part.index, "RangeIndex") and part.index[:1].tolist() == [0] and part.index.step == 1
+    return not counts_its_rows and bool(part.index.isin(whole.index).all())
+
+
+def _drops_rows(step: Site) -> bool:
+    is_filtered = isinstance(step.node, ast.Subscript) and step.at(step.node.slice).walk(ast.Compare)
+    return bool(is_filtered) or step.callee in _DROP_ROWS
 
 
 def _select(code: Code, array: _Array, rows: str) -> list[Change]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.data.shared.spec_faults import dtype_at
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import is_a, loaded_tensorflow
 from gpudoctor.core.wording import names
 from gpudoctor.parse.phrase import Shape
@@ -28,14 +28,20 @@ def wrong_shape(scene: Scene, callbacks: list[Callback], given: Shape, declared:
     code = scene.code
     for callback in callbacks:
         specs = _declared_shapes(code, callback)
-        wrong = [index for index, (_, shape) in enumerate(specs) if shape == declared]
+        shapes = [shape for _, shape in specs]
+        wrong = [index for index, shape in enumerate(shapes) if shape == declared]
         if not wrong or not callback.wrapper:
             continue
         keyword = "output_signature" if callback.wrapper.argument("output_signature") else "output_shapes"
         site = specs[wrong[0]][0]
-        fix = _reshape_the_result(scene, callback, wrong, given, declared) or _redeclare(
-            scene, callback, specs, wrong, given
-        )
+        fix = _reshape_the_result(scene, callback, wrong, given, declared)
+        if fix is None:
+            # The same generator feeds the other splits, which would fail next.
+            twins = [other for other in callbacks if other.definition == callback.definition and other.wrapper]
+            alike = [twin for twin in twins if [shape for _, shape in _declared_shapes(code, twin)] == shapes]
+            title, _, said, grade = _redeclared(scene, callback, wrong, given)
+            changes = [_redeclared(scene, twin, wrong, given)[1] for twin in alike]
+            fix = code.fix(title, *changes, consequences=said, grade=grade)
         headline = f"`{callback.name}` yields shape {given}, but its `{keyword}` declares {declared}"
         return Finding(headline, fixes=[fix], set_in=code.origin(site).location)
     return None
@@ -85,19 +91,20 @@ def _reshape_the_result(
     return None
 
 
-def _redeclare(
-    scene: Scene, callback: Callback, specs: list[tuple[Site, Shape | None]], wrong: list[int], given: Shape
-) -> Fix | None:
-    code, declared = scene.code, specs[wrong[0]][1] or ()
+def _redeclared(
+    scene: Scene, callback: Callback, wrong: list[int], given: Shape
+) -> tuple[str, list[Change], list[str], Grade]:
+    """The title, changes, consequences and grade of a fix."""
+    code = scene.code
+    specs = _declared_shapes(code, callback)
+    declared = specs[wrong[0]][1] or ()
     known = [(site, shape) for site, shape in specs if shape is not None]
     batches = [it for it in code.calls("batch") if it.receiver and callback.wrapper in code.upstream(it.receiver)]
     if not batches and len(given) == len(declared) + 1 and fits(given[1:], declared):
-        return code.fix(
-            "Declare the batch axis", [_set(code, site, (None, *shape)) for site, shape in known], grade="exact"
-        )
+        return "Declare the batch axis", [_set(code, site, (None, *shape)) for site, shape in known], [], "exact"
     if not batches and len(given) == len(declared) > 0 and fits(given[1:], declared[1:]):
         alike = [(site, shape) for site, shape in known if shape[:1] == declared[:1]]
-        return code.fix("Let the first axis vary", [_set(code, site, (None, *shape[1:])) for site, shape in alike])
+        return "Let the first axis vary", [_set(code, site, (None, *shape[1:])) for site, shape in alike], [], "likely"
     sources = [code.value(it) for it in code.upstream(callback.wrapper or callback.definition) if it.name]
     is_fixed = given == input_shape(scene.model) or any((shape_of(it) or (0,))[1:] == given for it in sources)
     is_ragged = any(content_of(it).kind == "ragged" for it in sources if is_a(it, "list", "ndarray", "Series"))
@@ -114,7 +121,7 @@ def _redeclare(
     pads = len(shape) > 0 and shape[0] is None and declared[:1] != (None,) and bool(batches)
     changes += [it.rename_callee("padded_batch") for it in batches if pads]
     said = ["pads shorter sequences with zeros at the end"] if pads else []
-    return code.fix(f"Declare the shape {shape} and run again", changes, consequences=said)
+    return f"Declare the shape {shape} and run again", changes, said, "likely"
 
 
 def _set(code: Code, site: Site, shape: Shape) -> Change:
