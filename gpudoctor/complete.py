@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from gpudoctor.causes.api.shared.modernise import all_proposals, changes_made, fix_all
 from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.weigh import rank
+from gpudoctor.contract.ports import runs_the_users_code
 from gpudoctor.contract.violations import violations
 from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Diagnosis, Evidence, Fix, Location
@@ -74,6 +75,7 @@ class _Completion:
         self._diagnosis, self._scene, self._networks = diagnosis, scene, networks
         self._obstacle: _Obstacle | None = None
         self._uses = 0
+        self._has_unread_code = False
 
     def of(self, fix: Fix) -> tuple[Fix | None, list[_Obstacle]]:
         """The fix as it is to be offered, and the further faults that it mends."""
@@ -118,14 +120,14 @@ class _Completion:
             lambda error, moment: self._judge_error(planned, error, moment),
         )
         reader.knows_every_name = not any("global " in cell.raw or "exec(" in cell.raw for cell in planned.cells)
-        self._obstacle, self._uses = None, 0
+        self._obstacle, self._uses, self._has_unread_code = None, 0, False
         with suppress(Halt, RecursionError):
             for action in actions_of(planned, self._scene.namespace):
                 if isinstance(action, Run):
                     reader.read(action.statement)
                 elif isinstance(action, Keep):
                     reader.memory.restore(action.name)
-            return None, reader.has_seen_all and self._uses > 0
+            return None, reader.has_seen_all and self._uses > 0 and not self._has_unread_code
         return self._obstacle, False
 
     def _outdated_uses(self, planned: Plan) -> _Obstacle | None:
@@ -144,6 +146,7 @@ class _Completion:
         self._uses += 1
         call = KerasCall(use.method, use.model, use.arguments, None, use.follows_training)
         staged = self._staged(planned, moment, call=call)
+        self._has_unread_code |= staged is None or runs_the_users_code(staged)
         for violation in violations(staged) if staged else ():
             assert staged is not None
             fix = _usable(best_first(violation.finding.fixes))

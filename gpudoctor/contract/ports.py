@@ -11,11 +11,11 @@ from gpudoctor.probes.contents import content_of, is_table, table_contents
 from gpudoctor.probes.layers import all_layers, children, input_shapes
 from gpudoctor.probes.library import runs_keras3
 from gpudoctor.probes.shapes import accepts, fits
-from gpudoctor.scene.heads import Head, compile_call, heads_of
+from gpudoctor.scene.heads import Head, compile_call, compiled_functions, heads_of
 from gpudoctor.scene.keras_call import KERAS_METHODS
 from gpudoctor.scene.passed_data import PassedData
 from gpudoctor.scene.scene import Scene
-from gpudoctor.scene.splits import Split
+from gpudoctor.scene.splits import Split, splits_of
 
 _OWN_STEPS = ("train_step", "test_step", "predict_step", "compute_loss")
 _ADAPT_TO_NUMBERS = ("Normalization", "Discretization")
@@ -33,6 +33,20 @@ def is_built_in(model: Any) -> bool:
     )
 
 
+def runs_the_users_code(scene: Scene) -> bool:
+    """In a layer, loss, metric or callback, or in a source of batches. The contract cannot speak for that."""
+    call = scene.call
+    assert call is not None
+    callbacks = call.site_of("callbacks")
+    has_own_callbacks = callbacks and any(map(scene.code.definition, scene.code.upstream(callbacks)))
+    parts = [call.model, *all_layers(call.model)]
+    has_own_layers = any(
+        package_of(type(part)) not in (*LIBRARIES, "gpudoctor") or is_a(part, "Lambda") for part in parts
+    )
+    is_unread = any(not split.inputs for split in splits_of(scene))
+    return bool(has_own_callbacks or has_own_layers or is_unread or compiled_functions(scene.code, call.model))
+
+
 def has_keras_own_steps(model: Any) -> bool:
     own = (kind for kind in type(model).__mro__ if package_of(kind) not in LIBRARIES)
     return not any(name in vars(kind) for kind in own for name in _OWN_STEPS)
@@ -45,14 +59,16 @@ def scored_heads(scene: Scene) -> list[Head]:
     return [head for head in heads_of(scene) if head.alone] if is_scored else []
 
 
-def holds_text(scene: Scene, passed: PassedData) -> bool:
-    """Text that cannot reach the model: Keras takes it only as an input, and only with none missing."""
+def is_no_tensor(scene: Scene, passed: PassedData) -> bool:
+    """Keras takes no array of objects but of texts, and those only as an input and with none missing."""
     value = passed.value
     adapting = scene.code.failing_call("adapt") if passed.taker == "adapt" else None
     needs_numbers = bool(adapting) and is_a(scene.code.value(adapting and adapting.receiver), *_ADAPT_TO_NUMBERS)
     if not (needs_numbers or passed.taker in KERAS_METHODS) or not is_a(value, "ndarray", "DataFrame", "Series"):
         return False
     contents = table_contents(value, scene.budget).values() if is_table(value) else [content_of(value)]
+    if is_a(value, "ndarray") and value.dtype.hasobject and not any(content.texts for content in contents):
+        return value.size > 0 and has_keras_own_steps(scene.model)
     has_text = any(content.texts for content in contents)
     if needs_numbers or not has_text or not has_keras_own_steps(scene.model):
         return needs_numbers and has_text

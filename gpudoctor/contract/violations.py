@@ -16,8 +16,8 @@ from gpudoctor.causes.model.loss_mismatch.examine import against_metrics
 from gpudoctor.causes.model.nan.data import bad_data
 from gpudoctor.contract.one_unit import fault_of_one_unit
 from gpudoctor.contract.ports import (
-    holds_text,
     is_built_in,
+    is_no_tensor,
     misses_its_inputs,
     misses_its_loss,
     misses_its_metrics,
@@ -72,7 +72,9 @@ def _asked(cause: Cause, scene: Scene) -> Violation:
 
 
 def _text(scene: Scene) -> Violation | None:
-    return _asked(not_numeric.CAUSE, scene) if any(holds_text(scene, passed) for passed in passed_data(scene)) else None
+    return (
+        _asked(not_numeric.CAUSE, scene) if any(is_no_tensor(scene, passed) for passed in passed_data(scene)) else None
+    )
 
 
 def _lengths(scene: Scene) -> Violation | None:

@@ -94,16 +94,18 @@ def _spec_of_value(value: Any) -> tuple[str, int | None]:
 
 
 def _definition(code: Code, given: Site) -> Site | None:
-    """Through `lambda: batches(x)`, and `partial`, and from an object to its method."""
+    """Through `lambda: batches(x)`, `partial` and a function that returns one, and from an object to its method."""
     if (made := code.origin(given)).callee == "partial" and made.positional:
         given = made.positional[0]
     kind = code.definition(made.func) if made.callee else None
     if kind and isinstance(kind.node, ast.ClassDef):
         return kind.method("__call__")
+    if kind and len(kind.results) == 1 and (inner := code.definition(kind.results[0])):
+        return inner
     definition = code.definition(given)
     if definition and isinstance(definition.node, ast.Lambda):
-        inner = definition.results[0].func
-        return code.definition(inner) or _definition_of_live(code, code.value(inner)) or definition
+        called = definition.results[0].func
+        return code.definition(called) or _definition_of_live(code, code.value(called)) or definition
     if definition or not isinstance(given.node, ast.Attribute):
         return definition or method_of(code, code.value(given), "__call__")
     return method_of(code, code.value(given.holder), given.attr)

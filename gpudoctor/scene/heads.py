@@ -96,6 +96,14 @@ def compile_call(code: Code, model: Any) -> Site | None:
     return next(reversed([it for it in calls if code.value(it.receiver) is model] or calls), None)
 
 
+def compiled_functions(code: Code, model: Any) -> list[Site]:
+    """The user's own functions and classes among a model's losses and metrics."""
+    call = compile_call(code, model)
+    given = filter(None, [call.argument("loss", 1), call.argument("metrics")] if call else [])
+    parts = (part for site in given for part in code.upstream(site) if part.name or isinstance(part.node, ast.Lambda))
+    return list(dict.fromkeys(filter(None, map(code.definition, parts))))
+
+
 def _opened(path: list[Any]) -> list[Any]:
     """A model that ends in another model ends in that one's layers."""
     return _opened([*path[:-1], *children(path[-1])]) if path and is_a(path[-1], "Model") else path

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.api.graph_mode import advice
 from gpudoctor.causes.api.graph_mode.eager import (
     choosing_elementwise,
+    leaves_tensorflow,
     mapping_eagerly,
     run_eagerly,
     run_time_sizes,
@@ -19,6 +20,7 @@ from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import shorten
 from gpudoctor.parse.phrase import phrase
 from gpudoctor.scene.callbacks import callbacks_of
+from gpudoctor.scene.heads import compiled_functions
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -93,7 +95,12 @@ def _fixes(scene: Scene, function: Site, mapped: Site | None, is_numpy: bool) ->
         return [code.fix("Choose for each value, with `tf.where`", choices, grade="exact")]
     if mapped:
         return [mapping_eagerly(code, mapped)]
-    native = code.fix("Use TensorFlow's ops in place of NumPy's", translated(code, function)) if is_numpy else None
+    compiled = compiled_functions(code, scene.model) if scene.call else []
+    others = [other for other in compiled if other != function and leaves_tensorflow(code, other)]
+    translations = [translated(code, each) for each in (function, *others)] if is_numpy else []
+    native = (
+        code.fix("Use TensorFlow's ops in place of NumPy's", *translations) if all([is_numpy, *translations]) else None
+    )
     name = function.defines
     losses = (call.argument("loss", 1) for call in code.calls("compile"))
     needs_gradients = name in ("call", "__call__") or "loss" in name

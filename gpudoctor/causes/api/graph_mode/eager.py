@@ -52,6 +52,13 @@ def _is_numpy(code: Code, call: Site) -> bool:
     return bool(attribute(code.value(call.receiver), "__name__") == "numpy")
 
 
+def leaves_tensorflow(code: Code, function: Site) -> bool:
+    """Whether it gives its arguments to NumPy."""
+    calls = (call for call in function.calls() if call.callee == "numpy" or _is_numpy(code, call))
+    parts = (part for call in calls for part in code.upstream(call) if part.function == function)
+    return any(part.name in function.parameters for part in parts)
+
+
 def translated(code: Code, function: Site) -> list[Change]:
     """The function with TensorFlow's ops for NumPy's, and without `.numpy()`. Empty unless all of it translates."""
     changes: list[Change] = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from gpudoctor.causes.api.shared.logs import Logged, key_meant, logs_of
@@ -13,6 +14,7 @@ from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.source.site import Site
 
+_MOST_RUNS = 100
 NO_DIRECTION = "maximized or minimized"  # Keras says so of a key that is not logged, too
 
 
@@ -50,10 +52,16 @@ def propose_for_history_columns(uses: Uses) -> Iterator[Proposal]:
 
 
 def _is_renumbered(uses: Uses, key: str, logs: Mapping[str, Logged]) -> bool:
-    """Whether this run has logged the key with a number, and the runs to come will each log it with another."""
+    """Whether this run has logged the key with a number, and the runs to come, or those beside it, with another."""
     meant = key not in logs and key_meant(key, logs)
-    is_numbered = meant and re.fullmatch(rf"{re.escape(key)}_\d+", meant)
-    return bool(is_numbered) and any(uses.is_of(call, "Metric") for call in uses.each(ast.Call))
+    numbered = re.compile(rf"{re.escape(key)}_\d+")
+    is_made_again = any(uses.is_of(call, "Metric") for call in uses.each(ast.Call))
+    if meant and numbered.fullmatch(meant) and is_made_again:
+        return True
+    collections = (held for _, held in uses.scene.involved("list", "dict") if type(held) in (list, dict))
+    runs = (run for held in collections for run in islice(held.values() if type(held) is dict else held, _MOST_RUNS))
+    logged = (_keys_of(attribute(run, "history") if is_a(run, "History") else run) for run in runs)
+    return len({name for keys in logged for name in keys if name == key or numbered.fullmatch(name)}) > 1
 
 
 def _with_any_number(holder: Site, index: Site) -> Proposal:

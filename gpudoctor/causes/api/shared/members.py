@@ -52,7 +52,9 @@ def holder_of(uses: Uses, site: Site) -> Any:
     if uses.is_named(site.attr) and uses.is_failing(site) and attribute(error, "obj") is not None:
         return attribute(error, "obj")
     value = uses.value(holder)
-    return uses.class_of(holder) if value is None else value
+    found = uses.class_of(holder) if value is None else value
+    is_the_same_slip = found is None and uses.is_named(site.attr) and site.attr in KERAS2_MEMBERS
+    return attribute(error, "obj") if is_the_same_slip and holder.name != "self" else found
 
 
 def _propose_for_member(uses: Uses, site: Site, holder: Site, value: Any) -> Proposal | None:
@@ -112,7 +114,9 @@ def _without_states(uses: Uses, call: Site, model: Site) -> Proposal:
 def _classes(uses: Uses, call: Site, model: Site) -> Proposal | None:
     width = Network(uses, model).width
     if width is None:
-        return None
+        choice = "scores.argmax(axis=-1) if scores.shape[-1] > 1 else (scores > 0.5).astype('int32')"
+        changes = [call.rename_callee("predict"), *call.wrap(f"(lambda scores: {choice})(", ")")]
+        return Proposal(call, "predict_classes", "the best class of predict(…)", changes)
     around = call.wrap("(", " > 0.5).astype('int32')") if width == 1 else call.wrap("", ".argmax(axis=-1)")
     new = "predict(…) > 0.5" if width == 1 else "predict(…).argmax(axis=-1)"
     return Proposal(call, "predict_classes", new, [call.rename_callee("predict"), *around])

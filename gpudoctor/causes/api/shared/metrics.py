@@ -59,7 +59,7 @@ def propose_for_metric_lists(uses: Uses) -> Iterator[Proposal]:
 def propose_for_output_keys(uses: Uses) -> Iterator[Proposal]:
     """The dicts in `compile` go by the names of the outputs, which may have been changed since."""
     is_named = uses.error_says(*_ABOUT_OUTPUT_KEYS)
-    for _, network in fits(uses, "evaluate"):
+    for fit, network in fits(uses, "evaluate"):
         outputs = network.output_keys
         for role in ("loss", "loss_weights", "metrics") if network.compile and outputs else ():
             given = network.compile and network.compile.argument(role, 1 if role == "loss" else None)
@@ -71,7 +71,18 @@ def propose_for_output_keys(uses: Uses) -> Iterator[Proposal]:
             strays = {key: _output_meant(str(uses.value(key)), free) for key in keys if uses.value(key) not in outputs}
             if all(strays.values()) and len(set(strays.values())) == len(strays):
                 for key, meant in strays.items():
-                    yield Proposal(key, key.text, repr(meant), [key.replace(repr(meant))], ran_earlier=is_named)
+                    changes = [each.replace(repr(meant)) for each in (key, *_label_keys(uses, fit, uses.value(key)))]
+                    yield Proposal(key, key.text, repr(meant), changes, ran_earlier=is_named)
+
+
+def _label_keys(uses: Uses, fit: Site, name: str) -> list[Site]:
+    """Where the labels are given under the same name. A table's column of that name is another matter."""
+    given = [fit.argument("y", 1) or fit.argument("x", 0), fit.argument("validation_data")]
+    written = (part for site in given if site for part in uses.code.upstream(site) if name in part.entries)
+    own = [part for part in written if not (part.parent and part.parent.callee in ("DataFrame", "rename", "agg"))]
+    return [
+        part.at(key) for part in own for key in getattr(part.node, "keys", ()) if getattr(key, "value", None) == name
+    ]
 
 
 def _output_meant(key: str, outputs: list[str]) -> str | None:

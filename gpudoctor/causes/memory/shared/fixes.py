@@ -92,12 +92,17 @@ def pooling_for_flatten(scene: Scene) -> Fix | None:
 
 
 def predict_in_batches(scene: Scene, call: Site, size: int) -> Fix | None:
-    data = call.argument("inputs", 0)
-    if data is None or scene.is_training:
+    if call.argument("inputs", 0) is None or scene.is_training:
         return None
-    batched = f"{call.func.text}.predict({data.text}, batch_size={size}, verbose=0)"
-    change = call.replace(f"{scene.code.spell('tensorflow.convert_to_tensor')}({batched})")
-    return memory_fix(scene, f"Run the model on {size} examples at a time", [change])
+    code, changes = scene.code, []
+    ahead = call.function.calls() if call.function else code.calls_ahead()
+    for each in dict.fromkeys([call, *(other for other in ahead if other.func.text == call.func.text)]):
+        data, training = each.argument("inputs", 0), each.argument("training")
+        if data is None or (training and code.value(training) is not False):
+            return None  # `predict` would turn dropout off
+        batched = f"{each.func.text}.predict({data.text}, batch_size={size}, verbose=0)"
+        changes.append(each.replace(f"{code.spell('tensorflow.convert_to_tensor')}({batched})"))
+    return memory_fix(scene, f"Run the model on {size} examples at a time", changes)
 
 
 def _trains_with(scene: Scene, batch: Batch) -> bool:

@@ -207,7 +207,7 @@ def _whole_data(scene: Scene, allocation: Allocation, limit: int | None, room: s
         data = call.argument("inputs", 0)
         is_model = is_a(code.value(call.func), "Model")
         rows = rows_of(code.value(data))
-        if data and is_model and rows and rows == allocation.rows and not find_batch(scene, rows):
+        if data and is_model and rows and rows == allocation.rows and not _is_a_batch(scene, rows):
             fitting = size_that_fits(scene, allocation, limit, rows)
             return Finding(
                 f"`{call.text}` runs all {rows} examples of `{data.text}` at once, and their outputs overfill {room}",
@@ -217,6 +217,12 @@ def _whole_data(scene: Scene, allocation: Allocation, limit: int | None, room: s
                 probed=True,
             )
     return None
+
+
+def _is_a_batch(scene: Scene, rows: int) -> bool:
+    """A smaller batch size upstream is that of something else, such as the model's training."""
+    batch = find_batch(scene, rows)
+    return batch is not None and (batch.size >= rows or scene.is_training)
 
 
 def _batch(scene: Scene, allocation: Allocation, layer: Any, limit: int | None, room: str) -> Finding | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,11 @@ from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
 from gpudoctor.probes.layers import RECURRENT, has_trained
 from gpudoctor.probes.shapes import fits
+from gpudoctor.repair.code import Code
 from gpudoctor.scene.input_sites import declared_shape, input_sites, set_shape
 from gpudoctor.scene.splits import Split
+from gpudoctor.source.changes import Change
+from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -61,16 +65,40 @@ def _sequence_was_dropped(scene: Scene, layer: str, shape: Shape, rank: int) -> 
         and not code.value(call.argument("return_sequences"))
         and not code.value(call.argument("return_state"))
     ]
+    last = next((call for call in reversed(calls) if call.callee in RECURRENT and call not in guilty), None)
+    stacked = _all_but_the_last(code, last) if last and last in code.running_calls else []
+    guilty += [last] if last and stacked else []
     widths = (code.value(it.argument("units", 0)) for it in guilty)
-    if (rank, len(shape)) != (3, 2) or not any(type(it) is not int or shape[1] in (it, 2 * it) for it in widths):
+    if (rank, len(shape)) != (3, 2) or not any(
+        type(it) is not int or shape[1] in (it, 2 * it) or stacked for it in widths
+    ):
         return None
-    changes = [it.set_argument("return_sequences", "True") for it in guilty]
+    changes = [*(call.set_argument("return_sequences", "True") for call in guilty if call != last), *stacked]
     return Finding(
         f"The `{guilty[0].callee}` before {layer} lacks `return_sequences=True`, so it passes on only its last step",
         [f"{layer} needs (batch, steps, features), but gets {shape}."],
         [code.fix("Pass on the whole sequence", changes)],
         set_in=guilty[0].location,
     )
+
+
+def _all_but_the_last(code: Code, layer: Site) -> list[Change]:
+    """For a recurrent layer that a loop stacks on itself."""
+    loop = next((around for around in layer.ancestors() if isinstance(around.node, ast.For)), None)
+    if loop is None or not isinstance(loop.node, ast.For) or layer.argument("return_sequences"):
+        return []
+    target, items = loop.at(loop.node.target), loop.at(loop.node.iter)
+    if items.callee == "range" and len(items.positional) == 1 and target.name:
+        return [layer.set_argument("return_sequences", f"{target.name} < {items.positional[0].operand} - 1")]
+    if items.callee == "enumerate" and len(items.arguments) == 1 and target.items:
+        condition = f"{target.items[0].text} < len({items.positional[0].text}) - 1"
+        return [layer.set_argument("return_sequences", condition)]
+    if not target.name or type(code.value(items)) not in (list, tuple):
+        return []
+    index = code.new_name("layer_index")
+    condition = f"{index} < len({items.text}) - 1"
+    counted = [*target.wrap(f"{index}, ", ""), *items.wrap("enumerate(", ")")]
+    return [*counted, layer.set_argument("return_sequences", condition)]
 
 
 def _declared_wrongly(scene: Scene, layer: str, shape: Shape, rank: int) -> Finding | None:
