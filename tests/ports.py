@@ -23,12 +23,12 @@ def folds(count):
 class Port:
     cells: str  # separated by lines of `--`; the last one fails
     check: str  # statements that pass after the first fix
-    cause: str = "api.keras3"
+    cause: str = "api.keras3"  # or several, where releases word the error differently
     keras: int | None = 3  # the only major version of Keras on which it fails
 
     def play(self, notebook):
         diagnosis = diagnose(notebook, self.cells, self.keras)
-        assert diagnosis.cause == self.cause, diagnosis.text
+        assert diagnosis.cause in self.cause.split(), diagnosis.text
         assert diagnosis.fixes and diagnosis.fixes[0].grade != "guess", diagnosis.text
         notebook.apply(diagnosis)
         notebook.run(textwrap.dedent(self.check))
@@ -37,4 +37,6 @@ class Port:
 def diagnose(notebook, cells, keras=3):
     if keras and keras != notebook.value("3 if hasattr(keras, 'ops') else 2"):
         pytest.skip(f"this notebook fails on Keras {keras}")
+    if "sklearn" in cells:
+        pytest.importorskip("sklearn")
     return notebook.diagnose(DATA, *textwrap.dedent(cells).strip().split("\n--\n"))

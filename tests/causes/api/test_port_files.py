@@ -337,7 +337,7 @@ PORTS = {
         def rmse(t, p):
             return tf.sqrt(tf.reduce_mean((tf.cast(t, p.dtype) - p[:, 0]) ** 2))
         m = keras.Sequential([layers.Input((4,)), layers.Dense(1)])
-        m.compile('adam', 'mse', metrics=[rmse])
+        m.compile('adam', 'mean_squared_error', metrics=[rmse])
         m.fit(X, y, verbose=0)
         m.save('best.h5')
         --

@@ -265,7 +265,6 @@ PORTS = {
         """,
         "assert len(h.history['loss']) == 4 and os.path.exists('l.csv')",
         "api.misuse",
-        keras=None,
     ),
     "weights when a class has no samples": Port(
         """
@@ -287,7 +286,6 @@ PORTS = {
         )
         """,
         "api.misuse",
-        keras=None,
     ),
     "weights from a sorted count": Port(
         """

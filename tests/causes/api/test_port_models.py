@@ -288,7 +288,7 @@ PORTS = {
         """
         i = keras.Input((4,))
         t = keras.Input((1,))
-        o = layers.Dense(1)(i)
+        o = layers.Dense(1)(layers.concatenate([i, t]))
         model = keras.Model([i, t], o)
         --
         model.add_loss(keras.losses.mse(t, o))
@@ -416,7 +416,7 @@ PORTS = {
         g = GradCAM(model, 'Conv_1').heat(imgs[:1])
         """,
         "assert g.shape == (1, 6, 6, 4)",
-        "api.misuse",
+        "api.misuse api.keras3",
     ),
     "Grad-CAM without a gradient": Port(
         """

@@ -9,6 +9,7 @@ from gpudoctor.causes.api.keras3 import advice
 from gpudoctor.causes.api.keras3.keras2_switch import switch_to_keras2
 from gpudoctor.causes.api.keras3.refused_layers import REBUILDING, find_refused_layer, is_built_in, says_refused
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
+from gpudoctor.causes.api.shared.inner_outputs import lacks_a_tensor
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of
 from gpudoctor.causes.api.shared.old_settings import refused_settings
 from gpudoctor.causes.api.shared.uses import LAMBDA_SHAPE, Uses
@@ -61,7 +62,9 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if scene.report.has(REBUILDING):  # the source is not at fault, and the text has said what it can
         return find_refused_layer(scene)
     if "function" in match:
-        return modernise(Uses(scene, Complaint("member", "", match["function"])), "Name the loss for `load_model`")
+        uses = Uses(scene, Complaint("member", "", match["function"]))
+        headline = f"Keras 3 cannot read `{match['function']}` back from an H5 file unless it is given that name"
+        return modernise(uses, "Name the loss for `load_model`", headline)
     uses = uses_of(scene, match)
     is_about_a_name = (
         uses.complaint or uses.error_says(LAMBDA_SHAPE) or ("path" not in match and match.text.endswith("Keras 3"))
@@ -69,6 +72,8 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     headline = "`{old}` is from Keras 2: it is now `{new}`" if is_about_a_name else ""
     if "KerasTensor cannot" in match.text:
         headline = "`{old}` is applied to a symbolic Keras tensor, which Keras 3 gives only to layers and `keras.ops`"
+    if lacks_a_tensor(scene.report):
+        headline = "`{old}` joins tensors of two graphs: a layer's `output` is from its first call only"
     finding = modernise(uses, "Use Keras 3's form", headline)
     if finding is None and "path" in match and not os.path.exists(match["path"]):
         return Finding(evidence=[f"Nothing exists at `{match['path']}` itself."], settles=False)
@@ -211,6 +216,7 @@ CAUSE = Cause(
             "A Keras 3 variable is no `tf.Variable`, so a tape cannot watch it",
             advice="Watch `variable.value`. A tape watches the trainable variables by itself.",
         ),
+        Sign("KeyError", HUNCH, when=lambda match: lacks_a_tensor(match.report)),
         Sign(LAMBDA_SHAPE, HUNCH),
         Sign("NotImplementedError", HUNCH),  # a functional model's `add_loss`
         Sign("{Attempt to convert a value (None)|NoneType object}", HUNCH),  # a gradient between two graphs

@@ -17,7 +17,10 @@ _ADD_LOSS = """\
 class AddLoss({keras}.layers.Layer):
     def call(self, outputs, loss):
         self.add_loss({keras}.ops.mean(loss))
-        return outputs"""
+        return outputs
+
+    def compute_output_shape(self, outputs_shape):
+        return outputs_shape"""
 _ADD_METRIC = """\
 @{keras}.utils.register_keras_serializable()
 class AddMetric({keras}.layers.Layer):
@@ -27,7 +30,10 @@ class AddMetric({keras}.layers.Layer):
 
     def call(self, outputs, value):
         self.mean.update_state(value)
-        return outputs"""
+        return outputs
+
+    def compute_output_shape(self, outputs_shape):
+        return outputs_shape"""
 _ONE_MORE_LAYER = "`{model}` gets a last layer that passes its output through"
 
 

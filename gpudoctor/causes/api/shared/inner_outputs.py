@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from gpudoctor.causes.api.shared.networks import Network
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.parse import Report
 from gpudoctor.probes.layers import all_layers, children, name_of
 from gpudoctor.probes.library import runs_keras3
 from gpudoctor.source.changes import Insert
@@ -64,8 +66,13 @@ def propose_for_inner_outputs(uses: Uses) -> Iterator[Proposal]:
             helper = Insert(_OUTPUTS_OF.format(keras=uses.code.spell("keras")), before=call.statement)
             new = f"outputs_of({models[0].text}, [{', '.join(layer.text for layer in wanted)}])"
             old = f"Model({inputs.text}, {outputs.text})"
-            is_named = uses.error_says(*_DISCONNECTED, *_NO_GRADIENT)
+            is_named = uses.error_says(*_DISCONNECTED, *_NO_GRADIENT) or lacks_a_tensor(uses.scene.report)
             yield Proposal(call, old, new, [helper, call.replace(new)], ran_earlier=is_named)
+
+
+def lacks_a_tensor(report: Report) -> bool:
+    """Some releases make such a model, and when it is called look in vain for a tensor's id."""
+    return report.error_type == "KeyError" and report.from_tensorflow and bool(re.search(r"\d{10,}", report.messages))
 
 
 def _holders(uses: Uses, tensors: Site, ends: tuple[str, ...]) -> list[Site]:
