@@ -636,3 +636,17 @@ def test_a_layer_from_keras2_switches_the_notebook_to_it(notebook):
     first, imports = (edit.new for edit in fix.edits)
     assert not fix.code and first.index("TF_USE_LEGACY_KERAS") < first.index("tensorflow")
     assert imports.startswith("from tensorflow.keras import backend as K\nfrom tensorflow.keras.layers import Dense")
+
+
+def test_a_none_that_is_no_gradient_is_not_put_down_to_the_model(notebook):
+    found = diagnose(
+        notebook,
+        """
+        model = keras.Sequential([keras.Input((4,)), layers.Dense(2), layers.Dense(1)])
+        both, photo = keras.Model(model.inputs, [model.layers[0].output, model.layers[-1].output]), None
+        --
+        with tf.GradientTape() as tape:
+            inner, result = both(tf.convert_to_tensor(photo))
+        """,
+    )
+    assert found.cause != "api.keras3"

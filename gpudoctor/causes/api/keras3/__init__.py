@@ -9,7 +9,7 @@ from gpudoctor.causes.api.keras3 import advice
 from gpudoctor.causes.api.keras3.keras2_switch import switch_to_keras2
 from gpudoctor.causes.api.keras3.refused_layers import REBUILDING, find_refused_layer, is_built_in, says_refused
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
-from gpudoctor.causes.api.shared.inner_outputs import lacks_a_tensor
+from gpudoctor.causes.api.shared.inner_outputs import NONE_GIVEN, lacks_a_gradient, lacks_a_tensor
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of
 from gpudoctor.causes.api.shared.old_settings import refused_settings
 from gpudoctor.causes.api.shared.uses import LAMBDA_SHAPE, Uses
@@ -66,13 +66,17 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         headline = f"Keras 3 cannot read `{match['function']}` back from an H5 file unless it is given that name"
         return modernise(uses, "Name the loss for `load_model`", headline)
     uses = uses_of(scene, match)
+    if "None" in match.text and uses.error_says(NONE_GIVEN) and not (uses.complaint or lacks_a_gradient(uses)):
+        return None
+    if match.text == "NotImplementedError" and not scene.code.failing_call("add_loss", "add_metric"):
+        return None
     is_about_a_name = (
         uses.complaint or uses.error_says(LAMBDA_SHAPE) or ("path" not in match and match.text.endswith("Keras 3"))
     )
     headline = "`{old}` is from Keras 2: it is now `{new}`" if is_about_a_name else ""
     if "KerasTensor cannot" in match.text:
         headline = "`{old}` is applied to a symbolic Keras tensor, which Keras 3 gives only to layers and `keras.ops`"
-    if lacks_a_tensor(scene.report):
+    if lacks_a_tensor(scene.report) or lacks_a_gradient(uses):
         headline = "`{old}` joins tensors of two graphs: a layer's `output` is from its first call only"
     finding = modernise(uses, "Use Keras 3's form", headline)
     if finding is None and "path" in match and not os.path.exists(match["path"]):
@@ -219,7 +223,7 @@ CAUSE = Cause(
         Sign("KeyError", HUNCH, when=lambda match: lacks_a_tensor(match.report)),
         Sign(LAMBDA_SHAPE, HUNCH),
         Sign("NotImplementedError", HUNCH),  # a functional model's `add_loss`
-        Sign("{Attempt to convert a value (None)|NoneType object}", HUNCH),  # a gradient between two graphs
+        Sign(NONE_GIVEN, HUNCH),  # a gradient between two graphs
         Sign("but the layer was expecting 0 weights", HUNCH),
         Sign(
             "Layer add_metric() method is deprecated",

@@ -13,7 +13,11 @@ from gpudoctor.scene.keras_call import STEP_COUNTS
 from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
 
-_NO_DICT = ("{numpy.ndarray|list} object has no attribute {get|keys|items}", "The truth value of an array")
+_NO_DICT = (
+    "class_weight must be a dict",
+    "{numpy.ndarray|list} object has no attribute {get|keys|items}",
+    "The truth value of an array",
+)
 _MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate", "Dot")
 _NEED_NO_ARGUMENTS = r"Flatten|BatchNormalization|LayerNormalization|Global\w+|(?:Leaky|P)?ReLU|Softmax|MaxPool\w+"
 
@@ -86,7 +90,7 @@ def _propose_for_settings(uses: Uses) -> Iterator[Proposal]:
         if re.fullmatch(r"['\"]auto['\"]|[\w.]*Reduction(?:V2)?\.AUTO", reduction.text):
             yield Proposal(site, reduction.text, "'sum_over_batch_size'", [reduction.replace("'sum_over_batch_size'")])
         rate = site.argument("learning_rate") or site.argument("lr")
-        if rate and type(uses.value(rate)) is int and uses.is_of(site, "BaseOptimizer"):
+        if rate and is_a(uses.value(rate), "int", "integer", "float32") and uses.is_of(site, "BaseOptimizer"):
             yield Proposal(site, rate.text, f"float({rate.text})", rate.wrap("float(", ")"))
 
 

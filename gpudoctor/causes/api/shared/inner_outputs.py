@@ -12,6 +12,7 @@ from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.parse import Report
 from gpudoctor.probes.layers import all_layers, children, name_of
 from gpudoctor.probes.library import runs_keras3
+from gpudoctor.repair.code import head_of
 from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
 
@@ -43,7 +44,7 @@ def outputs_of(model, wanted):
     results = [found[id(layer)] for layer in wanted]
     return {keras}.Model(inputs, results if len(results) > 1 else results[0])'''
 _DISCONNECTED = ("not connected to", "Graph disconnected", "is not connected", "Output with path")
-_NO_GRADIENT = ("Attempt to convert a value (None)", "NoneType object")
+NONE_GIVEN = "{Attempt to convert a value (None)|NoneType object}"
 
 
 def propose_for_inner_outputs(uses: Uses) -> Iterator[Proposal]:
@@ -66,8 +67,15 @@ def propose_for_inner_outputs(uses: Uses) -> Iterator[Proposal]:
             helper = Insert(_OUTPUTS_OF.format(keras=uses.code.spell("keras")), before=call.statement)
             new = f"outputs_of({models[0].text}, [{', '.join(layer.text for layer in wanted)}])"
             old = f"Model({inputs.text}, {outputs.text})"
-            is_named = uses.error_says(*_DISCONNECTED, *_NO_GRADIENT) or lacks_a_tensor(uses.scene.report)
+            is_named = uses.error_says(*_DISCONNECTED) or lacks_a_gradient(uses) or lacks_a_tensor(uses.scene.report)
             yield Proposal(call, old, new, [helper, call.replace(new)], ran_earlier=is_named)
+
+
+def lacks_a_gradient(uses: Uses) -> bool:
+    """Whether the line that failed on a None works on a gradient."""
+    parts = head_of(uses.code.stack[0]) if uses.code.stack and uses.error_says(NONE_GIVEN) else []
+    operands = [part for part in parts if part.is_loaded or part.callee]
+    return any(uses.code.origin(part.holder).callee == "gradient" for part in operands)
 
 
 def lacks_a_tensor(report: Report) -> bool:
