@@ -163,7 +163,10 @@ class _Completion:
             said = shorten(" ".join(str(error).split()), 200)
             self._obstacle = _Obstacle("unknown", f"`{type(error).__name__}`: {said}", staged.code.failed_at, None)
         else:
-            self._obstacle = _Obstacle(found.cause, found.headline, staged.code.failed_at, _usable(found.fixes))
+            # The layers had fitted each other, so it is the fix that has broken them, and more edits would hide that.
+            is_self_made = self._scene.call is not None and found.cause == "model.op-shape" and not self._uses
+            fix = None if is_self_made else _usable(found.fixes)
+            self._obstacle = _Obstacle(found.cause, found.headline, staged.code.failed_at, fix)
 
     def _staged(
         self, planned: Plan, moment: Moment, call: KerasCall | None = None, error: Exception | None = None

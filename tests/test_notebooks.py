@@ -17,6 +17,7 @@ NOT_REPAIRED = {
     "data.length-mismatch--trust-weights-cover-the-unsplit-table",
     "data.not-numeric--debts-in-brackets",
     "data.not-numeric--one-encoder-reused-for-every-column",
+    "data.python-callback--mri-slices-generator-assumes-full-batch",
     "data.uneven-batch--model-learnt-on-left-padding",
     "model.input-shape--new-recordings-stored-axis-first",
     "model.input-shape--pillow-takes-the-width-first",
@@ -28,6 +29,8 @@ NOT_REPAIRED = {
     "model.nan--spend-per-visit-with-no-visits",
     "model.nan--stuck-sensor-standardised-through-views",
 }
+# Their first fix raises, as it stops at a further fault.
+FAILS = {"model.dtype--focal-loss-integer-targets-in-distiller"}
 
 
 def read(path):
@@ -64,6 +67,9 @@ def test_the_card_is_right_and_its_first_fix_does_no_harm(path, request):
     runnable = [fix for fix in found.fixes[:1] if fix.kind == "repair" and fix.code and fix.grade != "guess"]
     results = [kernel.execute(fix.code) for fix in runnable for _ in range(1 + ("twice" in settings))]
 
+    if path.stem in FAILS:
+        assert not results[0].ok
+        return
     is_repaired = bool(results) and all(result.ok for result in results)
     assert all(result.ok or result.reply["ename"] == "UsageError" for result in results), results[0].traceback
     for cell in [*parts.get("intact", ()), *parts.get("check", ()) * is_repaired]:

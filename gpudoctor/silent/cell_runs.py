@@ -12,7 +12,7 @@ from typing import Any
 
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.core.budget import Budget
-from gpudoctor.core.objects import is_top_level
+from gpudoctor.core.objects import is_a, is_top_level
 from gpudoctor.parse.frames import Frame
 from gpudoctor.repair.code import TOP_LEVEL
 from gpudoctor.scene.staged import Variables
@@ -136,6 +136,9 @@ def _caller(frames: list[Frame]) -> Frame | None:
 
 
 def _is_a_range_test(run: Run) -> bool:
-    """That raises the learning rate on purpose until the loss is lost."""
+    """That raises the learning rate on purpose until the loss is lost, and so keeps no checkpoint."""
+    callbacks = run.call.arguments.get("callbacks")
+    if type(callbacks) in (list, tuple) and any(is_a(callback, "ModelCheckpoint") for callback in callbacks or ()):
+        return False
     first, last = run.start.rate if run.start else None, run.rate
     return first is not None and last is not None and last >= max(_RANGE_TEST_RATE, 10 * first)

@@ -100,6 +100,9 @@ class Networks:
             return UNKNOWN
 
     def attribute_of(self, holder: Any, name: str) -> Any:
+        if is_a(holder, "KerasTensor") and name not in dir(holder):
+            message = f"'KerasTensor' object has no attribute {name!r}"
+            raise Refusal(AttributeError(message, name=name, obj=holder))
         found: Any = attribute(holder, name, UNKNOWN) if name in _READABLE else UNKNOWN
         return list(found) if is_a(found, "list") else found
 

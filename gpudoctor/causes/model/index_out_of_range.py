@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
@@ -91,7 +92,7 @@ def _grow_all(scene: Scene, failed: Table, ids: Ids) -> Fix | None:
     small = [(failed, ids), *((table, own) for table, own in others if own and own.values.lowest >= 0)]
     # Tables that share a size get the largest that any needs.
     small.sort(key=lambda pair: pair[1].rows_needed)
-    sizes = {table.size and _size_to_edit(scene.code, table.size): (table, own) for table, own in small}
+    sizes = {_size_to_edit(scene.code, table): (table, own) for table, own in small}
     trains = scene.call is None or scene.call.trains
     return scene.code.fix(
         f"Size the {'table' if len(small) == 1 else 'tables'} from the data and {'train' if trains else 'run'} again",
@@ -101,10 +102,13 @@ def _grow_all(scene: Scene, failed: Table, ids: Ids) -> Fix | None:
     )
 
 
-def _size_to_edit(code: Code, size: Site) -> Site:
+def _size_to_edit(code: Code, table: Table) -> Site | None:
     """A variable that counts the distinct ids is right as a count, so only its use as a size changes."""
-    *uses, origin = code.trail(size)
-    return uses[-1] if uses and origin.calls(*_DISTINCT) else code.origin(size)
+    if table.size is None:  # as in `Embedding(*sizes[column])`
+        counts = code.upstream(table.made, "nunique") if table.made else []
+        return counts[0] if len(counts) == 1 else None
+    *uses, origin = code.trail(table.size)
+    return uses[-1] if uses and origin.calls(*_DISTINCT) else code.origin(table.size)
 
 
 def _is_too_large(table: Table, ids: Ids) -> bool:
@@ -124,9 +128,19 @@ def _grow(scene: Scene, layer_site: Site, rows: Site, ids: Ids) -> Change | None
     needed = code.usable(ids.size_expression, rows, ids.rows_needed) if ids.size_expression else str(ids.rows_needed)
     if rows.callee == "len" and code.value(rows) == ids.rows_needed - 1:
         needed = f"{rows.text} + 1"
-    if counted := _counted_ids(code, rows, ids):
+    if rows.callee == "nunique" and rows.receiver and _varies(rows.receiver):
+        needed = f"int({rows.receiver.operand}.max()) + 1"
+    elif counted := _counted_ids(code, rows, ids):
         needed = code.usable(f"int({counted.operand}.max()) + 1", rows, int(code.value(counted).max()) + 1)
     return rows.replace(needed)
+
+
+def _varies(column: Site) -> bool:
+    """Whether it is another column on each pass of a loop, so that no one number would do."""
+    loops = [loop for around in column.ancestors() for loop in getattr(around.node, "generators", [around.node])]
+    targets = (column.at(loop.target) for loop in loops if isinstance(loop, ast.For | ast.comprehension))
+    bound = {part.name for target in targets for part in target.walk(ast.Name)}
+    return any(part.name in bound for part in column.walk(ast.Name))
 
 
 def _counted_ids(code: Code, rows: Site, ids: Ids) -> Site | None:

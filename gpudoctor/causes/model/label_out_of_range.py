@@ -120,12 +120,30 @@ def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int)
     if len(classes) > units or trained or not labels.complete:
         return [None if trained else grow]
     decodings = _decodings(scene)
-    bare = [it for it in decodings if not _is_mapped(scene, it)]
+    listed = _class_list(scene, head)
+    bare = [it for it in decodings if not _is_mapped(scene, it) and not _meets(scene, it, listed)]
     renumber = _renumber(scene, head, classes, bare)
     # More units keep the labels, and a prediction's class, as they are. But the notebook may already map those back.
-    # So may its class weights, if they count from 0.
-    counts_from_0 = len(bare) < len(decodings) or any(0 in weights for _, weights in _class_weights(scene))
+    # So may its class weights, if they count from 0, and a list with one name for each unit.
+    weighs_from_0 = any(0 in weights for _, weights in _class_weights(scene))
+    counts_from_0 = len(bare) < len(decodings) or weighs_from_0 or bool(listed)
     return [renumber] if counts_from_0 and classes[0] else [grow, renumber]
+
+
+def _class_list(scene: Scene, head: Head) -> str:
+    """`names`, where the output has `len(names)` units and those are texts."""
+    site = units_site(scene.code, head)
+    counted = site.argument("", 0) if site and site.callee == "len" else None
+    held = scene.code.value(counted)
+    return counted.text if counted and type(held) in (list, tuple) and all(type(name) is str for name in held) else ""
+
+
+def _meets(scene: Scene, decoding: Site, listed: str) -> bool:
+    """Whether a later statement uses the predicted positions together with that list."""
+    name = decoding.target.name if decoding.target else None
+    statements = (statement for statement in still_to_run(scene.code, ast.stmt) if statement != decoding.parent)
+    used = ({part.text for part in statement.walk()} for statement in statements if not statement.defines)
+    return bool(name and listed) and any({name, listed} <= texts for texts in used)
 
 
 def _class_weights(scene: Scene) -> list[tuple[Site, dict[Any, Any]]]:

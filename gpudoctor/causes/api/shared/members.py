@@ -160,7 +160,14 @@ def propose_for_layer_names(uses: Uses) -> Iterator[Proposal]:
             known = [name_of(it) for it in children(model)]
             renumbered = [it for it in known if re.sub(r"_\d+$", "", it) == re.sub(r"_\d+$", "", name)]
             meant = renumbered[0] if len(renumbered) == 1 else plainly_meant(name, known)
-            if meant and name not in known:
+            inner = [part for part in children(model) if name in map(name_of, children(part))]
+            is_wired = call.parent and call.parent.attr in ("input", "output")  # those are the inner model's own
+            if name not in known and len(inner) == 1 and call.receiver and not is_wired:
+                path = f".get_layer({name_of(inner[0])!r})"
+                old = f"{call.func.text}({name!r})"
+                new = f"{call.receiver.text}{path}.get_layer({name!r})"
+                yield Proposal(call, old, new, call.receiver.wrap("", path))
+            elif meant and name not in known:
                 yield Proposal(call, repr(name), repr(meant), [uses.code.origin(given).replace(repr(meant))])
 
 

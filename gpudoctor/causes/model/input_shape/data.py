@@ -154,6 +154,11 @@ def layout(misfit: Misfit) -> Finding | None:
             f"{{}}.transpose{order}", f"{misfit.scene.code.spell('tensorflow.transpose')}({{}}, {order})"
         )
         return misfit.finding(misfit.transformed("Move the channels last", transform), note="The channels come first.")
+    steps, features = (size or 0 for size in wanted) if len(wanted) == 2 else (0, 0)
+    if given == (features, steps) and 1 < features < steps:  # the other way round, it is the model that is wrong
+        swap = Transform("{}.transpose(0, 2, 1)", f"{misfit.scene.code.spell('tensorflow.transpose')}({{}}, (0, 2, 1))")
+        fix = misfit.transformed("Swap the two axes", swap, f"takes the axis of {steps} for the steps")
+        return misfit.finding(fix, note="The features come before the steps.")
     if None in wanted or not _same_values(given, wanted) or (len(given) == len(wanted) and not misfit.is_settled):
         return None
     fix = misfit.transformed(f"Reshape each sample to {wanted}", _reshape(misfit, (-1, *wanted)))

@@ -17,7 +17,7 @@ from gpudoctor.repair.code import Code
 from gpudoctor.scan.formats import format_of, is_not
 from gpudoctor.scan.paths import first_bytes
 from gpudoctor.scene.passed_data import passed_later
-from gpudoctor.source.site import Site
+from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -123,6 +123,8 @@ def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding
     sample = None
     if data and data[0].site:
         sample = f"{data[0].site.operand}[:1]"
+    elif (trained_on := _trained_on(code, model)) is not None:
+        sample = f'{code.spell("numpy.zeros")}({(1, *trained_on.shape[1:])}, "{trained_on.dtype.name}")'
     elif is_a(first, "Dense") and len(kernel) == 2:
         sample = f"{code.spell('tensorflow.zeros')}((1, {kernel[0]}))"
     change = call.precede(f"{name}({sample})  # makes the weights") if sample else None
@@ -133,6 +135,16 @@ def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding
         set_in=call.location,
         probed=True,
     )
+
+
+def _trained_on(code: Code, model: Any) -> Any:
+    """The array on which the notebook has trained a model of the same class."""
+    for fit in reversed(code.calls_anywhere("fit")):
+        made = code.history.binding(fit.func.holder.text, fit.statement)
+        given = code.value(fit.argument("x", 0))
+        if made and site_of(made).calls(type(model).__name__) and is_a(given, "ndarray") and given.dtype.kind in "iuf":
+            return given
+    return None
 
 
 def _suits(model: Any, saved: SavedWeights) -> bool:
