@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from gpudoctor.causes.api.shared.modernise import all_proposals, changes_made, fix_all
+from gpudoctor.causes.api.shared.modernise import CHANGES, all_proposals, changes_made, fix_all
 from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.weigh import rank
 from gpudoctor.contract.ports import runs_the_users_code
@@ -84,8 +84,9 @@ class _Completion:
         of_the_plan = set(consequences(planned, self._scene.namespace))
         offer = replace(fix, consequences=tuple(said for said in fix.consequences if said not in of_the_plan))
         mended: list[_Obstacle] = []
+        is_ported = any(evidence.label == CHANGES for evidence in self._diagnosis.evidence)
         while True:
-            obstacle, is_checked = self._next_obstacle(planned, looks_for_outdated_uses=not mended)
+            obstacle, is_checked = self._next_obstacle(planned, looks_for_outdated_uses=not (mended or is_ported))
             if obstacle is None:
                 whole = code.finish(offer, recipe) if mended else fix
                 return whole and replace(whole, checked="static" if is_checked else "no"), mended

@@ -95,7 +95,7 @@ class Expressions:
             case ast.FormattedValue(conversion=-1, format_spec=None):
                 held = self.value(node.value)
                 return str(held) if type(held) in (int, float, str) else UNKNOWN
-            case ast.ListComp() | ast.GeneratorExp() | ast.DictComp():
+            case ast.ListComp() | ast.DictComp():
                 return self._comprehension(node)
             case ast.Lambda():
                 return self.helper(node)
@@ -167,7 +167,7 @@ class Expressions:
                 return found
         return self.value(node.values[-1])
 
-    def _comprehension(self, node: ast.ListComp | ast.GeneratorExp | ast.DictComp) -> Any:
+    def _comprehension(self, node: ast.ListComp | ast.DictComp) -> Any:
         parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
         outer, self.scope = self.scope, Scope("", self.scope)
         try:

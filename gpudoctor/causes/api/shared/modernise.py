@@ -40,6 +40,7 @@ from gpudoctor.source.statement import Statement
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
+CHANGES = "Changes"  # the row of a card that lists them
 # Where two would change the same text, the earlier one counts. So those that rewrite a whole call come first.
 _RULES = (
     modules.propose_for_imports,
@@ -155,7 +156,7 @@ def modernise(uses: Uses, title: str, headline: str = "") -> Finding | None:
 
 
 def changes_made(proposals: list[Proposal]) -> Evidence:
-    return Evidence(f"{listing(dict.fromkeys(map(str, proposals)), most=8)}.", "Changes")
+    return Evidence(f"{listing(dict.fromkeys(map(str, proposals)), most=8)}.", CHANGES)
 
 
 def _nearest_names(uses: Uses) -> Finding | None:
