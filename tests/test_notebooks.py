@@ -9,6 +9,8 @@ import pytest
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "benchmarks/notebooks").glob("*/*.py"))
 # Their first fix is a guess, needs a restart, refuses, or does not exist. Every other one must be repaired.
 NOT_REPAIRED = {
+    "api.misuse--fine-tune-clone-never-compiled",
+    "api.misuse--validation-split-on-a-dataset",
     "data.bad-image--photo-copied-again-before-the-click",
     "data.exhausted--rows-counted-but-batches-skipped",
     "data.feature-spec--second-export-renamed-the-target",
@@ -24,10 +26,12 @@ NOT_REPAIRED = {
     "model.label-out-of-range--constructor-warms-up-the-trunk",
     "model.label-out-of-range--minus-one-means-unreviewed",
     "model.loss-mismatch--names-point-at-the-holdout-by-the-click",
+    "model.metric-range--click-auc-on-logits",
     "model.nan--loaded-model-spoilt-by-this-weeks-rows",
     "model.nan--second-phase-diverges-beside-the-good-weights",
     "model.nan--spend-per-visit-with-no-visits",
     "model.nan--stuck-sensor-standardised-through-views",
+    "model.weights-mismatch--search-winner-rebuilt-with-defaults",
 }
 # Their first fix raises, as it stops at a further fault.
 FAILS = {"model.dtype--focal-loss-integer-targets-in-distiller"}

@@ -15,6 +15,9 @@ def still_to_run(code: Code, kind: type | tuple[type, ...] = ast.expr) -> list[S
     """The nodes of this kind in the rest of the cell, its helpers, and the classes and losses that Keras will call."""
     history = code.history
     statements = {*code.unfinished, *(site.statement for site in code.stack if site.statement.is_definition)}
+    for site in code.stack:  # a module that fails as it is imported has yet to run to its end
+        if site.statement.cell.written_file and not site.statement.is_definition:
+            statements.update(history.statements(site.statement.cell))
     for statement in history.leading_to(code.unfinished):
         definitions = history.reach(statement).definitions
         is_unfinished = statement in code.unfinished

@@ -161,7 +161,9 @@ class Networks:
             if sources and sources[0] is live:
                 name = live._keras_history[0].name
                 return keras_name("Input")(batch_shape=live.shape, dtype=live.dtype, name=name)
-            opaque = self._opaque(lambda _: live.shape, live._keras_history[0].name) if sources else None
+            maker, use = live._keras_history[:2]
+            name = maker.name if len(maker._inbound_nodes) == 1 else f"{maker.name}_use_{use}"
+            opaque = self._opaque(lambda _: live.shape, name) if sources else None
             return opaque(self._own(sources)) if opaque else UNKNOWN
         if not all(
             package_of(type(layer)) == "keras" and not is_a(layer, *_CLOSED) for layer in [live, *all_layers(live)]

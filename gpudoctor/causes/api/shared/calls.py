@@ -106,7 +106,12 @@ def propose_for_layer_settings(uses: Uses) -> Iterator[Proposal]:
             isinstance(part.node, ast.Constant) and "/" in str(part.node.value)
             for part in uses.code.origin(name).walk()
         )
-        if name and has_a_slash and name.callee != "replace" and (call.callee == "get_layer" or uses.is_of(call, "Layer")):
+        if (
+            name
+            and has_a_slash
+            and name.callee != "replace"
+            and (call.callee == "get_layer" or uses.is_of(call, "Layer"))
+        ):
             is_literal = isinstance(name.node, ast.Constant)
             new = name.text.replace("/", "_") if is_literal else f"{name.operand}.replace('/', '_')"
             yield Proposal(call, name.text, new, [name.replace(new)])

@@ -24,7 +24,32 @@ def other_columns(misfit: Misfit) -> Finding | None:
         return _target_among_features(misfit, site)
     trained_on = (table_behind(code, it.argument("x", 0)) for it in reversed(code.calls_anywhere("fit")))
     reference = next((it for it in trained_on if it and len(code.value(it).columns) == misfit.wanted[1]), None)
-    return _against_training(misfit, site, reference) if reference else None
+    return _against_training(misfit, site, reference) if reference else _dropped_in_training(misfit, site)
+
+
+def _dropped_in_training(misfit: Misfit, site: Site) -> Finding | None:
+    """Such as an id, which the training's table lost on its way to an array."""
+    code, held = misfit.scene.code, list(misfit.scene.code.value(site).columns)
+    inputs = filter(None, (fit.argument("x", 0) for fit in code.calls_anywhere("fit")))
+    steps = [step for given in inputs for step in code.upstream(given) if step.callee]
+    is_scaled = any(step.callee.endswith("transform") or step.callee in ("mean", "std", "max") for step in steps)
+    for step in (step for step in steps if step.callee == "drop" and not is_scaled):
+        table, named = code.value(step.receiver), code.value(step.argument("columns") or step.argument("labels", 0))
+        if not is_a(table, "DataFrame") or type(named) not in (list, str):
+            continue
+        dropped = [named] if type(named) is str else named
+        extra = [column for column in held if column in dropped]
+        kept = [column for column in table.columns if column not in dropped]
+        if extra and _is_only_converted(step) and kept == [column for column in held if column not in dropped]:
+            change = then(site, f".drop(columns={extra!r})")
+            fix = code.fix("Leave them out here too", change, consequences=[f"the model does not see {names(extra)}"])
+            return misfit.finding(fix, headline=f"`{site.text}` still has {names(extra)}, which training left out")
+    return None
+
+
+def _is_only_converted(table: Site) -> bool:
+    """Whether it becomes an array at once. Any other step would have to be made for the new data too."""
+    return table.parent is not None and table.parent.attr in ("values", "to_numpy")
 
 
 def table_behind(code: Code, site: Site | None) -> Site | None:

@@ -20,7 +20,7 @@ from gpudoctor.probes.shapes import fits, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.input_sites import declared_shape, input_sites
 from gpudoctor.scene.operands import Kind, Operand, Operation, failing_operation
-from gpudoctor.source.site import name_at
+from gpudoctor.source.site import Site, name_at
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -134,6 +134,10 @@ def _merge(code: Code, operation: Operation) -> list[Fix | None]:
     pairs = list(zip(shortcut.shape[1:-1], block.shape[1:-1], strict=True))
     strides = {-(-a // b) if a and b else 1 for a, b in pairs} or {1}
     stride = max(strides)
+    shared = set(code.upstream(shortcut.site))
+    inside = [part for part in code.upstream(block.site) if part.callee and part not in shared]
+    if stride > 1 and not any(map(_downsamples, inside)) and (padding := pad_windows(code, inside)):
+        return [code.fix("Pad the convolutions to keep the size", padding)]
     if len(strides) > 1 or any(a and b and -(-a // stride) != b for a, b in pairs):
         return [code.fix("Pad the convolutions to keep the size", pad_windows(code))]
     # The block may be used with several widths, so the size is read from its output.
@@ -147,6 +151,11 @@ def _merge(code: Code, operation: Operation) -> list[Fix | None]:
     )
     arguments = f"{width}, 1" + (f", strides={step}" if stride > 1 else "")
     return [_apply(code, "Project the shortcut with a 1x1 convolution", shortcut, f"Conv{len(pairs)}D", arguments)]
+
+
+def _downsamples(call: Site) -> bool:
+    strides = call.argument("strides", 2 if "Conv" in call.callee else None)
+    return "Pool" in call.callee or (strides is not None and strides.text not in ("1", "(1, 1)", "(1,1)"))
 
 
 def _matmul(code: Code, operation: Operation) -> list[Fix | None]:

@@ -11,6 +11,7 @@ from gpudoctor.core.objects import attribute, distinct, is_a
 from gpudoctor.edits.layers import take_out
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import RECURRENT, all_layers, name_of, unwrapped
+from gpudoctor.probes.library import is_subclass
 from gpudoctor.probes.saved_weights import Pair
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.layer_sites import site_of_layer
@@ -58,6 +59,31 @@ def resize(code: Code, settings: list[Setting]) -> list[Change]:
         [site.replace(str(value)) for site, value in dict(wanted).items()]
         if len(set(wanted)) == len(dict(wanted))
         else []
+    )
+
+
+def unseen_settings(code: Code, settings: list[Setting]) -> list[str]:
+    """The builder's parameters that its calls set differently, and that leave no mark on the weights' shapes."""
+    unseen = []
+    for builder in dict.fromkeys(filter(None, (setting.site and setting.site.function for setting in settings))):
+        sizing = {part.name for setting in settings if setting.site for part in code.upstream(setting.site)}
+        calls = code.calls_anywhere(builder.defines) if builder.defines else []
+        for position, parameter in enumerate(builder.parameters):
+            passed = (call.argument(parameter, position) or call.keywords.get(None) for call in calls)
+            shapes_layers = any(
+                part.name == parameter for call in builder.calls() if _makes_a_layer(code, call) for part in call.walk()
+            )
+            if parameter not in sizing and shapes_layers and len({site and site.text for site in passed}) > 1:
+                unseen.append(parameter)
+    return unseen
+
+
+def _makes_a_layer(code: Code, call: Site) -> bool:
+    """Dropout changes nothing that a loaded model predicts."""
+    return (
+        is_subclass(code.called(call), "Layer")
+        and "Dropout" not in call.callee
+        and call.callee not in ("Sequential", "Model")
     )
 
 

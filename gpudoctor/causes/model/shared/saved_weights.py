@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.model.shared.saved_input import saved_side
-from gpudoctor.causes.model.shared.saved_sizes import repeat_as_saved, resize, settings_of, without_new_layers
+from gpudoctor.causes.model.shared.saved_sizes import (
+    repeat_as_saved,
+    resize,
+    settings_of,
+    unseen_settings,
+    without_new_layers,
+)
 from gpudoctor.causes.model.shared.weights_files import (
     damaged,
     list_weights,
@@ -139,7 +145,14 @@ def _compare(
         evidence.append("Its own sizes agree, so the model was saved for another input shape or with other pooling.")
         side, fix = saved_side(scene, model, odd[0])
         return Finding(headline, [*evidence, side], [fix, *others], layers=layers, probed=True)
-    fixes = [code.fix("Build the model with the saved sizes and load again", resize(code, settings)) or looped]
+    unseen = unseen_settings(code, settings)
+    resized = code.fix(
+        "Build the model with the saved sizes and load again",
+        resize(code, settings),
+        consequences=[f"the file does not show {names(unseen)}, which another call sets"] if unseen else [],
+        grade="guess" if unseen else "likely",
+    )
+    fixes = [resized or looped]
     if call.callee == "load_weights" and odd == pairs[-1:] and len(pairs) > 1:
         fixes.insert(0 if _trains_next(scene) else 1, _skip_the_head(scene, call, odd[0]))
     site = settings[0].site

@@ -10,6 +10,7 @@ from gpudoctor.core.objects import attribute
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.splits import splits_of
 from gpudoctor.source.changes import Change
+from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -22,9 +23,9 @@ def rebuilt(scene: Scene) -> list[Change]:
     return scene.code.rebuild(name) if name and not bound_by_the_failure else []
 
 
-def pad_windows(code: Code) -> list[Change]:
+def pad_windows(code: Code, among: list[Site] | None = None) -> list[Change]:
     """Pad each convolution and pooling layer that shrinks its input by default."""
-    calls = code.calls_for_cell()
+    calls = code.calls_for_cell() if among is None else among
     windows = [it for it in calls if re.fullmatch(r"((Separable|Depthwise)?Conv|(Max|Av\w+)Pool(ing)?)\dD", it.callee)]
     unpadded = [it for it in windows if code.value(it.argument("padding"), "valid") == "valid"]
     return [it.set_argument("padding", '"same"', 3 if "Conv" in it.callee else 2) for it in unpadded]
