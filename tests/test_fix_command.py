@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 from kernels import IMPORTS
@@ -77,7 +78,8 @@ def test_an_interrupt_writes_the_output(tmp_path):
         new_notebook(cells=[new_code_cell("open('began', 'w'); __import__('time').sleep(200)")]), tmp_path / "in.ipynb"
     )
     command = [sys.executable, "-m", "gpudoctor", "fix", "in.ipynb", "--output", "out.ipynb"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, preexec_fn=as_in_a_terminal) as process:
         while process.poll() is None and not (tmp_path / "began").exists():
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)

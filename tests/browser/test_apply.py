@@ -12,7 +12,8 @@ ids, y = np.arange(64).reshape(16, 4), np.arange(16) % 3
 layers = [keras.layers.Embedding(ROWS, 2), keras.layers.Flatten(), keras.layers.Dense(CLASSES, "softmax")]
 model = keras.Sequential(layers)
 model.compile("sgd", "sparse_categorical_crossentropy")"""
-TRAIN = "history = model.fit(ids, y, verbose=0)\nprint('trained with', ROWS, CLASSES)"
+# The check of the first fix cannot see through `np.add`, so the labels' fault gets a card of its own.
+TRAIN = "history = model.fit(ids, np.add(y, 0), verbose=0)\nprint('trained with', ROWS, CLASSES)"
 
 
 @pytest.mark.parametrize("frontend", FRONTENDS)

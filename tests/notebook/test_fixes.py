@@ -18,7 +18,8 @@ def refusal(notebook, code):
 
 
 def test_a_second_fix_edits_the_users_cells_as_the_first_left_them(notebook):
-    cells = [DATA, BUILD, "history = model.fit(X, y, verbose=0)\nbest = min(history.history['los'])"]
+    # The check before the first fix cannot see through an iterator, nor below through `np.add`.
+    cells = [DATA, BUILD, f"{FIT}\nbest = model.predict(next(iter(X)), verbose=0).max()"]
     first = notebook.diagnose(*cells)
     second = notebook.diagnose(first.fixes[0].code)
     assert "Tried" not in second.text and (second.failed_at.cell, second.failed_at.line) == (first.failed_at.cell, 2)
@@ -28,7 +29,7 @@ def test_a_second_fix_edits_the_users_cells_as_the_first_left_them(notebook):
 
 
 def test_another_fault_of_the_same_cause_gets_its_own_fix(notebook):
-    first = notebook.diagnose(DATA, BUILD, f"{FIT}\nmore = model.fit(X, y + 1, verbose=0)")
+    first = notebook.diagnose(DATA, BUILD, f"{FIT}\nmore = model.fit(X, np.add(y, 1), verbose=0)")
     second = notebook.diagnose(first.fixes[0].code)
     assert second.cause == first.cause and "Tried" not in second.text
     assert second.fixes[0].edits[0].old == first.fixes[0].edits[0].new

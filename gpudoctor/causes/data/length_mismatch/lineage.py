@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _LONGEST = 40
 _CHOOSES_ROWS = re.compile(
-    r"sampl|shuffle|permut|split|sort|choice|concat|[vr_]stack|append|dropna|duplicat|query|merge|filter|repeat|tile"
+    r"sampl|shuffle|permut|split|sort|choice|concat|[vhr_]stack|append|dropna|duplicat|query|merge|filter|repeat|tile"
     r"|delete|unique|take|head|pop|tail|flip|roll|group"
 )
 _ONLY_CONVERT = names(

@@ -119,7 +119,7 @@ def _twin_inputs(source: Site, twin: Site) -> list[Site]:
         is_same_key = source.at(source.node.slice).text == twin.at(twin.node.slice).text
         return [_table_of(source)] if is_same_key else []
     parts, twin_parts = ((call.argument("", 0) or call).items for call in (source, twin))
-    return parts[:1] if source.callee and len(parts) == len(twin_parts) else []
+    return parts if source.callee and len(parts) == len(twin_parts) else []
 
 
 def _table_of(subscript: Site) -> Site:
