@@ -36,6 +36,10 @@ def _click(action: str, fix_id: str) -> Any:
     __tracebackhide__ = True
     if GPUDoctor.active is None:
         return print(NOT_THIS_KERNEL)
+    if action == "try":
+        from gpudoctor.notebook.trials import try_failed_cell
+
+        return try_failed_cell(GPUDoctor.active, is_a_click=True)
     fixes = GPUDoctor.active.fixes
     return fixes.apply(fix_id) if action == "apply" else fixes.undo(fix_id)
 

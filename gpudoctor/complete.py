@@ -17,7 +17,6 @@ from gpudoctor.core.diagnosis import Diagnosis, Evidence, Fix, Location
 from gpudoctor.core.wording import shorten
 from gpudoctor.diagnose import best_first, from_scene
 from gpudoctor.repair.actions import Keep, Run, actions_of
-from gpudoctor.repair.costs import consequences
 from gpudoctor.repair.merge import merged
 from gpudoctor.repair.plan import Plan
 from gpudoctor.repair.replay import Unsound
@@ -81,8 +80,7 @@ class _Completion:
         """The fix as it is to be offered, and the further faults that it mends."""
         code, recipe = self._scene.code, fix.recipe
         planned = code.plan(recipe)
-        of_the_plan = set(consequences(planned, self._scene.namespace))
-        offer = replace(fix, consequences=tuple(said for said in fix.consequences if said not in of_the_plan))
+        offer = replace(fix, consequences=tuple(said for said in fix.consequences if said not in recipe.costs))
         mended: list[_Obstacle] = []
         is_ported = any(evidence.label == CHANGES for evidence in self._diagnosis.evidence)
         while True:
@@ -97,7 +95,7 @@ class _Completion:
                 stop = f"the cell would then stop at {obstacle.at or 'another fault'}: {obstacle.headline}"
                 guess = replace(offer, grade="guess", consequences=(stop, *offer.consequences))
                 return code.finish(guess, recipe), mended
-            offer, recipe = _joined(offer, obstacle.fix), merged(recipe, obstacle.fix.recipe, code.history)
+            offer, recipe = joined(offer, obstacle.fix), merged(recipe, obstacle.fix.recipe, code.history)
             mended.append(obstacle)
             try:
                 planned = code.plan(recipe)
@@ -200,7 +198,7 @@ def _usable(fixes: tuple[Fix, ...]) -> Fix | None:
     return next((fix for fix in fixes[:1] if fix.kind == "repair" and fix.recipe and fix.can_run), None)
 
 
-def _joined(first: Fix, second: Fix) -> Fix:
+def joined(first: Fix, second: Fix) -> Fix:
     titles = [first.title, second.title]
     for ending in _ENDINGS:
         titles = [title.removesuffix(ending).rstrip(",") for title in titles]

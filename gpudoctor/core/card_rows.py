@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from gpudoctor.core.checkup import Checkup, Link
-from gpudoctor.core.diagnosis import Candidate, Diagnosis, Edit, Fix, LayerStep, Location, Receipt
+from gpudoctor.core.diagnosis import TRIAL_PASSED, Candidate, Diagnosis, Edit, Fix, LayerStep, Location, Receipt
 from gpudoctor.core.machine import Gpu, GpuProcess, Holder, Machine, Ram
 from gpudoctor.core.wording import listing, size
 
@@ -33,7 +33,13 @@ Rows = dict[str, list[Item]]  # by label, in reading order
 
 
 def mark(diagnosis: Diagnosis) -> str:
-    return LINK_MARKS["warning" if diagnosis.trigger == "silent" else "broken"]
+    return LINK_MARKS[tone(diagnosis)]
+
+
+def tone(diagnosis: Diagnosis) -> str:
+    if diagnosis.cause == TRIAL_PASSED and not diagnosis.remedies:
+        return "ok"
+    return "broken" if diagnosis.is_a_fault and diagnosis.trigger != "silent" else "warning"
 
 
 def preface(diagnosis: Diagnosis) -> str:

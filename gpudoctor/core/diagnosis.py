@@ -12,6 +12,7 @@ Confidence = Literal["confirmed", "likely", "undecided", "unknown"]
 # exact: the only repair that keeps the meaning. likely: the usual one. guess: only the user can tell.
 Grade = Literal["exact", "likely", "guess"]
 APPLY = "%%gpudoctor apply "  # and then the id of a fix
+TRIAL_PASSED, TRIAL_UNFINISHED = "trial.passed", "trial.unfinished"  # they stand in the place of a cause
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class Diagnosis:
     cause: str
     headline: str
     confidence: Confidence
-    trigger: Literal["error", "text", "command", "crash", "silent"] = "error"  # what brought the failure to light
+    trigger: Literal["error", "text", "command", "crash", "silent", "trial"] = "error"  # what brought it to light
     explanation: str = ""
     error_type: str | None = None
     root_message: str = ""
@@ -146,6 +147,11 @@ class Diagnosis:
     def has_a_cure(self) -> bool:
         """Whether a button can repair it."""
         return any(fix.kind == "repair" and fix.can_run for fix in self.fixes)
+
+    @property
+    def is_a_fault(self) -> bool:
+        """False for a trial that found none."""
+        return self.cause not in (TRIAL_PASSED, TRIAL_UNFINISHED)
 
     def to_dict(self) -> dict[str, Any]:
         """The diagnosis as data that `json.dumps` accepts."""

@@ -126,9 +126,22 @@ class GPUDoctor(Configurable):
     def history(self) -> History:
         return self.cells.history(self.number, self._running or "")
 
-    def present(self, diagnosis: Diagnosis) -> None:
+    def read_log(self) -> tuple[str, str]:
+        """What native code has logged in this cell, and in earlier ones."""
+        return self._recorder.read_log()
+
+    @contextmanager
+    def lookout_off(self) -> Iterator[None]:
+        """Training that is cut short would look like a silent fault."""
+        self._lookout.switch(on=False)
+        try:
+            yield
+        finally:
+            self._lookout.switch(self.silent_faults)
+
+    def present(self, diagnosis: Diagnosis, error: BaseException | None = None) -> None:
         """Show a finished diagnosis, and make it the last one."""
-        self._remember(diagnosis)
+        self._remember(diagnosis, error)
         self.display.show(diagnosis)
 
     def _remember(self, diagnosis: Diagnosis, error: BaseException | None = None) -> None:

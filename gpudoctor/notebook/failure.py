@@ -88,6 +88,22 @@ class Failure:
         diagnosis = replace(self._in_this_kernel(completed(diagnosis, scene), scene), machine=scene.machine)
         return diagnosis if diagnosis.has_a_cure else replace(diagnosis, details=details_of(diagnosis, scene))
 
+    def in_a_trial(self, seconds: float) -> Diagnosis:
+        """Any error gets a card, as there is no traceback to read."""
+        found = self.examined(seconds) if self.is_worth_examining else None
+        if found is None or (found.cause == "unknown" and not found.fixes):
+            message = found.root_message if found else str(self.error)
+            said = f"`{type(self.error).__name__}`: {shorten(' '.join(message.split()), 200)}"
+            unknown = Diagnosis("unknown", said, "unknown", error_type=type(self.error).__name__)
+            return replace(found, headline=said) if found else self._in_this_kernel(unknown, self._scene(0))
+        if found.has_a_cure:
+            return found
+        # A fix that the trial's own training and writes stand in the way of may be sound once they are taken back.
+        scene = self._scene(seconds)
+        scene.code.planning = "drafts"
+        drafted = from_scene(scene, self._suspects)
+        return replace(found, fixes=drafted.fixes) if drafted and drafted.has_a_cure else found
+
     def _add_log(self, this_cell: str, earlier_cells: str) -> None:
         earlier = decisive_lines(earlier_cells, self._suspects)
         self._native_log = "\n".join([*earlier, this_cell]).strip()

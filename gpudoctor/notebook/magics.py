@@ -35,6 +35,7 @@ class Magics:
             "": self._check_up,
             "last": self._last,
             "undo": lambda: self._doctor.fixes.undo(),
+            "trial": self._trial,
             "report": self._report,
             "free": lambda: print(self.free()),
             "watch": lambda: self._watch.start(),
@@ -55,16 +56,23 @@ class Magics:
         %gpudoctor last         show the last card again
         %gpudoctor fix [N]      put fix N of the last card or check-up in a new cell
         %gpudoctor undo         take the last fix back
+        %gpudoctor trial        try the cell that has failed, with its fixes, and change nothing
         %gpudoctor report       give Markdown for a bug report
         %gpudoctor scan PATH…   check TFRecord, image and WAV files; --json prints JSON
         %gpudoctor watch        plot memory use, live
         %gpudoctor free         release the memory that failed cells still hold
         %gpudoctor help         show this list
         %%gpudoctor             explain the error text pasted below this line
+        %%gpudoctor trial       try the code below this line in seconds, and change nothing
         """
         __tracebackhide__ = True
         if cell is not None and (fix := re.fullmatch(r"apply (\w{8})", line.strip())):
             return self._doctor.fixes.apply(fix[1], cell)
+        if cell is not None and line.split()[:1] == ["trial"]:
+            if _words(line) != ["trial"]:
+                raise UsageError("%%gpudoctor trial takes nothing more on its line. Put the code below it.")
+            self._trial(cell)
+            return None
         if cell is not None:
             self._explain(f"{line}\n{cell}")
             return None
@@ -82,6 +90,14 @@ class Magics:
             raise UsageError(f"%gpudoctor does not understand {line.strip()!r}. `%gpudoctor help` lists what it does.")
         self._commands[command]()
         return None
+
+    def _trial(self, body: str | None = None) -> None:
+        from gpudoctor.notebook.trials import try_cell, try_failed_cell
+
+        if body is None:
+            try_failed_cell(self._doctor)
+        else:
+            try_cell(self._doctor, body)
 
     def free(self) -> str:
         from gpudoctor.notebook.release import release

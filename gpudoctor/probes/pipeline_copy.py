@@ -27,7 +27,7 @@ _ONLY_READ = FILE_READERS | {
 }
 
 
-class _Blocked(Exception):
+class Blocked(Exception):
     """A stage cannot be copied, or cannot run without a side effect."""
 
 
@@ -40,7 +40,7 @@ class Elements:
         self.complete = False  # whether the end of the data was reached
 
     def __iter__(self) -> Iterator[Any]:
-        with suppress(Exception):  # `_Blocked`, or TensorFlow's error at a bad element
+        with suppress(Exception):  # `Blocked`, or TensorFlow's error at a bad element
             yield from self._read()
 
     def _read(self) -> Iterator[Any]:
@@ -77,7 +77,7 @@ def _copy(dataset: Any, budget: Budget, order_matters: bool) -> Any:
     if stage.kind in _SOURCES | _READERS or _is_counter(dataset):
         return dataset
     if stage.kind == "zip" and len({_repeats(source) for source in inputs_of(dataset) if not _is_counter(source)}) > 1:
-        raise _Blocked
+        raise Blocked
     _refuse_side_effects(stage)
     sources = [
         _copy(source, budget, order_matters or stage.kind in _SELECT_BY_POSITION) for source in inputs_of(dataset)
@@ -86,7 +86,7 @@ def _copy(dataset: Any, budget: Budget, order_matters: bool) -> Any:
         return sources[0]
     if stage.kind in _MAY_READ_LONG:
         sources = [_until_spent(source, budget) for source in sources]
-    return _rebuilt(stage, sources)
+    return rebuilt(stage, sources)
 
 
 def _is_counter(dataset: Any) -> bool:
@@ -105,13 +105,13 @@ def _refuse_side_effects(stage: Stage) -> None:
 
     ops = stage.ops
     if any("PyFunc" in op for op in ops):
-        raise _Blocked
+        raise Blocked
     for op in sorted(ops - _ONLY_READ):
         definition = op_def_registry.get(op)
         if op.startswith("CacheDataset") or (definition is not None and definition.is_stateful):
-            raise _Blocked
+            raise Blocked
     if stage.traced is not None and any(value.dtype.name == "variant" for value in stage.traced.captured_inputs):
-        raise _Blocked
+        raise Blocked
 
 
 def _until_spent(dataset: Any, budget: Budget) -> Any:
@@ -123,7 +123,7 @@ def _until_spent(dataset: Any, budget: Budget) -> Any:
     return dataset.take_while(tf.autograph.experimental.do_not_convert(lambda *_: tf.timestamp() < deadline))
 
 
-def _rebuilt(stage: Stage, sources: list[Any]) -> Any:
+def rebuilt(stage: Stage, sources: list[Any]) -> Any:
     """The same step on other inputs. Raw ops take the traced function, where the public methods would trace again."""
     tf, own, spec = loaded_tensorflow(), vars(stage.dataset), stage.dataset.element_spec
     if stage.kind == "zip":
@@ -176,4 +176,4 @@ def _raw_call(stage: Stage) -> tuple[str, dict[str, Any]]:
             return op, given("buffer_size", "seed", "seed2", "reshuffle_each_iteration")
         case "unbatch" | "ignore_errors":
             return op, {}
-    raise _Blocked
+    raise Blocked

@@ -185,7 +185,7 @@ class Code:
             grade = "guess"
         added = "\n".join(change.code for change in whole if isinstance(change, Insert) and not change.location)
         offer = Fix(title, "", (*consequences, *overwritten(added, self._namespace)), kind, grade=grade)
-        incident = replace(self._incident, changes_results=self.changes_results, needs_restart=needs_restart)
+        incident = replace(self.incident, changes_results=self.changes_results, needs_restart=needs_restart)
         if self.planning == "drafts":
             return draft(offer, whole, self.history, self._namespace, incident)
         return compose(offer, whole, self.history, self._as_it_ran, self._namespace, incident)
@@ -209,7 +209,7 @@ class Code:
         )
 
     @cached_property
-    def _incident(self) -> Incident:
+    def incident(self) -> Incident:
         frames = running_frames(self._error, self.history)
         stopped_at = [statement.order for statement in self._as_it_ran.unfinished[:1]]
         incident = Incident(

@@ -86,11 +86,12 @@ def finished(
         )
     body = listing(actions_of(outcome, namespace), outcome)
     identity = repr((offer.title, body, edits, len(history.cells))).encode(errors="replace")
+    costs = tuple(consequences(outcome, namespace))
     return replace(
         offer,
         code=f"{APPLY}{hashlib.sha256(_THIS_KERNEL + identity).hexdigest()[:8]}\n{body}",
-        consequences=tuple(dict.fromkeys([*offer.consequences, *consequences(outcome, namespace)])),
+        consequences=tuple(dict.fromkeys([*offer.consequences, *costs])),
         edits=edits,
         runs=what_runs(outcome),
-        recipe=replace(recipe, resumes=outcome.rest is not None),
+        recipe=replace(recipe, resumes=outcome.rest is not None, costs=costs),
     )

@@ -20,9 +20,9 @@ Mode = Literal[
     "retry",  # it had failed. Only checkpoints are looked after
     "free",  # it has never run
 ]
-_COMMANDS = frozenset({"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.forkpty"})
-_CHANGED_PATHS = {"os.remove": 1, "os.rmdir": 1, "os.truncate": 1, "os.rename": 2, "shutil.rmtree": 1}
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_TRUNC
+COMMANDS = frozenset({"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.forkpty"})
+CHANGED_PATHS = {"os.remove": 1, "os.rmdir": 1, "os.truncate": 1, "os.rename": 2, "shutil.rmtree": 1}
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_TRUNC
 # What does not go through Python's own file functions: a module, the name in it, and the arguments that are changed.
 _NATIVE = [
     ("tensorflow.python.lib.io._pywrap_file_io", "DeleteFile", slice(0, 1)),
@@ -44,6 +44,7 @@ class Stopped(BaseException):
 class Guard:
     active: ClassVar[Guard | None] = None
     _is_hooked: ClassVar[bool] = False
+    _AGAIN: ClassVar[str] = " again"
 
     def __init__(self, namespace: Mapping[str, Any]) -> None:
         self._namespace = namespace
@@ -56,20 +57,25 @@ class Guard:
         if mode in ("retry", "free"):
             yield
             return
+        with self._on_guard(mode):
+            yield
+
+    @contextmanager
+    def _on_guard(self, mode: Mode) -> Iterator[None]:
         if not Guard._is_hooked:  # a hook cannot be removed, so it is added only now, and idles between fixes
             sys.addaudithook(_audit)
             Guard._is_hooked = True
         with ExitStack() as stack:
             self._wrap_native_writers(stack)
             self._lock_databases(stack)
-            if mode != "redo":
+            if mode in ("replay", "rebuild"):
                 self._wrap_training(stack, passes_over=mode == "rebuild")
             Guard.active = self
             try:
                 yield
             except Exception as error:
                 if "readonly database" in str(error):
-                    raise Stopped("it would write to a database again") from None
+                    raise Stopped(f"it would write to a database{self._AGAIN}") from None
                 raise
             finally:
                 Guard.active = None
@@ -83,14 +89,14 @@ class Guard:
     def see(self, event: str, arguments: tuple[Any, ...]) -> None:
         if threading.get_ident() != self._thread:
             return
-        if event == "open" and arguments[2] & _WRITING and not _is_a_folder(arguments[0]):
+        if event == "open" and arguments[2] & WRITING and not _is_a_folder(arguments[0]):
             self._check_path(arguments[0])
         elif event == "os.mkdir":
             self._note_if_new(arguments[0])
-        elif event in _CHANGED_PATHS:
-            for path in arguments[: _CHANGED_PATHS[event]]:
+        elif event in CHANGED_PATHS:
+            for path in arguments[: CHANGED_PATHS[event]]:
                 self._check_path(path)
-        elif event in _COMMANDS and _is_asked_for(sys._getframe(2)):
+        elif event in COMMANDS and _is_asked_for(sys._getframe(2)):
             self._stop("it would run a command again")
         elif event == "socket.connect" and type(arguments[1]) is tuple:
             self._stop("it would use the network again")
@@ -152,7 +158,7 @@ class Guard:
                     stack.callback(unlock, connection)
             return connection
 
-        own_modules = (vars(module) for module in list(sys.modules.values()) if _is_users(module))
+        own_modules = (vars(module) for module in list(sys.modules.values()) if is_users_module(module))
         for value in [value for names in [self._namespace, *own_modules] for value in list(names.values())]:
             if type(value) in (sqlite.Connection, sqlite.Cursor):
                 lock(getattr(value, "connection", value))
@@ -180,7 +186,7 @@ def _is_a_folder(path: Any) -> bool:
     return isinstance(path, str | bytes) and os.path.isdir(path)
 
 
-def _is_users(module: Any) -> bool:
+def is_users_module(module: Any) -> bool:
     file = vars(module).get("__file__") if type(module) is type(sys) else None
     return type(file) is str and Frame(file).is_users
 

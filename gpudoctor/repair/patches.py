@@ -18,8 +18,12 @@ def wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None
         yield
         return
 
+    is_in_place = True  # a `from … import` may keep the stand-in for good
+
     def stand_in(*arguments: Any, **options: Any) -> Any:
         __tracebackhide__ = True
+        if not is_in_place:
+            return original(*arguments, **options)
         return wrapper(original, *arguments, **options)
 
     was_inherited = name not in vars(owner)
@@ -27,6 +31,7 @@ def wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None
     try:
         yield
     finally:
+        is_in_place = False
         if was_inherited:
             delattr(owner, name)
         else:
@@ -39,8 +44,5 @@ def keras_classes(name: str) -> list[Any]:
 
 
 def _loaded(dotted: str) -> Any:
-    top, *parts = dotted.split(".")
-    found = sys.modules.get(dotted) or sys.modules.get(top)
-    for part in parts if dotted not in sys.modules else ():
-        found = getattr(found, part, None)
-    return found
+    holder, _, name = dotted.rpartition(".")
+    return sys.modules.get(dotted) or (getattr(_loaded(holder), name, None) if holder else None)

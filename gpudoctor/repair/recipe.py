@@ -69,6 +69,7 @@ class Recipe:
     preparations: tuple[Prepare, ...] = ()
     files: Mapping[str, Stamp] = field(default_factory=dict)  # those that its new lines name, as the probes saw them
     resumes: bool = False  # it needs the frames of the error
+    costs: tuple[str, ...] = ()  # those of the fix's consequences that come from its plan
 
     def fits(self, history: History) -> bool:
         """Whether its positions still mean the same cells."""

@@ -80,7 +80,8 @@ class Runner:
             with self._guard.watching(action.guard):
                 load_again(action.statement.cell)
         elif action.resumes:
-            self._resume(action.statement)
+            with self._guard.watching(action.guard):
+                self._resume(action.statement)
         else:
             with self._guard.watching(action.guard):
                 return self._execute(action.statement)
@@ -91,8 +92,7 @@ class Runner:
         assert self.plan.rest is not None
         self._namespace[RESCUE] = Rescue(self.plan.rest, self._rescued, self._namespace)
         try:
-            module = ast.fix_missing_locations(ast.Module(self.plan.rest.rests[0], []))
-            exec(compile(module, statement.cell.file, "exec"), self._namespace)
+            self._run_nodes(self.plan.rest.rests[0], statement.cell)
         finally:
             del self._namespace[RESCUE]
 
@@ -108,8 +108,13 @@ class Runner:
                 compile(ast.Expression(nodes[0].value), statement.cell.file, "eval", dont_inherit=True), self._namespace
             )
             return None if statement.text.rstrip().endswith(";") else value
-        exec(compile(ast.Module(nodes, []), statement.cell.file, "exec", dont_inherit=True), self._namespace)
+        self._run_nodes(nodes, statement.cell)
         return None
+
+    def _run_nodes(self, nodes: list[ast.stmt], cell: Cell) -> None:
+        __tracebackhide__ = True
+        module = ast.fix_missing_locations(ast.Module(nodes, []))
+        exec(compile(module, cell.file, "exec", dont_inherit=True), self._namespace)
 
     def _cells_that_run(self) -> Iterator[Cell]:
         yield from (action.statement.cell for action in self._actions if isinstance(action, Run))

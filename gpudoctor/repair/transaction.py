@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+import operator
 import random
 import sys
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import psutil
@@ -17,6 +20,7 @@ from gpudoctor.probes.layers import steps_of
 
 _ABSENT = object()
 _LONGEST_WALKED = 10_000
+CONTAINERS = (list, OrderedDict, dict, set, deque)
 
 
 class Transaction:
@@ -92,30 +96,31 @@ class Transaction:
                 remember(_array_restorer(value, self._within_room(value.nbytes, value.copy)))
         elif is_a(value, "DataFrame", "Series"):
             table = self._within_room(8 * value.size, value.copy)
-            remember(lambda: value._update_inplace(table))
+            remember(lambda: _is_same_table(value, table) or value._update_inplace(table.copy(deep=False)))
         elif is_a(value, "Variable", "KerasVariable"):
             self._copy_variable(value)
         elif is_a(value, "Generator") and hasattr(value, "bit_generator"):
             state = value.bit_generator.state
             remember(lambda: setattr(value.bit_generator, "state", state))
-        elif issubclass(kind, list | dict | set) and package_of(kind) != "tensorflow":
-            base: Any = next(base for base in (list, dict, set) if issubclass(kind, base))
-            items = base.copy(value)
-            remember(lambda: _refill(value, base, items))
-            return list(items.values() if base is dict else items)
+        elif issubclass(kind, CONTAINERS) and package_of(kind) != "tensorflow":
+            return self._copy_container(value)
         elif kind is tuple:
             return list(value)
         elif issubclass(kind, type):
-            if _is_users(value):
+            if is_users_class(value):
                 members = dict(vars(value))
                 remember(lambda: _reset_class(value, members))
                 return [member for name, member in members.items() if not name.startswith("__")]
         elif _has_state(value):
             self._steps_taken[id(value)] = steps_of(value)
-            members = dict(vars(value))
-            remember(lambda: _refill(vars(value), dict, members))
-            return list(members.values())
+            return self._copy_container(vars(value))
         return []
+
+    def _copy_container(self, container: Any) -> list[Any]:
+        base: Any = next(base for base in CONTAINERS if issubclass(type(container), base))
+        items = list(base.items(container) if issubclass(base, dict) else base.__iter__(container))
+        self._restorers.append(lambda: _refill(container, base, items))
+        return [value for _, value in items] if issubclass(base, dict) else list(items)
 
     def _copy_variable(self, variable: Any) -> None:
         try:
@@ -162,13 +167,15 @@ def _is_keras(value: Any) -> bool:
     return any(package_of(base) in ("keras", "tf_keras") for base in type(value).__mro__)
 
 
-def _is_users(kind: type) -> bool:
+def is_users_class(kind: type) -> bool:
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return kind.__module__ == "__main__" or (file is not None and Frame(file).is_users)
 
 
 def _has_state(value: Any) -> bool:
-    is_known = _is_keras(value) or _is_users(type(value)) or package_of(type(value)) in ("sklearn", "types", "argparse")
+    is_known = (
+        _is_keras(value) or is_users_class(type(value)) or package_of(type(value)) in ("sklearn", "types", "argparse")
+    )
     return is_known and type(attribute(value, "__dict__")) is dict
 
 
@@ -183,8 +190,19 @@ def _array_restorer(array: Any, copy: Any) -> Callable[[], None]:
 
 def _refill(container: Any, base: Any, items: Any) -> None:
     """Through the built-in type, as Keras' own lists and dicts refuse changes once a layer is built."""
+    if issubclass(base, dict):
+        now, before = chain.from_iterable(base.items(container)), chain.from_iterable(items)
+    else:
+        now, before = base.__iter__(container), items
+    if base.__len__(container) == len(items) and all(map(operator.is_, now, before)):
+        return  # another thread may be reading it
     base.clear(container)
-    (base.extend if base is list else base.update)(container, items)
+    (base.extend if base in (list, deque) else base.update)(container, items)
+
+
+def _is_same_table(table: Any, copy: Any) -> bool:
+    has_same_names = all(axis.names == other.names for axis, other in zip(table.axes, copy.axes, strict=True))
+    return has_same_names and bool(table.equals(copy))
 
 
 def _reset_class(kind: type, members: dict[str, Any]) -> None:

@@ -84,6 +84,7 @@ const actions = {
   insert: () => insert(false),
   run: () => insert(true),
   apply: () => askKernel('apply', 'old', 'new'),
+  try: () => askKernel('try', 'old', 'new'),
   undo: () => askKernel('undo', 'new', 'old'),
   edit: () => edit('old', 'new'),
   restore: () => edit('new', 'old'),

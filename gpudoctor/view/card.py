@@ -48,19 +48,22 @@ def card_html(diagnosis: Diagnosis, *, insert: bool, looking: bool = False, elem
         aside(diagnosis.explanation),
         rows(card_rows.diagnosis_rows(diagnosis)),
         _fixes(diagnosis.fixes, insert=insert, open_first=not compact),
+        _try_button(diagnosis) if insert and not looking else "",
         _advice(diagnosis.remedies, is_open=not (compact or diagnosis.fixes)),
         _details(diagnosis.details),
         folded("Full output" if diagnosis.trigger == "command" else "Full traceback", diagnosis.full_error),
         folded("Native log", diagnosis.native_log),
     ]
-    return frame("".join(parts), _tone(diagnosis), kind="gd-card" + " gd-compact" * compact, element_id=element_id)
+    return frame(
+        "".join(parts), card_rows.tone(diagnosis), kind="gd-card" + " gd-compact" * compact, element_id=element_id
+    )
 
 
 def reveal_html(diagnosis: Diagnosis, element_id: str, cell_number: int) -> str:
     """Brings the card of this id into view, or else its headline, each time that it is rendered."""
     actions = '<button data-action="show">Show the card</button> <button data-action="close">Close</button>'
     body = _heading(card_rows.mark(diagnosis), diagnosis.headline) + actions
-    notice = box(body, _tone(diagnosis), "gd-notice gd-compact", ' role="alert"')
+    notice = box(body, card_rows.tone(diagnosis), "gd-notice gd-compact", ' role="alert"')
     return on_arrival(
         "cells.js",
         "reveal.js",
@@ -101,10 +104,6 @@ def transcript_html(title: str, output: str) -> str:
     return frame(item(title) + folded("Output", output), "unknown", kind="gd-panel")
 
 
-def _tone(diagnosis: Diagnosis) -> str:
-    return "warning" if diagnosis.trigger == "silent" else "broken"
-
-
 def _heading(symbol: str, headline: str, badge: str = "") -> str:
     icon = f"{mark(symbol)} " if symbol else ""
     label = f' <small class="gd-badge" title="{_BADGE_MEANINGS[badge]}">{badge}</small>' if badge else ""
@@ -120,6 +119,15 @@ def _link(link: Link) -> str:
 
 def _fixes(fixes: Sequence[Fix], *, insert: bool, open_first: bool) -> str:
     return "".join(fix_html(number, fix, insert, open_first and number == 1) for number, fix in enumerate(fixes, 1))
+
+
+def _try_button(diagnosis: Diagnosis) -> str:
+    """For a fault in the notebook's own code or data."""
+    is_in_a_cell = diagnosis.trigger == "error" and diagnosis.failed_at and diagnosis.failed_at.cell
+    if not is_in_a_cell or not diagnosis.cause.startswith(("api.", "data.", "memory.", "model.", "unknown")):
+        return ""
+    what = "Try runs the rest of the cell for a few steps, with each fix in turn, and changes nothing."
+    return aside(what) + buttons({"try": "Try"}, fix="", edits=[])
 
 
 def _details(text: str) -> str:

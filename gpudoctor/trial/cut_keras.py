@@ -1,0 +1,245 @@
+"""End each `fit`, `evaluate` and `predict` after a few steps. Their arguments stay, so Keras checks the real ones."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from gpudoctor.core.objects import is_a, loaded_tensorflow
+from gpudoctor.probes.pipeline import leaves
+from gpudoctor.repair.patches import keras_classes, wrapped
+from gpudoctor.scene.keras_call import KerasCall
+from gpudoctor.trial.clock import Clock, Cost
+
+FEWEST_STEPS = 3
+SAMPLE_SECONDS = 1.0  # for which steps are timed
+_PREDICTION_SECONDS = 2.0  # a shorter one runs in full, so that later lines see true values
+_EPOCHS = 2  # the first compiles, and the second is like all the rest
+_ENQUEUERS = (
+    "keras.src.trainers.data_adapters.py_dataset_adapter.PyDatasetEnqueuer",
+    *(f"{keras}.src.utils.data_utils.SequenceEnqueuer" for keras in ("keras", "tf_keras")),
+)
+_STEP_COUNTERS = (
+    ("keras.src.trainers.epoch_iterator.EpochIterator", "_enumerate_iterator"),
+    *((f"{keras}.src.engine.data_adapter.DataHandler", "steps") for keras in ("keras", "tf_keras")),
+)
+
+
+@dataclass
+class _Pass:
+    """One pass through training, validation or prediction data."""
+
+    kind: str
+    epoch: int
+    total: int | None = None
+    began: float = field(default_factory=time.monotonic)
+    done: int = 0
+    marks: list[tuple[float, int]] = field(default_factory=list)  # when each step ended, and how many were done then
+    is_cut: bool = False
+
+    @property
+    def seconds_a_step(self) -> float:
+        """The first steps fill buffers and the GPU's queue, so only the later ones count."""
+        (began, first), (ended, last) = self.marks[min(len(self.marks) // 3, len(self.marks) - 2)], self.marks[-1]
+        return (ended - began) / (last - first)
+
+
+@dataclass
+class _Call:
+    call: KerasCall
+    passes: list[_Pass] = field(default_factory=list)
+    epoch_starts: list[Cost] = field(default_factory=list)
+    last_epoch: Cost = field(default_factory=Cost)
+    epochs_left_out: int = 0
+
+
+class KerasCuts:
+    """`on_return` hears of each call that the user's code has made."""
+
+    def __init__(self, clock: Clock, on_return: Callable[[KerasCall], None], say: Callable[[str], None]) -> None:
+        self._clock, self._on_return, self._say = clock, on_return, say
+        self._thread = threading.get_ident()
+        self._running: list[_Call] = []
+        self._warm: set[tuple[int, str]] = set()  # the models and kinds of step that have been compiled
+        self.has_cut = False
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        listeners: dict[str, Callable[..., Any]] = {
+            "on_epoch_begin": self._begin_epoch,
+            "on_epoch_end": self._end_epoch,
+            **{f"on_{kind}_batch_end": partial(self._end_step, kind) for kind in ("train", "test", "predict")},
+            **{f"on_{kind}_begin": partial(self._begin_pass, kind) for kind in ("test", "predict")},
+        }
+        with ExitStack() as stack:
+            for model in keras_classes("Model"):
+                for method in ("fit", "evaluate", "predict"):
+                    stack.enter_context(wrapped(model, method, partial(self._call, method)))
+            for callbacks in keras_classes("callbacks.CallbackList"):
+                for event, listener in listeners.items():
+                    stack.enter_context(wrapped(callbacks, event, partial(self._if_ours, listener)))
+            for owner, name in _STEP_COUNTERS:
+                stack.enter_context(wrapped(owner, name, self._steps))
+            for enqueuer in _ENQUEUERS:
+                stack.enter_context(wrapped(enqueuer, "start", partial(_start_workers, stack)))
+            yield
+
+    def _if_ours(self, listener: Callable[..., Any], original: Callable[..., Any], *given: Any, **options: Any) -> Any:
+        __tracebackhide__ = True
+        if not self._running or threading.get_ident() != self._thread:
+            return original(*given, **options)
+        return listener(partial(original, *given, **options), *given)
+
+    def _call(self, method: str, original: Callable[..., Any], model: Any, /, *given: Any, **options: Any) -> Any:
+        __tracebackhide__ = True
+        arguments = _arguments(original, model, given, options)
+        if arguments is None or options.get("_use_cached_eval_dataset") or threading.get_ident() != self._thread:
+            return original(model, *given, **options)
+        if method == "fit":
+            _bring_forward(options, arguments.get("callbacks"))
+        running = _Call(KerasCall(method, model, arguments, None))
+        self._running.append(running)
+        try:
+            result = original(model, *given, **options)
+        finally:
+            self._running.pop()
+        self._count(running)
+        if method == "fit":
+            _pad_history(result, running.epochs_left_out)
+        elif method == "predict" and running.passes and running.passes[-1].is_cut:
+            result = _padded(result, _rows_of(running.call.x))
+        if not self._running:
+            self._on_return(running.call)
+        return result
+
+    def _begin_epoch(self, proceed: Callable[[], Any], callbacks: Any, *given: Any) -> None:
+        __tracebackhide__ = True
+        running = self._running[-1]
+        running.epoch_starts.append(self._clock.real_run())
+        running.passes.append(_Pass("train", len(running.epoch_starts)))
+        proceed()
+
+    def _end_epoch(self, proceed: Callable[[], Any], callbacks: Any, epoch: int, *given: Any) -> None:
+        __tracebackhide__ = True
+        running = self._running[-1]
+        model = running.call.model
+        proceed()
+        running.last_epoch = self._clock.real_run() - running.epoch_starts[-1]
+        is_enough = len(running.epoch_starts) >= _EPOCHS or self._clock.is_short
+        if is_enough and not model.stop_training:
+            running.epochs_left_out = callbacks.params["epochs"] - epoch - 1
+            model.stop_training = running.epochs_left_out > 0
+
+    def _begin_pass(self, kind: str, proceed: Callable[[], Any], callbacks: Any) -> None:
+        __tracebackhide__ = True
+        running = self._running[-1]
+        running.passes.append(_Pass(kind, len(running.epoch_starts)))
+        proceed()
+
+    def _end_step(self, kind: str, proceed: Callable[[], Any], callbacks: Any, step: int, *given: Any) -> None:
+        __tracebackhide__ = True
+        proceed()
+        running, now = self._running[-1], time.monotonic()
+        current = next((each for each in reversed(running.passes) if each.kind == kind), None)
+        if current is None:
+            return
+        if (id(running.call.model), kind) not in self._warm:
+            self._warm.add((id(running.call.model), kind))
+            self._clock.compiling += now - current.began
+        current.done = step + 1
+        current.marks.append((now, current.done))
+        self._say(f"`{running.call.method}`, step {current.done}")
+        self._clock.check()
+        if current.done != current.total and self._has_seen_enough(running.call, current):
+            current.is_cut = True
+
+    def _has_seen_enough(self, call: KerasCall, current: _Pass) -> bool:
+        if len(current.marks) < FEWEST_STEPS or (current.kind == "predict" and _rows_of(call.x) is None):
+            return False
+        is_warming_up = call.trains and current.epoch == 1 and call.arguments.get("epochs", 1) > 1
+        seconds = _PREDICTION_SECONDS if current.kind == "predict" else SAMPLE_SECONDS
+        return is_warming_up or self._clock.is_short or current.marks[-1][0] - current.marks[0][0] > seconds
+
+    def _steps(self, original: Callable[..., Iterator[Any]], source: Any) -> Iterator[Any]:
+        """In place of Keras' own count of the steps of one pass."""
+        passes = self._running[-1].passes if self._running else []
+        current = passes[-1] if passes and not passes[-1].marks else _Pass("", 0)
+        is_keras3 = is_a(source, "EpochIterator")
+        current.total = source.num_batches if is_keras3 else source.inferred_steps
+        for step in original(source):
+            yield step
+            if current.is_cut:
+                break
+        if current.is_cut and is_keras3:
+            source.data_adapter.on_epoch_end()
+
+    def _count(self, running: _Call) -> None:
+        """Tell the clock what the cuts have saved."""
+        timed = {each.kind: each for each in running.passes if len(each.marks) >= FEWEST_STEPS}
+        whole = {each.kind: each.done for each in running.passes if not each.is_cut}
+        for cut in (each for each in running.passes if each.is_cut):
+            total = cut.total or whole.get(cut.kind)
+            repeats = 1 + running.epochs_left_out * (cut.epoch == len(running.epoch_starts))
+            self._clock.leave_out(Cost(timed[cut.kind].seconds_a_step), total and (total - cut.done) * repeats)
+            self.has_cut = True
+        self._clock.leave_out(running.last_epoch, running.epochs_left_out)
+        if running.epochs_left_out:
+            running.call.model.stop_training, self.has_cut = False, True
+
+
+def _start_workers(stack: ExitStack, start: Callable[..., None], enqueuer: Any, *given: Any, **options: Any) -> None:
+    """After a pass that was cut they would go on calling the user's code, when the trial is over."""
+    start(enqueuer, *given, **options)
+    stack.callback(lambda: enqueuer.is_running() and enqueuer.stop())
+
+
+def _arguments(
+    method: Callable[..., Any], model: Any, given: tuple[Any, ...], options: dict[str, Any]
+) -> dict[str, Any] | None:
+    """By name. None if they do not fit, which Keras will say."""
+    try:
+        bound = inspect.signature(method).bind(model, *given, **options).arguments
+    except TypeError:
+        return None
+    return {name: value for name, value in bound.items() if name not in ("self", "kwargs") and value is not None}
+
+
+def _bring_forward(options: dict[str, Any], callbacks: Any) -> None:
+    """What would happen only every so many epochs or steps happens in each epoch of a trial."""
+    if "validation_freq" in options:
+        options["validation_freq"] = 1
+    for callback in callbacks if type(callbacks) in (list, tuple) else [callbacks]:
+        if is_a(callback, "ModelCheckpoint") and "{batch" not in str(callback.filepath):
+            vars(callback).update(save_freq="epoch", period=1)
+
+
+def _pad_history(history: Any, epochs: int) -> None:
+    """Later lines may count on a value for each epoch, as a plot does."""
+    if is_a(history, "History") and epochs:
+        history.epoch += range(history.epoch[-1] + 1, history.epoch[-1] + 1 + epochs)
+        for values in history.history.values():
+            values += values[-1:] * epochs
+
+
+def _rows_of(data: Any) -> int | None:
+    if is_a(data, "Iterator"):  # one of Keras' image iterators
+        return int(data.n)
+    first: Any = next(leaves(data), None)
+    return len(first) if is_a(first, "ndarray", "DataFrame", "Series", "_EagerTensorBase") else None
+
+
+def _padded(predictions: Any, rows: int | None) -> Any:
+    """The rows that were predicted, repeated to the number that later lines expect."""
+    numpy = sys.modules["numpy"]
+
+    def pad(part: Any) -> Any:
+        return numpy.resize(part, (rows, *part.shape[1:])) if is_a(part, "ndarray") else part
+
+    return loaded_tensorflow().nest.map_structure(pad, predictions)

@@ -1,0 +1,106 @@
+"""End a loop after a few passes if it turns out to train. Any other loop runs in full."""
+
+from __future__ import annotations
+
+import builtins
+import itertools
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from gpudoctor.core.objects import loaded_tensorflow
+from gpudoctor.probes.layers import steps_of
+from gpudoctor.repair.patches import keras_classes, wrapped
+from gpudoctor.trial.clock import Clock
+from gpudoctor.trial.cut_keras import FEWEST_STEPS, SAMPLE_SECONDS
+from gpudoctor.trial.loop_source import PASSES
+
+_SHORT_LOOP = 5  # it runs in full while there is time, as later lines may count on each of its results
+_MOST_MODELS = 10  # for a loop that makes a new one in each pass
+_WATCHED_PASSES = 64  # after these, a loop that has not trained is only glanced at
+_ENDLESS = itertools.repeat(())
+
+
+class LoopCuts:
+    def __init__(self, clock: Clock, optimizers: Iterable[Any], say: Callable[[str], None]) -> None:
+        self._clock, self._say = clock, say
+        self._thread = threading.get_ident()
+        self._optimizers = [weakref.ref(optimizer) for optimizer in optimizers]
+        self.has_cut = False
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        def make(original: Callable[..., None], optimizer: Any, *arguments: Any, **options: Any) -> None:
+            __tracebackhide__ = True
+            original(optimizer, *arguments, **options)
+            self._optimizers.append(weakref.ref(optimizer))
+
+        with ExitStack() as stack:
+            for kind in {*keras_classes("optimizers.Optimizer"), *keras_classes("optimizers.legacy.Optimizer")}:
+                stack.enter_context(wrapped(kind, "__init__", make))
+            setattr(builtins, PASSES, self._passes)
+            # A function that the trial has defined may live on, as in a library's registry.
+            stack.callback(setattr, builtins, PASSES, _every_pass)
+            yield
+
+    def _passes(self, items: Any = _ENDLESS, counted: Any = None) -> Any:
+        """`counted` has as many items, where those have no length of their own."""
+        tf = loaded_tensorflow()
+        if threading.get_ident() != self._thread or (tf and not tf.executing_eagerly()):
+            return items
+        return self._until_enough(iter(items), items if counted is None else counted)
+
+    def _until_enough(self, items: Iterator[Any], counted: Any) -> Iterator[Any]:
+        __tracebackhide__ = True
+        steps, trained = self._steps(), set[int]()
+        warm, warm_at, warm_passes = None, 0.0, 0  # as of the end of the first pass that trained
+        for number, item in enumerate(items, 1):
+            began = time.monotonic()
+            compiling = self._clock.compiling
+            yield item
+            if warm is None and number > _WATCHED_PASSES and number % _WATCHED_PASSES:
+                self._clock.check()
+                continue
+            with self._clock.own_work():
+                before, steps = steps, self._steps()
+                moved = {key for key, taken in steps.items() if taken != before.get(key, 0)}
+            if moved and warm is None:
+                warm, warm_at, warm_passes = self._clock.real_run(), time.monotonic(), number
+                is_a_single_step = max(steps[key] - before.get(key, 0) for key in moved) == 1
+                if is_a_single_step and not any(before.get(key) for key in moved):
+                    self._clock.compiling = compiling + warm_at - began
+            elif moved and warm is not None:
+                self._say(f"a training loop, pass {number}")
+                total = _length(counted)
+                if number != total and self._is_enough(number, total, bool(moved & trained), warm_at):
+                    each = (self._clock.real_run() - warm) * (1 / (number - warm_passes))
+                    self._clock.leave_out(each, total and total - number)
+                    self.has_cut = True
+                    return
+            trained |= moved
+            self._clock.check()
+
+    def _is_enough(self, passes: int, total: int | None, is_the_same_model: bool, warm_at: float) -> bool:
+        if self._clock.is_short:
+            return True
+        if not is_the_same_model:
+            return passes >= _MOST_MODELS
+        is_timed = passes >= FEWEST_STEPS and time.monotonic() - warm_at > SAMPLE_SECONDS
+        return is_timed and not (total and total <= _SHORT_LOOP)
+
+    def _steps(self) -> dict[int, int]:
+        alive = ((key, reference()) for key, reference in enumerate(self._optimizers))
+        return {key: steps_of(optimizer) for key, optimizer in alive if optimizer is not None}
+
+
+def _every_pass(items: Any = _ENDLESS, counted: Any = None) -> Any:
+    return items
+
+
+def _length(items: Any) -> int | None:
+    with suppress(Exception):
+        return len(items)
+    return None

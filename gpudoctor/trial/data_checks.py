@@ -1,0 +1,119 @@
+"""Check the data that a few steps do not reach: labels, ids, missing values and files."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gpudoctor.causes.cause import Cause, Finding
+from gpudoctor.causes.data import bad_image, tfrecord_corrupt
+from gpudoctor.contract.violations import violations
+from gpudoctor.core.budget import Budget
+from gpudoctor.core.containment import contained
+from gpudoctor.core.diagnosis import Diagnosis
+from gpudoctor.core.objects import is_top_level
+from gpudoctor.core.wording import count, names
+from gpudoctor.diagnose import of_cause, with_finding
+from gpudoctor.parse.frames import Frame
+from gpudoctor.scan.check import kind_by_name
+from gpudoctor.scan.images import PILLOW
+from gpudoctor.scan.report import Report
+from gpudoctor.scan.run import scan_files
+from gpudoctor.scene.keras_call import KerasCall
+from gpudoctor.scene.media_files import decoder_of, files_read
+from gpudoctor.scene.record_files import record_files
+from gpudoctor.scene.splits import splits_of
+from gpudoctor.scene.staged import StagedScene
+from gpudoctor.source.history import History
+
+_SECONDS = 6.0  # for all the checks of one run
+
+
+def scene_of(call: KerasCall, history: History, namespace: Mapping[str, Any], budget: Budget) -> StagedScene | None:
+    """That of a call that has just returned. None unless the last cell has made it."""
+    stack = list(traceback.walk_stack(sys._getframe()))[::-1]
+    own = [(frame, line) for frame, line in stack if frame.f_globals is namespace]
+    lines = history.places_of([Frame(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in own])
+    if not lines or lines[-1][0] is not history.cells[-1]:
+        return None
+    variables = {frame.f_code.co_name: dict(frame.f_locals) for frame, _ in own if not is_top_level(frame)}
+    scene = StagedScene(history, namespace, lines, budget, variables, call=call)
+    scene.code.planning = "drafts"
+    return scene
+
+
+class DataChecks:
+    def __init__(self, history: History, namespace: Mapping[str, Any]) -> None:
+        self._history, self._namespace = history, namespace
+        self._seconds = _SECONDS
+        self._arrays: dict[str, None] = {}  # the names of the data that was read in full
+        self._streams: dict[str, None] = {}  # of that which comes batch by batch
+        self._unread: dict[str, None] = {}  # and of that for which there was no time
+        self._files: set[str] = set()
+        self._sound_files: set[str] = set()
+
+    def fault_in(self, call: KerasCall) -> Diagnosis | None:
+        began = time.monotonic()
+        with contained():
+            scene = scene_of(call, self._history, self._namespace, Budget(self._seconds))
+            verdict = self._verdict(scene) if scene else None
+            self._seconds -= time.monotonic() - began
+            if scene and verdict:
+                cause, finding = verdict
+                found = with_finding(of_cause(cause, finding.confidence), finding)
+                return replace(found, failed_at=scene.code.failed_at)
+        return None
+
+    def how_far(self) -> list[str]:
+        said = []
+        if self._arrays:
+            said.append(f"Checked the labels, ids and missing values of {names(self._arrays)}.")
+        if self._streams:
+            said.append(f"Of {names(self._streams)}, only the first batches and the arrays behind them were checked.")
+        if self._files:
+            said.append(f"{len(self._sound_files)} of {count(len(self._files), 'file')} were read, and are sound.")
+        if self._unread:
+            said.append(f"Time ran out before {names(self._unread)} had been checked.")
+        return said
+
+    def _verdict(self, scene: StagedScene) -> tuple[Cause, Finding] | None:
+        if violation := next(violations(scene), None):
+            return violation.cause, violation.finding
+        for split in splits_of(scene):
+            group = self._arrays if split.kind == "arrays" else self._streams
+            (self._unread if scene.budget.spent else group)[split.name] = None
+        return None if scene.budget.spent else self._damaged_files(scene)
+
+    def _damaged_files(self, scene: StagedScene) -> tuple[Cause, Finding] | None:
+        if scene.code.calls("ignore_errors"):
+            return None
+        images = [path for path in self._new(files_read(scene)) if kind_by_name(path) == "image"]
+        decoder = decoder_of(scene) if scene.datasets else PILLOW
+        if images and (
+            damaged := self._noted(scan_files(images, "image", decoder=decoder, budget=scene.budget), images)
+        ):
+            return _explained(bad_image.CAUSE, scene, damaged)
+        records = self._new(list(record_files(scene)))
+        if records and (damaged := self._noted(scan_files(records, "tfrecord", budget=scene.budget), records)):
+            return _explained(tfrecord_corrupt.CAUSE, scene, damaged)
+        return None
+
+    def _new(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if path not in self._files and os.path.isfile(path)]
+
+    def _noted(self, report: Report, paths: list[str]) -> str:
+        """The result is what is wrong with the first damaged file."""
+        self._files.update(paths)
+        self._sound_files.update(file.path for file in report.files if file.ok)
+        return next((f"`{file.path}` {file.damage[0].problem}" for file in report.bad), "")
+
+
+def _explained(cause: Cause, scene: StagedScene, damage: str) -> tuple[Cause, Finding]:
+    scene.budget = Budget(_SECONDS)  # the cause reads the files again, for its fix
+    finding = cause.ask(scene)
+    return cause, finding if finding and finding.settles else Finding(damage, probed=True)

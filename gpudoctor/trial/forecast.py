@@ -1,0 +1,94 @@
+"""What the real run will need, and what to do if the host will not wait that long."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gpudoctor.core.diagnosis import Evidence, Fix
+from gpudoctor.core.objects import is_a, loaded_tensorflow
+from gpudoctor.core.wording import duration, size
+from gpudoctor.scene.scene import Scene
+from gpudoctor.system.machine import tensorflow_devices
+from gpudoctor.system.platform import read_platform
+from gpudoctor.trial.clock import Cost
+
+_LONGEST_SESSION = 12 * 3600  # on Kaggle with a CPU or GPU, and on Colab without Pro+
+_BACKUP_FOLDERS = {"Kaggle": "/kaggle/working/backup", "Colab": "/content/drive/MyDrive/backup"}
+_KEEPING_IT = {
+    "Kaggle": "needs the notebook's Persistence set to Files, so that the backup outlives the session",
+    "Colab": "needs Google Drive to be mounted, so that the backup outlives the session",
+}
+
+
+@dataclass(frozen=True)
+class Forecast:
+    cost: Cost
+    is_lower_bound: bool
+    peak_memory: int | None  # None where TensorFlow's allocator keeps no count
+
+    def rows(self) -> list[Evidence]:
+        about = "At least" if self.is_lower_bound else "About"
+        unknown = ", as the length of some data or of a loop is not known" if self.is_lower_bound else ""
+        rows = [Evidence(f"{about} {duration(self.cost.seconds)}{unknown}.", "Time")]
+        if self.peak_memory:
+            rows.append(Evidence(f"About {size(self.peak_memory)} at its peak, in TensorFlow's allocator.", "Memory"))
+        if self.cost.disk > 0:
+            rows.append(Evidence(f"{about} {size(self.cost.disk)}, and {size(_free_disk())} is free.", "Disk"))
+        return rows
+
+    def warnings(self) -> list[str]:
+        said = []
+        if outlasts_the_session(self.cost):
+            said.append(
+                f"{read_platform().service} ends a session after {duration(_LONGEST_SESSION)} at most. "
+                "With a `BackupAndRestore` callback, the next session goes on from the last epoch."
+            )
+        if self.cost.disk > _free_disk():
+            said.append("The disk would fill up. Keep fewer checkpoints, as with one name and `save_best_only=True`.")
+        return said
+
+
+def outlasts_the_session(cost: Cost) -> bool:
+    return read_platform().service is not None and cost.seconds > _LONGEST_SESSION
+
+
+def backup_fix(scene: Scene) -> Fix | None:
+    """For the `fit` of this scene."""
+    call, service = scene.call, read_platform().service
+    if not (call and call.site and service):
+        return None
+    given = call.arguments.get("callbacks", [])
+    if type(given) not in (list, tuple) or any(is_a(callback, "BackupAndRestore") for callback in given):
+        return None
+    backup = f'{scene.code.spell("keras.callbacks.BackupAndRestore")}("{_BACKUP_FOLDERS[service]}")'
+    site = call.site_of("callbacks")
+    change = site.wrap("[*", f", {backup}]") if site and given else call.site.set_argument("callbacks", f"[{backup}]")
+    return scene.code.fix("Back up the training after each epoch", change, consequences=[_KEEPING_IT[service]])
+
+
+def reset_peak_memory() -> None:
+    for device in _devices():
+        with suppress(ValueError):
+            loaded_tensorflow().config.experimental.reset_memory_stats(device)
+
+
+def peak_memory() -> int | None:
+    """That of the fullest device."""
+    peaks = []
+    for device in _devices():
+        with suppress(ValueError):
+            peaks.append(loaded_tensorflow().config.experimental.get_memory_info(device)["peak"])
+    return max(peaks, default=None)
+
+
+def _devices() -> list[str]:
+    """None before TensorFlow has started them."""
+    devices = list(tensorflow_devices() or ())
+    return [device for device in devices if "GPU" in device] or devices
+
+
+def _free_disk() -> int:
+    return shutil.disk_usage(os.getcwd()).free

@@ -1,0 +1,142 @@
+"""Everything in the kernel that a trial may change: its variables, and the settings of Python and the libraries."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import os
+import random
+import signal
+import sys
+import threading
+import types
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.repair.guard import is_users_module
+from gpudoctor.repair.patches import wrapped
+from gpudoctor.trial.snapshot import Snapshot
+from gpudoctor.trial.twins import generator_parts, twin_generators, twin_pipelines
+
+# The modules whose globals are settings, counters and seeds.
+_SETTINGS = [
+    "keras.src.backend.common.global_state",
+    "keras.src.backend.config",
+    "keras.src.saving.object_registration",
+    "tensorflow.python.eager.polymorphic_function.eager_function_run",
+    *(
+        f"{keras}.src.{module}"
+        for keras in ("keras", "tf_keras")
+        for module in ("backend", "backend_config", "mixed_precision.policy", "saving.object_registration")
+    ),
+]
+_TRACED_STEPS = ("train_function", "test_function", "predict_function")
+
+
+@contextmanager
+def put_back_afterwards(namespace: dict[str, Any], roots: Iterable[Any]) -> Iterator[Snapshot]:
+    """`roots` are the values that the user's code can reach."""
+    stack = ExitStack()
+    try:
+        stack.enter_context(warnings.catch_warnings())
+        _keep_the_process(stack)
+        roots = [part for root in roots for part in (root, *generator_parts(root))]
+        snapshot = Snapshot(namespace, [*roots, *filter(is_users_module, list(sys.modules.values()))])
+        # A pipeline reads ahead until its iterator is collected, and the trial's models hold memory until they are.
+        stack.callback(snapshot.roll_back)
+        stack.callback(gc.collect)
+        stack.callback(snapshot.roll_back)
+        stack.callback(_settings().roll_back)
+        snapshot.lock_arrays(stack)
+        _set_seeds_aside(stack, snapshot)
+        twin_pipelines(snapshot)
+        twin_generators(namespace, snapshot)
+        yield snapshot
+    finally:
+        with interrupts_held():
+            stack.close()
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """A second press of the stop button must not leave things half put back."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = []
+    handler = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        raise KeyboardInterrupt
+
+
+def _settings() -> Snapshot:
+    modules = [vars(sys.modules[name]) for name in dict.fromkeys(_SETTINGS) if name in sys.modules]
+    values = [value for names in modules for name, value in names.items() if not name.startswith("__")]
+    state = [vars(value) if isinstance(value, threading.local) else value for value in values if not callable(value)]
+    snapshot = Snapshot({}, [sys.path, *state])
+    for names in modules:
+        snapshot.also_undo(_restorer(names))
+    return snapshot
+
+
+def _restorer(mapping: Any) -> Callable[[], None]:
+    before = dict(mapping)
+    return lambda: mapping.update({name: value for name, value in before.items() if mapping.get(name) is not value})
+
+
+def _keep_the_process(stack: ExitStack) -> None:
+    environment, modules = dict(os.environ), set(sys.modules)
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    figures = set(pyplot.get_fignums() if pyplot else ())
+
+    def restore() -> None:
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+        for name in sys.modules.keys() - modules:
+            if is_users_module(sys.modules[name]):
+                del sys.modules[name]
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            for number in set(pyplot.get_fignums()) - figures:
+                pyplot.close(number)
+
+    stack.callback(restore)
+    # A log file is open already, and a new handler would outlive the trial's folder.
+    stack.enter_context(wrapped(logging.FileHandler, "emit", lambda *_: None))
+    stack.enter_context(wrapped("logging.handlers.BaseRotatingHandler", "emit", lambda *_: None))
+    stack.enter_context(wrapped(logging.Logger, "addHandler", lambda *_: None))
+    stack.callback(os.chdir, os.getcwd())
+
+
+def _set_seeds_aside(stack: ExitStack, snapshot: Snapshot) -> None:
+    """A seeded op counts its draws in a native kernel, which TensorFlow keeps by the seed and cannot set back.
+
+    So a trial runs under seeds of its own, and never clears the kernels that are there.
+    """
+    context = attribute(sys.modules.get("tensorflow.python.eager.context"), "_context")
+    if context is None:
+        return
+    own, offset = vars(context), random.SystemRandom().randrange(1, 2**30)
+
+    def set_seed(original: Any, seed: Any) -> None:
+        own["_seed"] = offset + int(seed or 0) % 2**30
+        own["_rng"] = random.Random(own["_seed"])
+
+    if own["_seed"] is not None:
+        for model in (value for value in snapshot.objects.values() if is_a(value, "Model")):
+            vars(model).update({name: None for name in _TRACED_STEPS if name in vars(model)})
+    stack.callback(own.update, _seed=own["_seed"], _rng=own.get("_rng"))
+    stack.enter_context(wrapped(context, "_set_global_seed", set_seed))
+    stack.enter_context(wrapped(context, "clear_kernel_cache", lambda original: None))
+    set_seed(None, own["_seed"])
+
+
+def functions_in(snapshot: Snapshot) -> list[types.FunctionType]:
+    return [value for value in snapshot.objects.values() if type(value) is types.FunctionType]

@@ -1,0 +1,212 @@
+"""Remember all that the kernel's variables hold, and find out which of them could not be put back."""
+
+from __future__ import annotations
+
+import dis
+import gc
+import inspect
+import io
+import random
+import sys
+import types
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any
+
+from gpudoctor.core.objects import attribute, is_a, package_of
+from gpudoctor.parse.frames import Frame
+from gpudoctor.repair.guard import is_users_module
+from gpudoctor.repair.transaction import CONTAINERS, Transaction
+
+IMAGE_ORDER = "_flow_index"  # the generator inside Keras' image iterators, which gets a twin
+_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
+_HOLDERS = (tuple, frozenset, types.MethodType, partial, staticmethod, classmethod, property, types.MappingProxyType)
+# Their objects hold none of the user's state, or are values that never change.
+_PASSED_OVER = frozenset(
+    {"gpudoctor", "IPython", "ipykernel", "traitlets", "zmq", "logging", "threading", "_thread", "queue", "_queue"}
+    | {"pathlib", "re", "datetime", "decimal", "enum", "typing", "abc", "_abc", "weakref", "_weakrefset", "inspect"}
+    | {"sqlite3", "tqdm", "google", "ml_dtypes", "numpy", "pandas", "pyarrow", "optree", "builtins", "_io", "functools"}
+)
+_ON_SHOW = frozenset({"matplotlib", "ipywidgets"})  # what is done to these reaches the screen
+# TensorFlow's objects with a state in Python. The rest are graphs, tensors and specs.
+_STATEFUL_IN_TENSORFLOW = (
+    *("Trackable", "Function", "FunctionCache", "TypeDispatchTable", "StructuredFunctionWrapper"),
+    *("CheckpointManager", "TrackableSaver", "_GeneratorState", "ObjectIdentityDictionary", "TrackableReference"),
+)
+# The files and iterators that these hold are made anew by each `fit`.
+_LEFT_BY_A_FIT = ("EpochIterator", "DataHandler", "CSVLogger", "TensorBoard")
+_NATIVE_STATE = (
+    "IteratorBase",
+    "NumpyIterator",
+    "MutableHashTable",
+    "DenseHashTable",
+    "SummaryWriter",
+    "TFRecordWriter",
+)
+
+
+class Snapshot(Transaction):
+    """A transaction over every object that can be reached, as a trial runs code that no plan has vouched for."""
+
+    def __init__(self, namespace: dict[str, Any], roots: Iterable[Any]) -> None:
+        super().__init__(namespace, ())
+        self.objects: dict[int, Any] = {}
+        self._holders: dict[int, list[int]] = defaultdict(list)
+        self._fragile: dict[int, str] = {}  # what each object is or holds that cannot be put back
+        self._locked: list[Any] = []
+        self._walk(list(roots))
+
+    def fragile_part(self, value: Any) -> str | None:
+        return self._fragile.get(id(value))
+
+    def mark_fragile(self, value: Any, what: str) -> None:
+        waiting = [id(value)]
+        while waiting:
+            if (key := waiting.pop()) not in self._fragile:
+                self._fragile[key] = what
+                waiting += self._holders[key]
+
+    def lock_arrays(self, stack: ExitStack) -> None:
+        """Those that have no copy cannot be written to for now. A base is unlocked before its views."""
+        for array in sorted(self._locked, key=lambda array: not is_a(array.base, "ndarray")):
+            stack.callback(array.setflags, write=True)
+            array.setflags(write=False)
+
+    def roll_back(self) -> None:
+        for name in self._namespace.keys() - self.before.keys():
+            del self._namespace[name]
+        with ExitStack() as stack:  # so that one that fails keeps no other from running
+            stack.callback(self.keep_chance)
+            stack.callback(self._namespace.update, self.before)
+            for restore in self._restorers:
+                stack.callback(restore)
+
+    def _walk(self, waiting: list[Any]) -> None:
+        fragile = []
+        while waiting:
+            value = waiting.pop()
+            if id(value) in self.objects or value is self._namespace:
+                continue
+            self.objects[id(value)] = value
+            try:
+                inside = self._remember(value)
+            except MemoryError:
+                inside = "a value too large to copy"
+            if isinstance(inside, str):
+                fragile.append((value, inside))
+                continue
+            for part in inside:
+                if type(part) not in _ATOMS:
+                    self._holders[id(part)].append(id(value))
+                    waiting.append(part)
+        for value, what in fragile:
+            self.mark_fragile(value, what)
+
+    def _remember(self, value: Any) -> list[Any] | str:
+        """The result is what the object holds, or else words for an object that cannot be put back."""
+        kind = type(value)
+        if kind in CONTAINERS or issubclass(kind, type):
+            return self._copy(value)
+        if kind is types.FunctionType:
+            return self._remember_function(value)
+        if kind is types.CellType:
+            return self._remember_slot(value, vars(kind)["cell_contents"])
+        if kind is types.ModuleType:
+            return [vars(value)] if is_users_module(value) else []
+        if issubclass(kind, _HOLDERS):
+            return gc.get_referents(value)
+        if kind is types.GeneratorType and value.gi_code.co_name == IMAGE_ORDER:
+            return []
+        if kind is types.BuiltinMethodType:
+            return [value.__self__]
+        if is_a(value, "ndarray"):
+            return self._remember_array(value)
+        if is_a(value, "DataFrame", "Series") or (is_a(value, "Generator") and package_of(kind) == "numpy"):
+            return self._copy(value)
+        if is_a(value, "RandomState"):
+            self.also_undo(partial(value.set_state, value.get_state(legacy=False)))
+            return []
+        if kind is random.Random:
+            self.also_undo(partial(value.setstate, value.getstate()))
+            return []
+        if kind is bytearray:
+            self.also_undo(partial(value.__setitem__, slice(None), bytes(value)))
+            return []
+        return _fragile_kind(value) or self._remember_instance(value)
+
+    def _remember_array(self, array: Any) -> list[Any]:
+        if array.flags.writeable and (is_a(array, "memmap") or is_a(array.base, "memmap") or array.nbytes > self._room):
+            self._locked.append(array)
+        else:
+            self._copy(array)
+        return list(array.flat) if array.dtype.kind == "O" else []
+
+    def _remember_function(self, function: types.FunctionType) -> list[Any]:
+        cells = list(function.__closure__ or ())
+        if not Frame(function.__code__.co_filename).is_users:
+            # A library's decorator may hold a function of the user's.
+            return [held for held in gc.get_referents(*cells) if callable(held) or is_a(held, "_GeneratorState")]
+        self.also_undo(partial(setattr, function, "__code__", function.__code__))
+        used = [function.__globals__.get(name) for name in _global_names(function.__code__)]
+        return [*cells, *used, vars(function), function.__defaults__, function.__kwdefaults__]
+
+    def _remember_instance(self, value: Any) -> list[Any] | str:
+        kind = type(value)
+        package = package_of(kind)
+        if is_a(value, "_DictWrapper", "_TupleWrapper"):  # proxies
+            return gc.get_referents(value)
+        if is_a(value, "Variable") and package == "tensorflow":
+            self._copy_variable(value)
+            return []
+        if is_a(value, *_LEFT_BY_A_FIT):
+            self._copy_container(vars(value))
+            return []
+        is_container = issubclass(kind, CONTAINERS)
+        is_stateless = package == "tensorflow" and not is_a(value, *_STATEFUL_IN_TENSORFLOW)
+        if not is_container and (package in _PASSED_OVER or is_stateless or is_a(value, "ConcreteFunction")):
+            return []
+        inside = [kind, *(self._copy_container(value) if is_container else ())]
+        slots = [slot for base in kind.__mro__ if "__slots__" in vars(base) for slot in vars(base).values()]
+        for slot in slots:
+            inside += self._remember_slot(value, slot) if type(slot) is types.MemberDescriptorType else []
+        with suppress(AttributeError, TypeError):
+            return [*inside, object.__getattribute__(value, "__dict__")]
+        return inside if is_container or slots else f"a `{package}.{kind.__name__}`"
+
+    def _remember_slot(self, owner: Any, slot: Any) -> list[Any]:
+        def empty() -> None:
+            with suppress(AttributeError, ValueError):
+                slot.__delete__(owner)
+
+        try:
+            held = slot.__get__(owner)
+        except (AttributeError, ValueError):
+            self.also_undo(empty)
+            return []
+        self.also_undo(partial(slot.__set__, owner, held))
+        return [held]
+
+
+def _fragile_kind(value: Any) -> str | None:
+    kind = type(value)
+    if kind is types.GeneratorType:
+        return "a generator" if inspect.getgeneratorstate(value) != inspect.GEN_CLOSED else None
+    if issubclass(kind, io.IOBase):
+        is_output = value is sys.stdout or value is sys.stderr or package_of(kind) in ("ipykernel", "IPython")
+        return None if is_output or attribute(value, "closed") is True else "an open file"
+    is_native_iterator = type(inspect.getattr_static(kind, "__next__", None)) is types.WrapperDescriptorType
+    if (is_native_iterator and package_of(kind) != "sqlite3") or is_a(value, *_NATIVE_STATE[:2]):
+        return "an iterator"
+    if package_of(kind) in {*_ON_SHOW, "socket", "ssl", "h5py"} or is_a(value, *_NATIVE_STATE):
+        return f"a `{package_of(kind)}.{kind.__name__}`"
+    return None
+
+
+def _global_names(code: types.CodeType) -> Iterator[str]:
+    """Those that a function, or one inside it, reads."""
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    for constant in code.co_consts:
+        if type(constant) is types.CodeType:
+            yield from _global_names(constant)

@@ -1,0 +1,82 @@
+"""The one card that a trial gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gpudoctor.core.diagnosis import TRIAL_PASSED, TRIAL_UNFINISHED, Diagnosis, Evidence, Fix
+from gpudoctor.core.wording import names
+from gpudoctor.trial.attempt import Outcome
+from gpudoctor.trial.search import Search, Trail
+
+_PUT_BACK = "The variables and files are as they were."
+
+
+def card_of(search: Search, trail: Trail) -> Diagnosis:
+    outcome = trail.outcome
+    first = trail.mended[0] if trail.mended else outcome.fault
+    if first is None:
+        return _without_a_fault(search, trail)
+    also = [Evidence(f"{fault.headline}.", "Also") for fault in trail.mended[1:]]
+    also += [each for fault in trail.mended[1:] for each in fault.evidence if each.label == "Also"]
+    tried = [Evidence(f"“{fix.title}” did not help in the trial.", "Tried") for fix in search.failed_fixes]
+    fixes = [_whole_fix(search, trail)] if trail.offer else _untried_fixes(search, trail, first)
+    return replace(
+        first,
+        trigger="trial",
+        evidence=(*first.evidence, *also, *tried, *_account(outcome, with_a_fix=bool(trail.offer))),
+        fixes=tuple(filter(None, fixes)),
+        remedies=(*(outcome.forecast.warnings() if outcome.forecast else ()), *first.remedies),
+    )
+
+
+def _without_a_fault(search: Search, trail: Trail) -> Diagnosis:
+    outcome = trail.outcome
+    evidence = tuple(_account(outcome, with_a_fix=False))
+    if outcome.forecast is None:
+        headline = "The trial found no fault, but could not go to the end"
+        return Diagnosis(TRIAL_UNFINISHED, headline, "confirmed", "trial", evidence=evidence)
+    backup = outcome.backup and search.finish(*search.extended(trail, outcome.backup))
+    return Diagnosis(
+        TRIAL_PASSED,
+        "The trial ran to the end, and found no fault",
+        "confirmed",
+        "trial",
+        evidence=evidence,
+        fixes=(backup,) if backup else (),
+        remedies=tuple(outcome.forecast.warnings()),
+    )
+
+
+def _whole_fix(search: Search, trail: Trail) -> Fix | None:
+    assert trail.offer is not None
+    offer = replace(trail.offer, checked="tried" if trail.outcome.forecast else "no")
+    if fault := trail.outcome.fault:
+        stop = f"the cell would then stop at {fault.failed_at or 'another fault'}: {fault.headline}"
+        offer = replace(offer, grade="guess", consequences=(stop, *offer.consequences))
+    return search.finish(offer, trail.recipe)
+
+
+def _untried_fixes(search: Search, trail: Trail, fault: Diagnosis) -> list[Fix | None]:
+    """Guesses, and commands. A cell that investigates would look for variables that the trial has taken back."""
+    repairs = [fix for fix in fault.fixes if fix.kind == "repair" and fix not in search.failed_fixes]
+    return [search.finish(*search.extended(trail, fix)) if fix.recipe else fix for fix in repairs]
+
+
+def _account(outcome: Outcome, with_a_fix: bool) -> Iterator[Evidence]:
+    run = "With the fix, the trial" if with_a_fix else "The trial"
+    if outcome.stopped:
+        place = f" at {outcome.stopped_at}" if outcome.stopped_at else ""
+        yield Evidence(f"{run} stopped{place}, because {outcome.stopped}.", "Trial")
+    elif outcome.forecast and with_a_fix:
+        yield Evidence(f"{run} ran to the end.", "Trial")
+    if outcome.skipped:
+        doubt = " The error may only follow from that." if outcome.fault else ""
+        yield Evidence(f"It left out {names(outcome.skipped)}.{doubt}", "Trial")
+    if outcome.has_cut:
+        doubt = " Code that counts on a late epoch can fail for that alone." if outcome.fault else ""
+        yield Evidence(f"Its work was cut to a few steps.{doubt}", "Trial")
+    yield Evidence(_PUT_BACK, "Trial")
+    yield from (Evidence(said, "Data") for said in outcome.checks)
+    yield from outcome.forecast.rows() if outcome.forecast else ()
