@@ -28,8 +28,9 @@ NOTEBOOKS = {
         """
         x, y = rng.integers(0, 255, (3000, 32, 32, 3), "uint8"), rng.integers(0, 10, 3000)
         data = tf.data.Dataset.from_tensor_slices((x, y)).shuffle(1000)
-        data = data.map(lambda image, label: (tf.image.random_flip_left_right(image / 255), label)).batch(64).prefetch(1)
-        blocks = [layer for size in (16, 32) for layer in (layers.Conv2D(size, 3, activation="relu"), layers.MaxPool2D())]
+        data = data.map(lambda image, label: (tf.image.random_flip_left_right(image / 255), label))
+        data = data.batch(64).prefetch(1)
+        blocks = [layers.Conv2D(16, 3, activation="relu"), layers.MaxPool2D(), layers.Conv2D(32, 3, 2)]
         model = keras.Sequential([keras.Input((32, 32, 3)), *blocks, layers.Flatten(), layers.Dense(10, "softmax")])
         model.compile("adam", "sparse_categorical_crossentropy")
         """,
@@ -41,7 +42,7 @@ NOTEBOOKS = {
         model = keras.Sequential([layers.Embedding(5000, 32), layers.LSTM(32), layers.Dense(1, "sigmoid")])
         model.compile("rmsprop", "binary_crossentropy")
         """,
-        "model.fit(x, y, epochs=12, validation_data=(x[:500], y[:500]), verbose=0)\nscores = model.predict(x, verbose=0)",
+        "model.fit(x, y, epochs=12, validation_data=(x[:500], y[:500]), verbose=0)\nmodel.predict(x, verbose=0)",
     ),
     "folds": (
         "x, y = rng.random((9000, 200), 'float32'), rng.random(9000)",

@@ -96,13 +96,13 @@ class Failure:
             said = f"`{type(self.error).__name__}`: {shorten(' '.join(message.split()), 200)}"
             unknown = Diagnosis("unknown", said, "unknown", error_type=type(self.error).__name__)
             return replace(found, headline=said) if found else self._in_this_kernel(unknown, self._scene(0))
-        if found.has_a_cure:
+        if any(fix.kind == "repair" and fix.code for fix in found.fixes):
             return found
         # A fix that the trial's own training and writes stand in the way of may be sound once they are taken back.
         scene = self._scene(seconds)
         scene.code.planning = "drafts"
         drafted = from_scene(scene, self._suspects)
-        return replace(found, fixes=drafted.fixes) if drafted and drafted.has_a_cure else found
+        return replace(found, fixes=drafted.fixes, details="") if drafted and drafted.has_a_cure else found
 
     def _add_log(self, this_cell: str, earlier_cells: str) -> None:
         earlier = decisive_lines(earlier_cells, self._suspects)

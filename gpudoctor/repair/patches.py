@@ -26,6 +26,7 @@ def wrapped(owner: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None
             return original(*arguments, **options)
         return wrapper(original, *arguments, **options)
 
+    vars(stand_in)["autograph_info__"] = None  # AutoGraph must not rewrite it
     was_inherited = name not in vars(owner)
     setattr(owner, name, functools.update_wrapper(stand_in, original, updated=()))
     try:

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 import traceback
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -31,7 +32,8 @@ from gpudoctor.scene.splits import splits_of
 from gpudoctor.scene.staged import StagedScene
 from gpudoctor.source.history import History
 
-_SECONDS = 6.0  # for all the checks of one run
+_SECONDS = 9.0  # for all the checks of one run
+_MOST_VISITS = 10
 
 
 def scene_of(call: KerasCall, history: History, namespace: Mapping[str, Any], budget: Budget) -> StagedScene | None:
@@ -54,14 +56,15 @@ class DataChecks:
         self._arrays: dict[str, None] = {}  # the names of the data that was read in full
         self._streams: dict[str, None] = {}  # of that which comes batch by batch
         self._unread: dict[str, None] = {}  # and of that for which there was no time
+        self._visits: Counter[object] = Counter()  # by the line
         self._files: set[str] = set()
         self._sound_files: set[str] = set()
 
     def fault_in(self, call: KerasCall) -> Diagnosis | None:
         began = time.monotonic()
         with contained():
-            scene = scene_of(call, self._history, self._namespace, Budget(self._seconds))
-            verdict = self._verdict(scene) if scene else None
+            scene = scene_of(call, self._history, self._namespace, Budget(self._seconds / 3))
+            verdict = self._verdict(scene) if scene and self._is_due(scene) else None
             self._seconds -= time.monotonic() - began
             if scene and verdict:
                 cause, finding = verdict
@@ -81,13 +84,19 @@ class DataChecks:
             said.append(f"Time ran out before {names(self._unread)} had been checked.")
         return said
 
+    def _is_due(self, scene: StagedScene) -> bool:
+        """A `predict` in a long loop must leave time for the calls after it."""
+        self._visits[scene.code.failed_at] += 1
+        return self._visits[scene.code.failed_at] <= _MOST_VISITS
+
     def _verdict(self, scene: StagedScene) -> tuple[Cause, Finding] | None:
         if violation := next(violations(scene), None):
             return violation.cause, violation.finding
         for split in splits_of(scene):
             group = self._arrays if split.kind == "arrays" else self._streams
             (self._unread if scene.budget.spent else group)[split.name] = None
-        return None if scene.budget.spent else self._damaged_files(scene)
+        scene.budget = Budget(self._seconds / 2)  # a slow pipeline must not take the time of the files
+        return self._damaged_files(scene)
 
     def _damaged_files(self, scene: StagedScene) -> tuple[Cause, Finding] | None:
         if scene.code.calls("ignore_errors"):

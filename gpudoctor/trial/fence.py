@@ -121,6 +121,12 @@ class Fence(Guard):
                 self._stop("it would start a thread")
             return original(thread)
 
+        def pass_over(original: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+            return None if self._overlay.applies else original(*arguments, **options)
+
+        # A log file is open already, and a new handler would outlive the trial's folder.
+        stack.enter_context(wrapped("logging.Handler", "handle", pass_over))
+        stack.enter_context(wrapped("logging.Logger", "addHandler", pass_over))
         stack.enter_context(wrapped("threading.Thread", "start", start))
         for deed, functions in _REFUSED.items():
             for owner, name in functions:

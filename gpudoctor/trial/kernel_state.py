@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import logging
 import os
 import random
 import signal
@@ -108,10 +107,6 @@ def _keep_the_process(stack: ExitStack) -> None:
                 pyplot.close(number)
 
     stack.callback(restore)
-    # A log file is open already, and a new handler would outlive the trial's folder.
-    stack.enter_context(wrapped(logging.FileHandler, "emit", lambda *_: None))
-    stack.enter_context(wrapped("logging.handlers.BaseRotatingHandler", "emit", lambda *_: None))
-    stack.enter_context(wrapped(logging.Logger, "addHandler", lambda *_: None))
     stack.callback(os.chdir, os.getcwd())
 
 

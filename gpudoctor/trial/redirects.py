@@ -31,7 +31,7 @@ _OPENERS = [
 # For each way to treat a path: the owner of a function, its name, and the position and keyword of the path.
 _PATHS = {
     "read": [
-        *(("os", name, 0, "path") for name in ("stat", "lstat", "access", "readlink", "chdir")),
+        *(("os", name, 0, "path") for name in ("stat", "lstat", "access", "readlink", "chdir", "listxattr", "getxattr")),
         *((_FILE_IO, name, 0, "") for name in ("FileExists", "IsDirectory", "Stat", "BufferedInputStream")),
         ("tensorflow.io", "read_file", 0, "filename"),
         ("tensorflow.data.TFRecordDataset", "__init__", 1, "filenames"),
@@ -145,7 +145,7 @@ class Redirects:
             return way(path)
         if type(path).__name__ == "EagerTensor" and not path.shape:
             return self._redirected(way, path.numpy())
-        if way == self.overlay.to_write_under and path not in ("", b"", None):
+        if way == self.overlay.to_write_under and hasattr(path, "graph"):
             raise Stopped("it would write a file from inside a graph")
         return path
 

@@ -22,6 +22,8 @@ def card_of(search: Search, trail: Trail) -> Diagnosis:
     also += [each for fault in trail.mended[1:] for each in fault.evidence if each.label == "Also"]
     tried = [Evidence(f"“{fix.title}” did not help in the trial.", "Tried") for fix in search.failed_fixes]
     fixes = [_whole_fix(search, trail)] if trail.offer else _untried_fixes(search, trail, first)
+    if any(fix and fix.grade == "guess" for fix in fixes) and not trail.offer:
+        tried.append(Evidence("A guess is not tried.", "Trial"))
     return replace(
         first,
         trigger="trial",
