@@ -102,6 +102,7 @@ class _CutRunner(Runner):
         self._checks = DataChecks(self._history, bench.namespace)
         self._clock = Clock(seconds, self._bytes_written)
         self._outcome = Outcome()
+        self._peak = 0
 
     def outcome(self) -> Outcome:
         optimizers = [
@@ -119,7 +120,7 @@ class _CutRunner(Runner):
         try:
             with cuts[0].in_place(), cuts[1].in_place():
                 self.run()
-            outcome.forecast = Forecast(self._clock.real_run(), self._clock.is_lower_bound, peak_memory())
+            outcome.forecast = Forecast(self._clock.real_run(), self._clock.is_lower_bound, self._peak_so_far())
         except Stopped as reason:
             outcome.stopped, outcome.stopped_at = str(reason), self._place_of(reason)
         except SystemExit as reason:
@@ -151,6 +152,7 @@ class _CutRunner(Runner):
 
     def _after_call(self, call: KerasCall) -> None:
         with self._clock.own_work():
+            self._peak = self._peak_so_far()
             self._bench.say("checking the data")
             if fault := self._checks.fault_in(call):
                 raise _Spotted(fault)
@@ -158,6 +160,10 @@ class _CutRunner(Runner):
                 with contained():
                     scene = scene_of(call, self._history, self._namespace, Budget(0))
                     self._outcome.backup = backup_fix(scene) if scene else None
+            reset_peak_memory()  # the real run does not check its data
+
+    def _peak_so_far(self) -> int:
+        return max(self._peak, peak_memory())
 
     def _execute(self, statement: Statement) -> Any:
         __tracebackhide__ = True

@@ -19,9 +19,7 @@ from gpudoctor.scene.keras_call import KerasCall
 from gpudoctor.trial.clock import Clock, Cost
 
 FEWEST_STEPS = 3
-SAMPLE_SECONDS = 1.0  # for which steps are timed
-_PREDICTION_SECONDS = 2.0  # a shorter one runs in full, so that later lines see true values
-_EPOCHS = 2  # the first compiles, and the second is like all the rest
+SAMPLE_SECONDS = 2.0  # for which steps are timed
 _ENQUEUERS = (
     "keras.src.trainers.data_adapters.py_dataset_adapter.PyDatasetEnqueuer",
     *(f"{keras}.src.utils.data_utils.SequenceEnqueuer" for keras in ("keras", "tf_keras")),
@@ -56,7 +54,7 @@ class _Call:
     call: KerasCall
     passes: list[_Pass] = field(default_factory=list)
     epoch_starts: list[Cost] = field(default_factory=list)
-    last_epoch: Cost = field(default_factory=Cost)
+    epoch_cost: Cost = field(default_factory=Cost)
     epochs_left_out: int = 0
 
 
@@ -131,8 +129,10 @@ class KerasCuts:
         running = self._running[-1]
         model = running.call.model
         proceed()
-        running.last_epoch = self._clock.real_run() - running.epoch_starts[-1]
-        is_enough = len(running.epoch_starts) >= _EPOCHS or self._clock.is_short
+        timed = running.epoch_starts[1:] or running.epoch_starts  # the first one compiles
+        cost = self._clock.real_run() - timed[0]
+        running.epoch_cost = cost * (1 / len(timed))
+        is_enough = (len(running.epoch_starts) > 1 and cost.seconds > SAMPLE_SECONDS) or self._clock.is_short
         if is_enough and not model.stop_training:
             running.epochs_left_out = callbacks.params["epochs"] - epoch - 1
             model.stop_training = running.epochs_left_out > 0
@@ -164,8 +164,7 @@ class KerasCuts:
         if len(current.marks) < FEWEST_STEPS or (current.kind == "predict" and _rows_of(call.x) is None):
             return False
         is_warming_up = call.trains and current.epoch == 1 and call.arguments.get("epochs", 1) > 1
-        seconds = _PREDICTION_SECONDS if current.kind == "predict" else SAMPLE_SECONDS
-        return is_warming_up or self._clock.is_short or current.marks[-1][0] - current.marks[0][0] > seconds
+        return is_warming_up or self._clock.is_short or current.marks[-1][0] - current.marks[0][0] > SAMPLE_SECONDS
 
     def _steps(self, original: Callable[..., Iterator[Any]], source: Any) -> Iterator[Any]:
         """In place of Keras' own count of the steps of one pass."""
@@ -189,7 +188,7 @@ class KerasCuts:
             repeats = 1 + running.epochs_left_out * (cut.epoch == len(running.epoch_starts))
             self._clock.leave_out(Cost(timed[cut.kind].seconds_a_step), total and (total - cut.done) * repeats)
             self.has_cut = True
-        self._clock.leave_out(running.last_epoch, running.epochs_left_out)
+        self._clock.leave_out(running.epoch_cost, running.epochs_left_out)
         if running.epochs_left_out:
             running.call.model.stop_training, self.has_cut = False, True
 

@@ -27,7 +27,7 @@ _KEEPING_IT = {
 class Forecast:
     cost: Cost
     is_lower_bound: bool
-    peak_memory: int | None  # None where TensorFlow's allocator keeps no count
+    peak_memory: int  # 0 where TensorFlow's allocator keeps no count
 
     def rows(self) -> list[Evidence]:
         about = "At least" if self.is_lower_bound else "About"
@@ -75,13 +75,13 @@ def reset_peak_memory() -> None:
             loaded_tensorflow().config.experimental.reset_memory_stats(device)
 
 
-def peak_memory() -> int | None:
+def peak_memory() -> int:
     """That of the fullest device."""
     peaks = []
     for device in _devices():
         with suppress(ValueError):
             peaks.append(loaded_tensorflow().config.experimental.get_memory_info(device)["peak"])
-    return max(peaks, default=None)
+    return max(peaks, default=0)
 
 
 def _devices() -> list[str]:

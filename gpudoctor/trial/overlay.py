@@ -50,7 +50,7 @@ class Overlay:
     def to_read(self, path: Any) -> Any:
         """A folder that is in both places is read in the real one."""
         if not self._is_used or self._is_out_of_reach(path):
-            return self._direct(path)
+            return path
         real, shadow = self._places(path)
         if self._is_removed(real) or (os.path.lexists(shadow) and not os.path.isdir(real)):
             return _like(path, shadow)
@@ -82,7 +82,7 @@ class Overlay:
     def to_read_under(self, prefix: Any) -> Any:
         """For a reader of a folder, or of files that share the start of their names, if the trial wrote those."""
         if self._is_out_of_reach(prefix):
-            return self._direct(prefix)
+            return prefix
         real, shadow = self._places(prefix)
         return _like(prefix, shadow) if real in self.written else prefix
 
@@ -133,12 +133,6 @@ class Overlay:
     def as_seen(self, text: str) -> str:
         """A message, with the user's paths in place of the trial's."""
         return text.replace(self._shadow(os.getcwd()) + os.sep, "").replace(self._shadow(os.sep), os.sep)
-
-    def _direct(self, path: Any) -> Any:
-        """A checkpoint's index leads here by a relative path, through a folder that only the overlay has."""
-        name = os.fsdecode(path)
-        is_a_detour = os.pardir in name and _is_within(os.path.abspath(name), self.root)
-        return _like(path, os.path.abspath(name)) if is_a_detour else path
 
     def _is_out_of_reach(self, path: Any) -> bool:
         return "://" in os.fsdecode(path) or _is_within(os.path.abspath(os.fsdecode(path)), self.root)

@@ -47,7 +47,6 @@ _PATHS = {
     "change": [("os", name, 0, "path") for name in ("chmod", "utime", "truncate", "setxattr")],
     "write under": [
         ("tensorflow.io", "write_file", 0, "filename"),
-        (f"{_CHECKPOINT}.TrackableSaver", "save", 1, "file_prefix"),
         ("tensorflow.python.saved_model.save", "save_and_return_nodes", 1, "export_dir"),
         ("tensorflow.python.ops.gen_summary_ops", "create_summary_file_writer", 1, "logdir"),
         ("tensorflow.data.Dataset", "cache", 1, "filename"),
@@ -56,7 +55,7 @@ _PATHS = {
     ],
     "read under": [
         (f"{_CHECKPOINT}.TrackableSaver", "restore", 1, "save_path"),
-        ("tensorflow.python.training.py_checkpoint_reader", "CheckpointReader", 0, ""),
+        ("tensorflow.python.training.py_checkpoint_reader", "NewCheckpointReader", 0, "filepattern"),
         ("tensorflow.python.saved_model.load", "load_partial", 0, "export_dir"),
     ],
 }
@@ -83,7 +82,7 @@ class Redirects:
             if (owner, name) not in self._done and owner.partition(".")[0] in sys.modules:
                 self._done.add((owner, name))
                 self._stack.enter_context(wrapped(owner, name, partial(self._call, stand_in)))
-                if owner in ("os", "io") and sys.version_info < (3, 11):  # its `pathlib` keeps these functions
+                if owner == ("io" if name == "open" else "os") and sys.version_info < (3, 11):  # its `pathlib` keeps these functions
                     self._stack.enter_context(wrapped("pathlib._normal_accessor", name, partial(self._call, stand_in)))
 
     def _stand_ins(self) -> Iterator[tuple[str, str, Call]]:
@@ -103,6 +102,7 @@ class Redirects:
             self._open_descriptor: [("os", "open")],
             self._open_hdf5: [("h5py.File", "__init__")],
             self._open_natively: [(_FILE_IO, "WritableFile")],
+            self._save_checkpoint: [(f"{_CHECKPOINT}.TrackableSaver", "save")],
             self._make_folder: [("os", "mkdir")],
             self._make_folders: [(_FILE_IO, "CreateDir"), (_FILE_IO, "RecursivelyCreateDir")],
             self._remove: [("os", "remove"), ("os", "unlink"), ("os", "rmdir"), (_FILE_IO, "DeleteFile")],
@@ -167,6 +167,12 @@ class Redirects:
 
     def _open_natively(self, original: Call, path: Any, mode: Any) -> Any:
         return self._at_path(self._for_mode(os.fsdecode(mode)), 0, "", original, path, mode)
+
+    def _save_checkpoint(self, original: Call, saver: Any, file_prefix: Any, *rest: Any, **options: Any) -> Any:
+        """Its result goes into the index of checkpoints, so that must be the user's path."""
+        saved = self._at_path(self.overlay.to_write_under, 1, "", original, saver, file_prefix, *rest, **options)
+        is_numbered = bool(rest) or options.get("checkpoint_number") is not None
+        return os.fspath(file_prefix) if _is_path(file_prefix) and not is_numbered else saved
 
     def _make_folder(self, original: Call, path: Any, mode: int = 0o777, **options: Any) -> None:
         with self.overlay.bare():

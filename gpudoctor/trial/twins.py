@@ -76,9 +76,9 @@ def _made_again(stage: Stage, sources: list[Any]) -> Any:
         case "cache":
             return sources[0].cache()
         case "repeat":
-            return sources[0].repeat(own["_count"])
+            return sources[0].repeat(stage.parameters["count"])
         case "prefetch":
-            return sources[0].prefetch(own["_buffer_size"])
+            return sources[0].prefetch(stage.parameters["buffer_size"])
         case "with_options":
             return sources[0].with_options(stage.dataset.options())
         case "assert_cardinality":

@@ -28,7 +28,8 @@ def test_a_seeded_run_gives_bit_for_bit_the_same_losses(notebook, trial):
     notebook.run(SEEDED, TRAIN)
     without = notebook.value("losses")
     notebook.run(SEEDED)
-    assert trial(TRAIN).cause == "trial.passed"
+    found = trial(TRAIN)
+    assert found.cause == "trial.passed", found.text
     notebook.run(TRAIN)
     assert notebook.value("losses") == without
     notebook.run("tf.random.set_seed(None)")
@@ -93,6 +94,7 @@ def test_writes_are_read_back_and_leave_no_trace(notebook, trial, tmp_path):
         assert pathlib.Path("log.txt").read_text() == "mine and more"
         pd.DataFrame(x).to_csv("out/x.csv"), np.save("x.npy", x)
         assert len(pd.read_csv("out/x.csv")) == len(np.load("x.npy"))
+        shutil.copytree("out", "copy")
         shutil.rmtree("old"), pathlib.Path("gone.txt").rename("moved.txt")
         assert not {"old", "gone.txt"} & set(os.listdir()) and open("moved.txt").read() == "mine"
     """)
