@@ -117,7 +117,8 @@ class Transaction:
         return []
 
     def _copy_container(self, container: Any) -> list[Any]:
-        base: Any = next(base for base in CONTAINERS if issubclass(type(container), base))
+        kind = type(container)
+        base: Any = kind if kind in CONTAINERS else next(base for base in CONTAINERS if issubclass(kind, base))
         items = list(base.items(container) if issubclass(base, dict) else base.__iter__(container))
         self._restorers.append(lambda: _refill(container, base, items))
         return [value for _, value in items] if issubclass(base, dict) else list(items)

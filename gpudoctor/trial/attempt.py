@@ -7,6 +7,7 @@ import linecache
 import sys
 import tempfile
 import traceback
+import types
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,6 @@ from typing import Any
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Diagnosis, Fix, Location
-from gpudoctor.core.objects import is_a
 from gpudoctor.parse.exception import chain_of
 from gpudoctor.repair.actions import Run
 from gpudoctor.repair.guard import Stopped
@@ -32,7 +32,7 @@ from gpudoctor.trial.cut_loops import LoopCuts
 from gpudoctor.trial.data_checks import DataChecks, scene_of
 from gpudoctor.trial.fence import Fence
 from gpudoctor.trial.forecast import Forecast, backup_fix, outlasts_the_session, peak_memory, reset_peak_memory
-from gpudoctor.trial.kernel_state import functions_in, interrupts_held, put_back_afterwards
+from gpudoctor.trial.kernel_state import interrupts_held, put_back_afterwards
 from gpudoctor.trial.loop_source import cut_loops_in, with_cut_loops
 from gpudoctor.trial.overlay import Overlay
 from gpudoctor.trial.redirects import Redirects
@@ -105,16 +105,12 @@ class _CutRunner(Runner):
         self._peak = 0
 
     def outcome(self) -> Outcome:
-        optimizers = [
-            value
-            for value in self._snapshot.objects.values()
-            if is_a(value, "BaseOptimizer", "_BaseOptimizer", "OptimizerV2")
-        ]
+        optimizers = self._snapshot.instances("BaseOptimizer", "_BaseOptimizer", "OptimizerV2")
         cuts = (
             KerasCuts(self._clock, self._after_call, self._bench.say),
             LoopCuts(self._clock, optimizers, self._bench.say),
         )
-        cut_loops_in(functions_in(self._snapshot))
+        cut_loops_in(self._snapshot.of_type(types.FunctionType))
         reset_peak_memory()
         outcome, error = self._outcome, None
         try:

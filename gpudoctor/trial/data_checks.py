@@ -13,6 +13,7 @@ from typing import Any
 
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.causes.data import bad_image, tfrecord_corrupt
+from gpudoctor.causes.model import nan
 from gpudoctor.contract.violations import violations
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.containment import contained
@@ -21,6 +22,8 @@ from gpudoctor.core.objects import is_top_level
 from gpudoctor.core.wording import count, names
 from gpudoctor.diagnose import of_cause, with_finding
 from gpudoctor.parse.frames import Frame
+from gpudoctor.probes.non_finite import broken_layers
+from gpudoctor.probes.pipeline import stages
 from gpudoctor.scan.check import kind_by_name
 from gpudoctor.scan.images import PILLOW
 from gpudoctor.scan.report import Report
@@ -90,8 +93,9 @@ class DataChecks:
         return self._visits[scene.code.failed_at] <= _MOST_VISITS
 
     def _verdict(self, scene: StagedScene) -> tuple[Cause, Finding] | None:
-        if violation := next(violations(scene), None):
-            return violation.cause, violation.finding
+        for violation in violations(scene):
+            if violation.cause is not nan.CAUSE or not _may_be_cleaned(scene):
+                return violation.cause, violation.finding
         for split in splits_of(scene):
             group = self._arrays if split.kind == "arrays" else self._streams
             (self._unread if scene.budget.spent else group)[split.name] = None
@@ -120,6 +124,12 @@ class DataChecks:
         self._files.update(paths)
         self._sound_files.update(file.path for file in report.files if file.ok)
         return next((f"`{file.path}` {file.damage[0].problem}" for file in report.bad), "")
+
+
+def _may_be_cleaned(scene: StagedScene) -> bool:
+    """A pipeline may drop or fill the missing values of its arrays. Spoilt weights show that it has not."""
+    has_a_function = any(stage.function for dataset in scene.datasets for stage in stages(dataset))
+    return has_a_function and not broken_layers(scene.model, Budget())
 
 
 def _explained(cause: Cause, scene: StagedScene, damage: str) -> tuple[Cause, Finding]:

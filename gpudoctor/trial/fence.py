@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from gpudoctor.core.objects import package_of
 from gpudoctor.parse.frames import Frame
 from gpudoctor.repair.guard import CHANGED_PATHS, COMMANDS, WRITING, Guard, Mode, Stopped
 from gpudoctor.repair.patches import wrapped
@@ -53,8 +52,8 @@ class Fence(Guard):
     _AGAIN = ""
 
     def __init__(self, snapshot: Snapshot, overlay: Overlay) -> None:
-        held = snapshot.objects.items()
-        super().__init__({str(key): value for key, value in held if package_of(type(value)) == "sqlite3"})
+        kinds = (getattr(sys.modules.get("sqlite3"), name, None) for name in ("Connection", "Cursor"))
+        super().__init__({str(id(value)): value for kind in kinds for value in snapshot.of_type(kind)})
         self._overlay = overlay
 
     @contextmanager

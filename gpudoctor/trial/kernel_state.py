@@ -8,13 +8,12 @@ import random
 import signal
 import sys
 import threading
-import types
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.objects import attribute
 from gpudoctor.repair.guard import is_users_module
 from gpudoctor.repair.patches import wrapped
 from gpudoctor.trial.snapshot import Snapshot
@@ -125,13 +124,9 @@ def _set_seeds_aside(stack: ExitStack, snapshot: Snapshot) -> None:
         own["_rng"] = random.Random(own["_seed"])
 
     if own["_seed"] is not None:
-        for model in (value for value in snapshot.objects.values() if is_a(value, "Model")):
+        for model in snapshot.instances("Model"):
             vars(model).update({name: None for name in _TRACED_STEPS if name in vars(model)})
     stack.callback(own.update, _seed=own["_seed"], _rng=own.get("_rng"))
     stack.enter_context(wrapped(context, "_set_global_seed", set_seed))
     stack.enter_context(wrapped(context, "clear_kernel_cache", lambda original: None))
     set_seed(None, own["_seed"])
-
-
-def functions_in(snapshot: Snapshot) -> list[types.FunctionType]:
-    return [value for value in snapshot.objects.values() if type(value) is types.FunctionType]

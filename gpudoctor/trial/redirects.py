@@ -31,7 +31,10 @@ _OPENERS = [
 # For each way to treat a path: the owner of a function, its name, and the position and keyword of the path.
 _PATHS = {
     "read": [
-        *(("os", name, 0, "path") for name in ("stat", "lstat", "access", "readlink", "chdir", "listxattr", "getxattr")),
+        *(
+            ("os", name, 0, "path")
+            for name in ("stat", "lstat", "access", "readlink", "chdir", "listxattr", "getxattr")
+        ),
         *((_FILE_IO, name, 0, "") for name in ("FileExists", "IsDirectory", "Stat", "BufferedInputStream")),
         ("tensorflow.io", "read_file", 0, "filename"),
         ("tensorflow.data.TFRecordDataset", "__init__", 1, "filenames"),
@@ -82,7 +85,10 @@ class Redirects:
             if (owner, name) not in self._done and owner.partition(".")[0] in sys.modules:
                 self._done.add((owner, name))
                 self._stack.enter_context(wrapped(owner, name, partial(self._call, stand_in)))
-                if owner == ("io" if name == "open" else "os") and sys.version_info < (3, 11):  # its `pathlib` keeps these functions
+                if owner == ("io" if name == "open" else "os") and sys.version_info < (
+                    3,
+                    11,
+                ):  # its `pathlib` keeps these functions
                     self._stack.enter_context(wrapped("pathlib._normal_accessor", name, partial(self._call, stand_in)))
 
     def _stand_ins(self) -> Iterator[tuple[str, str, Call]]:

@@ -37,14 +37,7 @@ _STATEFUL_IN_TENSORFLOW = (
 )
 # The files and iterators that these hold are made anew by each `fit`.
 _LEFT_BY_A_FIT = ("EpochIterator", "DataHandler", "CSVLogger", "TensorBoard")
-_NATIVE_STATE = (
-    "IteratorBase",
-    "NumpyIterator",
-    "MutableHashTable",
-    "DenseHashTable",
-    "SummaryWriter",
-    "TFRecordWriter",
-)
+_NATIVE_STATE = ("DenseHashTable", "SummaryWriter", "TFRecordWriter")
 
 
 class Snapshot(Transaction):
@@ -52,11 +45,18 @@ class Snapshot(Transaction):
 
     def __init__(self, namespace: dict[str, Any], roots: Iterable[Any]) -> None:
         super().__init__(namespace, ())
-        self.objects: dict[int, Any] = {}
+        self._by_type: dict[type, list[Any]] = defaultdict(list)
         self._holders: dict[int, list[int]] = defaultdict(list)
         self._fragile: dict[int, str] = {}  # what each object is or holds that cannot be put back
         self._locked: list[Any] = []
         self._walk(list(roots))
+
+    def instances(self, *class_names: str) -> list[Any]:
+        """The objects of these library classes."""
+        return [value for values in self._by_type.values() if is_a(values[0], *class_names) for value in values]
+
+    def of_type(self, kind: type | None) -> list[Any]:
+        return self._by_type.get(kind, []) if kind else []
 
     def fragile_part(self, value: Any) -> str | None:
         return self._fragile.get(id(value))
@@ -77,19 +77,25 @@ class Snapshot(Transaction):
     def roll_back(self) -> None:
         for name in self._namespace.keys() - self.before.keys():
             del self._namespace[name]
-        with ExitStack() as stack:  # so that one that fails keeps no other from running
-            stack.callback(self.keep_chance)
-            stack.callback(self._namespace.update, self.before)
-            for restore in self._restorers:
-                stack.callback(restore)
+        self._namespace.update(self.before)
+        self.keep_chance()
+        failures = []
+        for restore in reversed(self._restorers):
+            try:
+                restore()
+            except Exception as failure:  # it must keep no other from running
+                failures.append(failure)
+        if failures:
+            raise failures[0]
 
     def _walk(self, waiting: list[Any]) -> None:
-        fragile = []
+        fragile, reached = [], set()
         while waiting:
             value = waiting.pop()
-            if id(value) in self.objects or value is self._namespace:
+            if id(value) in reached or value is self._namespace:
                 continue
-            self.objects[id(value)] = value
+            reached.add(id(value))
+            self._by_type[type(value)].append(value)
             try:
                 inside = self._remember(value)
             except MemoryError:
@@ -107,7 +113,9 @@ class Snapshot(Transaction):
     def _remember(self, value: Any) -> list[Any] | str:
         """The result is what the object holds, or else words for an object that cannot be put back."""
         kind = type(value)
-        if kind in CONTAINERS or issubclass(kind, type):
+        if kind in CONTAINERS:
+            return self._copy_container(value)
+        if issubclass(kind, type):
             return self._copy(value)
         if kind is types.FunctionType:
             return self._remember_function(value)
@@ -123,7 +131,10 @@ class Snapshot(Transaction):
             return [value.__self__]
         if is_a(value, "ndarray"):
             return self._remember_array(value)
-        if is_a(value, "DataFrame", "Series") or (is_a(value, "Generator") and package_of(kind) == "numpy"):
+        if is_a(value, "DataFrame", "Series"):
+            self._copy(value)
+            return [item for block in value._mgr.blocks if block.dtype == object for item in block.values.flat]
+        if is_a(value, "Generator") and package_of(kind) == "numpy":
             return self._copy(value)
         if is_a(value, "RandomState"):
             self.also_undo(partial(value.set_state, value.get_state(legacy=False)))
@@ -160,6 +171,8 @@ class Snapshot(Transaction):
         if is_a(value, "Variable") and package == "tensorflow":
             self._copy_variable(value)
             return []
+        if is_a(value, "MutableHashTable"):  # a lookup layer counts its words in one
+            self.also_undo(partial(_refill_table, value, *value.export()))
         if is_a(value, *_LEFT_BY_A_FIT):
             self._copy_container(vars(value))
             return []
@@ -189,6 +202,11 @@ class Snapshot(Transaction):
         return [held]
 
 
+def _refill_table(table: Any, keys: Any, values: Any) -> None:
+    table.remove(table.export()[0])
+    table.insert(keys, values)
+
+
 def _fragile_kind(value: Any) -> str | None:
     kind = type(value)
     if kind is types.GeneratorType:
@@ -197,7 +215,7 @@ def _fragile_kind(value: Any) -> str | None:
         is_output = value is sys.stdout or value is sys.stderr or package_of(kind) in ("ipykernel", "IPython")
         return None if is_output or attribute(value, "closed") is True else "an open file"
     is_native_iterator = type(inspect.getattr_static(kind, "__next__", None)) is types.WrapperDescriptorType
-    if (is_native_iterator and package_of(kind) != "sqlite3") or is_a(value, *_NATIVE_STATE[:2]):
+    if (is_native_iterator and package_of(kind) != "sqlite3") or is_a(value, "IteratorBase", "NumpyIterator"):
         return "an iterator"
     if package_of(kind) in {*_ON_SHOW, "socket", "ssl", "h5py"} or is_a(value, *_NATIVE_STATE):
         return f"a `{package_of(kind)}.{kind.__name__}`"

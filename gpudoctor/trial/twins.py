@@ -6,7 +6,7 @@ import inspect
 import types
 from typing import Any
 
-from gpudoctor.core.objects import is_a, loaded_tensorflow
+from gpudoctor.core.objects import loaded_tensorflow
 from gpudoctor.probes.pipeline import Stage, inputs_of, is_dataset, leaves, stage_of
 from gpudoctor.probes.pipeline_copy import rebuilt
 from gpudoctor.trial.snapshot import IMAGE_ORDER, Snapshot
@@ -16,8 +16,8 @@ _STATEFUL = frozenset({"shuffle", "cache", "snapshot", "random", "shuffle_and_re
 
 def twin_generators(namespace: dict[str, Any], snapshot: Snapshot) -> None:
     """One that has not begun is made again from its arguments."""
-    for value in snapshot.objects.values():
-        if is_a(value, "Iterator") and "index_generator" in vars(value):
+    for value in snapshot.instances("Iterator"):
+        if "index_generator" in vars(value):
             value.index_generator = getattr(value, IMAGE_ORDER)()
     twins: dict[int, Any] = {}
     for name, value in list(namespace.items()):
@@ -63,8 +63,8 @@ def twin_pipelines(snapshot: Snapshot) -> None:
                 snapshot.mark_fragile(dataset, f"a pipeline with a `{stage.kind}` stage")
         return is_twinned[id(dataset)]
 
-    for value in snapshot.objects.values():
-        if is_dataset(value) and "_variant_tensor_attr" in vars(value):
+    for value in snapshot.instances("DatasetV2"):
+        if "_variant_tensor_attr" in vars(value):
             twin(value)
 
 

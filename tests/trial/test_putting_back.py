@@ -50,14 +50,18 @@ def test_what_the_cell_changes_in_place_is_put_back(notebook, trial):
             yield from range(start, 99)
         table, order, step, stream = pd.DataFrame({"a": [1, 2]}), collections.OrderedDict(a=1), counter(), numbers(5)
         nested, legacy, weight = {"rows": [[1]]}, np.random.RandomState(0), tf.Variable(1.0)
+        tokens = pd.Series([["a"]])
+        words = layers.StringLookup()
+        words.adapt(["old"])
         lazy, total, expected = layers.Dense(2), x.sum(), np.random.RandomState(0).rand()
     """)
     found = trial("""
         x[:5] *= 9
         table["b"], order["b"], CFG.rate, os.environ["TRIED"] = 0, 2, 5, "yes"
         nested["rows"][0].append(step() + next(stream) + legacy.rand())
-        weight.assign_add(1), lazy(x)
+        weight.assign_add(1), lazy(x), words.adapt(["new"])
         keras.mixed_precision.set_global_policy("mixed_float16")
+        tokens[0].append("b")
         added = 1
         del y
     """)
@@ -65,6 +69,8 @@ def test_what_the_cell_changes_in_place_is_put_back(notebook, trial):
     notebook.run("""
         assert x.sum() == total and list(table) == ["a"] and list(order) == ["a"] and CFG.rate == 1
         assert nested == {"rows": [[1]]} and step() == 1 and next(stream) == 5 and legacy.rand() == expected
+        assert tokens[0] == ["a"]
+        assert words.get_vocabulary() == ["[UNK]", "old"] and words(["old"]).numpy() == [1]
         assert weight.numpy() == 1 and not lazy.built and not lazy.weights and "TRIED" not in os.environ
         assert keras.mixed_precision.global_policy().name == "float32" and "added" not in dir() and len(y)
     """)

@@ -53,6 +53,13 @@ np.save("first.npy", model.predict(wide[0], verbose=0))"""
     assert notebook.value("[runs, history.epoch, len(np.load('first.npy'))]") == [[1], [0, 1, 2], 1]
 
 
+def test_the_next_fix_is_tried_where_the_first_leads_to_an_error(notebook, trial):
+    notebook.run("model, labels = build(), y + 1")
+    first, second = notebook.diagnose("model.fit(x, labels, verbose=0)").fixes[:2]
+    found = trial("model.fit(x, labels, verbose=0)\nassert model.output_shape[-1] == 4")
+    assert [(fix.title, fix.checked) for fix in found.fixes] == [(second.title, "tried")], (first.title, found.text)
+
+
 def test_the_tried_cell_does_not_count_as_having_run(notebook, trial):
     notebook.run("runs = []", "model = build(2)")
     assert trial("runs.append(model.output_shape)").cause == "trial.passed"
@@ -70,6 +77,12 @@ def test_a_label_that_the_steps_do_not_reach_is_found(notebook, trial):
     notebook.run("many, labels = np.zeros((200_000, 4)), np.arange(200_000) % 3\nlabels[-1] = 3\nmodel = build()")
     found = trial("model.fit(many, labels, batch_size=2, epochs=9, shuffle=False)")
     assert found.cause == "model.label-out-of-range" and found.error_type is None, found.text
+
+
+def test_rows_that_the_pipeline_drops_are_no_fault(notebook, trial):
+    notebook.run("x[::9] = np.nan\nrows = tf.data.Dataset.from_tensor_slices((x, y))")
+    found = trial("build().fit(rows.filter(lambda row, _: tf.math.is_finite(row[0])).batch(32))")
+    assert found.cause == "trial.passed", found.text
 
 
 def test_a_damaged_file_that_the_steps_do_not_reach_is_found(notebook, trial, tmp_path):
