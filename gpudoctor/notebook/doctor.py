@@ -207,10 +207,10 @@ class GPUDoctor(Configurable):
         self._recorder.cell_ended()
 
     def _note_run(self) -> None:
-        self._runs[self.number] = self._cell_id, self._began, time.time() - self._began
+        self._runs[self.number] = self.cell_id, self._began, time.time() - self._began
 
     @property
-    def _cell_id(self) -> str | None:
+    def cell_id(self) -> str | None:
         metadata = (getattr(self.shell, "parent_header", None) or {}).get("metadata") or {}
         return metadata.get("cellId") or (metadata.get("colab") or {}).get("cell_id")
 

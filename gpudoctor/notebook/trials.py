@@ -37,7 +37,7 @@ _PROGRESS_SECONDS = 0.25
 def try_cell(doctor: GPUDoctor, body: str) -> None:
     """The cell enters the history as one of which nothing has run, so that its fix runs all of it."""
     *earlier, running = doctor.history.cells
-    cell = replace(running, raw=body.rstrip("\n"), transformed="", failed_line=0, began=time.time(), seconds=0.0)
+    cell = Cell(running.number, body.rstrip("\n"), failed_line=0, id=doctor.cell_id, began=time.time())
     history = History([*earlier, cell])
     if cell.written_file or not history.unfinished:
         raise UsageError(_why_not(cell))
@@ -55,12 +55,12 @@ def try_cell(doctor: GPUDoctor, body: str) -> None:
 
 def try_failed_cell(doctor: GPUDoctor, is_a_click: bool = False) -> None:
     """From the statement that failed. A button sends its request as the cell that it stands under."""
-    *cells, running = doctor.history.cells
+    cells = doctor.history.cells[:-1]
     history = History(cells)
     cell = next((cell for cell in reversed(cells) if cell.failed_line and not cell.interrupted), None)
     if cell is None or history.latest_run(cell) is not cell:
         raise UsageError("No cell is waiting after a failure. To try any cell, start it with `%%gpudoctor trial`.")
-    if is_a_click and cell.id != running.id:
+    if is_a_click and cell.id != doctor.cell_id:
         raise UsageError("Only the last cell that failed can be tried. Run this one again.")
     until_then = History(cells[: history.position_of(cell) + 1])
     error = getattr(sys, "last_value", None)

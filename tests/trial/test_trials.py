@@ -56,8 +56,18 @@ np.save("first.npy", model.predict(wide[0], verbose=0))"""
 def test_the_next_fix_is_tried_where_the_first_leads_to_an_error(notebook, trial):
     notebook.run("model, labels = build(), y + 1")
     first, second = notebook.diagnose("model.fit(x, labels, verbose=0)").fixes[:2]
-    found = trial("model.fit(x, labels, verbose=0)\nassert model.output_shape[-1] == 4")
+    found = trial("model.fit(x, labels, verbose=0)\nassert model.output_shape[-1] == 3")
     assert [(fix.title, fix.checked) for fix in found.fixes] == [(second.title, "tried")], (first.title, found.text)
+
+
+def test_a_cell_that_has_failed_may_be_tried_again_and_again(notebook, trial):
+    cell = "model = build(2)\nhistory = model.fit(x, y, verbose=0)"
+    for text in (cell, *[f"%%gpudoctor trial\n{cell}"] * 2):
+        notebook.execute(text, cell_id="training")
+    found = notebook.last()
+    assert [(edit.cell_id, edit.old) for edit in found.fixes[0].edits] == [("training", text)], found.text
+    notebook.apply(found)
+    assert notebook.value("[model.output_shape[-1], history.epoch]") == [3, [0]]
 
 
 def test_the_tried_cell_does_not_count_as_having_run(notebook, trial):
