@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import dis
 import gc
 import inspect
@@ -89,7 +90,8 @@ class Snapshot(Transaction):
             raise failures[0]
 
     def _walk(self, waiting: list[Any]) -> None:
-        fragile, reached = [], set()
+        # Each module leads to these, and the interpreter cannot do without them while they are being refilled.
+        fragile, reached = [], {id(vars(builtins)), id(sys.modules)}
         while waiting:
             value = waiting.pop()
             if id(value) in reached or value is self._namespace:

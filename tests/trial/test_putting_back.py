@@ -174,3 +174,12 @@ def test_an_interrupt_puts_everything_back(notebook, trial, tmp_path):
     notebook.run("assert x.sum() == total and (model.get_weights()[0] == weights).all()")
     assert notebook.value("int(model.optimizer.iterations.numpy())") == 0
     assert [path.name for path in files_in(tmp_path)] == ["ready"]
+
+
+def test_the_interpreters_own_tables_are_not_put_back_with_a_module_of_the_users(trial, notebook):
+    notebook.run("%%writefile tallies.py\nfrom sys import modules\nseen = []", "import sys; sys.path.insert(0, '')")
+    notebook.run("import tallies; sys.path.pop(0)")
+    found = trial("tallies.seen.append(1); import builtins, wave; builtins.left_by_a_trial = 1")
+    assert found.cause == "trial.passed"
+    assert notebook.value("[tallies.seen, vars(__import__('builtins')).pop('left_by_a_trial')]") == [[], 1]
+    assert notebook.value("sys.modules.pop('tallies') is tallies and 'wave' in sys.modules")
