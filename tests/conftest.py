@@ -1,4 +1,5 @@
 import os
+import zlib
 
 import pytest
 import snapshots
@@ -13,11 +14,20 @@ for module in pkgutil.walk_packages(gpudoctor.__path__, "gpudoctor."):
 """
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sample", metavar="MARKER:N", help="of the tests with this marker, run a fixed one in N")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if any("kernel" in name for name in item.fixturenames):
             item.add_marker("kernel")
+    marker, _, one_in = (config.getoption("sample") or "").partition(":")
+    marked = (item for item in items if marker and item.get_closest_marker(marker))
+    left_out = {item for item in marked if zlib.crc32(item.nodeid.encode()) % int(one_in)}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(wrapper=True)

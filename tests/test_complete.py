@@ -115,6 +115,7 @@ def test_the_check_runs_none_of_the_users_code_and_leaves_no_trace(keras3):
     assert keras3.value("[next(rows), bool((before == X).all())]") == [0, True]
 
 
+@pytest.mark.notebook_sets
 @pytest.mark.parametrize("path", HEALTHY, ids=lambda path: path.stem)
 def test_it_finds_no_further_fault_in_a_healthy_notebook(keras3, path):
     pytest.importorskip("sklearn")

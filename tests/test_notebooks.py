@@ -46,6 +46,7 @@ def read(path):
 
 
 @pytest.mark.kernel
+@pytest.mark.notebook_sets
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_the_card_is_right_and_its_first_fix_does_no_harm(path, request):
     pytest.importorskip("sklearn")
