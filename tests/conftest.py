@@ -3,15 +3,7 @@ import zlib
 
 import pytest
 import snapshots
-from kernels import IMPORTS, Kernel
-
-KERAS_MODULES = ("backend", "callbacks", "layers", "losses", "metrics", "models", "optimizers", "utils")
-IMPORT_ALL = """
-import importlib, pkgutil, gpudoctor
-for module in pkgutil.walk_packages(gpudoctor.__path__, "gpudoctor."):
-    if module.name != "gpudoctor.__main__":
-        importlib.import_module(module.name)
-"""
+from kernels import IMPORTS, Kernel, kernel_to_share
 
 
 def pytest_addoption(parser):
@@ -65,13 +57,7 @@ def start_kernel(tmp_path):
 
 @pytest.fixture(scope="session")
 def shared_kernel(tmp_path_factory, private_folders):
-    kernel = Kernel(tmp_path_factory.mktemp("kernel"), {"PYTHONHASHSEED": "0"})
-    kernel.run(IMPORT_ALL)  # a module that was first imported while a test had mocked a name would keep the mock
-    # Importing these replaces attributes of `tf`, and so would change how the fixes in later tests spell names.
-    kernel.run(*(f"import tensorflow.keras.{name}" for name in KERAS_MODULES))
-    kernel.run(IMPORTS, "__import__('gc').freeze()")  # each reset collects garbage, and need not walk TensorFlow
-    yield kernel
-    kernel.close()
+    yield from kernel_to_share(tmp_path_factory.mktemp("kernel"))
 
 
 @pytest.fixture

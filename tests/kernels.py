@@ -24,6 +24,13 @@ from tensorflow import keras
 layers = keras.layers
 rng = np.random.default_rng(0)
 """
+KERAS_MODULES = ("backend", "callbacks", "layers", "losses", "metrics", "models", "optimizers", "utils")
+IMPORT_ALL = """
+import importlib, pkgutil, gpudoctor
+for module in pkgutil.walk_packages(gpudoctor.__path__, "gpudoctor."):
+    if module.name != "gpudoctor.__main__":
+        importlib.import_module(module.name)
+"""
 LAST = "(lambda d: d and {**d.to_dict(), 'text': str(d)})(__import__('gpudoctor').last())"
 
 
@@ -126,3 +133,13 @@ class Kernel:
         assert len(diagnosis.fixes) >= number, diagnosis.text
         assert diagnosis.fixes[number - 1].code, diagnosis.text
         return self.run(diagnosis.fixes[number - 1].code)
+
+
+def kernel_to_share(folder):
+    kernel = Kernel(folder, {"PYTHONHASHSEED": "0"})
+    kernel.run(IMPORT_ALL)  # a module that was first imported while a test had mocked a name would keep the mock
+    # Importing these replaces attributes of `tf`, and so would change how the fixes in later tests spell names.
+    kernel.run(*(f"import tensorflow.keras.{name}" for name in KERAS_MODULES))
+    kernel.run(IMPORTS, "__import__('gc').freeze()")  # each reset collects garbage, and need not walk TensorFlow
+    yield kernel
+    kernel.close()
