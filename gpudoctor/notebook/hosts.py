@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gpudoctor.system.platform import read_platform
 
@@ -12,8 +11,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(NamedTuple):
     name: Literal["jupyter", "kaggle", "colab", "vscode", "terminal"]
     shows_html: bool = True  # and widgets, and it can replace an output in place
     inserts_cells: bool = False  # from a button in an output; otherwise a widget runs the fix in the kernel

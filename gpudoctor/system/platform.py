@@ -5,16 +5,14 @@ from __future__ import annotations
 import os
 import platform
 import sys
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 _SYSTEMS: dict[str, Literal["windows", "macos"]] = {"win32": "windows", "darwin": "macos"}
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
 
 
-@dataclass(frozen=True)
-class Platform:
+class Platform(NamedTuple):  # a dataclass would add a millisecond to `%load_ext`
     system: Literal["linux", "wsl", "windows", "macos"]
     service: Literal["Colab", "Kaggle"] | None = None
     in_container: bool = False
