@@ -92,6 +92,7 @@ def with_finding(diagnosis: Diagnosis, finding: Finding) -> Diagnosis:
         fixes=best_first(finding.fixes) or diagnosis.fixes,
         set_in=finding.set_in or diagnosis.set_in,
         layers=tuple(finding.layers) or diagnosis.layers,
+        breakdown=finding.breakdown or diagnosis.breakdown,
         holders=tuple(finding.holders) or diagnosis.holders,
         remedies=tuple(finding.remedies) if finding.replaces_advice else diagnosis.remedies,
     )

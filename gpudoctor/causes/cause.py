@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.core.diagnosis import Confidence, Evidence, Fix, LayerStep, Location
+from gpudoctor.core.diagnosis import Breakdown, Confidence, Evidence, Fix, LayerStep, Location
 from gpudoctor.core.machine import Holder
 from gpudoctor.parse.passages import Passage
 from gpudoctor.parse.phrase import Found
@@ -48,6 +48,7 @@ class Finding:
     fixes: Sequence[Fix | None] = ()
     set_in: Location | None = None
     layers: Sequence[LayerStep] = ()
+    breakdown: Breakdown | None = None
     holders: Sequence[Holder] = ()
     remedies: Sequence[str] = ()
     settles: bool = True  # no other suspect need be examined; it has no effect on what a sign says

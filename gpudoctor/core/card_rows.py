@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from gpudoctor.core.checkup import Checkup, Link
-from gpudoctor.core.diagnosis import TRIAL_PASSED, Candidate, Diagnosis, Edit, Fix, LayerStep, Location, Receipt
+from gpudoctor.core.diagnosis import (
+    TRIAL_PASSED,
+    Breakdown,
+    Candidate,
+    Diagnosis,
+    Edit,
+    Fix,
+    LayerStep,
+    Location,
+    Receipt,
+)
 from gpudoctor.core.machine import Gpu, GpuProcess, Holder, Machine, Ram
 from gpudoctor.core.wording import listing, size
 
@@ -28,7 +38,7 @@ class Gauge:
         return " · ".join(filter(None, [self.reading, self.specification]))
 
 
-Item = str | Gauge | Location | Candidate | tuple[LayerStep, ...]
+Item = str | Gauge | Location | Candidate | Breakdown | tuple[LayerStep, ...]
 Rows = dict[str, list[Item]]  # by label, in reading order
 
 
@@ -54,6 +64,8 @@ def diagnosis_rows(diagnosis: Diagnosis) -> Rows:
     if diagnosis.failed_at and diagnosis.failed_at != diagnosis.set_in:
         rows[_PLACE_LABELS.get(diagnosis.trigger, "Failed at")] = [diagnosis.failed_at]
     rows["Set in"] = [diagnosis.set_in] if diagnosis.set_in else []
+    if diagnosis.breakdown and diagnosis.breakdown.shares:
+        rows[diagnosis.breakdown.label] = [diagnosis.breakdown]
     for evidence in diagnosis.evidence:
         rows.setdefault(evidence.label, []).append(evidence.text)
     later: Rows = {

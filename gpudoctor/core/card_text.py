@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from gpudoctor.core import card_rows
 from gpudoctor.core.checkup import Checkup
-from gpudoctor.core.diagnosis import Candidate, Diagnosis, Edit, Fix, LayerStep, Location, Receipt
+from gpudoctor.core.diagnosis import Breakdown, Candidate, Diagnosis, Edit, Fix, LayerStep, Location, Receipt
 from gpudoctor.core.diff import diff_of
 from gpudoctor.core.machine import Machine
 from gpudoctor.core.printable import one_line, printable
@@ -69,11 +69,17 @@ def _item_lines(item: card_rows.Item) -> list[str]:
         return [_BULLET + summary, f"  {check}"]
     if isinstance(item, card_rows.Gauge):
         return [_gauge(item), *(f"{'':7}{note}" for note in item.notes)]
+    if isinstance(item, Breakdown):
+        return [f"{_bar(share)}  {part.name} {part.reading}" for part, share in item.shares]
     return [layers_text(item)]
 
 
+def _bar(share: float) -> str:
+    return ("▇" * round(share * _BAR_LENGTH)).ljust(_BAR_LENGTH, "░")
+
+
 def _gauge(gauge: card_rows.Gauge) -> str:
-    bar = "" if gauge.share is None else ("▇" * round(gauge.share * _BAR_LENGTH)).ljust(_BAR_LENGTH, "░") + "  "
+    bar = "" if gauge.share is None else _bar(gauge.share) + "  "
     return f"{gauge.name:5}  {bar}{gauge.summary}"
 
 

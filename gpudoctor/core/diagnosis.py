@@ -104,6 +104,27 @@ class LayerStep:
 
 
 @dataclass(frozen=True)
+class Part:
+    name: str
+    amount: float  # in a unit that the parts of one breakdown share
+    reading: str  # the amount in words, such as "1.5 GiB" or "84%"
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Where the memory or the time goes, which a card draws as one bar."""
+
+    label: str
+    parts: tuple[Part, ...]
+
+    @property
+    def shares(self) -> list[tuple[Part, float]]:
+        """The parts that have a size, each with its share of the whole."""
+        sized = [part for part in self.parts if part.amount > 0]
+        return [(part, part.amount / sum(each.amount for each in sized)) for part in sized]
+
+
+@dataclass(frozen=True)
 class Outline:
     """The error as it may be posted in public. No field can hold a name or a value of the user's."""
 
@@ -133,6 +154,7 @@ class Diagnosis:
     evidence: tuple[Evidence, ...] = ()
     ignore: tuple[str, ...] = ()  # parts of the error that mislead, each as a sentence
     layers: tuple[LayerStep, ...] = ()
+    breakdown: Breakdown | None = None
     candidates: tuple[Candidate, ...] = ()  # best first; only when the confidence is "undecided"
     fixes: tuple[Fix, ...] = ()  # best first
     remedies: tuple[str, ...] = ()  # what to do about what was seen, best first; empty if nothing fits

@@ -12,10 +12,11 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 from gpudoctor.core import card_rows
-from gpudoctor.core.diagnosis import Candidate, LayerStep, Location
+from gpudoctor.core.diagnosis import Breakdown, Candidate, LayerStep, Location
 from gpudoctor.core.printable import one_line, printable
 
 SECTION = 'class="gd-fix" style="padding:6px 0;border-top:1px solid rgba(128,128,128,0.3)"'
@@ -23,6 +24,7 @@ SECTION = 'class="gd-fix" style="padding:6px 0;border-top:1px solid rgba(128,128
 _HOOK = '<details open style="display:none" ontoggle="{}"></details>'
 _TONES = {"broken": "#e5484d", "warning": "#d98a00", "ok": "#2f9e4f", "unknown": "#8a8f98"}
 _TONE_RULES = "".join(f".gd-{tone}{{--gd-tone:{colour}}}" for tone, colour in _TONES.items())
+_PART_COLOURS = ("#4a90d9", "#d98a00", "#2f9e4f", "#a56eff", "#12a4af", "#d9699f", "#a08060", "#8a8f98")
 _NEARLY_FULL = 0.9
 _LONG_NAME = 60
 
@@ -108,6 +110,8 @@ def item(value: card_rows.Item) -> str:
     if isinstance(value, Candidate):
         summary, check = card_rows.candidate_lines(value)
         return f'<div class="gd-option">{sentence(summary)}{aside(check)}</div>'
+    if isinstance(value, Breakdown):
+        return _breakdown(value)
     return _gauge(value) if isinstance(value, card_rows.Gauge) else _strip(value)
 
 
@@ -150,6 +154,16 @@ def _bar(share: float | None) -> str:
         '<span class="gd-bar" style="display:inline-block;width:90px;background-color:rgba(128,128,128,0.25)">'
         f'<span style="display:block;height:8px;width:{share:.0%};background-color:{colour}"></span></span>'
     )
+
+
+def _breakdown(breakdown: Breakdown) -> str:
+    stripes, legend = "", ""
+    for (part, share), colour in zip(breakdown.shares, cycle(_PART_COLOURS)):
+        width = f"{int(share * 1000) / 10}%"  # rounded down, or the last stripe could wrap
+        stripes += f'<span style="display:inline-block;height:14px;width:{width};background-color:{colour}"></span>'
+        key = f'<span style="color:{colour}">■</span>'
+        legend += f'<span class="gd-part">{key} {sentence(part.name)} <b>{escape(part.reading)}</b></span>&emsp;'
+    return f'<div class="gd-bar" style="line-height:0;margin:4px 0">{stripes}</div><div>{legend}</div>'
 
 
 def _strip(steps: Iterable[LayerStep]) -> str:

@@ -5,7 +5,7 @@ from records import CHECKUP, DIAGNOSIS, FIX, GIB, SILENT, with_text_everywhere
 
 from gpudoctor.core.card_text import card_text, checkup_text
 from gpudoctor.core.checkup import Checkup, Link
-from gpudoctor.core.diagnosis import Candidate, Diagnosis, Evidence
+from gpudoctor.core.diagnosis import Breakdown, Candidate, Diagnosis, Evidence, Part
 from gpudoctor.core.machine import Gpu, Machine, Ram
 
 
@@ -92,3 +92,10 @@ def test_a_checkup_lists_its_links_and_fixes():
     text = checkup_text(CHECKUP)
     for part in [CHECKUP.headline, "✖ cuDNN   8.9 (needs 9.3)", "Import TensorFlow first.", "Tesla T4", "%pip list"]:
         assert part in text
+
+
+def test_a_breakdown_has_a_bar_for_each_part_that_has_a_size():
+    parts = (Part("weights", 1, "1 GiB"), Part("optimizer", 0, "0 bytes"), Part("`conv`", 4, "4 GiB"))
+    lines = card_text(replace(DIAGNOSIS, breakdown=Breakdown("Memory", parts))).splitlines()
+    start = lines.index("  Memory       ▇▇░░░░░░░░  weights 1 GiB")
+    assert lines[start + 1].strip() == "▇▇▇▇▇▇▇▇░░  `conv` 4 GiB"
