@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.model.shared.decodings import counts_from_0, head_fix
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import listing
 from gpudoctor.edits.data import Transform, transform_labels
-from gpudoctor.edits.heads import layer_site, set_head, units_site
+from gpudoctor.edits.heads import layer_site, units_site
 from gpudoctor.probes.data import Column, as_array
 from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import all_layers, has_own_step, strip
@@ -89,7 +90,8 @@ def _too_many_classes(scene: Scene, head: Head, column: Column, labels: Labels |
         restart = code.rebuild(code.name_of(head.model) or "")
         fix = code.fix("Make the labels 0 and 1", *changes, restart, consequences=meaning) if all(changes) else None
     elif labels.complete and classes[0] >= 0 and classes[-1] < min(_MOST_CLASSES, 2 * len(classes)):
-        fix = code.fix("Give each class a unit, and use their loss", set_head(code, head, classes[-1] + 1, "sparse"))
+        units = len(classes) if classes[0] and counts_from_0(scene, head) else classes[-1] + 1
+        fix = head_fix(scene, head, "Give each class a unit, and use their loss", units, "sparse")
     else:
         fix = None
     headline = f"`{name}` holds the classes {listing(classes)}, but `{head.loss_name}` on one unit knows only 0 and 1"
@@ -101,10 +103,12 @@ def _constant_output(scene: Scene, head: Head, is_softmax: bool) -> Finding | No
     if head.loss == "regression":
         call = layer_site(code, head, head.activation[0])
         given = call and call.argument("activation", 1 if is_a(head.activation[0], "Dense") else 0)
-        fix = code.fix("Take the softmax off", given.replace('"linear"') if given else None)
+        fixes = [code.fix("Take the softmax off", given.replace('"linear"') if given else None)]
     elif is_softmax or head.loss == "categorical":
-        fix = code.fix("Use one sigmoid unit with the binary loss", set_head(code, head, 1, "binary", "sigmoid"))
+        fixes = [head_fix(scene, head, "Use one sigmoid unit with the binary loss", 1, "binary", "sigmoid")]
+        if fixes[0] and fixes[0].grade == "guess":
+            fixes.append(head_fix(scene, head, "Give each class a unit, and use their loss", 2, "sparse"))
     else:
         return None
     reason = "a softmax over one unit is always 1" if is_softmax else f"`{head.loss_name}` over one unit is always 0"
-    return Finding(f"{head.title} cannot learn: {reason}", fixes=[fix], probed=True)
+    return Finding(f"{head.title} cannot learn: {reason}", fixes=fixes, probed=True)

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import ast
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.model.shared.decodings import bare_picks, class_weights, counts_from_0, head_fix
 from gpudoctor.causes.model.shared.label_order import swapped_labels
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import count, listing
 from gpudoctor.edits.data import Transform, transform_labels
-from gpudoctor.edits.heads import set_head, units_site
+from gpudoctor.edits.heads import units_site
 from gpudoctor.probes.data import Column, columns
 from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import strip, width_of
 from gpudoctor.probes.non_finite import NAN_AS_INT
 from gpudoctor.scene.heads import Head, heads_of
-from gpudoctor.scene.remaining import still_to_run
 from gpudoctor.scene.splits import later_splits
 from gpudoctor.source.site import Site, name_at
 
@@ -114,61 +113,14 @@ def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int)
     grow = None
     if classes[0] >= 0 and classes[-1] < 2 * max(len(classes), units):
         needed = classes[-1] + 1
-        grow = scene.code.fix(f"Give the output {needed} units", set_head(scene.code, head, needed, "sparse"))
+        grow = head_fix(scene, head, f"Give the output {needed} units", needed, "sparse")
     # Renumbering would give trained units new meanings.
     trained = scene.call is not None and scene.call.method != "fit" and scene.has_trained
     if len(classes) > units or trained or not labels.complete:
         return [None if trained else grow]
-    decodings = _decodings(scene)
-    listed = _class_list(scene, head)
-    bare = [it for it in decodings if not _is_mapped(scene, it) and not _meets(scene, it, listed)]
-    renumber = _renumber(scene, head, classes, bare)
-    # More units keep the labels, and a prediction's class, as they are. But the notebook may already map those back.
-    # So may its class weights, if they count from 0, and a list with one name for each unit.
-    weighs_from_0 = any(0 in weights for _, weights in _class_weights(scene))
-    counts_from_0 = len(bare) < len(decodings) or weighs_from_0 or bool(listed)
-    return [renumber] if counts_from_0 and classes[0] else [grow, renumber]
-
-
-def _class_list(scene: Scene, head: Head) -> str:
-    """`names`, where the output has `len(names)` units and those are texts."""
-    site = units_site(scene.code, head)
-    counted = site.argument("", 0) if site and site.callee == "len" else None
-    held = scene.code.value(counted)
-    return counted.text if counted and type(held) in (list, tuple) and all(type(name) is str for name in held) else ""
-
-
-def _meets(scene: Scene, decoding: Site, listed: str) -> bool:
-    """Whether a later statement uses the predicted positions together with that list."""
-    name = decoding.target.name if decoding.target else None
-    statements = (statement for statement in still_to_run(scene.code, ast.stmt) if statement != decoding.parent)
-    used = ({part.text for part in statement.walk()} for statement in statements if not statement.defines)
-    return bool(name and listed) and any({name, listed} <= texts for texts in used)
-
-
-def _class_weights(scene: Scene) -> list[tuple[Site, dict[Any, Any]]]:
-    calls = [*scene.code.running_calls, *scene.code.calls_ahead("fit")]
-    sites = dict.fromkeys(filter(None, (call.argument("class_weight") for call in calls if call.callee == "fit")))
-    return [(site, weights) for site in sites if type(weights := scene.code.value(site)) is dict]
-
-
-def _decodings(scene: Scene) -> list[Site]:
-    """Where the code that is still to run turns predictions into classes."""
-    calls = (it for it in still_to_run(scene.code, ast.Call) if it.callee in ("argmax", "argsort"))
-    return [it for it in calls if scene.code.upstream(it, "predict", "predict_on_batch")]
-
-
-def _is_mapped(scene: Scene, decoding: Site) -> bool:
-    """Whether the position of the best unit is shifted, or looked up in a list of classes."""
-    name = decoding.target.name if decoding.target else None
-    uses = [decoding, *(it for it in still_to_run(scene.code, ast.Name) if name and it.name == name and it.is_loaded)]
-    for use in uses:
-        parent = use.parent.node if use.parent else None
-        is_shifted = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub)
-        is_looked_up = isinstance(parent, ast.Subscript) and parent.slice is use.node
-        if is_shifted or is_looked_up or (use.parent and use.parent.callee == "inverse_transform"):
-            return True
-    return False
+    renumber = _renumber(scene, head, classes, bare_picks(scene, head))
+    # More units keep the labels, and a prediction's class, as they are.
+    return [renumber] if classes[0] and counts_from_0(scene, head) else [grow, renumber]
 
 
 def _renumber(scene: Scene, head: Head, classes: list[int], decodings: list[Site]) -> Fix | None:
@@ -191,7 +143,7 @@ def _renumber(scene: Scene, head: Head, classes: list[int], decodings: list[Site
         transform_labels(code, it, transform) for it in (*(split for split, _ in head.labels), *later) if it.labels
     ]
     changes += [it.wrap(*back) for it in decodings]
-    by_label = (site for site, weights in _class_weights(scene) if set(weights) <= set(classes))
+    by_label = (site for site, weights in class_weights(scene) if set(weights) <= set(classes))
     key = f"int({transform.array.format('label')})"
     changes += [site.wrap(f"{{{key}: weight for label, weight in ", ".items()}") for site in by_label]
     return code.fix("Number the classes from 0", *changes, consequences=[meaning]) if all(changes) else None
@@ -231,7 +183,7 @@ def _at_encoding(scene: Scene, units: int) -> Finding | None:
     calls = code.calls_ahead("to_categorical")
     same = [it.argument("x", 0) for it in calls if code.value(it.argument("num_classes", 1)) == units]
     shifts = [it.replace(f"{code.spell('numpy.asarray')}({it.text}) - {lowest}") for it in same if it]
-    back = [it.wrap("(", f" + {lowest})") for it in _decodings(scene) if not _is_mapped(scene, it)]
+    back = [pick.wrap("(", f" + {lowest})") for pick in bare_picks(scene)]
     meaning = f"column 0 now stands for the label {lowest}, and so on"
     return Finding(
         f"`to_categorical` is told of {units} classes, 0 to {units - 1}, but `{found[0].name}` holds {_held(labels)}",

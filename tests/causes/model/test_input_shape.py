@@ -8,6 +8,30 @@ import gpudoctor
 CAUSE = "model.input-shape"
 
 SCENARIOS = {
+    "the_scaled_target_is_among_the_features": Scenario(
+        """
+        table = np.column_stack([X, y])
+        scaled = (table - table.mean(0)) / table.std(0)
+        model = stack((4,), layers.Dense(1))
+        model.compile("sgd", "mse")
+        --
+        model.fit(scaled, y)
+        """,
+        "the labels themselves|column `4`",
+        "model.input_shape == (None, 4)",
+    ),
+    "the_rows_ids_are_among_the_features": Scenario(
+        """
+        table = pd.DataFrame(X, columns=list("abcd")).assign(PassengerId=range(20))
+        features = table.values
+        model = stack((4,), layers.Dense(1))
+        model.compile("sgd", "mse")
+        --
+        model.fit(features, y)
+        """,
+        "ids|`PassengerId`",
+        "model.input_shape == (None, 4)",
+    ),
     "a_key_that_is_not_the_inputs_name": Scenario(
         """
         inputs = {"table": keras.Input((4,), name="table"), "kind": keras.Input((3,), name="kind")}

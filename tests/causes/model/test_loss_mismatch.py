@@ -8,6 +8,87 @@ import gpudoctor
 CAUSE = "model.loss-mismatch"
 
 SCENARIOS = {
+    "two_sigmoid_units_stay_where_the_best_is_picked": Scenario(
+        """
+        model = stack((4,), layers.Dense(2, activation="sigmoid"))
+        model.compile("adam", "binary_crossentropy")
+        --
+        model.fit(X, y % 2)
+        picked = model.predict(X).argmax(axis=1)
+        """,
+        "class ids",
+        "model.output_shape == (None, 2)",
+    ),
+    "one_unit_becomes_two_where_the_best_is_picked": Scenario(
+        """
+        model = stack((4,), layers.Dense(1, activation="sigmoid"))
+        model.compile("adam", "sparse_categorical_crossentropy")
+        --
+        model.fit(X, y % 2)
+        picked = np.argmax(model.predict(X), axis=1)
+        """,
+        "1 unit",
+        "model.output_shape == (None, 2)",
+    ),
+    "a_threshold_follows_the_output_to_three_units": Scenario(
+        """
+        model = stack((4,), layers.Dense(1, activation="sigmoid"))
+        model.compile("adam", "binary_crossentropy")
+        --
+        model.fit(X, hot)
+        scores = model.predict(X)
+        picked = (scores > 0.5).astype(int).ravel()
+        """,
+        "3 wide",
+        "(picked == scores.argmax(1)).all()",
+    ),
+    "one_unit_stays_where_it_is_read_as_a_probability": Scenario(
+        """
+        both = keras.utils.to_categorical(y % 2)
+        model = stack((4,), layers.Dense(1, activation="sigmoid"))
+        model.compile("adam", "binary_crossentropy")
+        --
+        model.fit(X, both)
+        risk = model.predict(X)[:, 0]
+        """,
+        "2 wide",
+        "model.output_shape == (None, 1)",
+    ),
+    "one_hot_labels_from_1_whose_picks_are_shifted_back": Scenario(
+        """
+        grades = keras.utils.to_categorical(y + 1)
+        model = stack((4,), layers.Dense(3, activation="softmax"))
+        model.compile("adam", "categorical_crossentropy")
+        --
+        model.fit(X, grades)
+        picked = model.predict(X).argmax(1) + 1
+        """,
+        "No row has the label 0",
+        "model.output_shape == (None, 3) and (picked == model.predict(X).argmax(1) + 1).all()",
+    ),
+    "ids_from_1_whose_picks_are_shifted_back": Scenario(
+        """
+        grades = y + 1
+        model = stack((4,), layers.Dense(3, activation="softmax"))
+        model.compile("adam", "categorical_crossentropy")
+        --
+        model.fit(X, grades)
+        picked = model.predict(X).argmax(1) + 1
+        """,
+        "class ids",
+        "model.output_shape == (None, 3) and (picked == model.predict(X).argmax(1) + 1).all()",
+    ),
+    "the_last_class_is_only_in_the_validation_rows": Scenario(
+        """
+        few = keras.utils.to_categorical(y % 2)
+        model = stack((4,), layers.Dense(3, activation="softmax"))
+        model.compile("adam", "categorical_crossentropy")
+        --
+        model.fit(X, few, validation_data=(X, hot))
+        """,
+        "2 wide",
+        "model.output_shape == (None, 3)",
+    ),
     "ids_with_a_categorical_loss": Scenario(
         """
         class CFG:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.input_shape.data import Misfit
-from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.edits.data import then
 from gpudoctor.repair.code import Code
@@ -18,10 +18,8 @@ _KEEP_COLUMNS = ("to_numpy", "astype", "array", "asarray", "convert_to_tensor", 
 def other_columns(misfit: Misfit) -> Finding | None:
     code = misfit.scene.code
     site = table_behind(code, misfit.split.x_site) if len(misfit.given) == len(misfit.wanted) == 2 else None
-    if site is None or len(code.value(site).columns) != misfit.given[1]:
+    if site is None or not misfit.is_settled or len(code.value(site).columns) != misfit.given[1]:
         return None
-    if not misfit.is_settled:
-        return _target_among_features(misfit, site)
     trained_on = (table_behind(code, it.argument("x", 0)) for it in reversed(code.calls_anywhere("fit")))
     reference = next((it for it in trained_on if it and len(code.value(it).columns) == misfit.wanted[1]), None)
     return _against_training(misfit, site, reference) if reference else _dropped_in_training(misfit, site)
@@ -86,17 +84,3 @@ def _against_training(misfit: Misfit, site: Site, reference: Site) -> Finding:
 
 def _is_dummy(table: Any, column: Any) -> bool:
     return "_" in str(column) and bool(table[column].isin([0, 1]).all())
-
-
-def _target_among_features(misfit: Misfit, site: Site) -> Finding | None:
-    """Widening the input would let the model read the answer."""
-    scene = misfit.scene
-    labels = scene.call.y if scene.call else None
-    target = attribute(labels, "name") if is_a(labels, "Series") else None
-    if type(target) is not str or target not in scene.code.value(site).columns:
-        return None
-    fix = None
-    if (misfit.given[1] or 0) - 1 == misfit.wanted[1]:
-        tables = (table_behind(scene.code, it.x_site) for it in misfit.alike)
-        fix = scene.code.fix("Leave the target out", *(then(it, f".drop(columns={target!r})") for it in tables))
-    return misfit.finding(fix, headline=f"`{site.text}` still holds the target column `{target}`")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.model.input_shape.columns import other_columns
 from gpudoctor.causes.model.input_shape.data import Misfit, batching, layout, other_images, other_length
+from gpudoctor.causes.model.input_shape.giveaways import giveaways
 from gpudoctor.causes.model.input_shape.layer_rank import examine_layer
 from gpudoctor.causes.model.input_shape.missing_inputs import complete_inputs
 from gpudoctor.causes.model.input_shape.regrouped import regrouped
@@ -115,7 +116,7 @@ def _explained(misfit: Misfit) -> Finding:
         return finding
     if misfit.is_settled:
         return other_images(misfit) or unprepared(misfit) or misfit.finding()
-    if finding := unprepared(misfit):
+    if finding := unprepared(misfit) or giveaways(misfit):
         return finding
     pretrained = any(scene.code.value(it.argument("weights")) == "imagenet" for it in scene.code.calls())
     data_first = (pretrained and misfit.given[-1] != 3) or misfit.loader_lacks_a_size

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.model.shared.decodings import head_fix
 from gpudoctor.causes.model.shared.shape_fixes import show_shapes
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.edits.data import Transform, transform_labels
-from gpudoctor.edits.heads import set_head
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import Column
 from gpudoctor.probes.labels import Labels
@@ -78,7 +78,7 @@ class Case:
         )
 
     def head_fix(self, title: str, units: int, kind: LossKind, squash: str | None = None) -> Fix | None:
-        return self.scene.code.fix(title, set_head(self.scene.code, self.head, units, kind, squash))
+        return head_fix(self.scene, self.head, title, units, kind, squash)
 
     def label_changes(self, transform: Transform) -> list[list[Change]]:
         """Transform these labels, and all others of the same form that the cell uses."""

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.model.loss_mismatch.case import Case
 from gpudoctor.causes.model.loss_mismatch.output_axes import axes_fix, has_a_label_for_each_step
+from gpudoctor.causes.model.shared.decodings import bare_picks, counts_from_0
 from gpudoctor.causes.model.shared.label_order import swapped_labels
 from gpudoctor.causes.model.shared.shape_signs import in_scoring
 from gpudoctor.core.wording import count
 from gpudoctor.edits.data import Transform, taken_back
 from gpudoctor.edits.heads import set_loss, set_metrics, units_site
-from gpudoctor.probes.data import Column
+from gpudoctor.probes.data import Column, as_array
 from gpudoctor.probes.labels import read_labels
 from gpudoctor.probes.layers import input_shapes, width_of
 from gpudoctor.probes.shapes import fits
 from gpudoctor.scene.heads import Head, compile_call, heads_of
-from gpudoctor.scene.splits import splits_of
+from gpudoctor.scene.splits import later_splits, splits_of
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -127,7 +128,10 @@ def _ids(case: Case) -> Finding:
         return case.finding(
             headline, case.head_fix("Use one sigmoid unit", 1, "binary"), encode, set_in=units_site(code, head)
         )
-    units = max(case.units, values.classes[-1] + 1) if values else case.units
+    units = case.units
+    # Ids that the notebook wants renumbered are the next fault, which is joined to this fix.
+    if values and not (values.classes[0] and len(values.classes) <= units and counts_from_0(case.scene, head)):
+        units = max(units, values.classes[-1] + 1)
     note = f"The ids run from {values.classes[0]} to {values.classes[-1]}." if values else ""
     return case.finding(headline, case.head_fix("Use the loss for class ids", units, "sparse"), encode, note=note)
 
@@ -152,7 +156,7 @@ def _rows(case: Case) -> Finding:
         return case.finding(headline, case.head_fix("Use the loss for one-hot labels", width, "categorical"), decode)
     encoding = "one-hot, " if case.values and one_hot else ""
     headline = f"{head.title} has {count(case.units, 'unit')}, but the labels in `{name}` are {encoding}{width} wide"
-    if case.is_settled:
+    if case.is_settled or (one_hot and width < case.units and _has_a_rare_last_class(case)):
         encoder = next(iter(_encoders(case)), None) if width < case.units else None
         fix = code.fix(
             "Encode all the classes", encoder.set_argument("num_classes", str(case.units), 1) if encoder else None
@@ -163,9 +167,31 @@ def _rows(case: Case) -> Finding:
     if dummies and head.loss == "categorical":
         fix = code.fix("Keep a column for every class", dummies[0].remove_arguments("drop_first"))
         return case.finding(headline, fix, set_in=dummies[0], note="`drop_first` leaves one class without a column.")
+    if one_hot and width == case.units + 1 > 2 and _counts_from_1(case) and counts_from_0(case.scene, head):
+        changes = case.label_changes(Transform("{}[..., 1:]", "{}[..., 1:]", takes_tables=False))
+        back = [pick.wrap("(", " + 1)") for pick in bare_picks(case.scene, head)]
+        said = ["unit 0 stands for the label 1, and so on"]
+        fix = code.fix("Leave out the column of label 0", *changes, *back, consequences=said) if changes else None
+        return case.finding(headline, fix, set_in=site, note="No row has the label 0.")
     exclusive = head.loss == "binary" and case.units == 1 and one_hot
     fix = case.head_fix(f"Give the output {width} units", width, "categorical" if exclusive else head.loss)
-    return case.finding(headline, fix, set_in=units_site(code, head))
+    other = None
+    if exclusive and width == 2 and fix and fix.grade == "guess":
+        changes = case.label_changes(Transform("{}[..., 1:]", "{}[..., 1:]", takes_tables=False))
+        other = code.fix("Keep only the column of label 1", *changes) if changes else None
+    return case.finding(headline, fix, other, set_in=units_site(code, head))
+
+
+def _has_a_rare_last_class(case: Case) -> bool:
+    """Whether another split is as wide as the output, so that it is these labels that lack a column."""
+    others = [*(split for split, _ in case.head.labels), *later_splits(case.scene)]
+    return any((column.shape or ())[1:] == case.output for split in others for column in split.labels[:1])
+
+
+def _counts_from_1(case: Case) -> bool:
+    """Whether the first column of every split's one-hot labels is empty."""
+    arrays = [as_array(column.value) for _, column in case.head.labels]
+    return all(array is not None and not array[..., 0].any() for array in arrays)
 
 
 def _encoders(case: Case) -> list[Site]:

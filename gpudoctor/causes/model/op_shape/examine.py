@@ -166,10 +166,12 @@ def _matmul(code: Code, operation: Operation) -> list[Fix | None]:
     # Both may fit, with different results, so each title says which it gives.
     turns = [(right, "the second", -1, -2), (left, "the first", -2, -1)]
     if fitting := [it for it in turns if left.shape[it[2]] == right.shape[it[2]]]:
+        is_open = len(fitting) > 1 and len(left.shape) == 2  # in a batch, it is nearly always the second
         return [
             code.fix(
                 f"Transpose `{name_at(turned.site, which)}`, for a product of {(left.shape[kept], right.shape[kept])}",
                 turned.site.wrap(f"{transpose}(", ")"),
+                grade="guess" if is_open else "likely",
             )
             for turned, which, _, kept in fitting
         ]
