@@ -25,6 +25,7 @@ _CALLBACKS = ("CSVLogger", "EarlyStopping", "ModelCheckpoint", "ReduceLROnPlatea
 _CLOSED = ("Lambda", "TFSMLayer", "TextVectorization", "IndexLookup", "TorchModuleWrapper", "JaxLayer", "FeatureSpace")
 _BUILDERS = ("keras.src.layers.merging.", "keras.src.layers.core.input_layer")
 _READABLE = ("input", "input_shape", "inputs", "layers", "name", "output", "output_shape", "outputs", "shape", "units")
+_LAYERS_A_SECOND = 300  # made and joined
 
 
 class _OutOfTime(Exception):
@@ -47,6 +48,7 @@ class Networks:
         self._made: dict[int, Any] = {}  # by id, all that the sketches own
         self._stand_ins: dict[int, tuple[Any, Any]] = {}  # by the id of a live object: it, and what stands for it
         self._ready_made: dict[str, Any] = {}
+        self._layers_left = budget.left * _LAYERS_A_SECOND  # a larger model would use up the time, and show nothing
         # Keras 2 cannot build without weights, and Keras 3 would be the one to start TensorFlow's devices.
         self.can_build = keras_name("StatelessScope") is not None and has_started()
 
@@ -84,7 +86,8 @@ class Networks:
             function = self._own(function)
         elif not (is_applied or home.startswith(_BUILDERS) or _is_made_freely(function)):
             return UNKNOWN
-        return self.apply(function, arguments, options)
+        self._layers_left -= is_subclass(function, "Layer")
+        return self.apply(function, arguments, options) if self._layers_left >= 0 else UNKNOWN
 
     def apply(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
         given, named = self._own(arguments), self._own(options)
