@@ -98,17 +98,24 @@ def succeeding(folder):
     row("fit's throughput, with / without", 1 / ratio, spread, at_least=0.99)
 
 
+def first_card(folder, pause):
+    with closing(Kernel(folder)) as kernel:
+        kernel.run(LOADS["gpudoctor"], IMPORTS, MODEL)
+        time.sleep(pause)
+        return to_outputs(kernel)[0]
+
+
+def first_cards(folder):
+    paused, at_once = (median(first_card(folder, pause) for _ in range(3)) for pause in (2, 0))
+    detail = f"{ms(paused)}; {ms(at_once)} with no pause"
+    row("a kernel's first card, after a pause of 2 s / 50 ms", paused / 0.05, detail, at_most=1)
+
+
 def failing(plain, ours, friendly):
-    cold = to_outputs(ours)[0]
     rounds = [[to_outputs(kernel) for kernel in (plain, ours, friendly)] for _ in range(12)][2:]
     ipython, card, theirs = (median(it[0] for it in column) for column in zip(*rounds, strict=True))
     row("raise to output, friendly / the first card", theirs / card, f"{ms(theirs)} / {ms(card)}", at_least=2)
-    row(
-        "raise to output, IPython / the first card",
-        ipython / card,
-        f"{ms(ipython)}; ours is {ms(cold)} cold",
-        at_least=1,
-    )
+    row("raise to output, IPython / the first card", ipython / card, ms(ipython), at_least=1)
     probed = median(it[1][1] for it in rounds)
     row("raise to output, IPython / the probed card", ipython / probed, ms(probed))
 
@@ -152,6 +159,7 @@ with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
     os.environ.update(IPYTHONDIR=folder, XDG_STATE_HOME=folder)
     loading(folder)
     succeeding(folder)
+    first_cards(folder)
     plain, ours, friendly = kernels = [stack.enter_context(closing(Kernel(folder))) for _ in LOADS]
     for kernel, load in zip(kernels, LOADS.values(), strict=True):
         kernel.execute(load)

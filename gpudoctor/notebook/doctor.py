@@ -22,6 +22,7 @@ from gpudoctor.notebook.lookout import Lookout
 from gpudoctor.notebook.magics import Magics
 from gpudoctor.notebook.outputs import leave_foothold
 from gpudoctor.notebook.recorder.recorder import Recorder
+from gpudoctor.notebook.warm_up import WarmUp
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
@@ -64,6 +65,7 @@ class GPUDoctor(Configurable):
         self._raised = False  # `%%time` on IPython 7 reports success after an error
         self._failure: Failure | None = None
         self._unshown_crash: Diagnosis | None = None
+        self._warm_up = WarmUp()
 
     def install(self) -> None:
         self._handler = Handler(self.shell, self._shorten)
@@ -91,6 +93,7 @@ class GPUDoctor(Configurable):
         self._configurables.remove(self)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
+        self._warm_up.pause()
         self._recorder.stop()
         self._magics.remove()
         self._commands.remove()
@@ -183,6 +186,7 @@ class GPUDoctor(Configurable):
         self._open_cells = [source] if info.store_history else [*self._open_cells, source]
         if len(self._open_cells) == 1 and not self._is_captured:
             self._running, self._raised, self._began = source, False, time.time()
+            self._warm_up.pause()
             self._settle()
             self._recorder.cell_started(self.number, source)
             self._commands.cell_started(source)
@@ -205,6 +209,7 @@ class GPUDoctor(Configurable):
         self._running = None
         self.number += bool(result and result.execution_count)
         self._recorder.cell_ended()
+        self._warm_up.resume()
 
     def _note_run(self) -> None:
         self._runs[self.number] = self.cell_id, self._began, time.time() - self._began
