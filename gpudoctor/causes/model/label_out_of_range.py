@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.model.shared.decodings import bare_picks, class_weights, counts_from_0, head_fix
 from gpudoctor.causes.model.shared.label_order import swapped_labels
 from gpudoctor.core.diagnosis import Fix
@@ -55,18 +55,24 @@ def _advises(match: Match) -> list[str]:
     return [f"{wider}, or subtract 1 from labels that start at 1.", _FROM_ZERO]
 
 
+def _is_in_the_loss(match: Match) -> bool:
+    """With deterministic ops on, the sparse loss looks up each label's logit as an embedding would."""
+    return "SparseSoftmaxCrossEntropyWithLogits" in (match.report.node or "")
+
+
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    if "units" not in match:
+    if "units" not in match and not _is_in_the_loss(match):
         return None
-    units = match.number("units")
-    if scene.code.failing_call("to_categorical"):
-        return _at_encoding(scene, units)
+    said = match.number("units") if "units" in match else None
+    if said and scene.code.failing_call("to_categorical"):
+        return _at_encoding(scene, said)
     heads = heads_of(scene)
     if finding := swapped_labels(scene, heads):
         return finding
     for head in heads:
         width = head.shape[-1] if head.shape else head.layer and width_of(head.layer)
-        if head.loss == "sparse" and width in (units, None):
+        units = said or width
+        if head.loss == "sparse" and units and width in (units, None):
             head = replace(head, shape=head.shape or (None, units))
             if finding := _at_head(scene, head, units):
                 return finding
@@ -219,6 +225,14 @@ CAUSE = Cause(
         Sign(
             "Received a label value of {label:int}", LIKELY, "The label {label} has no output unit", advice=_FROM_ZERO
         ),
+        Sign(
+            "indices… = {label:int} is not in [0, {units:int})",
+            PROOF,
+            _says,
+            _is_in_the_loss,
+            advice=_advises,
+        ),
+        Sign("segment_ids… is out of range", PROOF, when=_is_in_the_loss, advice=_FROM_ZERO),
         Sign("targets[{at:int}] is out of range", STRONG, advice=_FROM_ZERO),
         Sign(
             "assertion failed: [labels out of bound",

@@ -216,3 +216,17 @@ WORDINGS = [
 @pytest.mark.parametrize("text", WORDINGS)
 def test_a_wording_names_it_however_it_is_quoted(text):
     assert_named_however_quoted(text, CAUSE)
+
+
+@pytest.mark.cards_vary
+def test_the_loss_of_deterministic_ops_is_not_taken_for_an_embedding(notebook):
+    notebook.run(
+        "tf.config.experimental.enable_op_determinism()",
+        "model = keras.Sequential([keras.Input((2,)), layers.Dense(3, activation='softmax')])\n"
+        "model.compile('sgd', 'sparse_categorical_crossentropy')",
+    )
+    try:
+        diagnosis = notebook.diagnose("model.fit(np.ones((4, 2)), np.array([0, 1, 2, 3]))")
+        assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "confirmed")
+    finally:
+        notebook.run("from tensorflow.python.framework import config\nconfig.disable_op_determinism()")

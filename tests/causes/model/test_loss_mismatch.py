@@ -8,6 +8,17 @@ import gpudoctor
 CAUSE = "model.loss-mismatch"
 
 SCENARIOS = {
+    "flat_labels_for_a_cross_entropy_metric": Scenario(
+        """
+        ds = slices((X, y % 2)).batch(8)
+        model = stack((4,), layers.Dense(1, activation="sigmoid"))
+        model.compile("adam", "binary_crossentropy", metrics=[keras.metrics.BinaryCrossentropy(name="entropy")])
+        history = model.fit(ds)
+        """,
+        "a column of labels",
+        "'entropy' in history.history",
+        keras=3,
+    ),
     "two_sigmoid_units_stay_where_the_best_is_picked": Scenario(
         """
         model = stack((4,), layers.Dense(2, activation="sigmoid"))

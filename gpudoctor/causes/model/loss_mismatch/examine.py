@@ -224,7 +224,10 @@ def _metrics_site(case: Case) -> Site | None:
 
 def _flat_labels(case: Case) -> Finding | None:
     code, name, metrics = case.scene.code, case.column.name, _metrics_site(case)
-    if metrics and case.units == 1 and not case.shape and case.scene.report.has("expects 2D inputs"):
+    report = case.scene.report
+    # Keras' own losses take flat labels.
+    wants_a_column = report.has("expects 2D inputs") or (report.has("same rank") and case.head.loss == "binary")
+    if metrics and case.units == 1 and not case.shape and wants_a_column:
         as_floats = f'{code.spell("tensorflow.cast")}({{}}[:, None], "float32")'
         changes_of_labels = case.label_changes(
             Transform('{}[:, None].astype("float32")', as_floats, takes_tables=False)
