@@ -4,28 +4,47 @@ In a test's own process:  with fake_nvml.installed(gpu(used=14 * GIB)): ...
 In a kernel:              kernel.run(fake_nvml.cell(gpu(processes={"self": 13 * GIB})))
 In the shared kernel:     with fake_nvml.installed_in(notebook, gpu()): ...
 
-`fail={"nvmlInit": "NVML_ERROR_DRIVER_NOT_LOADED"}` makes a call raise, and `hang=["nvmlDeviceGetTemperature"]`
-makes one block until `release()`, or until the fake is removed.
+`fail={"nvmlInit": "NVML_ERROR_DRIVER_NOT_LOADED"}` makes a call raise, `crash=["nvmlInit"]` makes one segfault, and
+`hang=["nvmlDeviceGetTemperature"]` makes one block until `release()`. `without` names what the binding lacks.
+
+NVML is called in a process of its own, so the fake is a `pynvml.py` that stands first on the import path.
 """
 
+import ctypes
 import os
+import shutil
 import subprocess
 import sys
-import threading
+import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-import pynvml
-
 GIB = 2**30
 RESERVED = 300 * 2**20
-_undo = []
-_released = threading.Event()
-release = _released.set
+_HERE = str(Path(__file__).parent)
+_STAND_IN = """
+import sys
+sys.path[:] = [folder for folder in [*sys.path, {tests!r}] if folder != {folder!r}]
+del sys.modules["pynvml"]
+import fake_nvml, pynvml
+fake_nvml.patch(pynvml, {folder!r}, {owner}, {gpus!r}, **{options!r})
+"""
+_folders = []
 
 
-def gpu(name="Tesla T4", total=15 * GIB, used=None, capability=(7, 5), processes=None, uuid=None, mig=None, error=None):
+def gpu(
+    name="Tesla T4",
+    total=15 * GIB,
+    used=None,
+    capability=(7, 5),
+    processes=None,
+    uuid=None,
+    mig=None,
+    error=None,
+    utilisation=37,
+):
     """`processes` maps a process id, or "self", to its bytes. `mig` holds a gpu() for each instance.
 
     `used` leaves out RESERVED. `total` is None for unified memory. `error` is what asking for the GPU's handle raises.
@@ -34,15 +53,41 @@ def gpu(name="Tesla T4", total=15 * GIB, used=None, capability=(7, 5), processes
     return {**locals(), "processes": processes or {}}
 
 
-def install(*gpus, driver="580.82.07", cuda=13000, fail=None, hang=()):
+def install(*gpus, **options):
+    from gpudoctor.system import nvml
+
     uninstall()
-    _released.clear()
+    folder = tempfile.mkdtemp(prefix="nvml-", dir=os.environ.get("IPYTHONDIR"))  # pytest removes that folder
+    source = _STAND_IN.format(tests=_HERE, folder=folder, owner=os.getpid(), gpus=gpus, options=options)
+    Path(folder, "pynvml.py").write_text(source)
+    _folders.append(folder)
+    sys.path.insert(0, folder)
+    nvml.forget()
+
+
+def release():
+    Path(_folders[-1], "released").touch()
+
+
+def uninstall():
+    from gpudoctor.system import nvml
+
+    while _folders:
+        sys.path.remove(_folders[-1])
+        nvml.forget()
+        shutil.rmtree(_folders.pop(), ignore_errors=True)
+
+
+def patch(pynvml, folder, owner, gpus, driver="580.82.07", cuda=13000, fail=None, hang=(), crash=(), without=()):
+    """This runs in NVML's process."""
     starts = []
 
     def faked(name, answer):
         def call(*arguments):
-            if name in hang:
-                _released.wait()
+            while name in hang and not Path(folder, "released").exists():
+                time.sleep(0.02)
+            if name in crash:
+                ctypes.string_at(0)
             if name in (fail or {}):
                 raise pynvml.NVMLError(getattr(pynvml, fail[name]))
             if not starts and name != "nvmlInit":
@@ -51,21 +96,10 @@ def install(*gpus, driver="580.82.07", cuda=13000, fail=None, hang=()):
 
         return call
 
-    answers = {"nvmlInit": lambda: starts.append(1), "nvmlShutdown": starts.pop, **_answers(gpus, driver, cuda)}
-    real = {name: getattr(pynvml, name) for name in answers}
+    answers = {"nvmlInit": lambda: starts.append(1), **_answers(pynvml, owner, gpus, driver, cuda)}
     vars(pynvml).update({name: faked(name, answer) for name, answer in answers.items()})
-    _undo.extend([release, lambda: vars(pynvml).update(real), _join_readers])
-
-
-def uninstall():
-    while _undo:
-        _undo.pop(0)()
-
-
-def _join_readers():
-    for thread in threading.enumerate():
-        if thread.name == "gpudoctor-nvml":
-            thread.join()
+    for name in without:
+        delattr(pynvml, name)
 
 
 @contextmanager
@@ -79,7 +113,7 @@ def installed(*gpus, **options):
 
 def cell(*gpus, **options):
     """One line that installs the fake in a kernel, and binds no name there."""
-    find = f"__import__('sys').path.append({str(Path(__file__).parent)!r})"
+    find = f"__import__('sys').path.append({_HERE!r})"
     return f"{find}; __import__('fake_nvml').install(*{gpus!r}, **{options!r})"
 
 
@@ -109,7 +143,7 @@ def gpu_process(folder, notebook=None):
             process.kill()
 
 
-def _answers(gpus, driver, cuda):
+def _answers(pynvml, owner, gpus, driver, cuda):
     def refuse(code):
         raise pynvml.NVMLError(code)
 
@@ -134,12 +168,15 @@ def _answers(gpus, driver, cuda):
     def processes(device):
         refuse_a_mig_board(device)
         held = device.processes.items()
-        return [SimpleNamespace(pid=os.getpid() if pid == "self" else pid, usedGpuMemory=size) for pid, size in held]
+        return [SimpleNamespace(pid=owner if pid == "self" else pid, usedGpuMemory=size) for pid, size in held]
 
     def instance(device, slot):
         if slot >= len(device.mig):
             refuse(pynvml.NVML_ERROR_NOT_FOUND)
         return handle(device.mig[slot], f"MIG-{slot}c0ffee")
+
+    def utilisation(device):
+        return unsupported() if device.mig else SimpleNamespace(gpu=device.utilisation)
 
     def unsupported():
         refuse(pynvml.NVML_ERROR_NOT_SUPPORTED)
@@ -152,7 +189,7 @@ def _answers(gpus, driver, cuda):
         "nvmlDeviceGetName": lambda device: device.name,
         "nvmlDeviceGetUUID": lambda device: device.uuid,
         "nvmlDeviceGetMemoryInfo": memory,
-        "nvmlDeviceGetUtilizationRates": lambda device: unsupported() if device.mig else SimpleNamespace(gpu=37),
+        "nvmlDeviceGetUtilizationRates": utilisation,
         "nvmlDeviceGetTemperature": lambda device, sensor: 54,
         "nvmlDeviceGetCudaComputeCapability": lambda device: tuple(device.capability),
         "nvmlDeviceGetComputeRunningProcesses": processes,

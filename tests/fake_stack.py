@@ -17,6 +17,10 @@ REQUIRES_2_20 = [
     'nvidia-cudnn-cu12<10.0,>=9.3.0.75; extra == "and-cuda"',
     'nvidia-cuda-nvcc-cu12<13.0,>=12.5.82; extra == "and-cuda"',
 ]
+LISTS_A_GPU = """
+from types import SimpleNamespace as space
+config = space(experimental=space(list_physical_devices=lambda kind: ["GPU:0"]))
+"""
 
 
 def tensorflow(site, version="2.20.0", info=INFO_2_20, requires=REQUIRES_2_20, name="tensorflow", source=""):
@@ -24,11 +28,21 @@ def tensorflow(site, version="2.20.0", info=INFO_2_20, requires=REQUIRES_2_20, n
     (site / "tensorflow/python/platform").mkdir(parents=True)
     (site / "tensorflow/__init__.py").write_text(f"__version__ = {version!r}\n{source}")
     (site / "tensorflow/python/platform/build_info.py").write_text(f"build_info = {info!r}")
-    metadata = site / f"{name.replace('-', '_')}-{version}.dist-info"
-    metadata.mkdir()
+    return package(site, name, version, requires)
+
+
+def package(site, name, version, requires=(), extras=()):
+    """The metadata alone. Returns the environment in which Python finds it."""
     lines = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {line}" for line in requires)]
-    (metadata / "METADATA").write_text("\n".join(lines))
-    return {"PYTHONPATH": str(site)}
+    lines += [f"Provides-Extra: {extra}" for extra in extras]
+    files(site / f"{name.replace('-', '_')}-{version}.dist-info", {"METADATA": "\n".join(lines)})
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))}
+
+
+def files(folder, texts):
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"{text}\n")
 
 
 def cuda(folder, libraries=CUDA_12, cudnn="9.3.0"):

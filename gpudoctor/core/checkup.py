@@ -1,4 +1,4 @@
-"""The result of a check-up: the machine, and each link between the GPU and TensorFlow. Plain data."""
+"""The result of a check-up: the machine, and each link between the GPU and the framework. Plain data."""
 
 from __future__ import annotations
 

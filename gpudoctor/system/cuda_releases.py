@@ -51,6 +51,13 @@ _LAST_CUDA_AND_DRIVER: dict[Version, tuple[int, int] | None] = {
     (7, 5): None,
 }
 OLDEST_FOR_CUDNN = (3, 0)
+CUDNN_DROPS_OLD_GPUS = (9, 11)  # from here on it has no kernels below TURING
+TURING = (7, 5)
+BAD_PTXAS = (12, 3, 103)  # XLA refuses it
+FOR_BLACKWELL = (
+    "An RTX 50 or other Blackwell card needs a build with CUDA 12.8 or later: use NVIDIA's container "
+    "`nvcr.io/nvidia/tensorflow:25.02-tf2-py3`, or build from source. `tf-nightly` fails in the same way."
+)
 
 
 def version(text: str | None) -> Version:
@@ -82,7 +89,7 @@ def library_numbers(cuda: Version, tensorflow: Version) -> dict[str, str]:
 
 def oldest_driver(cuda: Version) -> tuple[Version, int] | None:
     """The CUDA version that a driver must support to run this one, and the first driver branch that does."""
-    return _row(_DRIVERS, cuda)
+    return _row(_DRIVERS, cuda and (*cuda, 0))
 
 
 def first_cuda_for(capability: Version) -> Version:
@@ -98,6 +105,15 @@ def last_support_for(capability: Version) -> tuple[int, int] | None:
 def cudnn_suits(loaded: Version, built_with: Version) -> bool:
     """TensorFlow's own rule: the same major version, and a minor version that is no lower."""
     return loaded[:1] == built_with[:1] and loaded[:2] >= built_with[:2]
+
+
+def cudnn_runs_on(cudnn: Version, capability: Version) -> bool:
+    return cudnn < CUDNN_DROPS_OLD_GPUS or capability >= TURING
+
+
+def cudnn_fails_to_convolve(cudnn: Version, tensorflow: Version) -> bool:
+    """TensorFlow 2.21 accepts these, but XLA then finds no way to run a `Conv2D`."""
+    return tensorflow[:2] == (2, 21) and (9, 3) <= cudnn[:2] <= (9, 5)
 
 
 def _row(table: dict[Version, _Value], key: Version) -> _Value | None:

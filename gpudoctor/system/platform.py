@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 _SYSTEMS: dict[str, Literal["windows", "macos"]] = {"win32": "windows", "darwin": "macos"}
-_PCI_DEVICES = Path("/sys/bus/pci/devices")
 
 
 class Platform(NamedTuple):  # a dataclass would add a millisecond to `%load_ext`
@@ -17,6 +16,7 @@ class Platform(NamedTuple):  # a dataclass would add a millisecond to `%load_ext
     service: Literal["Colab", "Kaggle"] | None = None
     in_container: bool = False
     in_conda: bool = False
+    is_arm: bool = False
 
     @property
     def kind(self) -> str:
@@ -37,14 +37,7 @@ def read_platform() -> Platform:
         "Kaggle" if on_kaggle else "Colab" if on_colab else None,
         "KUBERNETES_SERVICE_HOST" in os.environ or any(map(os.path.exists, ("/.dockerenv", "/run/.containerenv"))),
         Path(sys.prefix, "conda-meta").is_dir(),
-    )
-
-
-def has_nvidia_board() -> bool:
-    """Whether Linux sees an NVIDIA display controller on the PCI bus, which needs no driver."""
-    return any(
-        read_text(device / "vendor").startswith("0x10de") and read_text(device / "class").startswith("0x03")
-        for device in _PCI_DEVICES.glob("*")
+        platform.machine().lower() in ("aarch64", "arm64"),
     )
 
 

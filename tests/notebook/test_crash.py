@@ -110,8 +110,9 @@ def test_a_crash_that_no_cause_explains_says_how_the_kernel_died(start):
 
 def test_the_card_has_the_last_gpu_reading(start):
     kernel = start()
-    kernel.run(fake_nvml.cell(fake_nvml.gpu(used=14 * GIB)), "import tensorflow")
-    die(kernel, f"import time; time.sleep(4)\n{ABORT}")
+    kernel.run(fake_nvml.cell(fake_nvml.gpu(used=14 * GIB)), "import sys; sys.modules['torch'] = sys")
+    sampled = "doctor.GPUDoctor.active._recorder.gpu_utilisation()"
+    die(kernel, f"import time\nfrom gpudoctor.notebook import doctor\nwhile not {sampled}: time.sleep(0.1)\n{ABORT}")
     (card,) = restart(kernel)
     assert "Tesla T4" in card and kernel.last().machine.gpus[0].memory_used == 14 * GIB
 

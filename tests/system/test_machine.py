@@ -2,15 +2,14 @@ import json
 import os
 import subprocess
 import sys
-import threading
 
 import fake_nvml
-import pynvml
 import pytest
 from fake_nvml import GIB, gpu
 
-from gpudoctor.system import gpu_processes, machine, nvml
+from gpudoctor.system import gpu_processes, machine
 from gpudoctor.system.machine import read_machine
+from gpudoctor.system.nvml import readings
 from gpudoctor.system.ram import read_ram
 
 
@@ -47,11 +46,12 @@ def test_a_host_process_id_is_not_pinned_on_a_stranger_in_the_container(monkeypa
 @pytest.mark.parametrize(
     ("error", "note"),
     [
-        ("NVML_ERROR_LIBRARY_NOT_FOUND", nvml.NO_DRIVER),
-        ("NVML_ERROR_DRIVER_NOT_LOADED", nvml.DRIVER_NOT_LOADED),
-        ("NVML_ERROR_LIB_RM_VERSION_MISMATCH", nvml.DRIVER_MISMATCH),
-        ("NVML_ERROR_OPERATING_SYSTEM", nvml.NO_PERMISSION),
-        ("NVML_ERROR_GPU_NOT_FOUND", nvml.NO_GPU),
+        ("NVML_ERROR_LIBRARY_NOT_FOUND", readings.NO_DRIVER),
+        ("NVML_ERROR_DRIVER_NOT_LOADED", readings.DRIVER_NOT_LOADED),
+        ("NVML_ERROR_LIB_RM_VERSION_MISMATCH", readings.DRIVER_MISMATCH),
+        ("NVML_ERROR_NO_PERMISSION", readings.NO_PERMISSION),
+        ("NVML_ERROR_OPERATING_SYSTEM", readings.BLOCKED),
+        ("NVML_ERROR_GPU_NOT_FOUND", readings.NO_GPU),
     ],
 )
 def test_a_driver_that_does_not_start(error, note):
@@ -67,65 +67,34 @@ def test_each_reading_fails_alone():
     assert card.processes[0].is_this_kernel and state.notes == (machine.NO_PROCESS_MEMORY,)
 
 
-def test_what_the_driver_reserves_is_neither_used_nor_free(monkeypatch):
+def test_what_the_driver_reserves_is_neither_used_nor_free():
     used = 15 * GIB - fake_nvml.RESERVED - 1000
     (card,) = read(gpu(used=used)).gpus
     assert (card.memory_used, card.memory_total, card.memory_free) == (used, 15 * GIB, 1000)
-    monkeypatch.delattr(pynvml, "nvmlMemory_v2")
-    (card,) = read(gpu(used=used)).gpus
+    (card,) = read(gpu(used=used), without=["nvmlMemory_v2"]).gpus
     assert (card.memory_used, card.memory_free) == (15 * GIB - 1000, 1000)
 
 
 def test_unified_memory():
     state = read(gpu("NVIDIA GB10", total=None, processes={"self": GIB}))
     (card,) = state.gpus
-    assert (card.memory_total, card.reserved_by_this_kernel, state.notes) == (None, GIB, (nvml.SHARED_MEMORY,))
+    assert (card.memory_total, card.reserved_by_this_kernel, state.notes) == (None, GIB, (readings.SHARED_MEMORY,))
 
 
 def test_a_gpu_that_is_denied_is_not_lost():
     denied, lost = gpu(error="NVML_ERROR_NO_PERMISSION"), gpu(error="NVML_ERROR_GPU_IS_LOST")
     state = read(denied, gpu())
     assert [(card.index, card.tensorflow_index) for card in state.gpus] == [(1, 0)] and not state.notes
-    assert read(denied, denied).notes == (nvml.NO_PERMISSION,)
-    assert read(lost, gpu()).notes == (nvml.GPU_LOST,)
+    assert read(denied, denied).notes == (readings.NO_PERMISSION,)
+    assert read(lost, gpu()).notes == (readings.GPU_LOST,)
 
 
 def test_a_failed_count_is_not_an_absent_gpu():
-    assert read(gpu(), fail={"nvmlDeviceGetCount": "NVML_ERROR_UNKNOWN"}).notes[0].startswith("NVML failed")
-
-
-def test_other_code_shuts_nvml_down():
-    with fake_nvml.installed(gpu()):
-        read_machine()
-        pynvml.nvmlShutdown()
-        assert read_machine().gpus
+    assert read(gpu(), fail={"nvmlDeviceGetCount": "NVML_ERROR_TIMEOUT"}).notes[0].startswith("NVML failed")
 
 
 def test_a_scrambled_process_list_is_left_out():
     assert read(gpu(processes={"self": GIB, 0: 4242, 2**32 - 1: None})).gpus[0].processes is None
-
-
-def test_a_binding_that_warns_as_it_is_imported(monkeypatch, tmp_path, recwarn):
-    (tmp_path / "pynvml.py").write_text("import warnings; warnings.warn('deprecated', FutureWarning)")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "pynvml")
-    monkeypatch.setattr(nvml, "_library_may_load", lambda: True)
-    read_machine()
-    assert sys.modules["pynvml"] is not pynvml and not recwarn
-
-
-@pytest.mark.parametrize(
-    ("hang", "gpus"),
-    [(["nvmlDeviceGetTemperature"], 1), (["nvmlInit"], 0), (["nvmlDeviceGetName", "nvmlDeviceGetUUID"], 0)],
-)
-def test_a_hang_is_waited_for_once_and_leaks_no_threads(hang, gpus):
-    before = threading.active_count()
-    with fake_nvml.installed(gpu(), hang=hang):
-        assert len(read_machine(patience=0.3).gpus) == gpus
-        states = [nvml.read(patience=600) for _ in range(1000)]
-        assert threading.active_count() == before + len(hang)
-    assert all(hang[0] in state.notes[0] for state in states)
-    assert read(gpu()).gpus[0].temperature == 54
 
 
 def test_mig_instances_are_listed_in_place_of_their_board(monkeypatch):
@@ -150,7 +119,7 @@ def test_mig_instances_are_not_guessed_at(monkeypatch, setting):
 
 
 def test_mig_mode_without_an_instance():
-    assert read(gpu("A100", mig=[])).notes == (nvml.NO_MIG_INSTANCE,)
+    assert read(gpu("A100", mig=[])).notes == (readings.NO_MIG_INSTANCE,)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The helper process. It passes fd 2 on, keeps its tail, and writes the crash record if the kernel dies.
+"""The helper process. It passes fd 2 on, keeps its tail, samples the GPUs, and writes the crash record.
 
 It runs without site-packages. It is in the kernel's process group, so Jupyter's signals for a restart reach it too,
 while a crash or an out-of-memory kill hits the kernel alone.
@@ -13,10 +13,13 @@ import selectors
 import signal
 import socket
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpudoctor.notebook.recorder import records
 from gpudoctor.notebook.recorder.tail import Tail
+
+if TYPE_CHECKING:
+    from gpudoctor.notebook.recorder.gpu_sampler import GpuSampler
 
 _CHUNK = 1 << 16
 _LONGEST_TRACE = 40_000
@@ -30,6 +33,7 @@ class Helper:
         self._control.setblocking(False)
         self._unread = self._trace = b""
         self._tail = Tail()
+        self._gpus: GpuSampler | None = None
         self._state: dict[str, Any] = {}  # what the kernel last said of itself
         self._path: str | None = None
         self._is_written_ahead = False
@@ -64,13 +68,19 @@ class Helper:
                     self._obey(json.loads(message))
         if ready - {self._bell}:
             self._drain()
+        if self._gpus and self._state.get("cell") and not has_gone:
+            self._gpus.sample()
         return not has_gone
 
     def _obey(self, message: dict[str, Any]) -> None:
         if "ask" in message:
-            return self._answer(message["ask"], message["for_log"])
+            return self._answer(message["ask"], message["about"])
+        if "nvml_path" in message:
+            return self._sample_gpus(message["nvml_path"])
         if message.get("cell"):
             self._tail.start_cell()
+            if self._gpus:
+                self._gpus.start_cell()
         if "path" in message:
             self._expect_exit()
             self._path = message.pop("path")
@@ -83,12 +93,22 @@ class Helper:
                 self._withdraw()
         return None
 
-    def _answer(self, question: int, for_log: bool) -> None:
+    def _sample_gpus(self, import_path: list[str]) -> None:
+        from gpudoctor.notebook.recorder.gpu_sampler import GpuSampler  # most kernels never need it
+
+        self._gpus = self._gpus or GpuSampler(self._kernel)
+        self._gpus.use(import_path)
+
+    def _answer(self, question: int, about: str) -> None:
         self._drain()
-        log = [self._tail.this_cell, self._tail.earlier_cells] if for_log else []
+        answer: list[Any] = []
+        if about == "log":
+            answer = [self._tail.this_cell, self._tail.earlier_cells]
+        elif about == "utilisation" and self._gpus:
+            answer = [self._gpus.load.of_the_busiest]
         self._control.settimeout(5)
         with suppress(OSError):
-            self._control.sendall(json.dumps([question, *log]).encode() + b"\n")
+            self._control.sendall(json.dumps([question, *answer]).encode() + b"\n")
         self._control.setblocking(False)
 
     def _drain(self) -> None:
@@ -119,11 +139,12 @@ class Helper:
             ending = {
                 "witnessed": witnessed,
                 "oom_kills": [self._oom_kills, records.count_oom_kills()],
+                "gpus": self._gpus.memory if self._gpus else [],
                 "fault": self._trace.decode(errors="replace"),
                 "log": self._tail.this_cell,
                 "earlier_log": self._tail.earlier_cells,
             }
-            unknown: dict[str, Any] = {"cell": None, "stack": [], "ram": None, "gpus": []}
+            unknown: dict[str, Any] = {"cell": None, "stack": [], "ram": None}
             records.save(self._path, {**unknown, **self._state, **ending, "pid": self._kernel})
 
     def _expect_exit(self) -> None:

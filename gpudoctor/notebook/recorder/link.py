@@ -15,7 +15,7 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 _START = (
     "import sys; sys.path.append(sys.argv[1]); from gpudoctor.notebook.recorder.helper import Helper; "
@@ -94,14 +94,14 @@ class Link:
         """Let the helper pass on what has been logged so far. Usually there is nothing."""
         with suppress(OSError):
             if self.is_open and any(fcntl.ioctl(self._log, termios.FIONREAD, bytes(4))):
-                self.ask(seconds, for_log=False)
+                self.ask(seconds)
 
-    def ask(self, seconds: float, *, for_log: bool) -> list[str]:
+    def ask(self, seconds: float, about: Literal["", "log", "utilisation"] = "") -> list[Any]:
         """The helper answers when it has read all that was logged before the question."""
         deadline = time.monotonic() + seconds
         with self._lock, suppress(OSError):
             self._questions += 1
-            self.tell(ask=self._questions, for_log=for_log)
+            self.tell(ask=self._questions, about=about)
             while self.is_open and (left := deadline - time.monotonic()) > 0:
                 *answers, self._unread = (self._unread + self._receive(left)).split(b"\n")
                 if answers and answers[-1].startswith(b"[%d" % self._questions):  # others came too late

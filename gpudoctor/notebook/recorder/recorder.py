@@ -1,10 +1,9 @@
-"""Tells the helper what the kernel is doing, and gets the native log from it."""
+"""Tells the helper what the kernel is doing, and gets the native log and the GPUs' load from it."""
 
 from __future__ import annotations
 
 import atexit
 import hashlib
-import itertools
 import os
 import sys
 import threading
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from gpudoctor.notebook.recorder.link import Link
 
 _SAMPLE_EVERY = 0.5
-_TICKS_PER_GPU_READING = 4
+_FRAMEWORKS = ("tensorflow", "jax", "torch")
 _LONGEST_CELL = 20_000
 _MOST_FRAMES = 60
 _WAIT_BETWEEN_CELLS = 0.2
@@ -36,8 +35,14 @@ class Recorder:
         self._shell = shell
         self._link: Link | None = None
         self._cell_thread: int | None = None
+        self._nvml_path: list[str] | None = None  # with which the helper has been told to sample the GPUs
+        self._nvml_timer: threading.Timer | None = None
 
     def start(self, *, native_log: bool, crash_record: bool) -> None:
+        # NVML's process is started ahead of the first card, but after the load, which it would slow.
+        self._nvml_timer = threading.Timer(_SAMPLE_EVERY, _start_nvml)
+        self._nvml_timer.daemon = True
+        self._nvml_timer.start()
         if not self._can_record or not (native_log or crash_record):
             return
         from gpudoctor.notebook.recorder.link import Link
@@ -54,7 +59,12 @@ class Recorder:
         threading.Thread(target=self._sample, args=(self._link, self._stopped), name="gpudoctor", daemon=True).start()
 
     def stop(self) -> None:
-        link, self._link = self._link, None
+        if self._nvml_timer:
+            self._nvml_timer.cancel()
+            self._nvml_timer.join(_WAIT_FOR_LOG)
+        if nvml := sys.modules.get("gpudoctor.system.nvml"):
+            nvml.stop()
+        link, self._link, self._nvml_path = self._link, None, None
         if link:
             Recorder._running = None
             self._stopped.set()
@@ -79,8 +89,16 @@ class Recorder:
 
     def read_log(self) -> tuple[str, str]:
         """What native code has logged in this cell, and one line of each kind from earlier cells."""
-        this_cell, earlier = (self._link and self._link.ask(_WAIT_FOR_LOG, for_log=True)) or ("", "")
+        this_cell, earlier = (self._link and self._link.ask(_WAIT_FOR_LOG, "log")) or ("", "")
         return this_cell, earlier
+
+    def gpu_utilisation(self) -> float | None:
+        """The mean utilisation, 0 to 100, of the busiest GPU over the running cell, or between cells the last one.
+
+        None without a GPU or a helper, and for a cell that ended before the first sample, within half a second.
+        """
+        answer = self._link.ask(_WAIT_BETWEEN_CELLS, "utilisation") if self._link and self._nvml_path else []
+        return answer[0] if answer else None
 
     def take_crashes(self) -> list[records.Record]:
         return records.take(_folder(), self._owners()) if self._can_record else []
@@ -105,18 +123,24 @@ class Recorder:
 
     def _sample(self, link: Link, stopped: threading.Event) -> None:
         """A kill leaves no trace of its own, so note the line and the memory as we go."""
-        for tick in itertools.count(1):
-            if stopped.is_set() or not link.is_open:
-                return
+        while link.is_open and not stopped.is_set():
             link.keep_running()
             with suppress(Exception):
                 from gpudoctor.system.ram import read_ram
 
                 ram, kills = read_ram(), records.count_oom_kills()
                 link.tell(ram=ram and vars(ram), oom_kills=kills, stack=self._stack())
-                if tick % _TICKS_PER_GPU_READING == 0 and self._cell_thread and "tensorflow" in sys.modules:
-                    link.tell(gpus=_gpu_memory())
+                if self._cell_thread and any(name in sys.modules for name in _FRAMEWORKS):
+                    self._have_gpus_sampled(link)
             stopped.wait(_SAMPLE_EVERY)
+
+    def _have_gpus_sampled(self, link: Link) -> None:
+        from gpudoctor.system import nvml
+        from gpudoctor.system.nvml.client import import_path
+
+        if not nvml.has_given_up() and (path := import_path()) != self._nvml_path and link is self._link:
+            self._nvml_path = path
+            link.tell(nvml_path=path)
 
     def _stack(self) -> list[tuple[str, int, str]]:
         frame = sys._current_frames().get(self._cell_thread or 0)
@@ -129,11 +153,11 @@ class Recorder:
             cls._running._link.close_in_child()
 
 
-def _gpu_memory() -> list[dict[str, Any]]:
-    from gpudoctor.system import nvml
+def _start_nvml() -> None:
+    with suppress(Exception):
+        from gpudoctor.system import nvml
 
-    fields = ("index", "name", "memory_used", "memory_total")
-    return [{name: getattr(gpu, name) for name in fields} for gpu in nvml.read(_SAMPLE_EVERY).gpus]
+        nvml.start()
 
 
 def _folder() -> str:

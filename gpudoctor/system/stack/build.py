@@ -1,11 +1,9 @@
-"""What the installed TensorFlow was built for, read from its files. It is never imported."""
+"""What the installed framework was built for, read from its files. It is never imported."""
 
 from __future__ import annotations
 
-import importlib.util
 import re
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
@@ -13,10 +11,15 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from gpudoctor.system.cuda_releases import Version, dotted, library_numbers, tested_with, version
+from gpudoctor.system.frameworks import TITLES, package_folder
 from gpudoctor.system.platform import read_text
 
 # Where several are installed, the first describes the files best: on Windows and macOS, `tensorflow` was a stub.
-DISTRIBUTIONS = ("tensorflow-intel", "tensorflow-macos", "tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly")
+DISTRIBUTIONS = (
+    *("tensorflow-tpu", "tensorflow-rocm", "tensorflow-intel", "tensorflow-macos", "tensorflow-cpu-aws"),
+    *("tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly"),
+)
+_CUDA_EXTRAS = ("and-cuda", "with-cuda")
 _CUDA_10_KERNELS = "sm_35 sm_37 sm_52 sm_60 sm_61 compute_70"  # those wheels do not state theirs
 
 
@@ -27,17 +30,21 @@ class Build:
     folder: Path
     has_cuda: bool
     cuda: Version
-    cudnn: Version
-    capabilities: tuple[Version, ...]  # the GPUs that it has compiled kernels for
-    ptx: tuple[Version, ...]  # those whose kernels the driver can also compile for a newer GPU
-    library_numbers: dict[str, str]
-    toolkit: str  # where CUDA was as it was built, which XLA also tries; "" for nowhere
-    requirements: dict[str, Requirement]  # with those of the `and-cuda` extra
-    by_conda: bool
+    cudnn: Version = ()
+    capabilities: tuple[Version, ...] = ()  # the GPUs that it has compiled kernels for
+    ptx: tuple[Version, ...] = ()  # those whose kernels the driver can also compile for a newer GPU
+    library_numbers: dict[str, str] = field(default_factory=dict)
+    toolkit: str = ""  # where CUDA was as it was built, which XLA also tries; "" for nowhere
+    requirements: dict[str, Requirement] = field(default_factory=dict)  # with those of its extra for CUDA
+    by_conda: bool = False
+    has_rocm: bool = False
+    framework: str = "tensorflow"
+    plugin: tuple[str, str] | None = None  # the name and version of the package that gives JAX its GPU
+    extras: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
-        return f"TensorFlow {self.version}".strip()
+        return f"{TITLES[self.framework]} {self.version}".strip()
 
     def cuda_wheel(self, library: str) -> Requirement | None:
         """What `tensorflow[and-cuda]` asks for, for a library such as "cudnn"."""
@@ -46,13 +53,14 @@ class Build:
         )
 
 
-def read_build() -> Build | None:
-    """None if TensorFlow is not installed."""
-    folder = tensorflow_folder()
-    if folder is None:
-        return None
-    found = (dist for name in DISTRIBUTIONS for dist in metadata.distributions(name=name, path=[str(folder.parent)]))
-    distribution = next(found, None)
+def read_build(framework: str = "tensorflow") -> Build | None:
+    """None if it is not installed."""
+    folder = package_folder(framework)
+    return {"tensorflow": _tensorflow, "jax": _jax, "torch": _torch}[framework](folder) if folder else None
+
+
+def _tensorflow(folder: Path) -> Build:
+    distribution = _beside(folder, *DISTRIBUTIONS)
     name, release = (distribution.name, distribution.version) if distribution else ("tensorflow", "")
     info = read_text(folder / "python/platform/build_info.py")
     config = read_text(folder / "include/third_party/gpus/cuda/cuda_config.h")
@@ -73,16 +81,57 @@ def read_build() -> Build | None:
         library_numbers=library_numbers(cuda, version(release)),
         toolkit=toolkit[1] if toolkit else f"/usr/local/cuda-{dotted(cuda[:2])}",
         requirements=requirements_of(distribution) if distribution else {},
-        by_conda=bool(distribution and "conda" in (distribution.read_text("INSTALLER") or "")),
+        by_conda=_is_condas(distribution),
+        has_rocm=bool(re.search(r"is_rocm_build\W+True", info)),
     )
 
 
-def tensorflow_folder() -> Path | None:
-    try:
-        spec = getattr(sys.modules.get("tensorflow"), "__spec__", None) or importlib.util.find_spec("tensorflow")
-    except ValueError:  # a stand-in module without a spec
-        return None
-    return Path(spec.origin).parent if spec and spec.origin else None
+def _jax(folder: Path) -> Build:
+    distribution = _beside(folder, "jax")
+    plugin = _beside(folder, "jax-cuda13-plugin", "jax-cuda12-plugin")
+    jaxlib = _beside(folder, "jaxlib")
+    cuda = re.search(r"cuda(\d\d)", plugin.name if plugin else jaxlib.version if jaxlib else "")  # once "0.4.1+cuda11"
+    return Build(
+        "jax",
+        distribution.version if distribution else "",
+        folder,
+        has_cuda=bool(cuda),
+        cuda=version(cuda and cuda[1]),
+        requirements={
+            name: wanted for each in (plugin, distribution) if each for name, wanted in requirements_of(each).items()
+        },
+        by_conda=_is_condas(distribution),
+        has_rocm=any(folder.parent.glob("jax_rocm*_plugin*")) or bool(jaxlib and "rocm" in jaxlib.version),
+        framework="jax",
+        plugin=(canonicalize_name(plugin.name), plugin.version) if plugin else None,
+        extras=tuple(distribution.metadata.get_all("Provides-Extra") or ()) if distribution else (),
+    )
+
+
+def _torch(folder: Path) -> Build:
+    distribution = _beside(folder, "torch")
+    stated = dict(re.findall(r"""^(\w+)\b[^=\n]*= ['"](.+)['"]""", read_text(folder / "version.py"), re.MULTILINE))
+    return Build(
+        "torch",
+        stated.get("__version__", ""),
+        folder,
+        has_cuda="cuda" in stated,
+        cuda=version(stated.get("cuda"))[:2],
+        requirements=requirements_of(distribution) if distribution else {},
+        by_conda=_is_condas(distribution),
+        has_rocm="hip" in stated,
+        framework="torch",
+    )
+
+
+def _beside(folder: Path, *names: str) -> metadata.Distribution | None:
+    return next(
+        (found for name in names for found in metadata.distributions(name=name, path=[str(folder.parent)])), None
+    )
+
+
+def _is_condas(distribution: metadata.Distribution | None) -> bool:
+    return bool(distribution and "conda" in (distribution.read_text("INSTALLER") or ""))
 
 
 def requirements_of(distribution: metadata.Distribution) -> dict[str, Requirement]:
@@ -92,7 +141,7 @@ def requirements_of(distribution: metadata.Distribution) -> dict[str, Requiremen
             wanted = Requirement(line)
         except InvalidRequirement:
             continue
-        if wanted.marker is None or wanted.marker.evaluate({"extra": "and-cuda"}):
+        if wanted.marker is None or any(wanted.marker.evaluate({"extra": extra}) for extra in _CUDA_EXTRAS):
             wanted.marker = None
             requirements[str(canonicalize_name(wanted.name))] = wanted
     return requirements
@@ -115,10 +164,17 @@ def _cudnn(folder: Path, info: str, tested: Version) -> Version:
     return tested if stated in ((), (64,), tested[:1]) else stated[:2]
 
 
-def _kernels(info: str, config: str) -> tuple[tuple[Version, ...], tuple[Version, ...]]:
-    named = re.findall(r"\b(sm|compute)_(\d{2,3})", info)
-    if not named and (listed := re.search(r"TF_CUDA_COMPUTE_CAPABILITIES ([\d, ]+)", config)):
-        *older, newest = re.findall(r"\d+", listed[1])
-        named = [*(("sm", number) for number in older), ("compute", newest)]  # as in every release that says
+def kernels_named(text: str) -> tuple[tuple[Version, ...], tuple[Version, ...]]:
+    """The capabilities in a list such as "sm_80 compute_90", and those of them that come as PTX."""
+    named = re.findall(r"\b(sm|compute)_(\d{2,3})", text)
     kernels = sorted({(divmod(int(number), 10), kind) for kind, number in named})
-    return tuple(dict.fromkeys(it for it, _ in kernels)), tuple(it for it, kind in kernels if kind == "compute")
+    capabilities = tuple(dict.fromkeys(capability for capability, _ in kernels))
+    return capabilities, tuple(capability for capability, kind in kernels if kind == "compute")
+
+
+def _kernels(info: str, config: str) -> tuple[tuple[Version, ...], tuple[Version, ...]]:
+    listed = re.search(r"TF_CUDA_COMPUTE_CAPABILITIES ([\d, ]+)", config)
+    if kernels_named(info)[0] or not listed:
+        return kernels_named(info)
+    *older, newest = re.findall(r"\d+", listed[1])
+    return kernels_named(f"sm_{' sm_'.join(older)} compute_{newest}")  # as in every release that says

@@ -9,24 +9,44 @@ from dataclasses import replace
 from gpudoctor.core.checkup import Link
 from gpudoctor.core.machine import Gpu
 from gpudoctor.core.wording import listing
-from gpudoctor.system import nvml
-from gpudoctor.system.cuda_releases import Version, dotted, first_cuda_for, last_support_for, oldest_driver, version
+from gpudoctor.system.accelerators import has_nvidia_board, is_jetson
+from gpudoctor.system.cuda_releases import (
+    FOR_BLACKWELL,
+    Version,
+    dotted,
+    first_cuda_for,
+    last_support_for,
+    oldest_driver,
+    version,
+)
 from gpudoctor.system.gpu_numbering import selected_by
-from gpudoctor.system.platform import has_nvidia_board
+from gpudoctor.system.nvml import readings as nvml
 from gpudoctor.system.stack import remedies
 from gpudoctor.system.stack.build import Build
 from gpudoctor.system.stack.facts import Stack
-from gpudoctor.system.stack.packages import installed_version
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
+_SILENT = (nvml.NO_ANSWER, nvml.CRASHED, nvml.NOT_ASKED)  # these say nothing about the driver that CUDA uses
+_DENIED = (nvml.NO_PERMISSION, nvml.BLOCKED, nvml.UNKNOWN_ERROR)
 _DRIVER_FAULTS = {
     nvml.DRIVER_MISMATCH: "Reboot: the driver was updated on disk while its old kernel module stayed loaded.",
     nvml.DRIVER_NOT_LOADED: (
         "Run `sudo modprobe nvidia`. If that fails after a kernel update or under Secure Boot, reinstall the driver."
     ),
-    nvml.NO_PERMISSION: "Get access to `/dev/nvidia*`: join its group, or restart the container or job that lost it.",
+    **dict.fromkeys(
+        (nvml.NO_PERMISSION, nvml.BLOCKED),
+        "Get access to `/dev/nvidia*`: join its group, or on a cluster ask for a GPU.",
+    ),
     nvml.GPU_LOST: "Reboot, and look for `Xid` lines in `sudo dmesg`: they point to power, heat or the board.",
 }
+_ON_WSL = (
+    "In Windows, run `wsl --update` and `wsl --shutdown`.",
+    "If it stays, update NVIDIA's driver in Windows, and remove any NVIDIA driver that was installed inside WSL.",
+)
+_LOST_BY_A_CONTAINER = (
+    "Start the container again: a running one can lose its GPU, as after `systemctl daemon-reload` on the host.",
+    "If it never had the GPU, set `no-cgroups = false` in the host's `/etc/nvidia-container-runtime/config.toml`.",
+)
 
 
 def gpu_link(stack: Stack) -> Link:
@@ -39,7 +59,7 @@ def gpu_link(stack: Stack) -> Link:
 
 def _hidden_gpus(stack: Stack, link: Link) -> Link:
     setting = os.environ.get(_VISIBLE, "")
-    notes, title, value = [f"`{_VISIBLE}={setting!r}` hides every GPU."], "Show TensorFlow the first GPU", "0"
+    notes, title, value = [f"`{_VISIBLE}={setting!r}` hides every GPU."], f"Show {stack.title} the first GPU", "0"
     if selected_by(meant := setting.strip("'\"[] "), stack.machine.gpus):
         notes.append("Quotes and brackets are not allowed in the value, and `%env` keeps those that you type.")
         title, value = f"Set `{_VISIBLE}` to `{meant}`", meant
@@ -49,7 +69,7 @@ def _hidden_gpus(stack: Stack, link: Link) -> Link:
         notes=tuple(notes),
         cause="cuda.no-gpu",
         remedies=("Remove that setting, or name a GPU that exists (they count from 0), and restart the kernel.",),
-        fix=remedies.set_before_tensorflow(title, _VISIBLE, value),
+        fix=remedies.set_before_tensorflow(title, _VISIBLE, value, stack.framework),
     )
 
 
@@ -57,18 +77,17 @@ def _absent_gpu(stack: Stack) -> Link:
     platform, notes = stack.platform, stack.machine.notes
     if platform.kind == "linux" and nvml.NO_GPU not in notes and has_nvidia_board():
         return Link("GPU", "ok", "an NVIDIA board on the PCI bus")
-    if platform.system == "macos" and installed_version("tensorflow-metal"):
-        return Link("GPU", "ok", "Apple's, through `tensorflow-metal`")
+    if is_jetson():
+        return Link("GPU", "ok", "a Jetson's GPU")
     if any(note not in (nvml.NO_DRIVER, nvml.NO_GPU, nvml.DRIVER_NOT_LOADED) for note in notes):
         return Link("GPU", "unknown", "the driver cannot say")
     reason = {
         "Colab": "This Colab runtime has no GPU.",
         "Kaggle": "This Kaggle session has no GPU.",
         "container": "This container has no NVIDIA GPU.",
-        "macos": "This Mac has no NVIDIA GPU.",
         "linux": "This machine has no NVIDIA GPU.",
     }.get(platform.kind, "No NVIDIA GPU with a working driver is visible.")
-    step = remedies.GET_A_GPU[platform.kind]
+    step = remedies.GET_A_GPU.get(platform.kind, remedies.GET_A_GPU["linux"])
     return Link("GPU", "broken", "none", "an NVIDIA GPU", (reason,), "cuda.no-gpu", (step,))
 
 
@@ -81,32 +100,43 @@ def driver_link(stack: Stack) -> Link:
         link, status="broken", cause="cuda.driver", remedies=(remedies.new_driver(stack.platform, branch),)
     )
     if not machine.gpus:
-        if gpu_link(stack).status == "broken" or stack.platform.system == "macos":
+        if gpu_link(stack).status == "broken" or stack.kind != "nvidia" or is_jetson():
             return link if machine.driver else replace(link, status="unknown")
-        if any(note.startswith(nvml.NO_ANSWER) for note in machine.notes):
+        if any(note.startswith(_SILENT) for note in machine.notes):
             return replace(link, status="unknown", found="no answer", notes=machine.notes)
-        faults = () if stack.platform.service else machine.notes  # nobody can reboot a hosted machine
-        first = tuple(_DRIVER_FAULTS[note] for note in faults if note in _DRIVER_FAULTS)
         found = "none" if nvml.NO_DRIVER in machine.notes else "not working"
-        return replace(broken, found=found, notes=machine.notes, remedies=first + broken.remedies)
+        return replace(broken, found=found, notes=machine.notes, remedies=_revive(stack) or broken.remedies)
     if not machine.driver:
         return replace(link, status="unknown", found="not readable")
     # Old bindings cannot ask for the driver's CUDA.
     has, needs = (machine.driver_cuda, supports) if machine.driver_cuda else (machine.driver, (branch or 0,))
     if build and branch and version(has) < needs:
         note = f"Driver {machine.driver} is too old for {build.name}, whose CUDA {dotted(build.cuda)} needs {branch}."
-        return _within_support(replace(broken, notes=(note,)), stack.gpus, branch)
+        return _within_support(replace(broken, notes=(note,)), stack, branch)
     return link
 
 
-def _within_support(link: Link, gpus: list[Gpu], branch: int) -> Link:
+def _revive(stack: Stack) -> tuple[str, ...]:
+    """The steps for a driver that is installed but does not work, where they are not to install it again."""
+    platform, notes = stack.platform, stack.machine.notes
+    if platform.service or platform.system == "windows":  # nobody can reboot a hosted machine
+        return ()
+    if platform.in_container and any(note in _DENIED for note in notes):
+        return _LOST_BY_A_CONTAINER
+    if platform.system == "wsl":
+        return _ON_WSL
+    steps = tuple(_DRIVER_FAULTS[note] for note in notes if note in _DRIVER_FAULTS)
+    return tuple(f"On the host: {step}" for step in steps) if platform.in_container else steps
+
+
+def _within_support(link: Link, stack: Stack, branch: int) -> Link:
     """A driver that is too new for a retired GPU would leave the machine with none."""
-    limits = [last for gpu in gpus if (last := last_support_for(gpu.compute_capability or ()))]
+    limits = [last for gpu in stack.gpus if (last := last_support_for(gpu.compute_capability or ()))]
     if not limits:
         return link
     cuda, driver = min(limits)
     notes = (*link.notes, f"No driver after the {driver} series supports this GPU.")
-    older = f"Keep the driver, and use a TensorFlow that was built for CUDA {cuda}."
+    older = f"Keep the driver, and use a {stack.title} that was built for CUDA {cuda}."
     return replace(link, notes=notes, remedies=link.remedies if branch <= driver else (older,))
 
 
@@ -118,22 +148,26 @@ def capability_link(stack: Stack) -> Link:
     link = Link("Compute capability", "ok", found, needed)
     if not (known and build and build.capabilities):
         return replace(link, status="unknown")
-    faults = [_misfit(link, gpu, it, build) for gpu, it in known if not _has_kernels(build, it)]
+    faults = [_misfit(link, gpu, it, build) for gpu, it in known if not has_kernels(build.capabilities, it)]
     return min(faults, key=lambda fault: fault.status != "broken", default=link)
 
 
-def _has_kernels(build: Build, capability: Version) -> bool:
+def has_kernels(compiled: tuple[Version, ...], capability: Version) -> bool:
     """Compiled kernels also run on later GPUs of the same generation."""
-    return any(built[0] == capability[0] and built <= capability for built in build.capabilities)
+    return any(built[0] == capability[0] and built <= capability for built in compiled)
+
+
+def has_capability(gpu: Gpu) -> str:
+    return f"{gpu.name or f'GPU {gpu.index}'} has compute capability {dotted(gpu.compute_capability or ())}"
 
 
 def _misfit(link: Link, gpu: Gpu, capability: Version, build: Build) -> Link:
     link = replace(link, status="broken", cause="cuda.compute-capability")
-    has = f"{gpu.name or f'GPU {gpu.index}'} has compute capability {dotted(capability)}"
+    has = has_capability(gpu)
     from_source = f"Or build TensorFlow from source for compute capability {dotted(capability)}."
     if capability < build.capabilities[0]:
         note = f"{has}, but {build.name} needs {dotted(build.capabilities[0])} or more."
-        older = "Use an older TensorFlow that was built for this GPU, or the CPU (`CUDA_VISIBLE_DEVICES=-1`)."
+        older = remedies.FOR_AN_OLD_GPU
         if (last := last_support_for(capability)) and last[0] < build.cuda[0]:
             return replace(link, notes=(note, f"CUDA {last[0]} is the last that supports it."), remedies=(older,))
         return replace(link, notes=(note,), remedies=(older, from_source))
@@ -143,7 +177,9 @@ def _misfit(link: Link, gpu: Gpu, capability: Version, build: Build) -> Link:
     if can_compile:
         notes.append("The driver must compile them from PTX, which can take half an hour, and may fail.")
     newer = f"Use a TensorFlow built with CUDA {dotted(max(first_cuda, build.cuda))} or later for this GPU"
-    steps = (f"{newer}: NVIDIA's TensorFlow container, or a newer release if there is one.", from_source)
+    steps: tuple[str, ...] = (f"{newer}: a newer release, or NVIDIA's TensorFlow container.", from_source)
+    if build.cuda < (12, 8) <= first_cuda:
+        steps = (FOR_BLACKWELL,)
     if can_compile and build.cuda >= first_cuda:
         cache = "Set `CUDA_CACHE_MAXSIZE=4294967296`, so that the driver compiles only once."
         return replace(link, status="warning", notes=tuple(notes), remedies=(cache, *steps))

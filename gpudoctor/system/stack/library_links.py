@@ -7,10 +7,20 @@ from dataclasses import replace
 
 from gpudoctor.core.checkup import Link
 from gpudoctor.core.wording import listing, names
-from gpudoctor.system.cuda_releases import Version, cudnn_suits, dotted
-from gpudoctor.system.stack import remedies
+from gpudoctor.system.cuda_releases import (
+    CUDNN_DROPS_OLD_GPUS,
+    TURING,
+    Version,
+    cudnn_fails_to_convolve,
+    cudnn_runs_on,
+    cudnn_suits,
+    dotted,
+    version,
+)
+from gpudoctor.system.stack import installs, remedies
 from gpudoctor.system.stack.build import Build
 from gpudoctor.system.stack.facts import Stack
+from gpudoctor.system.stack.hardware_links import has_capability
 from gpudoctor.system.stack.loader import LOADED, Copy
 
 _MOST_COPIES = 4
@@ -45,10 +55,12 @@ def cudnn_link(stack: Stack) -> Link:
         return not_checked("cuDNN")
     loader, major = stack.loader, str(build.cudnn[0])
     link = Link("cuDNN", "ok", "none", f"{dotted(build.cudnn)} or a later {major}.x")
+    if build.cudnn[0] == CUDNN_DROPS_OLD_GPUS[0] and installs.has_old_gpu(stack):
+        link = replace(link, needed=f"{dotted(build.cudnn)} or later, below {dotted(CUDNN_DROPS_OLD_GPUS)}")
     chosen = loader.chosen("cudnn", major)
     others = [copy for copy in loader.copies("cudnn", "*") if not (chosen and copy.path.samefile(chosen.path))]
     versions = {copy: loader.cudnn_version(copy)[0] for copy in others[:_MOST_COPIES]}
-    suitable = [copy for copy, found in versions.items() if cudnn_suits(found, build.cudnn)]
+    suitable = [copy for copy, found in versions.items() if not _misfit(stack, build, found)]
     if chosen is None:
         return _no_cudnn(stack, build, link, versions, suitable)
     found, complaint = loader.cudnn_version(chosen)
@@ -64,11 +76,36 @@ def cudnn_link(stack: Stack) -> Link:
         return _needs_install(stack, build, link, "cuda.library-missing")
     if len(found) < 2:
         return replace(link, status="unknown", found=f"{major}.x")
-    if cudnn_suits(found, build.cudnn):
+    if not (verdict := _misfit(stack, build, found)):
         return link
-    verdict = f"cuDNN {dotted(found)} is too old for {build.name}, which needs cuDNN {dotted(build.cudnn)}."
     link = _needs_install(stack, build, replace(link, notes=(verdict, *notes)), "cuda.cudnn-version")
     return _shadowed(stack, link, chosen, suitable)
+
+
+def cudnn_to_start_link(stack: Stack) -> Link:
+    """TensorFlow lists a GPU with any cuDNN of the right major version, and fails only when it uses it."""
+    link, build = cudnn_link(stack), stack.cuda_build
+    is_found = build and link.cause == "cuda.cudnn-version" and stack.loader.chosen("cudnn", str(build.cudnn[0]))
+    return replace(link, status="warning") if is_found else link
+
+
+def too_new_for_the_gpu(stack: Stack, cudnn: Version) -> str:
+    """The verdict, if this cuDNN has no kernels for one of the GPUs."""
+    dropped = [gpu for gpu in stack.gpus if not cudnn_runs_on(cudnn, gpu.compute_capability or TURING)]
+    if not dropped:
+        return ""
+    needs = f"from {dotted(CUDNN_DROPS_OLD_GPUS)} on it needs {dotted(TURING)}"
+    return f"cuDNN {dotted(cudnn)} is too new for this GPU: {has_capability(dropped[0])}, and {needs}."
+
+
+def _misfit(stack: Stack, build: Build, cudnn: Version) -> str:
+    if not cudnn_suits(cudnn, build.cudnn):
+        return f"cuDNN {dotted(cudnn)} is too old for {build.name}, which needs cuDNN {dotted(build.cudnn)}."
+    if cudnn_fails_to_convolve(cudnn, version(build.version)):
+        return (
+            f"cuDNN {dotted(cudnn)} is too old for {build.name}, which loads it but then fails on `Conv2D` under XLA."
+        )
+    return too_new_for_the_gpu(stack, cudnn)
 
 
 def not_checked(name: str) -> Link:
@@ -88,7 +125,7 @@ def _no_cudnn(stack: Stack, build: Build, link: Link, versions: dict[Copy, Versi
 
 
 def _needs_install(stack: Stack, build: Build, link: Link, cause: str) -> Link:
-    fix, steps = remedies.install_cuda(build, stack.platform, only="cudnn")
+    fix, steps = installs.install_cuda(stack, build, only="cudnn")
     return replace(link, status="broken", cause=cause, remedies=steps, fix=fix)
 
 
@@ -119,9 +156,13 @@ def _missing(stack: Stack, build: Build, link: Link, strays: list[Copy], all_are
         notes.append("`LD_LIBRARY_PATH` was changed after this process started, which has no effect on it.")
     if not stack.machine.gpus:
         return replace(link, status="warning", notes=tuple(notes))
-    fix, steps = remedies.install_cuda(build, stack.platform)
+    fix, steps = installs.install_cuda(stack, build)
     if all_are_stray:
         fix, steps = None, (_add_to_path(stack, strays),)
+    if all_are_stray and all(copy.is_in_a_wheel for copy in strays):  # TensorFlow's RUNPATH leaves its folder out
+        fix = remedies.preload([copy.path for copy in strays])
+        calls = "; ".join(f"ctypes.CDLL({str(copy.path)!r})" for copy in strays)
+        steps = (f"Run `import ctypes; {calls}` before TensorFlow is imported.", *steps)
     return replace(link, status="broken", notes=tuple(notes), cause="cuda.library-missing", remedies=steps, fix=fix)
 
 

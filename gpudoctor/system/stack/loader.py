@@ -32,6 +32,10 @@ class Copy:
     def is_reachable(self) -> bool:
         return self.route != OUT_OF_REACH
 
+    @property
+    def is_in_a_wheel(self) -> bool:
+        return self.path.match("nvidia/*/lib/*")
+
 
 class Loader:
     """A model of the system's library search, as TensorFlow's own libraries set it off."""
@@ -73,6 +77,10 @@ class Loader:
         if outcome is None or outcome.status:
             return named, outcome.complaint if outcome else ""
         return cudnn_version(int(outcome.output.split()[-1])), ""
+
+    @property
+    def loaded_paths(self) -> list[str]:
+        return list(map(str, self._loaded))
 
     def is_on_setting(self, folder: Path) -> bool:
         return os.path.realpath(folder) in map(os.path.realpath, filter(None, self._setting.split(os.pathsep)))

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from gpudoctor.core.checkup import Link
 from gpudoctor.core.wording import listing
-from gpudoctor.system.cuda_releases import Version, dotted, first_cuda_for, version
-from gpudoctor.system.stack import apart, remedies
+from gpudoctor.system.cuda_releases import BAD_PTXAS, Version, dotted, first_cuda_for, version
+from gpudoctor.system.stack import apart, installs, remedies
 from gpudoctor.system.stack.build import Build
 from gpudoctor.system.stack.facts import Stack
 from gpudoctor.system.stack.library_links import not_checked
@@ -21,6 +21,7 @@ from gpudoctor.system.stack.library_links import not_checked
 NAME = "ptxas and libdevice"
 _FLAG = "--xla_gpu_cuda_data_dir"
 _LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
+_SOUND_PTXAS = (12, 6, 85)  # XLA warns that earlier ones of CUDA 12 miscompile
 _ALWAYS_COMPILES = (2, 11)  # from here on, Keras' optimizers use XLA without being asked
 
 
@@ -39,6 +40,8 @@ def toolchain_link(stack: Stack) -> Link:
         verdict = f"XLA cannot find CUDA's {listing(missing)}."
     elif release and release < oldest:
         verdict = f"`ptxas` {dotted(release)} is too old for this GPU and build, which need {dotted(oldest)}."
+    elif release == BAD_PTXAS:
+        verdict = f"XLA refuses `ptxas` {dotted(release)}, which has a known bug."
     else:
         return link
     link = replace(link, status="warning", notes=(verdict, *places))
@@ -50,11 +53,11 @@ def toolchain_link(stack: Stack) -> Link:
 
 
 def _with_remedy(stack: Stack, build: Build, link: Link, roots: list[Path], oldest: Version) -> Link:
-    fix, steps = remedies.install_cuda(build, stack.platform, only="cuda-nvcc")
-    if fix and oldest > build.cuda and oldest[0] == build.cuda[0]:
-        fix = remedies.install(
-            "Install a `ptxas` that knows this GPU", f"nvidia-cuda-nvcc-cu{oldest[0]}>={dotted(oldest)}"
-        )
+    fix, steps = installs.install_cuda(stack, build, only="cuda-nvcc")
+    # The build's own requirement may be what brought a `ptxas` that is too old or has the bug.
+    if fix and build.cuda[0] == 12 and (oldest > build.cuda or dotted(BAD_PTXAS) in link.found):
+        wanted = f"nvidia-cuda-nvcc-cu12>={dotted(max(oldest, _SOUND_PTXAS))}"
+        fix = remedies.install("Install a `ptxas` that XLA can use on this GPU", wanted)
         steps = remedies.as_steps(fix, stack.platform)
     toolkits = [sys.prefix, os.environ.get("CUDA_PATH", ""), *glob("/usr/local/cuda-*"), "/usr/lib/cuda", "/opt/cuda"]
     unseen = [it for it in toolkits if it and Path(it) not in roots and os.path.exists(Path(it, _LIBDEVICE))]
@@ -87,5 +90,6 @@ def _newest_ptxas(stack: Stack, roots: list[Path]) -> tuple[str | None, Version]
     releases = {}
     for path in dict.fromkeys(os.path.realpath(it) for it in found if it):
         outcome = apart.run([path, "--version"], stack.budget, most_seconds=2)
-        releases[path] = version(outcome.output.partition("release ")[2]) if outcome else ()
-    return max(releases.items(), key=lambda item: item[1], default=(None, ()))
+        said = outcome.output.partition("release ")[2] if outcome else ""  # such as "12.8, V12.8.93"
+        releases[path] = version(said.partition(", V")[2] or said)
+    return max(releases.items(), key=lambda item: (item[1] != BAD_PTXAS, item[1]), default=(None, ()))

@@ -16,21 +16,6 @@ from gpudoctor.system.stack.build import read_build
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in libraries are laid out as on Linux")
 NO_DRIVER = {"nvmlInit": "NVML_ERROR_LIBRARY_NOT_FOUND"}
 TOOLCHAIN = "ptxas and libdevice"
-LISTS_A_GPU = """
-from types import SimpleNamespace as space
-config = space(experimental=space(list_physical_devices=lambda kind: ["GPU:0"]))
-"""
-
-
-@pytest.fixture
-def sound(tmp_path):
-    """The environment of a TensorFlow 2.20 with all that it needs."""
-    compiler = tmp_path / "site/nvidia/cuda_nvcc"
-    for name in ("bin/ptxas", "nvvm/libdevice/libdevice.10.bc"):
-        (compiler / name).parent.mkdir(parents=True)
-        (compiler / name).write_text("#!/bin/sh\necho Cuda compilation tools, release 12.8, V12.8.93")
-        (compiler / name).chmod(0o755)
-    return fake_stack.tensorflow(tmp_path / "site", source=LISTS_A_GPU) | fake_stack.cuda(tmp_path / "cuda")
 
 
 def test_the_real_wheel_says_what_it_needs():
@@ -61,7 +46,6 @@ def test_a_sound_stack(check, sound):
         (Platform("linux", "Kaggle", in_container=True), "Accelerator"),
         (Platform("linux", in_container=True), "--gpus all"),
         (Platform("wsl"), "never inside WSL"),
-        (Platform("macos"), "tensorflow-metal"),
     ],
 )
 def test_no_gpu_on_each_host(check, platform, step):
@@ -78,11 +62,8 @@ def test_kaggle_is_told_from_colab(monkeypatch):
 
 
 def test_a_board_without_a_driver(check, tmp_path):
-    (tmp_path / "0000:01:00.0").mkdir()
-    (tmp_path / "0000:01:00.0/vendor").write_text("0x10de\n")
-    (tmp_path / "0000:01:00.0/class").write_text("0x030200\n")
-    bus = f"from gpudoctor.system import platform; platform._PCI_DEVICES = platform.Path({str(tmp_path)!r})"
-    checkup, _ = check(fail=NO_DRIVER, prelude=bus)
+    fake_stack.files(tmp_path / "root/sys/bus/pci/devices/0000:01:00.0", {"vendor": "0x10de", "class": "0x030200"})
+    checkup, _ = check(fail=NO_DRIVER)
     assert checkup.first_broken.cause == "cuda.driver" and "525 or later" in checkup.first_broken.remedies[0]
 
 

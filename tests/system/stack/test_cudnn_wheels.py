@@ -1,6 +1,7 @@
 """The check-up against real cuDNN wheels, and against TensorFlow's own loader."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from fake_nvml import gpu
 
-from gpudoctor.system.cuda_releases import cudnn_version, dotted
+from gpudoctor.system.cuda_releases import cudnn_runs_on, cudnn_version, dotted
 from gpudoctor.system.stack.build import read_build
 
 WHEELS = Path(os.environ.get("GPUDOCTOR_CUDNN_WHEELS", "")).absolute()
@@ -48,6 +49,22 @@ def test_the_right_wheel(check, tmp_path):
     env = beside_tensorflow(tmp_path, "right")
     link = check(gpu(), env=env)[1]["cuDNN"]
     assert (link.status, link.found) == ("ok", "9.13.1") and link.found == loaded_by_tensorflow(tmp_path, env)
+
+
+@pytest.mark.parametrize(("wheel", "release"), [("wrong", (9, 2)), ("right", (9, 13))])
+def test_the_gpus_that_a_wheel_has_kernels_for(wheel, release):
+    library = (WHEELS / wheel / "nvidia/cudnn/lib/libcudnn_cnn.so.9").read_bytes()
+    # Each bundle of GPU code lists its oldest target first, 36 bytes after this mark.
+    bundles = re.findall(rb"(?s)\x50\xed\x55\xba\x01\x00\x10\x00.{36}(.)", library)
+    oldest = divmod(ord(min(bundles)), 10)
+    for capability in [(6, 0), (7, 0), (7, 5)]:
+        assert cudnn_runs_on(release, capability) == (capability >= oldest)
+
+
+@needs_cudnn_9
+def test_the_right_wheel_is_wrong_for_an_old_gpu(check, tmp_path):
+    link = check(gpu("Tesla P100", capability=(6, 0)), env=beside_tensorflow(tmp_path, "right"))[1]["cuDNN"]
+    assert (link.status, link.cause) == ("broken", "cuda.cudnn-version") and "<9.11" in link.fix.code
 
 
 @needs_cudnn_9

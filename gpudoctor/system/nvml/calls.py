@@ -1,94 +1,76 @@
-"""The only module that calls NVML. Each reading may fail or hang alone."""
+"""The only module that calls NVML, and only in NVML's own process. Each reading may fail or hang alone."""
 
 from __future__ import annotations
 
-import ctypes
-import sys
 import threading
 import time
-import warnings
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from gpudoctor.core.machine import Gpu, GpuProcess
+from gpudoctor.system.nvml.readings import (
+    BLOCKED,
+    DRIVER_MISMATCH,
+    DRIVER_NOT_LOADED,
+    GPU_LOST,
+    NO_ANSWER,
+    NO_DRIVER,
+    NO_GPU,
+    NO_MIG_INSTANCE,
+    NO_PERMISSION,
+    SHARED_MEMORY,
+    UNKNOWN_ERROR,
+    Readings,
+    about_calls,
+)
 
-NO_DRIVER = "No NVIDIA driver is installed."
-DRIVER_NOT_LOADED = "The NVIDIA driver is installed, but its kernel module is not loaded."
-DRIVER_MISMATCH = "The NVIDIA driver's kernel module and its libraries are of different versions."
-NO_PERMISSION = "This user may not open the NVIDIA devices."
-NO_GPU = "The NVIDIA driver sees no GPU."
-GPU_LOST = "A GPU has fallen off the bus or cannot be reached."
-NO_MIG_INSTANCE = "A GPU is in MIG mode but shows no instance, and CUDA cannot use it without one."
-SHARED_MEMORY = "The driver gives no memory figures for a GPU, as when that shares the machine's RAM."
-NO_ANSWER = "The NVIDIA driver does not answer"
 _PROBLEMS = {  # by nvmlReturn_t
     4: NO_PERMISSION,
     9: DRIVER_NOT_LOADED,
     12: NO_DRIVER,
-    17: NO_PERMISSION,
+    17: BLOCKED,
     18: DRIVER_MISMATCH,
     28: NO_GPU,
+    999: UNKNOWN_ERROR,
 }
 _NOT_SUPPORTED = 3
 _NO_PROCESS = (0, 2**32 - 1)
 _MOST_STUCK = 2  # after this many different calls hang, the whole driver counts as hung
 
 
-@dataclass
-class Readings:
-    gpus: list[Gpu] = field(default_factory=list)  # a GPU in MIG mode appears once for each of its instances
-    driver: str | None = None
-    driver_cuda: str | None = None
-    notes: list[str] = field(default_factory=list)
+class Driver:
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        """`announce` gets a call's name before its first try, and "" after it, so that a crash can be traced."""
+        self._announce = announce
+        self._binding = import_module("pynvml")
+        self._tried: set[str] = set()
+        self._stuck: dict[str, _Reader] = {}  # a native call cannot be cancelled, so it is not made until it returns
 
+    def read(self, patience: float, avoid: Collection[str]) -> Readings:
+        """Ask the driver, and give up on any one call that takes more than `patience` seconds."""
+        stuck = self._stuck = {name: reader for name, reader in self._stuck.items() if reader.is_alive()}
+        readings = Readings()
+        while len(stuck) < _MOST_STUCK and "nvmlInit" not in stuck:
+            reader = _Reader(self._call, getattr(self._binding, "nvmlMemory_v2", None), {*avoid, *stuck})
+            if reader.finishes(patience):
+                readings = reader.readings
+                break
+            stuck[reader.calling] = reader
+        if stuck:
+            readings.notes.append(about_calls(NO_ANSWER, list(stuck)))
+        return readings
 
-_stuck: dict[str, _Reader] = {}  # a native call cannot be cancelled, so it is not made again until it returns
-
-
-def read(patience: float) -> Readings:
-    """Ask the driver, and give up on any one call that takes more than `patience` seconds."""
-    if not _library_may_load():
-        return Readings(notes=[NO_DRIVER])
-    for name in [name for name, reader in _stuck.items() if not reader.is_alive()]:
-        _stuck.pop(name, None)
-    readings = Readings()
-    while len(_stuck) < _MOST_STUCK and "nvmlInit" not in _stuck:
-        reader = _Reader()
-        if reader.finishes(patience):
-            readings = reader.readings
-            break
-        _stuck[reader.calling] = reader
-    if _stuck:
-        readings.notes.append(f"{NO_ANSWER} (`{'`, `'.join(_stuck)}`).")
-    return readings
-
-
-def answers_within(seconds: float) -> bool:
-    """Wait for the calls that were given up on. Without persistence mode, a healthy start can take seconds."""
-    deadline = time.monotonic() + seconds
-    for reader in list(_stuck.values()):
-        reader.join(max(0, deadline - time.monotonic()))
-    return not any(reader.is_alive() for reader in _stuck.values())
-
-
-def _library_may_load() -> bool:
-    """A failed dlopen costs a hundredth of importing pynvml."""
-    if "pynvml" in sys.modules or sys.platform == "win32":
-        return True
-    try:
-        ctypes.CDLL("libnvidia-ml.so.1")
-    except OSError:
-        return False
-    return True
-
-
-def _binding() -> Any:
-    if "pynvml" in sys.modules:  # leave the warning filters alone, since all threads share them
-        return import_module("pynvml")
-    with warnings.catch_warnings():  # beside the retired `pynvml` distribution, the first import warns
-        warnings.simplefilter("ignore", FutureWarning)
-        return import_module("pynvml")
+    def _call(self, name: str, *arguments: Any) -> Any:
+        if name in self._tried:
+            return getattr(self._binding, name)(*arguments)
+        self._tried.add(name)
+        self._announce(name)
+        try:
+            return getattr(self._binding, name)(*arguments)
+        finally:
+            self._announce("")
 
 
 def _code(error: Exception | None) -> int:
@@ -104,9 +86,9 @@ class _Abandoned(Exception):
 
 
 class _Reader(threading.Thread):
-    def __init__(self) -> None:
-        super().__init__(name="gpudoctor-nvml", daemon=True)
-        self.nvml = _binding()
+    def __init__(self, call: Callable[..., Any], memory_version: int | None, avoid: Collection[str]) -> None:
+        super().__init__(daemon=True)
+        self._call, self._memory_version, self._avoid = call, memory_version, avoid
         self.readings = Readings()
         self.calling = "nvmlInit"
         self.since = time.monotonic()
@@ -122,8 +104,7 @@ class _Reader(threading.Thread):
 
     def run(self) -> None:
         try:
-            # NVML counts its starts, and only the first is slow. So never shut it down, though the user's code may.
-            self.nvml.nvmlInit()
+            self._call("nvmlInit")  # only the first start is slow, so it is never shut down
             self._read_all()
         except _Abandoned:
             pass
@@ -138,11 +119,11 @@ class _Reader(threading.Thread):
         if self.abandoned:
             raise _Abandoned
         self.failure = None
-        if name in _stuck:
+        if name in self._avoid:
             return None
         self.calling, self.since = name, time.monotonic()
         try:
-            answer = getattr(self.nvml, name)(*arguments)
+            answer = self._call(name, *arguments)
         except Exception as error:  # not supported, no permission, missing from this driver or binding, not UTF-8
             self.failure = error
             return None
@@ -161,7 +142,7 @@ class _Reader(threading.Thread):
         for index in range(count or 0):
             handle = self._ask("nvmlDeviceGetHandleByIndex", index)
             if self.failure:
-                self._note(NO_PERMISSION if _problem(self.failure) == NO_PERMISSION else GPU_LOST)
+                self._note(NO_PERMISSION if _problem(self.failure) in (NO_PERMISSION, BLOCKED) else GPU_LOST)
             elif handle is not None:
                 readings.gpus += self._board(index, handle)
         if readings.gpus and NO_PERMISSION in readings.notes:  # the count includes GPUs that are other jobs'
@@ -203,7 +184,7 @@ class _Reader(threading.Thread):
 
     def _memory(self, handle: Any) -> Any:
         """Version 1 counts what the driver reserves as used; version 2, like nvidia-smi, as neither used nor free."""
-        memory = self._ask("nvmlDeviceGetMemoryInfo", handle, getattr(self.nvml, "nvmlMemory_v2", None))
+        memory = self._ask("nvmlDeviceGetMemoryInfo", handle, self._memory_version)
         if memory is None:
             memory = self._ask("nvmlDeviceGetMemoryInfo", handle)
         if memory is not None and memory.total:
@@ -224,4 +205,4 @@ class _Reader(threading.Thread):
     def _running(self, kind: str, handle: Any) -> Any:
         name = f"nvmlDeviceGet{kind}RunningProcesses"
         found = self._ask(name, handle)  # version 3, which drivers before 510 lack
-        return self._ask(f"{name}_v2", handle) if found is None and name not in _stuck else found
+        return self._ask(f"{name}_v2", handle) if found is None and name not in self._avoid else found
