@@ -43,7 +43,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     explain.set_defaults(run=_explain)
 
-    check = commands.add_parser("check", parents=[as_json], help="check the GPU, driver, CUDA, cuDNN and TensorFlow")
+    check = commands.add_parser("check", parents=[as_json], help="check the GPU, driver, CUDA, cuDNN and framework")
+    check.add_argument(
+        "--framework",
+        choices=["tensorflow", "jax", "torch"],
+        help="the one to check (default: Keras' back end, else the first that is installed)",
+    )
     check.set_defaults(run=_check)
 
     scan = commands.add_parser("scan", parents=[as_json], help="check TFRecord, image and WAV files")
@@ -81,10 +86,11 @@ def _explain(options: argparse.Namespace) -> int:
 def _check(options: argparse.Namespace) -> int:
     from gpudoctor.core.budget import Budget
     from gpudoctor.core.card_text import checkup_text, terminal_width
+    from gpudoctor.system.frameworks import framework_in_use
     from gpudoctor.system.machine import read_machine
     from gpudoctor.system.stack import check_up
 
-    checkup = check_up(read_machine(), Budget(_CHECKUP_SECONDS))
+    checkup = check_up(read_machine(), Budget(_CHECKUP_SECONDS), options.framework or framework_in_use({}))
     print(json.dumps(checkup.to_dict(), indent=2) if options.json else checkup_text(checkup, terminal_width()))
     return 1 if checkup.first_broken else 0
 

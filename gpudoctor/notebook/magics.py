@@ -52,7 +52,7 @@ class Magics:
     def gpudoctor(self, line: str, cell: str | None = None) -> object:
         """Diagnose TensorFlow failures.
 
-        %gpudoctor              check the GPUs, memory, driver, CUDA, cuDNN and TensorFlow
+        %gpudoctor              check the GPUs, memory, driver, CUDA, cuDNN and the framework in use
         %gpudoctor last         show the last card again
         %gpudoctor fix [N]      put fix N of the last card or check-up in a new cell
         %gpudoctor undo         take the last fix back
@@ -116,10 +116,11 @@ class Magics:
     def _check_up(self) -> None:
         from gpudoctor.core.budget import Budget
         from gpudoctor.probes.holders import largest_holders
+        from gpudoctor.system.frameworks import framework_in_use
         from gpudoctor.system.machine import read_machine
         from gpudoctor.system.stack import check_up
 
-        checkup = check_up(read_machine(), Budget(_CHECKUP_SECONDS))
+        checkup = check_up(read_machine(), Budget(_CHECKUP_SECONDS), framework_in_use(self._shell.user_ns))
         self._checkup = checkup, self._doctor.last
         self._doctor.display.show_checkup(replace(checkup, holders=largest_holders(self._shell.user_ns)))
         self._doctor.show_panel()
