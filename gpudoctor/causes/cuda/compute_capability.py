@@ -18,35 +18,34 @@ from gpudoctor.causes.cause import (
     RuledOut,
     Sign,
 )
-from gpudoctor.causes.shared.cuda import SYMPTOMS, finding_of, is_caffe, is_ours, is_symptom, signs, stack_of
+from gpudoctor.causes.shared.cuda import (
+    SYMPTOMS,
+    finding_of,
+    is_caffe,
+    is_ours,
+    is_symptom,
+    logged_capability,
+    signs,
+    stack_of,
+)
 from gpudoctor.core.machine import Gpu
-from gpudoctor.system.cuda_releases import OLDEST_FOR_CUDNN, Version, dotted, first_cuda_for, version
+from gpudoctor.system.cuda_releases import FOR_BLACKWELL, OLDEST_FOR_CUDNN, Version, dotted, first_cuda_for, version
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _NO_KERNELS = "This build has no kernels for the GPU's compute capability"
-_CAPABILITY = re.compile(r"compute ?capability:? (\d\d?)\.(\d)|major: (\d\d?) minor: (\d)")
 _OLD_CUDA = re.compile(r"opened (?:dynamic|cuda) library (?:libcu(?:dart|blas)\.so\.|cu(?:dart|blas)64_)(9|10)")
-_FOR_THE_NEWEST = (
-    "An RTX 50 or other Blackwell card needs a build with CUDA 12.8 or later: use NVIDIA's container "
-    "`nvcr.io/nvidia/tensorflow:25.02-tf2-py3`, or build from source. `tf-nightly` fails in the same way."
-)
 _FOR_AN_OLD_GPU = "For an old GPU, use an older TensorFlow that still supports it, or build from source."
 _FOR_TENSORFLOW_1 = "For TensorFlow 1 code, use NVIDIA's build of 1.15, `nvidia-tensorflow`."
 
 
-def _logged_capability(match: Match) -> Version:
-    found = _CAPABILITY.search(match.report.lowered)
-    return tuple(int(part) for part in found.groups() if part) if found else ()
-
-
 def _has_outgrown_its_cuda(match: Match) -> bool:
-    return bool(_OLD_CUDA.search(match.report.lowered)) and first_cuda_for(_logged_capability(match)) >= (11,)
+    return bool(_OLD_CUDA.search(match.report.lowered)) and first_cuda_for(logged_capability(match)) >= (11,)
 
 
 def _says_outgrown(match: Match) -> str:
-    capability = _logged_capability(match)
+    capability = logged_capability(match)
     needed = dotted(first_cuda_for(capability))
     return (
         f"The GPU has compute capability {dotted(capability)}, which needs CUDA {needed}, but an older CUDA is loaded"
@@ -54,7 +53,7 @@ def _says_outgrown(match: Match) -> str:
 
 
 def _says_no_kernels(match: Match) -> str | Finding:
-    capability = _logged_capability(match)
+    capability = logged_capability(match)
     headline = f"{_NO_KERNELS}, {dotted(capability)}" if capability else _NO_KERNELS
     return Finding(headline, remedies=_caffe_settings(capability)) if is_caffe(match) else headline
 
@@ -62,12 +61,12 @@ def _says_no_kernels(match: Match) -> str | Finding:
 def _advises(match: Match) -> list[str]:
     target = match.fields.get("target", "").rpartition("_")[2]
     capability = divmod(int(target), 10) if target.isdigit() else version(match.fields.get("has"))
-    capability = capability or _logged_capability(match)
+    capability = capability or logged_capability(match)
     if not capability:
-        return [_FOR_THE_NEWEST, _FOR_AN_OLD_GPU]
+        return [FOR_BLACKWELL, _FOR_AN_OLD_GPU]
     needed = first_cuda_for(capability)
     if needed >= (12, 8):
-        return [_FOR_THE_NEWEST]
+        return [FOR_BLACKWELL]
     if needed >= (11,):
         newer = 'from 2.15 on, `pip install --upgrade "tensorflow[and-cuda]"` gets one'
         return [f"Use a TensorFlow built with CUDA {dotted(needed)} or later: {newer}.", _FOR_TENSORFLOW_1]

@@ -125,6 +125,21 @@ CAUSE = Cause(
             "The NVIDIA driver's kernel module is not loaded",
             advice=_REBOOT,
         ),
+        Sign(
+            "Failed to initialize NVML: Unknown Error",
+            STRONG + 1,
+            "The NVIDIA driver is out of reach, as when a running container loses its GPU",
+            advice="Start the container again: `systemctl daemon-reload` on the host can cut it off. Or reboot.",
+        ),
+        Sign(
+            "GPU access blocked by the operating system",
+            STRONG + 1,
+            "The operating system blocks access to the GPU",
+            advice=(
+                "On WSL, run `wsl --update` and `wsl --shutdown` in Windows.",
+                "For a container, set `no-cgroups = false` in the host's `/etc/nvidia-container-runtime/config.toml`.",
+            ),
+        ),
         Sign("Failed to initialize NVML", STRONG, "The NVIDIA driver does not answer", advice=_REBOOT),
         Sign(
             "CUDA_ERROR_STUB_LIBRARY",

@@ -97,7 +97,9 @@ def _advises(match: Match) -> list[str]:
     name, number = numbered["name"].lower(), numbered["number"]
     if name == "cudnn":
         wheel = f' (`pip install "nvidia-cudnn-cu12=={number}.*"` for CUDA 12)' if number in ("8", "9") else ""
-        return [f"Install cuDNN {number}{wheel}: the number in the file's name is the release needed.", _SEARCH_PATH]
+        limit = " On a GTX 10xx, P100 or V100, stay below 9.11." if number == "9" else ""
+        needed = f"Install cuDNN {number}{wheel}: the number in the file's name is the release needed."
+        return [needed + limit, _SEARCH_PATH]
     if name in ("cudart", "cublas") and number == "12":
         return [_INSTALL, _SEARCH_PATH]
     if name == "cusolver" and number == "11":
@@ -166,6 +168,16 @@ CAUSE = Cause(
             Sign("Could not find {library}. TensorFlow requires that this DLL", PROOF, _says, _library),
             Sign("Library not loaded: {library}", PROOF, _says, _library),
             Sign("Unable to load any of {library}", PROOF, when=lambda match: "cudnn" in match["library"]),
+            Sign(
+                "undefined symbol: __nvJitLink",
+                PROOF,
+                "The `libnvJitLink` that loads is older than the CUDA library that needs it",
+                is_ours,
+                advice=(
+                    "Take any CUDA toolkit off `LD_LIBRARY_PATH`, so that pip's copy loads, and start Python again.",
+                    "If it stays, upgrade the `nvidia-nvjitlink` package that is installed.",
+                ),
+            ),
             Sign("CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED", STRONG, "One of cuDNN's own libraries cannot be loaded"),
             Sign("Failed to load libcupti", LIKELY, "The profiler cannot load CUPTI", advice=_CUPTI),
             Sign("CUPTI could not be loaded", LIKELY, "The profiler cannot load CUPTI", at_startup=True, advice=_CUPTI),

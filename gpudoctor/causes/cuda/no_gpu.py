@@ -37,7 +37,10 @@ def _may_matter(match: Match) -> bool:
 
 def _for_a_log_line(match: Match) -> Sequence[str]:
     if match.report.has("not available on native Windows"):
-        return ['Run `wsl --install`, and there `pip install "tensorflow[and-cuda]"`.']
+        return [
+            'Run `wsl --install`, and there `pip install "tensorflow[and-cuda]"`. On a GTX 10xx, add '
+            '`"nvidia-cudnn-cu12<9.11"`.'
+        ]
     if match.report.has("CUDA_VISIBLE_DEVICES is set to"):
         return ["Remove the `CUDA_VISIBLE_DEVICES` setting, or set it to `0`, and restart the kernel."]
     return _GET_A_GPU

@@ -21,6 +21,7 @@ NO_CUDNN = (
     "{StreamExecutor|ThenRnnForward|ThenRnnBackward} without DNN support",
     "Failed to initialize DNN support",
     "Dnn is not supported",
+    "RET_CHECK failure …dnn_support != nullptr",
     "Check failed: stream->parent()->Get{Convolve|Rnn}…Algorithms",
 )
 NO_CONVOLUTION = (
@@ -35,8 +36,21 @@ NO_BLAS = (
     "Failed to initialize BLAS{LT|} support",
     "failed to run cuBLAS routine",
 )
+AUTOTUNER_FAILED = (
+    "Autotuner could not find any supported configs",
+    "Autotuning failed for {HLO|instruction group}",
+    "No supported config{s|} found for HLO",
+    "Failed to get configs for",
+)
+NO_AUTOTUNED_CONVOLUTION = (
+    *(f"{template}…cudnn" for template in AUTOTUNER_FAILED),
+    "Failed to determine best cudnn convolution algorithm",
+    "All algorithms tried for…cudnn",
+)
+CUDNN_RNN_FAILED = ("Failed to call {Do|Then}Rnn{Forward|Backward}",)
 CUDNN_NOT_STARTED = ("CUDNN_STATUS_NOT_INITIALIZED",)
 CUDNN_FAILED = ("CUDNN_STATUS_{INTERNAL_ERROR|EXECUTION_FAILED}",)
+_CAPABILITY = re.compile(r"compute ?capability:? (\d\d?)\.(\d)|major: (\d\d?) minor: (\d)")
 FIRST_GPU = re.compile(r"""(?:_devices\(['"]GPU['"]\)|physical_\w*|\bgpus?(?:_devices|_list)?)\[0\]""", re.I)
 SYMPTOMS = (*NO_CUDNN, *NO_CONVOLUTION, *NO_BLAS, *CUDNN_NOT_STARTED, *CUDNN_FAILED)
 
@@ -57,6 +71,11 @@ def is_ours(match: Match) -> bool:
         "RuntimeError: {CUDA error|cuDNN error|cuda runtime error}", "{XlaRuntimeError|JaxRuntimeError|CudaAPIError}:"
     )
     return report.from_tensorflow or not foreign
+
+
+def logged_capability(match: Match) -> tuple[int, ...]:
+    found = _CAPABILITY.search(match.report.lowered)
+    return tuple(int(part) for part in found.groups() if part) if found else ()
 
 
 def is_caffe(match: Match) -> bool:

@@ -73,6 +73,7 @@ def test_the_check_up_confirms_it(start_kernel, tmp_path):
 
 
 EXCERPTS = [
+    "ImportError: /env/libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4, version libnvJitLink.so.12",
     "W source.cc:1] Could not load dynamic library 'libcudnn.so.8'; dlerror: libcudnn.so.8: "
     "cannot open shared object file\n"
     "W source.cc:1] Cannot dlopen some GPU libraries.\n"

@@ -139,3 +139,14 @@ def test_a_message_names_it_with_and_without_a_traceback(text):
 def test_names_the_package_that_needs_the_missing_module():
     text = importing("addon", "ModuleNotFoundError: No module named 'keras.src.engine'")
     assert gpudoctor.explain(text).headline.startswith("`addon` needs `keras.src.engine`")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AttributeError: module 'ml_dtypes' has no attribute 'float8_e3m4'",
+        "ImportError: cannot import name 'runtime_version' from 'google.protobuf'",
+    ],
+)
+def test_a_message_by_itself(text):
+    assert cause_of(text) == CAUSE

@@ -152,6 +152,14 @@ CAUSE = Cause(
         Sign(
             "cannot import name {builder|runtime_version} from google.protobuf", PROOF, _OLD_PROTOBUF, names_tensorflow
         ),
+        Sign("cannot import name runtime_version from google.protobuf", LIKELY, _OLD_PROTOBUF, _may_be_tensorflows),
+        Sign(
+            "module ml_dtypes has no attribute {float|int|uint}",
+            LIKELY,
+            "`ml_dtypes` is older than the package that uses it",
+            _may_be_tensorflows,
+            advice=advice.ML_DTYPES,
+        ),
         Sign("has no attribute _internal_create_key", PROOF, _OLD_PROTOBUF, names_tensorflow),
         Sign("unexpected keyword argument serialized_options", PROOF, _OLD_PROTOBUF, names_tensorflow),
         Sign("of the Protocol Buffer runtime library", STRONG, when=names_tensorflow, advice=advice.TOGETHER),

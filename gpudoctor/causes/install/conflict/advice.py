@@ -87,6 +87,7 @@ def _for_metal(match: Match) -> str:
     if match.report.has("built for {Mac OS X|macOS}", "_OBJC_CLASS_"):
         return "Update macOS to the release that the plug-in was built for, or run `pip uninstall tensorflow-metal`."
     return (
-        'Run `pip install "tensorflow==2.18.1" "tensorflow-metal>=1.2"`, and restart: the plug-in breaks the import of '
-        "2.20 and later. To keep your TensorFlow, on the CPU, run `pip uninstall tensorflow-metal`."
+        'Run `pip install "tensorflow==2.18.1" "tensorflow-metal>=1.2"` (Apple silicon, Python 3.12 or older), and '
+        "restart: the plug-in breaks the import of 2.20 and later. "
+        "To keep your TensorFlow, on the CPU, run `pip uninstall tensorflow-metal`."
     )

@@ -12,6 +12,7 @@ from gpudoctor.causes.shared.cuda import finding_of, stack_of
 from gpudoctor.system.cuda_releases import dotted, version
 from gpudoctor.system.stack import remedies
 from gpudoctor.system.stack.build import Build
+from gpudoctor.system.stack.other_links import metal_link
 from gpudoctor.system.stack.package_links import build_link, package_link
 from gpudoctor.system.stack.packages import installed_version
 
@@ -35,6 +36,8 @@ def what_is_installed(scene: Scene, match: Match) -> Finding | None:
         return finding_of(build_link(stack))
     said = " ".join(error.text for error in scene.report.errors) or match.passage.text
     suspects = [title for title, clue in _CLUES.items() if re.search(clue, said, re.I)]
+    if "libmetal_plugin" in said and (metal := metal_link(stack)).cause == "install.conflict":
+        return finding_of(metal)
     if own := _stale_generated_code(scene, match) or _hidden_by_own_file(scene) or _no_legacy_keras(said, build):
         return own
     for link in (package_link(stack, title) for title in suspects):
