@@ -49,6 +49,7 @@ FAMILIES = {
         "no_kernel",
         "not_present",
         "strategy_scope",
+        "tpu",
         "xla_unsupported",
     ),
     "export": ("tflite",),

@@ -7,20 +7,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.device.shared.placement import (
-    CONNECT_TO_A_TPU,
-    asked_device_exists,
-    device_in,
-    listed_devices,
-    place_softly,
-)
-from gpudoctor.core.diagnosis import Evidence, Fix
+from gpudoctor.causes.device.shared.placement import asked_device_exists, device_in, listed_devices, place_softly
+from gpudoctor.core.diagnosis import Evidence
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count, listing
 from gpudoctor.repair.code import Code, head_of
-from gpudoctor.scene.remaining import calls_to_come, still_to_run
+from gpudoctor.scene.remaining import calls_to_come
 from gpudoctor.source.changes import Change
-from gpudoctor.source.cuts import without_call
 from gpudoctor.source.site import Site
 from gpudoctor.system.machine import tensorflow_devices
 
@@ -85,10 +78,6 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     devices = tensorflow_devices() or listed_devices(match)
     if match.text.startswith("IndexError"):
         return _index_past_the_list(scene.code)
-    if "TPU Name" in match.text:
-        return Finding(
-            evidence=[f"TensorFlow sees {listing(devices)}." if devices else ""], fixes=[_without_tpu(scene.code)]
-        )
     asked = device_in(match.fields.get("device", ""))
     if asked is None or not devices:
         return None
@@ -169,18 +158,6 @@ def _index_past_the_list(code: Code) -> Finding | None:
     return None
 
 
-def _without_tpu(code: Code) -> Fix | None:
-    changes = []
-    for call in still_to_run(code, ast.Call):
-        if call.callee == "TPUStrategy":
-            changes.append(call.replace(f"{code.spell('tensorflow.distribute.get_strategy')}()"))
-        elif "TPUClusterResolver" in call.text.partition("(")[0] or (call.receiver and call.callee == "master"):
-            changes.append(call.replace("None"))
-        elif call.callee in ("experimental_connect_to_cluster", "initialize_tpu_system"):
-            changes.append(without_call(call))
-    return code.fix("Use the default strategy", changes, consequences=["runs on one GPU or the CPU, not on a TPU"])
-
-
 CAUSE = Cause(
     id="device.not-present",
     summary="The code names a device that does not exist",
@@ -226,14 +203,7 @@ CAUSE = Cause(
             advice=_LIST_REAL_GPUS,
         ),
         Sign("we expect the following devices to be available", STRONG, "The model is split over more GPUs than exist"),
-        Sign(
-            "Please provide a TPU Name to connect to",
-            STRONG,
-            "`TPUClusterResolver` is given no TPU's name, and finds none",
-            advice=(CONNECT_TO_A_TPU, "On a runtime without a TPU, use `tf.distribute.get_strategy()`."),
-        ),
         Sign("IndexError: list index out of range", HUNCH),
-        Sign("No TPUs with the specified names exist", STRONG, "The code asks for a TPU that does not exist"),
         Sign(
             "Could not parse entry in visible_device_list",
             STRONG,

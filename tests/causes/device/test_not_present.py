@@ -57,20 +57,6 @@ SCENARIOS = {
         "cpus[9]",
         "name == '/device:CPU:0'",
     ),
-    "a TPU": broken(
-        """
-        def TPUClusterResolver():  # the real one may look for a cloud host
-            raise ValueError('Please provide a TPU Name to connect to.')
-        --
-        tpu = TPUClusterResolver()
-        tf.config.experimental_connect_to_cluster(tpu)
-        tf.tpu.experimental.initialize_tpu_system(tpu)
-        strategy = tf.distribute.TPUStrategy(tpu)
-        """,
-        "not on a TPU",
-        "strategy.num_replicas_in_sync == 1",
-        confidence="likely",
-    ),
     "a session with its own config": Scenario(
         """
         v1 = tf.compat.v1
@@ -115,7 +101,6 @@ SCENARIOS = {
             "GPU:2 needs 3 GPUs",
         ),
         ("RuntimeError: /job:localhost/replica:0/task:0/device:GPU:1 unknown device.", "GPU:1"),
-        ("ValueError: Please provide a TPU Name to connect to.", "TPU"),
     ],
 )
 def test_fires(text, said):

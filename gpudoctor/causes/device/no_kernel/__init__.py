@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.device.no_kernel.layout import channels_first_calls, transposed
-from gpudoctor.causes.device.shared.placement import CONNECT_TO_A_TPU, asked_device_exists, device_in, place_softly
+from gpudoctor.causes.device.shared.placement import asked_device_exists, device_in, place_softly
 from gpudoctor.core.diagnosis import Evidence
 from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import names
@@ -59,10 +59,6 @@ def _advises(match: Match) -> str:
         return _CHANNELS_LAST
     if report.has("Op CudnnRNN"):
         return "Run `gpudoctor check` to see why no GPU is used, or use the plain `LSTM` and `GRU` layers."
-    if "TPU" in (report.op or ""):
-        return (
-            f"Run this on a TPU runtime that TensorFlow is connected to, or drop the TPU strategy. {CONNECT_TO_A_TPU}"
-        )
     if "device" in match and not report.has("No registered"):
         return _UNPIN
     wider = _WIDER.get(_dtype(report))

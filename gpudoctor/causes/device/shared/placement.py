@@ -13,9 +13,6 @@ from gpudoctor.source.changes import Change, Insert
 from gpudoctor.source.site import Site
 
 _DEVICE = re.compile(r"(?<![a-z_])((?:XLA_)?(?:CPU|GPU|TPU)|cuda)(?:[:_]?(\d{1,6}))?", re.IGNORECASE)
-CONNECT_TO_A_TPU = (
-    'On a TPU runtime of Colab or Kaggle, use `TPUClusterResolver(tpu="local")`, with the `tensorflow-tpu` build.'
-)
 
 
 def device_in(text: str) -> str | None:
