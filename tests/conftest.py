@@ -8,6 +8,14 @@ from kernels import IMPORTS, Kernel, kernel_to_share
 
 def pytest_addoption(parser):
     parser.addoption("--sample", metavar="MARKER:N", help="of the tests with this marker, run a fixed one in N")
+    parser.addoption("--gpu-records", metavar="FOLDER", default="gpu-records", help="where `-m gpu` saves its records")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The other tests import TensorFlow and more, which a machine with a GPU need not have."""
+    is_another_test = collection_path.is_file() and collection_path.parent.name != "gpu"
+    is_another_folder = collection_path.is_dir() and collection_path.name not in ("tests", "gpu")
+    return (config.getoption("markexpr") == "gpu" and (is_another_test or is_another_folder)) or None
 
 
 @pytest.hookimpl(tryfirst=True)
