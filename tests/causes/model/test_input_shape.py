@@ -8,6 +8,17 @@ import gpudoctor
 CAUSE = "model.input-shape"
 
 SCENARIOS = {
+    "a_size_is_written_as_its_neighbour_is": Scenario(
+        """
+        windows = images[:, 0]
+        model = stack((windows.shape[1], 1), layers.Flatten(), layers.Dense(1))
+        model.compile("sgd", "mse")
+        --
+        model.fit(windows, y)
+        """,
+        "(windows.shape[1], windows.shape[2])",
+        "model.input_shape == (None, 8, 3)",
+    ),
     "the_scaled_target_is_among_the_features": Scenario(
         """
         table = np.column_stack([X, y])

@@ -163,6 +163,9 @@ def _from_data(misfit: Misfit, site: Site, literal: str) -> str:
     if not (name.isidentifier() and misfit.split.kind == "arrays") or site.function:
         return literal
     expressions = {str(given[1:]): f"{name}.shape[1:]", str(given[1]): f"{name}.shape[1]" if len(given) == 2 else ""}
+    sizes = site.parent.items if site.parent else []
+    if len(sizes) == len(given) - 1 and any(size.text.startswith(f"{name}.shape[") for size in sizes):
+        expressions[literal] = f"{name}.shape[{sizes.index(site) + 1}]"  # as its neighbour is written
     if not expressions.get(literal):
         return literal
     return misfit.scene.code.usable(expressions[literal], site, ast.literal_eval(literal))
