@@ -121,14 +121,21 @@ def _describe(report: Report, suspect: Suspect, confidence: Confidence) -> Diagn
 
 
 def _unknown(report: Report) -> Diagnosis:
-    headline = "TensorFlow failed for a reason that gpudoctor does not recognise"
+    headline = f"{_who_failed(report)} failed for a reason that gpudoctor does not recognise"
     return _located(Diagnosis("unknown", headline, "unknown"), report, report.tensorflows_error)
+
+
+def _who_failed(report: Report) -> str:
+    if not report.through_keras or report.framework == "TensorFlow":
+        return report.framework or "TensorFlow"
+    return f"Keras on {report.framework}" if report.framework else "Keras"
 
 
 def _located(diagnosis: Diagnosis, report: Report, root: Passage | None, wording: str = "") -> Diagnosis:
     return replace(
         diagnosis,
         trigger="text",
+        framework=report.framework,
         error_type=root.error_type if root else None,
         root_message=shorten(root.message, _LONGEST_ROOT_MESSAGE) if root else "",
         outline=outline_of(report, root.error_type if root else None, wording),

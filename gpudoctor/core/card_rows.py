@@ -17,7 +17,7 @@ from gpudoctor.core.diagnosis import (
     Location,
     Receipt,
 )
-from gpudoctor.core.machine import Gpu, GpuProcess, Holder, Machine, Ram
+from gpudoctor.core.machine import Framework, Gpu, GpuProcess, Holder, Machine, Ram
 from gpudoctor.core.wording import listing, size
 
 LINK_MARKS = {"ok": "✔", "warning": "▲", "broken": "✖", "unknown": "?"}
@@ -101,7 +101,7 @@ def machine_rows(machine: Machine | None, holders: Iterable[Holder] = ()) -> Row
 
 
 def machine_items(machine: Machine) -> Iterator[Gauge | str]:
-    yield from map(_gpu_gauge, machine.gpus)
+    yield from (_gpu_gauge(gpu, machine.framework) for gpu in machine.gpus)
     if machine.ram:
         yield _ram_gauge(machine.ram)
     if machine.driver:
@@ -171,16 +171,17 @@ def _gauge(name: str, used: int | None, total: int | None, details: list[str]) -
     return Gauge(name, min(max(used / total, 0), 1), " · ".join([f"{size(used)} / {size(total)}", *details]))
 
 
-def _gpu_gauge(gpu: Gpu) -> Gauge:
+def _gpu_gauge(gpu: Gpu, framework: Framework) -> Gauge:
     details = [gpu.name] if gpu.name else []
     if gpu.utilisation is not None:
         details.append(f"{gpu.utilisation}% busy")
     if gpu.temperature is not None:
         details.append(f"{gpu.temperature} °C")
     if gpu.is_hidden:
-        details.append("hidden from TensorFlow")
+        details.append(f"hidden from {framework}")
     elif gpu.tensorflow_index not in (None, gpu.index):
-        details.append(f"TensorFlow's `GPU:{gpu.tensorflow_index}`")
+        kind = "GPU" if framework == "TensorFlow" else "cuda"
+        details.append(f"{framework}'s `{kind}:{gpu.tensorflow_index}`")
     gauge = _gauge(f"GPU {gpu.index}", gpu.memory_used, gpu.memory_total, details)
     capability = "compute capability {}.{}".format(*gpu.compute_capability) if gpu.compute_capability else ""
     return replace(gauge, specification=capability, notes=tuple(_gpu_notes(gpu)))

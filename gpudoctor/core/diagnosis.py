@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from gpudoctor.core.machine import Holder, Machine
+from gpudoctor.core.machine import Framework, Holder, Machine
 
 # confirmed: a probe saw it. likely: the text or the source. undecided: see `candidates`. unknown: nothing explains it.
 Confidence = Literal["confirmed", "likely", "undecided", "unknown"]
@@ -164,6 +164,7 @@ class Diagnosis:
     native_log: str = ""
     full_error: str = ""
     outline: Outline = Outline()
+    framework: Framework | None = None  # the one that failed, where the error shows it
 
     @property
     def has_a_cure(self) -> bool:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
+
+Framework = Literal["TensorFlow", "JAX", "PyTorch"]
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Machine:
     driver_cuda: str | None = None  # the newest CUDA that the driver supports
     ram: Ram | None = None
     notes: tuple[str, ...] = ()  # why something is missing: no driver, no GPU, a reading that hung
+    framework: Framework = "TensorFlow"  # the one by which the GPUs are numbered and hidden
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
     from gpudoctor.core.diagnosis import Diagnosis
+    from gpudoctor.core.machine import Framework
     from gpudoctor.notebook.cells import CellLog
     from gpudoctor.notebook.display import Display
     from gpudoctor.notebook.failure import Failure
@@ -42,7 +43,7 @@ class GPUDoctor(Configurable):
     """Set these with `%config GPUDoctor.name = value`."""
 
     probe_seconds = Float(2.0, min=0, help="The time that the probes of one failure share.").tag(config=True)
-    short_traceback = Bool(True, help="Cut TensorFlow's tracebacks down to your own frames.").tag(config=True)
+    short_traceback = Bool(True, help="Cut the traceback above a card down to your own frames.").tag(config=True)
     live_panel = Bool(True, help="Show live GPU and RAM readings under a card.").tag(config=True)
     silent_faults = Bool(True, help="Look for faults that raise nothing, such as a NaN loss.").tag(config=True)
     native_log = Bool(True, help="Keep a tail of what native code logs, in memory.").tag(config=True)
@@ -152,11 +153,13 @@ class GPUDoctor(Configurable):
         if any(fix.recipe for fix in diagnosis.fixes):
             self.fixes.offer(diagnosis, error)
 
-    def show_panel(self, offer_free: bool = True) -> None:
+    def show_panel(self, offer_free: bool = True, framework: Framework | None = None) -> None:
         from gpudoctor.system.machine import read_machine
+        from gpudoctor.system.other_frameworks import as_seen_by
 
         if self.live_panel:
-            self.display.show_panel(read_machine, self._magics.free if offer_free else None)
+            on_free = self._magics.free if offer_free else None
+            self.display.show_panel(lambda: as_seen_by(framework, read_machine()), on_free)
 
     def _switch_lookout(self, change: object) -> None:
         self._lookout.switch(self.silent_faults)
@@ -288,7 +291,7 @@ class GPUDoctor(Configurable):
         if diagnosis:
             if not card:
                 self.display.show(diagnosis)
-            self.show_panel(offer_free=diagnosis.cause.startswith("memory."))
+            self.show_panel(offer_free=diagnosis.cause.startswith("memory."), framework=diagnosis.framework)
         return diagnosis
 
     def _diagnose_commands(self, commands: list[FailedCommand]) -> None:

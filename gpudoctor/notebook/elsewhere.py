@@ -16,6 +16,7 @@ from gpudoctor.notebook.native_log import LASTING
 from gpudoctor.parse import Report, parse
 from gpudoctor.scene.scene import Scene
 from gpudoctor.source.history import History, location_of
+from gpudoctor.system.other_frameworks import as_seen_by
 
 if TYPE_CHECKING:
     from gpudoctor.notebook.commands import FailedCommand
@@ -57,7 +58,7 @@ def diagnose_command(command: FailedCommand, history: History, seconds: float) -
         trigger="command",
         failed_at=diagnosis.failed_at or started_at,
         evidence=(*diagnosis.evidence, *ending),
-        machine=read_machine(),
+        machine=as_seen_by(report.framework, read_machine()),
         full_error=shorten(report.text, LONGEST_SAVED_ERROR),
     )
 

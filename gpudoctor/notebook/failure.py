@@ -14,6 +14,7 @@ from gpudoctor.complete import completed
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Diagnosis
+from gpudoctor.core.machine import Framework
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import shorten
 from gpudoctor.diagnose import from_scene, from_text
@@ -23,6 +24,7 @@ from gpudoctor.notebook.short_traceback import short_traceback
 from gpudoctor.parse import Report, parse
 from gpudoctor.parse.clean import strip_colour
 from gpudoctor.parse.exception import exception_text
+from gpudoctor.parse.frameworks import framework_named
 from gpudoctor.scene.details import details_of
 from gpudoctor.scene.scene import Scene
 from gpudoctor.source.history import History
@@ -44,7 +46,7 @@ class Failure:
         self.error, self.history = error, history
         self._namespace, self._native_log = namespace, ""
         self._text = exception_text(error)
-        self._report = parse(self._text)
+        self._report = parse(self._text, _keras_back_end())
         self._suspects = rank(self._report) if self._may_be_ours() else []
         if self._report.from_tensorflow or any(it.score > HUNCH for it in self._suspects):
             self._add_log(*read_log())  # a log never makes someone else's error ours
@@ -108,7 +110,8 @@ class Failure:
         earlier = decisive_lines(earlier_cells, self._suspects)
         self._native_log = "\n".join([*earlier, this_cell]).strip()
         if self._native_log:
-            self._report = parse("\n".join([*earlier, without_python_errors(this_cell), self._text]))
+            with_log = "\n".join([*earlier, without_python_errors(this_cell), self._text])
+            self._report = parse(with_log, self._report.keras_back_end)
             self._suspects = rank(self._report)
 
     def _scene(self, seconds: float) -> Scene:
@@ -130,6 +133,12 @@ class Failure:
         if self._report.from_tensorflow or (type(missing) is str and missing.startswith(("tensorflow", "keras"))):
             return True
         return not ran_in_another_framework(self._report) and ("tensorflow" in sys.modules or "keras" in sys.modules)
+
+
+def _keras_back_end() -> Framework | None:
+    """Keras 2 has no such setting, and runs on TensorFlow alone."""
+    default = "tensorflow" if "keras" in sys.modules else None
+    return framework_named(attribute(sys.modules.get("keras.src.backend.config"), "_BACKEND", default))
 
 
 def ran_in_another_framework(report: Report) -> bool:

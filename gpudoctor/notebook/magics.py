@@ -111,7 +111,7 @@ class Magics:
         if diagnosis := explain_log(Log.of_text(text)):
             self._doctor.present(diagnosis)
         else:
-            print("gpudoctor sees no TensorFlow, Keras or GPU failure in this text.")
+            print("gpudoctor sees no TensorFlow or Keras failure in this text, and no GPU failure of PyTorch or JAX.")
 
     def _check_up(self) -> None:
         from gpudoctor.core.budget import Budget
@@ -176,7 +176,7 @@ class Magics:
     @property
     def _diagnosis(self) -> Diagnosis:
         if self._doctor.last is None:
-            raise UsageError("There is no card yet: no cell has failed in TensorFlow since gpudoctor was loaded.")
+            raise UsageError("There is no card yet: no cell has had a Keras, TensorFlow or GPU failure since gpudoctor was loaded.")
         return self._doctor.last
 
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
+from gpudoctor.core.machine import Framework
 from gpudoctor.core.wording import shorten
+from gpudoctor.parse import frameworks
 from gpudoctor.parse.clean import clean_lines
 from gpudoctor.parse.frames import Frame, split_frames
 from gpudoctor.parse.nodes import find_device, find_node, find_op
@@ -24,6 +26,7 @@ _TENSORFLOW_WORDS = re.compile(
     r"|in user code:|Exception encountered when calling|Function call stack:|Detected at node|tensorflow\.python\."
     r"|\btf\.(?:Tensor|Variable|function|keras|data)\b|\bKeras(?:Tensor)?\b|module '(?:tensorflow|keras)|\(op: '"
 )
+_OWN_WORDS = re.compile(r"Graph execution error|in user code:|\{\{(?:function_)?node |\[Op:|\btf\.Tensor\b")  # not Keras'
 _OP_ERRORS = frozenset(
     f"{status}Error"
     for status in ("InvalidArgument", "ResourceExhausted", "DataLoss", "FailedPrecondition", "Unimplemented")
@@ -39,6 +42,7 @@ class Report:
     text: str  # cleaned
     frames: tuple[Frame, ...]  # outermost first
     passages: tuple[Passage, ...]
+    keras_back_end: Framework | None = None  # known in a live kernel; Keras drops the frames that would show it
 
     @cached_property
     def errors(self) -> tuple[Passage, ...]:
@@ -89,7 +93,7 @@ class Report:
 
     @cached_property
     def from_tensorflow(self) -> bool:
-        """Whether TensorFlow or Keras raised the error. Their start-up log alone does not show that."""
+        """Whether TensorFlow, or Keras on any back end, raised the error. A start-up log does not show that."""
         return (
             any(frame.in_tensorflow for frame in self.frames)
             or any(error.error_type in _OP_ERRORS for error in self.errors)
@@ -98,6 +102,31 @@ class Report:
             or "tensorflow.python.framework.errors" in self.text
             or "(see above for traceback)" in self.text
         )
+
+    @cached_property
+    def framework(self) -> Framework | None:
+        """The one that failed. None if the text does not show it, as for many of Keras' own errors."""
+        failures = "\n".join(f"{passage.error_type}: {passage.text}" for passage in self.errors or self.passages)
+        if any(error.error_type in _OP_ERRORS for error in self.errors):
+            return "TensorFlow"
+        if worded := frameworks.by_wording(failures):
+            return worded
+        if self.through_keras and self.keras_back_end:
+            return self.keras_back_end
+        if framed := frameworks.by_frames(self.frames):
+            return framed
+        if self.from_tensorflow:
+            return "TensorFlow" if not self.through_keras or _OWN_WORDS.search(self.text) else None
+        return frameworks.by_hints(self.text)
+
+    @cached_property
+    def through_keras(self) -> bool:
+        return self.from_tensorflow and frameworks.shows_keras(self.frames, self._failures)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it comes from JAX or PyTorch without Keras. Then only a failure of the GPU is ours."""
+        return self.framework in ("JAX", "PyTorch") and not self.from_tensorflow
 
     def traceback_of(self, error: Passage | None) -> tuple[Frame, ...]:
         """Its own frames, or the next error's if none is the user's. Those of later errors only raise it again."""
@@ -159,7 +188,7 @@ class Report:
         return " ".join([self.node or "", *places]).replace("\\", "/").lower()
 
 
-def parse(text: str) -> Report:
+def parse(text: str, keras_back_end: Framework | None = None) -> Report:
     lines = clean_lines(shorten(text, MOST_CHARACTERS))
     frames, others = split_frames(lines)
-    return Report("\n".join(lines), tuple(frames), tuple(split_passages(others)))
+    return Report("\n".join(lines), tuple(frames), tuple(split_passages(others)), keras_back_end)

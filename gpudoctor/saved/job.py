@@ -91,7 +91,7 @@ def _own_diagnosis(log: Log) -> Diagnosis:
         return log.diagnosis
     root = log.report.root
     message = shorten(root.message, 300) if root else ""
-    headline = f"`{log.name}` raised {log.report.error_type}, which is not an error of TensorFlow's"
+    headline = f"`{log.name}` raised {log.report.error_type}, which is not an error of TensorFlow, Keras or the GPU"
     return Diagnosis("unknown", headline, "unknown", "text", error_type=log.report.error_type, root_message=message)
 
 

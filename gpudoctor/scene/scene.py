@@ -19,6 +19,7 @@ from gpudoctor.repair.code import Code
 from gpudoctor.scene.keras_call import KERAS_METHODS, KerasCall, find_keras_call
 from gpudoctor.source.history import History
 from gpudoctor.system.machine import read_machine
+from gpudoctor.system.other_frameworks import as_seen_by
 
 
 class Scene:
@@ -37,7 +38,7 @@ class Scene:
 
     @cached_property
     def machine(self) -> Machine:
-        return read_machine()
+        return as_seen_by(self.report.framework, read_machine())
 
     @cached_property
     def code(self) -> Code:

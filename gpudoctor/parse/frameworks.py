@@ -1,0 +1,87 @@
+"""Which framework an error comes from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from gpudoctor.core.machine import Framework
+from gpudoctor.parse.frames import Frame
+
+# What only that framework prints.
+_WORDINGS: dict[Framework, re.Pattern[str]] = {
+    "PyTorch": re.compile(
+        r"\b(?:CUDA|HIP|XPU|MPS backend) out of memory|Allocation on device|Invalid buffer size: \d"
+        r"|(?:Runtime|Accelerator)Error: (?:CUDA|HIP|cuDNN|CuDNN|cuda runtime|cublas runtime|cusolver|cuFFT) error"
+        r"|kernel errors might be asynchronously|TORCH_USE_(?:CUDA|HIP)_DSA|(?:reserved|allocated)(?: in total)? by PyTorch"
+        r"|cuDNN (?:error: CUDNN_STATUS|version incompatibility|Frontend error)|CUDA error: CUBLAS_STATUS|miopenStatus"
+        r"|valid cuDNN algorithm to run|unable to find an engine to execute|CUDA (?:unknown error|driver initialization)"
+        r"|Expected all tensors to be on the same device|device type tensor to numpy|convert CUDA tensor to numpy"
+        r"|is not on the expected device|not (?:at|on) the same device|on the same device as the indexed tensor"
+        r"|Expected (?:object of (?:backend|device type)|a \S+ device type for generator|tensor for argument #)"
+        r"|Input type \([\w.:]+\) and (?:weight|bias) type|must have its parameters and buffers on device"
+        r"|Cannot copy out of meta tensor|1D CPU int64 tensor|only dense CPU tensors can be pinned"
+        r"|on MPS device|for the MPS device|a MPS Tensor|with arguments from the \S*CUDA\S* backend"
+        r"|Torch not compiled with|Found no NVIDIA driver|NVIDIA driver on your system is too old"
+        r"|No (?:CUDA|HIP) GPUs are available|re-initialize CUDA in forked|Unexpected error from cudaGetDeviceCount"
+        r"|current PyTorch install|PyTorch no longer supports|deserialize object on (?:a )?CUDA device"
+        r"|DistBackendError|NCCL error in|ProcessGroupNCCL|WorkNCCL|doesn.t have NCCL built in|aten/src/|\baten::|\bc10::"
+        r"|thread: \[[\d,]+\] Assertion|\btorch\.(?:\w*Tensor|Size|cuda|OutOfMemoryError|AcceleratorError)\b"
+    ),
+    "JAX": re.compile(
+        r"\b(?:Xla|Jax)RuntimeError|\bjaxlib\b|\bjax(?:\._src|\.errors|\.jit|_plugins)\b|\bjnp\.ndarray\(|Traced<|JitTracer"
+        r"|JAX (?:was built|has removed)|Unable to initialize backend|[Bb]ackend \S+ failed to initialize"
+        r"|Unknown backend:? \S?(?:gpu|cuda|rocm)|Received incompatible devices for|XLA_PYTHON_CLIENT"
+        r"|Unable to load cu[A-Z]\w+\. Is it installed|Unable to use CUDA because of the following"
+    ),
+}
+# Its name in the code or the prose, or its way of logging. TensorFlow's copy of XLA logs no date in this form.
+_HINTS: dict[Framework, re.Pattern[str]] = {
+    "PyTorch": re.compile(r"\b(?:[Pp]y)?[Tt]orch\b|\blibtorch|\.cuda\(\)|(?m:^CUDA error: )"),
+    "JAX": re.compile(
+        r"\b(?:jax|JAX|jnp|flax|optax)\b|external/xla/xla/"
+        r"|\b[IWEF](?!0000)\d{4} [\d:.]+ +\d+ (?:cuda_[a-z]+|pjrt_\w+|bfc_allocator)\.cc:"
+    ),
+}
+_PACKAGES: dict[str, Framework] = {
+    **dict.fromkeys(("torch", "torchvision", "torchaudio"), "PyTorch"),
+    **dict.fromkeys(("jax", "jaxlib", "jax_plugins", "flax", "optax"), "JAX"),
+    **dict.fromkeys(("tensorflow", "tensorflow_core", "tf_keras"), "TensorFlow"),
+}
+_PACKAGE = re.compile(rf"(?:-packages|^|/\.\.\.)/({'|'.join(_PACKAGES)})/")
+_KERAS_BACK_END = re.compile(r"/keras(?:_core)?/src/backend/(tensorflow|jax|torch)/")
+_KERAS_FILE = re.compile(r"-packages/(?:tf_)?keras\w*/|/keras/(?:src|engine)/")
+_KERAS_WORDS = re.compile(r"Exception encountered when calling|Arguments received by|\bKeras(?:Tensor|Variable)?\b")
+_TENSORFLOW_NAMES = re.compile(r"tensorflow|\btf\.|local_xla|caffe|ggml", re.I)
+
+
+def framework_named(name: str | None) -> Framework | None:
+    """That of a package or of a Keras back end."""
+    return _PACKAGES.get(name or "")
+
+
+def by_wording(messages: str) -> Framework | None:
+    return next((framework for framework, wording in _WORDINGS.items() if wording.search(messages)), None)
+
+
+def by_frames(frames: Sequence[Frame]) -> Framework | None:
+    """Keras' own code for a back end decides, as any back end may read from another framework's data loader."""
+    paths = [_path(frame) for frame in reversed(frames)]
+    back_ends = [found[1] for found in map(_KERAS_BACK_END.search, paths) if found]
+    packages = [found[1] for found in map(_PACKAGE.search, paths) if found]
+    frameworks = [_PACKAGES[name] for name in back_ends or packages]
+    return "TensorFlow" if "TensorFlow" in frameworks else next(iter(frameworks), None)  # it imports JAX
+
+
+def by_hints(text: str) -> Framework | None:
+    """A mere mention counts only in a text that mentions no other."""
+    hinted = [framework for framework, hint in _HINTS.items() if hint.search(text)]
+    return hinted[0] if len(hinted) == 1 and not _TENSORFLOW_NAMES.search(text) else None
+
+
+def shows_keras(frames: Sequence[Frame], messages: str) -> bool:
+    return any(_KERAS_FILE.search(_path(frame)) for frame in frames) or bool(_KERAS_WORDS.search(messages))
+
+
+def _path(frame: Frame) -> str:
+    return "/" + frame.file.replace("\\", "/")
