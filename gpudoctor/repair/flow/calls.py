@@ -40,7 +40,10 @@ class LibraryCalls:
             self._use(call.arguments, calls_functions=True)
             is_a_list = call.name in ("listdir", "findall", "split", "scandir", "walk")
             return self._holder("container", call, ()) if is_a_list else Value(words=words_of(call.arguments))
-        if package in library.COMPUTING:
+        if library.LOADERS.fullmatch(call.path):
+            self._use(call.arguments)
+            return self._holder("fixed", call, call.arguments)
+        if package in library.COMPUTING or library.TENSOR_FUNCTIONS.fullmatch(call.path):
             return self._computing_function(call, package)
         if package in library.COLLECTING and call.name not in ("exec", "eval", "globals", "vars"):
             return self._collecting_function(call)
@@ -159,6 +162,8 @@ class LibraryCalls:
     def _changes(self, call: Call, receiver: Value) -> bool:
         if receiver.has("network", "trainer"):
             return not library.PURE_METHODS.fullmatch(call.name)
+        if re.fullmatch(r"[a-z]\w*[a-z\d]_", call.name):  # as PyTorch names those that work in place
+            return True
         is_data = all(store.kind in ("data", "fixed", "random") for store in receiver.stores)
         may_return_a_copy = is_data and not call.is_statement and call.name not in library.TAKING_METHODS
         return call.name in library.CHANGING_METHODS and not may_return_a_copy

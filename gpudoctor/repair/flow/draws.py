@@ -20,6 +20,9 @@ def note_draws(state: State, call: Call) -> None:
     if is_global and call.name in ("seed", "set_state", "setstate"):
         _seed(state, call, [call.package])
         return
+    if call.package == "torch":
+        _note_torch_draws(state, call)
+        return
     footprint, reorders = state.footprint, _reorders(call)
     footprint.reorders |= reorders
     if given := {store for value in call.operands for store in value.stores if store.kind == "random"}:
@@ -31,6 +34,14 @@ def note_draws(state: State, call: Call) -> None:
         footprint.draws.add(None if is_tensorflows else state.generators.get("numpy"))
     elif _is_unrepeatable(call):
         footprint.draws.add(None)
+
+
+def _note_torch_draws(state: State, call: Call) -> None:
+    """Training draws from PyTorch's generator too, so no draw from it is taken to come out the same again."""
+    state.footprint.seeds |= call.name == "manual_seed"
+    state.footprint.reorders |= call.name in ("random_split", "randperm")
+    if call.name.startswith(("rand", "normal", "bernoulli", "multinomial")):
+        state.footprint.draws.add(None)
 
 
 def _reorders(call: Call) -> bool:

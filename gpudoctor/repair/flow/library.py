@@ -20,6 +20,14 @@ COMPUTING = names(
 )
 # The same, but what they return holds or walks through their arguments.
 COLLECTING = names("argparse builtins collections copy csv dataclasses functools itertools operator tqdm types")
+# Those of PyTorch and JAX that count as computing. PyTorch's modules and optimizers are not among them.
+TENSOR_FUNCTIONS = re.compile(
+    r"jax\.(?:_src\.)?(?:numpy|nn|random)\.[\w.]+|jax\.device_(?:put|get)"
+    r"|torch\.(?:tensor|as_tensor|from_numpy|(?:Float|Long)?Tensor|cat|stack|arange|(?:zeros|ones)(?:_like)?|argmax"
+    r"|rand|randn|randint|randperm|device|(?:random\.)?manual_seed|nn\.functional\.one_hot)"
+)
+# They hold their arguments, and can be gone through again and again.
+LOADERS = re.compile(r"torch\.utils\.data\.(?:\w+\.)?(?:TensorDataset|DataLoader|Subset|random_split)")
 NETWORKS = names("keras tensorflow tf_keras")
 
 CHANGES_FIRST_ARGUMENT = names(
@@ -57,7 +65,7 @@ COPYING = names(
     "isna isnan isnull linspace load loadtxt log log1p map max maximum mean median merge min minimum nan_to_num "
     "nanmean nanmedian nonzero notna notnull nunique ones ones_like pad permutation power query repeat replace "
     "reset_index resize roll round sample searchsorted shuffle sort sort_index sort_values sqrt stack std sum take "
-    "tile to_categorical to_dict to_list tolist train_test_split transform unique value_counts var vstack where "
+    "tensor tile to_categorical to_dict to_list tolist train_test_split transform unique value_counts var vstack where "
     "zeros zeros_like"
 )
 SCALAR_ATTRIBUTES = names(
