@@ -196,4 +196,5 @@ class Fixes:
         lines = tuple((history.position_of(cell), line) for _, cell, line in frames)
         if lines != planned.recipe.incident.lines:
             raise Outdated("the variables of the helper that failed are gone")
-        return [{} if depth == 0 else dict(frame.f_locals) for depth, (frame, _, _) in enumerate(frames)]
+        resumed = frames[: len(planned.rest.levels)]  # a helper that starts over must not keep its tensors
+        return [{} if depth == 0 else dict(frame.f_locals) for depth, (frame, _, _) in enumerate(resumed)]

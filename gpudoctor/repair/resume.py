@@ -118,7 +118,9 @@ class _Rest:
         old, new = self.old.path[at], self.new.path[at]
         if old is self._whole_pass:
             inner_blocks = zip(self.old.path[at + 1 :], self.old.blocks[at + 1 :], strict=True)
-            self._check_repeatable([node for last, block in inner_blocks for node in block[: block.index(last)]])
+            before = [node for last, block in inner_blocks for node in block[: block.index(last)]]
+            inner_targets = [loop.target for loop in self.old.path[at + 1 :] if isinstance(loop, ast.For)]
+            self._check_repeatable([*(ast.Assign([target], ast.Constant(None)) for target in inner_targets), *before])
             self.line = new.lineno
             return self._loop(old, new, None)
         rest = self._from(at + 1)

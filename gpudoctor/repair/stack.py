@@ -12,6 +12,7 @@ from typing import Any
 
 from gpudoctor.core.objects import is_a, is_top_level
 from gpudoctor.parse.frames import Frame
+from gpudoctor.probes.torch_objects import is_torch
 from gpudoctor.repair.flow.live import kind_of
 from gpudoctor.repair.recipe import Incident
 from gpudoctor.source.cell import Cell
@@ -130,4 +131,5 @@ def _is_repeatable(loop: ast.For, variables: Mapping[str, Any]) -> bool:
     for call in (node for node in ast.walk(loop.iter) if isinstance(node, ast.Call)):
         keywords = {keyword.arg for keyword in call.keywords}
         is_unseeded |= ("shuffle" in keywords or "Shuffle" in callee_of(call)) and "random_state" not in keywords
+    is_unseeded |= any(is_torch(value, "DataLoader") for value in used)
     return not is_unseeded and not any(kind_of(value) == "iterator" or is_a(value, "DatasetV2") for value in used)

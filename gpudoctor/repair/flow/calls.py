@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 
-from gpudoctor.repair.flow import library
+from gpudoctor.repair.flow import library, loops
 from gpudoctor.repair.flow.call import Call
 from gpudoctor.repair.flow.draws import note_draws
 from gpudoctor.repair.flow.live import names_used_by
@@ -47,6 +47,11 @@ class LibraryCalls:
             return self._computing_function(call, package)
         if package in library.COLLECTING and call.name not in ("exec", "eval", "globals", "vars"):
             return self._collecting_function(call)
+        if kind := loops.kind_made_by(call.path):
+            self._use(call.arguments)
+            return self._holder(kind, call, map(_without_data, call.arguments))
+        if loops.only_computes(call.path):
+            return self._data(call, self._use(call.arguments, calls_functions=True))
         return self._unknown(call)
 
     def use_up(self, value: Value) -> None:
@@ -136,6 +141,8 @@ class LibraryCalls:
 
     def _method(self, call: Call, receiver: Value) -> Value:
         state, name = self._state, call.name
+        if role := loops.role_of(call, receiver):
+            return self._loop_method(call, receiver, role)
         if self._trains(call, receiver):
             return self._training(call, receiver)
         if name in library.SETTERS and receiver.has("network", "object", "trainer"):
@@ -167,6 +174,21 @@ class LibraryCalls:
         is_data = all(store.kind in ("data", "fixed", "random") for store in receiver.stores)
         may_return_a_copy = is_data and not call.is_statement and call.name not in library.TAKING_METHODS
         return call.name in library.CHANGING_METHODS and not may_return_a_copy
+
+    def _loop_method(self, call: Call, receiver: Value, role: loops.Role) -> Value:
+        state = self._state
+        if role == "steps":
+            state.footprint.fits |= not state.is_deferred  # starting over would repeat its finished epochs
+            return self._training(call, receiver)
+        self._use(call.arguments)
+        if role == "reads":
+            self._use_weights(receiver, "weights")
+            return whole(state.make("data", call.node))
+        if role == "loads":
+            state.mutate(receiver, "weights", "set")
+        elif role == "arranges":
+            state.mutate(receiver, "built", "build")
+        return receiver if role == "arranges" else Value(receiver.stores)
 
     def _pure_method(self, call: Call, receiver: Value) -> Value:
         state, name = self._state, call.name
@@ -228,6 +250,9 @@ class LibraryCalls:
         """`layer(x)`, `loss(y, p)` or a wrapped function."""
         state = self._state
         state.footprint.traces |= {store for store in called.stores if store.path == "tensorflow.function"}
+        if loops.takes_gradients(called):
+            state.cause("trains")
+            state.footprint.fits |= not state.is_deferred
         if called.has("network"):
             self._use(call.arguments)
             self._use_weights(called, "weights", is_symbolic=_is_symbolic(call))

@@ -9,6 +9,7 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.parse.frames import Frame
+from gpudoctor.repair.flow.loops import kind_of_live
 from gpudoctor.repair.flow.values import Kind
 
 _NEVER_CHANGE = ("int", "float", "complex", "str", "bytes", "NoneType", "range", "generic", "dtype", "Index", "slice")
@@ -31,7 +32,7 @@ def kind_of(live: object) -> Kind | None:
     kinds: tuple[Kind, ...] = ("trainer", *_KINDS)  # an optimizer is a module too
     members = {name for base in type(live).__mro__ for name in vars(base)}
     other: Kind = "iterator" if "__next__" in members and not members & {"__getitem__", "write"} else "object"
-    return next((kind for kind in kinds if is_a(live, *_KINDS[kind])), other)
+    return next((kind for kind in kinds if is_a(live, *_KINDS[kind])), kind_of_live(live) or other)
 
 
 def path_of(live: Any) -> str:

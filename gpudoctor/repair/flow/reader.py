@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from gpudoctor.repair.flow import library
+from gpudoctor.repair.flow import library, loops
 from gpudoctor.repair.flow.call import Call
 from gpudoctor.repair.flow.calls import LibraryCalls
 from gpudoctor.repair.flow.state import State
@@ -425,6 +425,7 @@ class Reader:
         is_keras = "keras" in kind_of.path or "tensorflow" in kind_of.path
         is_trainer = is_keras and bool(re.search("Callback|callbacks|ptimizer", kind_of.path))
         is_network = is_keras and not re.search("Sequence|PyDataset|Loss|Schedule", kind_of.path)
+        is_network |= loops.is_a_module(kind_of.path)
         kind: Kind = "trainer" if is_trainer else "network" if is_network else "container"
         store = self.state.make(kind, call.node, kind_of.path, part=kind_of)
         store.made_from = kind_of
