@@ -28,6 +28,7 @@ NO_CONVOLUTION = (
     "Failed to get convolution algorithm",
     "No algorithm {without scratch |}worked",
     "cuDNN {Backward Filter function |Backward Data function |}launch failure",
+    "dnn Pool{Forward|Backward} launch failed",
 )
 NO_BLAS = (
     "Blas {routine} launch failed",
@@ -65,11 +66,9 @@ def is_symptom(match: Match) -> bool:
 
 
 def is_ours(match: Match) -> bool:
-    """Other frameworks print CUDA's messages too, but their remedies are not these."""
+    """Other libraries print CUDA's messages too, but their remedies are not ours."""
     report = match.report
-    foreign = report.ran_through("/torch/", "/jax/", "/cupy/", "/paddle/") or report.has(
-        "RuntimeError: {CUDA error|cuDNN error|cuda runtime error}", "{XlaRuntimeError|JaxRuntimeError|CudaAPIError}:"
-    )
+    foreign = report.ran_through("/cupy/", "/paddle/") or report.has("CudaAPIError:")
     return report.from_tensorflow or not foreign
 
 

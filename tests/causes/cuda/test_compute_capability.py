@@ -47,7 +47,7 @@ def test_it_is_recognised(text, words):
         log("name: RTX 3080 computeCapability: 8.6", "I")
         + log("Successfully opened dynamic library libcublas.so.11", "I")
         + error("Blas GEMM launch failed : a.shape=(1, 2)"),
-        'File "/a/site-packages/torch/nn/linear.py", line 3, in forward\nRuntimeError: no kernel image '
+        'File "/a/site-packages/cupy/linalg/product.py", line 3, in forward\nRuntimeError: no kernel image '
         "is available for execution",
     ],
 )

@@ -27,7 +27,7 @@ def test_it_is_recognised(text, words):
     "text",
     [
         error("Blas GEMM launch failed : a.shape=(1, 2)"),
-        'File "/a/site-packages/torch/nn/loss.py", line 3, in forward\nRuntimeError: CUDA error: '
+        'File "/a/site-packages/cupy/core.py", line 3, in run\nCUDARuntimeError: cudaErrorAssert: '
         "device-side assert triggered",
     ],
 )
