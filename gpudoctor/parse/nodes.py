@@ -11,7 +11,7 @@ _NODE = re.compile(
     rf"Detected at node '?{_NAME}'?(?:\s|$)|Node: '{_NAME}'|\{{\{{node {_NAME}(?:\}}\}}|$)"
     rf"|\[\[(?:node|Node:) {_NAME}(?:[\s\]]|$)"
     rf"|Cannot assign a device (?:for operation|to node) '?{_NAME}'?:?(?:\s|$)|for '{_NAME}' \(op: "
-    rf"|Caused by op u?'{_NAME}'|used by node {_NAME}\s"
+    rf"|Caused by op u?'{_NAME}'|Op '\w+' used by node {_NAME}(?:\s|$)"
 )
 _PASSED_ON = re.compile(r"/_\d+$|^(?:RemoteCall|MultiDeviceIteratorGetNextFromShard)$")
 _BARE_NODE = re.compile(r"\[\[([A-Za-z_][\w./-]{0,600})\]\]")

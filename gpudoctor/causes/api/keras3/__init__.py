@@ -42,6 +42,13 @@ def _ran_set_value(match: Match) -> bool:
     return "set_value(" in match.report.text
 
 
+def _is_called_twice_on_loading(match: Match) -> bool:
+    """Code that gives a layer two tensors by mistake shows its own line, and the shapes seldom agree."""
+    report = match.report
+    is_loading = report.ran_through("load_model", "from_config", "serialization") or not report.user_frames
+    return is_loading and match["first"] == match["second"]
+
+
 def _imports_internals(match: Match) -> bool:
     return any(frame.is_users for frame in match.report.frames[-1:])
 
@@ -359,6 +366,24 @@ CAUSE = Cause(
             advice=(
                 "Build the same model in code, and call `load_weights` on the file. From then on, save it as `.keras`."
             ),
+        ),
+        Sign(
+            "expects 1 input(s), but it received 2 input tensors. Inputs received: "
+            "[<KerasTensor shape={first:shape}…<KerasTensor shape={second:shape}",
+            PROOF + 1,
+            "Keras 3 cannot rebuild this saved `Sequential`, which has another model inside it",
+            _is_called_twice_on_loading,
+            advice=(
+                "Build the same model in code, and call `load_weights` on the file.",
+                "From then on, start the model with `keras.Input(shape)`, or use the functional API.",
+            ),
+        ),
+        Sign("(type KerasLayer)…A KerasTensor is symbolic", PROOF, _MIXED, advice=USE_KERAS2),
+        Sign(
+            "{Variable object has no attribute _distribute_strategy|Sequential object has no attribute output_names}",
+            STRONG + 1,
+            "A library that was written for Keras 2 is given a Keras 3 model",
+            advice=USE_KERAS2,
         ),
         Sign(
             "cannot import name {_obtain_input_shape|_Conv|_Merge} from keras",

@@ -7,7 +7,19 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.cause import (
+    HUNCH,
+    LIKELY,
+    POSSIBLE,
+    PROOF,
+    RULED_OUT,
+    STRONG,
+    Cause,
+    Finding,
+    Match,
+    RuledOut,
+    Sign,
+)
 from gpudoctor.causes.data.python_callback.bodies import (
     as_declared_tuple,
     declare_fewer,
@@ -84,8 +96,10 @@ def _is_the_result(match: Match) -> bool:
     return match.report.has("EagerPyFunc") and "self._convert(" in match.report.text
 
 
-def _examine(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     report, code = scene.report, scene.code
+    if "unknown" in match and not code.calls("py_function", "numpy_function", "py_func", "from_generator"):
+        return RULED_OUT
     if report.has("generator must be {a Python |}callable"):
         return _not_callable(scene)
     if report.has(_NO_WHOLE_NUMBER) and (length := find_fractional_length(scene)):
@@ -294,6 +308,13 @@ CAUSE = Cause(
             _says_raised,
             when=_is_raised_there,
             advice=_BY_HAND,
+        ),
+        Sign(
+            "{unknown=as_list() is not defined on an unknown TensorShape|length of shape with unknown rank}",
+            LIKELY + 1,
+            "A tensor has no known shape, which is what `py_function` and `numpy_function` return",
+            when=lambda match: "decode_image" not in match.report.text,
+            advice="Set each result's shape with `tf.ensure_shape`. Give `from_generator` an `output_signature`.",
         ),
         Sign(_NO_WHOLE_NUMBER, HUNCH),
         Sign("Failed to run py callback pyfunc", LIKELY),

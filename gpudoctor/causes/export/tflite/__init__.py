@@ -146,6 +146,12 @@ CAUSE = Cause(
             "The interpreter is given a file that is no `.tflite` model",
             advice="Write the bytes that `converter.convert()` returns to a file opened with `'wb'`, and load that.",
         ),
+        Sign(
+            "ReadVariableOp…error: missing attribute value",
+            STRONG,
+            "This converter cannot read a Keras 3 model's weights",
+            advice="Call `model.export(folder)`, and convert with `TFLiteConverter.from_saved_model(folder)`.",
+        ),
         Sign("ConverterError:", LIKELY, "The LiteRT converter refused the model"),
     ],
     examine=_examine,
