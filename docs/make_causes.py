@@ -12,9 +12,10 @@ PAGE = Path(__file__).with_name("causes.md")
 MOST_MESSAGES = 4
 HEAD = """# Causes
 
-`Diagnosis.cause` is one of these ids, or `unknown` for a TensorFlow failure that none of them explains.
+`Diagnosis.cause` is one of these ids, or `unknown` for a failure that none of them explains.
 `python docs/make_causes.py` writes this page from the cause files. The steps under each cause cover all of its forms;
-a card gives only the advice that fits the message or the finding at hand.
+a card gives only the advice that fits the message or the finding at hand. For [PyTorch and JAX](frameworks.md), the
+GPU's causes have those frameworks' own messages and advice.
 """
 
 

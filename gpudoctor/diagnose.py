@@ -23,13 +23,15 @@ if TYPE_CHECKING:
 
 _LONGEST_ROOT_MESSAGE = 1500
 _LONGEST_SENTENCE = 600
+# XLA refuses a whole step for data that the step could not have used either, such as text labels.
+_OPEN_TO_DOUBT = ("unknown", "model.op-shape", "model.dtype", "model.input-shape", "device.xla-unsupported")
 
 
 def from_text(report: Report, suspects: list[Suspect] | None = None) -> Diagnosis | None:
     """What the text alone shows. None if the error is not about TensorFlow, Keras or the GPU."""
     suspects = [it for it in (rank(report) if suspects is None else suspects) if it.score > HUNCH]
     if not suspects:
-        return _unknown(report) if report.from_tensorflow else None
+        return _unknown(report) if report.is_ours else None
     rivals = contenders(suspects)
     if len(rivals) == 1:
         return _describe(report, rivals[0], "likely")
@@ -68,7 +70,7 @@ def _unless_the_contract_knows_better(diagnosis: Diagnosis, scene: Scene) -> Dia
     """Data that is seen not to fit outranks what the error's words or the source suggest about shapes and types."""
     from gpudoctor.contract.violations import violations
 
-    if not diagnosis.cause.startswith(("unknown", "model.op-shape", "model.dtype", "model.input-shape")):
+    if not diagnosis.cause.startswith(_OPEN_TO_DOUBT):
         return diagnosis
     scene.code.changes_results = True
     violation = next((each for each in violations(scene) if each.raises), None)

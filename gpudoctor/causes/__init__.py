@@ -46,6 +46,7 @@ FAMILIES = {
     "device": (
         "determinism",
         "late_config",
+        "mixed",
         "no_kernel",
         "not_present",
         "strategy_scope",

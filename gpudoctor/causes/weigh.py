@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from gpudoctor.causes import all_causes
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Match, Sign
+from gpudoctor.causes.frameworks import MODULES, causes_for, own_causes
 from gpudoctor.core.containment import contained
+from gpudoctor.core.machine import Framework
 from gpudoctor.parse import Report
 from gpudoctor.parse.phrase import Phrase, phrase
 
@@ -18,9 +19,11 @@ _ECHOES = frozenset(
     for name in (
         *("Internal", "Unknown", "Cancelled", "Aborted", "Unavailable", "Unimplemented", "FailedPrecondition"),
         *("NotFound", "ResourceExhausted", "Runtime", "System", "Import", "CalledProcess", "DeadKernel"),
+        *("XlaRuntime", "JaxRuntime", "Accelerator", "DistBackend", "ChildFailed"),
     )
 )
 _CLOSE = 15  # a symptom's rival within this many points makes the text undecided
+_Index = dict[str, list[tuple[Phrase, Cause, Sign]]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def rank(report: Report) -> list[Suspect]:
         seen.setdefault(suspect.cause.id, []).append(suspect)
     failed = any(not it.sign.at_startup and it.score for sightings in seen.values() for it in sightings)
     suspects = filter(None, (_weigh(sightings, report, failed) for sightings in seen.values()))
-    order = [cause.id for cause in all_causes()]
+    order = [cause.id for cause in causes_for(report.framework, report.is_plain)]
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.match.start, order.index(suspect.cause.id)))
 
 
@@ -58,10 +61,20 @@ def contenders(suspects: list[Suspect]) -> list[Suspect]:
 
 
 @cache
-def sign_index() -> dict[str, list[tuple[Phrase, Cause, Sign]]]:
-    """The signs, by the plain words that a text must hold for them to be worth trying."""
-    index: dict[str, list[tuple[Phrase, Cause, Sign]]] = {}
-    for cause in all_causes():
+def sign_index() -> _Index:
+    """The signs of every framework, by the plain words that a text must hold for them to be worth trying."""
+    own = (cause for framework in MODULES for cause in own_causes(framework))
+    return _indexed([*causes_for(None, is_plain=False), *own])
+
+
+@cache
+def _index_for(framework: Framework | None, is_plain: bool) -> _Index:
+    return _indexed(causes_for(framework, is_plain))
+
+
+def _indexed(causes: Iterable[Cause]) -> _Index:
+    index: _Index = {}
+    for cause in causes:
         for sign in cause.signs:
             for anchor in phrase(sign.template).anchors:
                 index.setdefault(anchor, []).append((phrase(sign.template), cause, sign))
@@ -69,7 +82,8 @@ def sign_index() -> dict[str, list[tuple[Phrase, Cause, Sign]]]:
 
 
 def _sightings(report: Report) -> Iterator[Suspect]:
-    lowered, index = report.lowered, sign_index()
+    lowered = report.lowered
+    index = _index_for(report.framework if report.framework in MODULES else None, report.is_plain)
     worth_trying = {
         (entry[1].id, id(entry[2])): entry for anchor in filter(lowered.__contains__, index) for entry in index[anchor]
     }
@@ -91,7 +105,7 @@ def _weigh(sightings: list[Suspect], report: Report, failed: bool) -> Suspect | 
         return best
     only_at_startup = all(it.sign.at_startup for it in sightings)
     if not report.errors:
-        failed_elsewhere = failed or (report.frames and not report.from_tensorflow)
+        failed_elsewhere = failed or (report.frames and not report.is_ours)
         most = HUNCH if only_at_startup and failed_elsewhere else best.score
     elif only_at_startup:
         return None

@@ -30,7 +30,6 @@ from gpudoctor.scene.scene import Scene
 from gpudoctor.source.history import History
 
 LONGEST_SAVED_ERROR = 60_000
-_OTHER_FRAMEWORKS = ("/torch/", "/jax/", "/jaxlib/", "/cupy/")
 
 
 class Failure:
@@ -48,7 +47,7 @@ class Failure:
         self._text = exception_text(error)
         self._report = parse(self._text, _keras_back_end())
         self._suspects = rank(self._report) if self._may_be_ours() else []
-        if self._report.from_tensorflow or any(it.score > HUNCH for it in self._suspects):
+        if self._report.is_ours or any(it.score > HUNCH for it in self._suspects):
             self._add_log(*read_log())  # a log never makes someone else's error ours
         self._from_text = from_text(self._report, self._suspects)
 
@@ -82,12 +81,14 @@ class Failure:
     def examined(self, seconds: float) -> Diagnosis | None:
         scene = self._scene(seconds)
         diagnosis = from_scene(scene, self._suspects)
-        if diagnosis and diagnosis.cause.startswith(("model.", "data.", "api.")) and not scene.budget.spent:
+        is_done = scene.budget.spent or self._report.is_plain  # the further checks know only Keras
+        if diagnosis and diagnosis.cause.startswith(("model.", "data.", "api.")) and not is_done:
             with contained():
                 diagnosis = with_outdated(diagnosis, scene)
         if diagnosis is None:
             return None
-        diagnosis = replace(self._in_this_kernel(completed(diagnosis, scene), scene), machine=scene.machine)
+        diagnosis = diagnosis if self._report.is_plain else completed(diagnosis, scene)
+        diagnosis = replace(self._in_this_kernel(diagnosis, scene), machine=scene.machine)
         return diagnosis if diagnosis.has_a_cure else replace(diagnosis, details=details_of(diagnosis, scene))
 
     def in_a_trial(self, seconds: float) -> Diagnosis:
@@ -128,7 +129,9 @@ class Failure:
         )
 
     def _may_be_ours(self) -> bool:
-        """Without TensorFlow in the kernel or in the traceback, a CUDA or import error is someone else's."""
+        """Without a framework in the kernel or in the error, a CUDA or import error is someone else's."""
+        if self._report.is_plain:
+            return True  # only the GPU's causes are weighed for it
         missing = attribute(self.error, "name") if is_a(self.error, "ImportError") else None
         if self._report.from_tensorflow or (type(missing) is str and missing.startswith(("tensorflow", "keras"))):
             return True
@@ -142,5 +145,4 @@ def _keras_back_end() -> Framework | None:
 
 
 def ran_in_another_framework(report: Report) -> bool:
-    files = [frame.file.replace("\\", "/") for frame in report.frames]
-    return not report.from_tensorflow and any(folder in file for file in files for folder in _OTHER_FRAMEWORKS)
+    return not report.from_tensorflow and report.ran_through("/cupy/")

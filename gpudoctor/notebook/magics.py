@@ -176,7 +176,9 @@ class Magics:
     @property
     def _diagnosis(self) -> Diagnosis:
         if self._doctor.last is None:
-            raise UsageError("There is no card yet: no cell has had a Keras, TensorFlow or GPU failure since gpudoctor was loaded.")
+            raise UsageError(
+                "There is no card yet: no cell has had a Keras, TensorFlow or GPU failure since gpudoctor was loaded."
+            )
         return self._doctor.last
 
 

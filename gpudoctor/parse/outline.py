@@ -12,7 +12,7 @@ from gpudoctor.parse.report import Report
 _STATUSES = (
     "Aborted AlreadyExists Cancelled DataLoss DeadlineExceeded FailedPrecondition Internal InvalidArgument NotFound "
     "OutOfRange PermissionDenied ResourceExhausted Unauthenticated Unavailable Unimplemented Unknown "
-    "OperatorNotAllowedInGraph InaccessibleTensor Staging XlaRuntime JaxRuntime OutOfMemory"
+    "OperatorNotAllowedInGraph InaccessibleTensor Staging XlaRuntime JaxRuntime OutOfMemory Accelerator"
 )
 _ERROR_TYPES = frozenset(
     [*(f"{status}Error" for status in _STATUSES.split()), *(name for name in vars(builtins) if name.endswith("Error"))]

@@ -26,7 +26,9 @@ _TENSORFLOW_WORDS = re.compile(
     r"|in user code:|Exception encountered when calling|Function call stack:|Detected at node|tensorflow\.python\."
     r"|\btf\.(?:Tensor|Variable|function|keras|data)\b|\bKeras(?:Tensor)?\b|module '(?:tensorflow|keras)|\(op: '"
 )
-_OWN_WORDS = re.compile(r"Graph execution error|in user code:|\{\{(?:function_)?node |\[Op:|\btf\.Tensor\b")  # not Keras'
+_OWN_WORDS = re.compile(
+    r"Graph execution error|in user code:|\{\{(?:function_)?node |\[Op:|\btf\.Tensor\b"
+)  # not Keras'
 _OP_ERRORS = frozenset(
     f"{status}Error"
     for status in ("InvalidArgument", "ResourceExhausted", "DataLoss", "FailedPrecondition", "Unimplemented")
@@ -106,10 +108,9 @@ class Report:
     @cached_property
     def framework(self) -> Framework | None:
         """The one that failed. None if the text does not show it, as for many of Keras' own errors."""
-        failures = "\n".join(f"{passage.error_type}: {passage.text}" for passage in self.errors or self.passages)
-        if any(error.error_type in _OP_ERRORS for error in self.errors):
+        if any(error.error_type in _OP_ERRORS for error in self.errors) or "framework.errors_impl" in self.text:
             return "TensorFlow"
-        if worded := frameworks.by_wording(failures):
+        if worded := frameworks.by_wording(self._typed_failures):
             return worded
         if self.through_keras and self.keras_back_end:
             return self.keras_back_end
@@ -123,10 +124,20 @@ class Report:
     def through_keras(self) -> bool:
         return self.from_tensorflow and frameworks.shows_keras(self.frames, self._failures)
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether it comes from JAX or PyTorch without Keras. Then only a failure of the GPU is ours."""
-        return self.framework in ("JAX", "PyTorch") and not self.from_tensorflow
+        if self.framework not in ("JAX", "PyTorch") or self.from_tensorflow or "keras" in self.lowered:
+            return False
+        return bool(
+            self.frames or frameworks.by_wording(self._typed_failures)
+        )  # an excerpt may have lost Keras' frames
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it gets a card even if no cause explains it."""
+        on_the_gpu = self.is_plain and any(frameworks.shows_the_gpu(error.text) for error in self.errors)
+        return self.from_tensorflow or on_the_gpu
 
     def traceback_of(self, error: Passage | None) -> tuple[Frame, ...]:
         """Its own frames, or the next error's if none is the user's. Those of later errors only raise it again."""
@@ -181,6 +192,10 @@ class Report:
     def _failures(self) -> str:
         failures = [passage for passage in self.errors or self.passages if not passage.is_cancellation]
         return "\n".join(passage.text for passage in failures)
+
+    @cached_property
+    def _typed_failures(self) -> str:
+        return "\n".join(f"{passage.error_type}: {passage.text}" for passage in self.errors or self.passages)
 
     @cached_property
     def _trail(self) -> str:

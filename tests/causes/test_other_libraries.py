@@ -42,13 +42,6 @@ NOT_OURS = [
     "40/40 [==============================] - 1s 9ms/step - loss: 0.4100 - accuracy: 0.8000",
 ]
 NO_KNOWN_CAUSE = [
-    "RuntimeError: CUDA error: device-side assert triggered\nFor debugging consider passing CUDA_LAUNCH_BLOCKING=1.",
-    "Traceback (most recent call last):\n"
-    '  File "/env/lib/python3.10/site-packages/jax/_src/compiler.py", line 15, in backend_compile'
-    "\n"
-    "    return f(x)\n"
-    "jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to "
-    "allocate 912345678 bytes.",
     "W source.cc:1] Could not load dynamic library 'libcudart.so.11.0'; dlerror: "
     "libcudart.so.11.0: cannot open shared object file\n"
     "Traceback (most recent call last):\n"
@@ -65,11 +58,6 @@ NO_KNOWN_CAUSE = [
     "I source.cc:1] Created TensorFlow device (/job:localhost/replica:0/task:0/device:GPU:0 with "
     "0 MB memory) -> physical PluggableDevice (device: 0, name: METAL, pci bus id: <undefined>)",
     "ValueError: y_true and y_pred have different number of output (3!=1)",
-    "Traceback (most recent call last):\n"
-    '  File "/env/lib/python3.10/site-packages/torch/nn/modules/module.py", line 15, in '
-    "_call_impl\n"
-    "    return f(x)\n"
-    "RuntimeError: CUDA driver version is insufficient for CUDA runtime version",
 ]
 
 

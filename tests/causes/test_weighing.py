@@ -18,7 +18,7 @@ OLD_CUDNN = f"{LOG}Loaded runtime CuDNN library: 8.0.4 but source was compiled w
 def test_every_file_defines_the_cause_that_it_is_named_for_and_has_a_test():
     folder = Path(causes.__file__).parent
     found = [*folder.glob("*/[!_]*.py"), *(package.parent for package in folder.glob("*/*/__init__.py"))]
-    files = sorted(it for it in found if "shared" not in it.parts[-2:])
+    files = sorted(it for it in found if not {"shared", "frameworks"} & set(it.parts[-2:]))
     assert [it.id for it in causes.all_causes()] == [f"{it.parent.name}.{it.stem.replace('_', '-')}" for it in files]
     tests = "".join(it.read_text(encoding="utf-8") for it in (ROOT / "tests").rglob("test_*.py"))
     assert [it.id for it in causes.all_causes() if it.id not in tests] == []

@@ -173,7 +173,7 @@ def test_nvprof_gets_its_own_command_back(notebook):
         (START_UP + "\ntrain.py: error: unrecognized arguments: --epoch", 2),
         (START_UP + '\nTraceback (most recent call last):\n  File "train.py", line 2, in <module>\nKeyError: 3', 1),
         (
-            '  File "/x/torch/a.py", line 2, in f\nRuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED',
+            '  File "/x/torch/a.py", line 2, in f\nRuntimeError: mat1 and mat2 shapes cannot be multiplied',
             1,
         ),
     ],

@@ -1,0 +1,220 @@
+"""A batch that is too large for PyTorch or JAX: where a loop or a `Trainer` gets its size, and a smaller one."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.memory.shared.batch import find_batch
+from gpudoctor.causes.memory.shared.fixes import smaller_batch
+from gpudoctor.causes.shared.loop_fixes import loop_fix
+from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.objects import distinct
+from gpudoctor.core.wording import size
+from gpudoctor.probes.torch_objects import is_tensor, is_torch, tensors_of
+from gpudoctor.scene.training_loops import batch_loop, is_training, items_of, running_loops, steppers
+from gpudoctor.source.changes import Change, Prepare, Replace
+from gpudoctor.source.site import Site, site_of
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
+
+_FOR_TRAINING, _FOR_EVALUATION = "per_device_train_batch_size", "per_device_eval_batch_size"
+_ACCUMULATION = "gradient_accumulation_steps"
+_TRAINERS_DEFAULT = 8
+_COPIES_OF_A_TENSOR = 3  # an op's input, its output and a gradient
+_SHAPING = ("view", "reshape", "zeros", "ones", "full", "randn", "rand", "expand", "repeat")
+_FREES = "clears the last traceback and `Out`"
+_FREE = "%gpudoctor free  # the failed cell still holds its tensors"
+
+
+@dataclass(frozen=True)
+class _Setting:
+    size: int
+    given: Site | None  # None where the call leaves it at its default
+    call: Site | None = None  # of a `DataLoader`, or of a `Trainer`'s arguments
+    keyword: str = "batch_size"
+
+
+def examine_batch(scene: Scene, asked: float | None, room: float | None) -> Finding | None:
+    """`asked` is the size of the tensor that failed, and `room` what the process can have of the GPU."""
+    if scene.call:
+        return _for_keras(scene, asked, room)
+    if room and (too_large := _weights_alone(scene, room)):
+        return too_large
+    setting = _of_a_trainer(scene) or _of_a_loader(scene) or _of_a_constant(scene)
+    if setting is None:
+        return None
+    origin = scene.code.origin(setting.given) if setting.given else setting.call
+    set_in = origin.location if origin else None
+    if setting.size <= 1:
+        remedies = ["Use shorter sequences, smaller images or a smaller model, or turn on gradient checkpointing."]
+        return Finding(evidence=["The batch is already 1."], set_in=set_in, remedies=remedies)
+    smaller = _smaller(scene, setting.size, asked, room)
+    evidence = [f"Each step takes a batch of {setting.size}. {smaller} is an estimate: if it fails too, go lower."]
+    return Finding(evidence=evidence, fixes=[_fix(scene, setting, smaller)], set_in=set_in)
+
+
+def _for_keras(scene: Scene, asked: float | None, room: float | None) -> Finding | None:
+    batch = find_batch(scene, None)
+    if batch is None or batch.size <= 1:
+        return None
+    fix = smaller_batch(scene, batch, _smaller(scene, batch.size, asked, room))
+    return Finding(fixes=[fix], set_in=batch.site.location)
+
+
+def _smaller(scene: Scene, batch: int, asked: float | None, room: float | None) -> int:
+    """A step that got as far as its gradients nearly fitted. One that did not may be far from it."""
+    share = 1 / 2 if scene.report.ran_through("backward") else 1 / 4
+    if asked and room:
+        share = min(share, room / (_COPIES_OF_A_TENSOR * asked))
+    return int(2 ** math.floor(math.log2(max(1, batch * share))))
+
+
+def _weights_alone(scene: Scene, room: float) -> Finding | None:
+    """Training needs a gradient for each weight that it changes, and Adam two more numbers."""
+    running = (value for value in scene.locals_named("self") if is_torch(value, "Module"))
+    tensors = distinct(tensor for module in list(running)[-1:] for tensor in tensors_of(module))
+    sizes = [(tensor.nbytes, tensor.requires_grad) for tensor in tensors if tensor.device.type != "cpu"]
+    if len({str(tensor.device) for tensor in tensors}) != 1 or not is_training(scene):
+        return None
+    extra = 3 if any(is_torch(stepper, "Adam", "AdamW") for stepper in steppers(scene)) else 1
+    weights, needed = sum(held for held, _ in sizes), sum(held * (1 + extra * trains) for held, trains in sizes)
+    if needed <= room:
+        return None
+    return Finding(
+        f"Training the model's {size(weights)} of weights takes {size(needed)} before any batch, and the GPU has "
+        f"{size(room)}",
+        remedies=["Train fewer weights, by freezing layers or with LoRA, or use a smaller model. No batch size helps."],
+        probed=True,
+    )
+
+
+# Where the size is set
+
+
+def _of_a_trainer(scene: Scene) -> _Setting | None:
+    code, running = scene.code, scene.code.failing_call("train", "evaluate", "predict")
+    upstream = code.upstream(running.receiver) if running and running.receiver else []
+    made = (site for site in upstream if site.callee.endswith("TrainingArguments") or site.argument(_FOR_TRAINING))
+    call = next(made, None)
+    if call is None or None in call.keywords:
+        return None
+    keyword = _FOR_TRAINING if is_training(scene) else _FOR_EVALUATION
+    given = call.argument(keyword)
+    number = _number(scene, given) if given else _TRAINERS_DEFAULT
+    return _Setting(number, given, call, keyword) if number else None
+
+
+def _of_a_loader(scene: Scene) -> _Setting | None:
+    code, loop = scene.code, batch_loop(scene)
+    starts = [items_of(loop)] if loop else code.running_calls[:1] if not running_loops(scene) else []
+    for start in starts:
+        made = (code.origin(site) for site in start.walk())
+        direct = [site for site in made if site.callee.endswith("DataLoader")]
+        loaders = list(dict.fromkeys(direct or code.upstream(start, "DataLoader")))
+        given = [loader.argument("batch_size", 1) for loader in loaders]
+        if len({site and code.origin(site) for site in given}) == 1 and (number := _number(scene, given[0])):
+            return _Setting(number, given[0], loaders[0] if len(loaders) == 1 else None)
+    return None
+
+
+def _of_a_constant(scene: Scene) -> _Setting | None:
+    """A name such as `BATCH_SIZE` from which a loop cuts its batches."""
+    code, batch = scene.code, find_batch(scene, None)
+    loop = batch_loop(scene) or next(iter(running_loops(scene)), None)
+    if batch is None or loop is None:
+        return None
+    uses = (site for site in code.upstream(loop) if site.is_loaded and code.origin(site) == batch.site)
+    given = next(uses, batch.site if batch.site in code.upstream(items_of(loop)) else None)
+    return _Setting(batch.size, given) if given else None
+
+
+def _number(scene: Scene, site: Site | None) -> int | None:
+    value = site and (scene.code.value(site) or scene.code.value(scene.code.origin(site)))
+    return value if type(value) is int else None
+
+
+# The fix
+
+
+def _fix(scene: Scene, setting: _Setting, smaller: int) -> Fix | None:
+    title, trains = f"Use batches of {smaller}", is_training(scene)
+    consequences = []
+    if setting.keyword == _FOR_TRAINING:
+        smaller = next(divisor for divisor in range(smaller, 0, -1) if setting.size % divisor == 0)
+        title = f"Use batches of {smaller}, and add them up for each step as if the batch were {setting.size}"
+        changes = [_at_the_call(scene, setting, smaller), _more_accumulation(scene, setting, setting.size // smaller)]
+    elif setting.keyword == _FOR_EVALUATION or (not trains and setting.call and not _has_other_uses(scene, setting)):
+        changes = [_at_the_call(scene, setting, smaller)]  # training keeps its batch
+    else:
+        assert setting.given is not None
+        change = scene.code.origin(setting.given).replace(str(smaller))
+        must_stay_one = isinstance(change, Replace) and _has_other_uses(scene, setting)
+        changes = [replace(change, at_the_use=None) if must_stay_one and isinstance(change, Replace) else change]
+        if trains:
+            steps = f"takes {setting.size / smaller:.3g} times as many optimizer steps"
+            consequences.append(steps if batch_loop(scene) else "each step learns from fewer examples")
+        elif len(_uses(scene, setting.given)) > 1:
+            consequences.append(f"changes `{setting.given.text}` wherever it is used, also for any training")
+    if fixed := next(_shapes_written_out(scene, setting.size), None):
+        consequences.append(f"`{fixed.text}` in {fixed.location} may count on the old batch size")
+    fix = loop_fix(scene, title, [*changes, *_letting_go(scene)], consequences, "guess" if fixed else "likely")
+    return replace(fix, consequences=(*fix.consequences, _FREES)) if fix and fix.code else fix
+
+
+def _at_the_call(scene: Scene, setting: _Setting, smaller: int) -> Change:
+    """At its origin instead, if nothing else reads that."""
+    assert setting.call is not None
+    if setting.given is None:
+        return setting.call.set_argument(setting.keyword, str(smaller))
+    is_shared = len(_uses(scene, setting.given)) > 1
+    return (setting.given if is_shared else scene.code.origin(setting.given)).replace(str(smaller))
+
+
+def _more_accumulation(scene: Scene, setting: _Setting, factor: int) -> Change | None:
+    assert setting.call is not None
+    given = setting.call.argument(_ACCUMULATION)
+    steps = _number(scene, given) if given else 1
+    return _at_the_call(scene, replace(setting, given=given, keyword=_ACCUMULATION), steps * factor) if steps else None
+
+
+def _uses(scene: Scene, given: Site) -> list[Site]:
+    if isinstance(given.node, ast.Constant):
+        return [given]
+    root = next((site.name for site in given.walk(ast.Name)), None) or ""
+    sites = (site for statement in scene.code.history.mentioning(root) for site in site_of(statement).walk())
+    return [site for site in sites if site.text == given.text and site.is_loaded]
+
+
+def _has_other_uses(scene: Scene, setting: _Setting) -> bool:
+    """Whether code other than a loader reads the size, as in `x.view(BATCH, -1)`, and so must see the new one."""
+    uses = _uses(scene, setting.given) if setting.given else []
+    return any(not (use.parent and use.parent.callee.endswith("DataLoader")) for use in uses)
+
+
+def _shapes_written_out(scene: Scene, batch: int) -> Iterator[Site]:
+    for call in scene.code.calls(*_SHAPING):
+        first = next(iter(call.positional), None)
+        rows = first and next(iter(first.items), first)
+        is_in_a_step = call.function or call.statement in scene.code.unfinished
+        if rows and is_in_a_step and getattr(rows.node, "value", None) == batch:
+            yield call
+
+
+def _letting_go(scene: Scene) -> Iterator[Prepare]:
+    """A result of the failed step keeps all its activations, and half a backward pass has left gradients behind."""
+    yield Prepare(_FREE)
+    bound = {name for statement in scene.code.unfinished[:1] for name in statement.usage.binds}
+    for name in sorted(bound):
+        value = scene.namespace.get(name)
+        if value is not None and is_tensor(value) and value.grad_fn is not None and value._base is None:
+            yield Prepare(f"{name}.detach_()  # it holds the failed step's activations")
+    for stepper in steppers(scene) if is_training(scene) else ():
+        if name := scene.code.name_of(stepper) or "":
+            holder = name if is_torch(stepper, "Optimizer") else f"{name}.model"
+            yield Prepare(f"{holder}.zero_grad()  # drops the failed step's gradients")
