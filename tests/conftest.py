@@ -4,11 +4,13 @@ import zlib
 import pytest
 import snapshots
 from kernels import IMPORTS, Kernel, kernel_to_share
+from scenarios import Scenario
 
 
 def pytest_addoption(parser):
     parser.addoption("--sample", metavar="MARKER:N", help="of the tests with this marker, run a fixed one in N")
     parser.addoption("--gpu-records", metavar="FOLDER", default="gpu-records", help="where `-m gpu` saves its records")
+    parser.addoption("--xla", action="store_true", help="run only the scenarios that compile, with XLA as on a GPU")
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -26,8 +28,16 @@ def pytest_collection_modifyitems(config, items):
     marker, _, one_in = (config.getoption("sample") or "").partition(":")
     marked = (item for item in items if marker and item.get_closest_marker(marker))
     left_out = {item for item in marked if zlib.crc32(item.nodeid.encode()) % int(one_in)}
+    left_out |= {item for item in items if config.getoption("xla") and not _compiles_a_model(item)}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+
+
+def _compiles_a_model(item):
+    scenario = getattr(item, "callspec", None) and item.callspec.params.get("scenario")
+    return (
+        isinstance(scenario, Scenario) and scenario.fails_under_xla and ".compile(" in scenario.setup + scenario.cells
+    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -36,7 +46,7 @@ def pytest_runtest_call(item):
     result = yield
     kernel = item.funcargs.get("notebook")
     is_held = {"causes", "silent"} & set(item.path.parts) and not item.get_closest_marker("cards_vary")
-    if kernel and kernel.cards and is_held and snapshots.can_compare():
+    if kernel and kernel.cards and is_held and not kernel.uses_xla and snapshots.can_compare():
         assert snapshots.masked("\n\n".join(dict.fromkeys(kernel.cards))) == item.funcargs["snapshot"]
     return result
 
@@ -64,8 +74,8 @@ def start_kernel(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def shared_kernel(tmp_path_factory, private_folders):
-    yield from kernel_to_share(tmp_path_factory.mktemp("kernel"))
+def shared_kernel(tmp_path_factory, private_folders, pytestconfig):
+    yield from kernel_to_share(tmp_path_factory.mktemp("kernel"), pytestconfig.getoption("xla"))
 
 
 @pytest.fixture

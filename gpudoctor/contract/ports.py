@@ -78,6 +78,18 @@ def is_no_tensor(scene: Scene, passed: PassedData) -> bool:
     return is_built_in(scene.model) and not takes_text(scene.model)
 
 
+def piped_text(scene: Scene) -> str:
+    """In words, how a pipeline gives text to a built-in loss, or to a model that takes only numbers."""
+    has_built_in_loss = any(head.loss != "other" for head in scored_heads(scene))
+    takes_numbers = is_built_in(scene.model) and not takes_text(scene.model)
+    for split in (split for split in splits_of(scene) if split.kind == "pipeline"):
+        if has_built_in_loss and any(column.dtype == "string" for column in split.labels):
+            return "" if compiled_functions(scene.code, scene.model) else f"The labels in `{split.name}` are text"
+        if takes_numbers and [column.dtype for column in split.inputs] == ["string"]:
+            return f"The inputs in `{split.name}` are text"
+    return ""
+
+
 def misses_its_inputs(model: Any, split: Split) -> bool:
     wanted = input_shapes(model) if attribute(model, "inputs") and has_keras_own_steps(model) else []
     if not wanted or not split.inputs or type(split.x) is dict:

@@ -21,6 +21,7 @@ from gpudoctor.contract.ports import (
     misses_its_inputs,
     misses_its_loss,
     misses_its_metrics,
+    piped_text,
     scored_heads,
 )
 from gpudoctor.core.containment import contained
@@ -72,9 +73,13 @@ def _asked(cause: Cause, scene: Scene) -> Violation:
 
 
 def _text(scene: Scene) -> Violation | None:
-    return (
-        _asked(not_numeric.CAUSE, scene) if any(is_no_tensor(scene, passed) for passed in passed_data(scene)) else None
-    )
+    if any(is_no_tensor(scene, passed) for passed in passed_data(scene)):
+        return _asked(not_numeric.CAUSE, scene)
+    if not (scene.call and (text := piped_text(scene))):
+        return None
+    advice = "Turn them into numbers in a `map` step, with `keras.layers.StringLookup` or `TextVectorization`."
+    in_the_pipeline = Finding(f"{text}, where the model needs numbers", remedies=[advice], probed=True)
+    return Violation(not_numeric.CAUSE, not_numeric.CAUSE.ask(scene) or in_the_pipeline)
 
 
 def _lengths(scene: Scene) -> Violation | None:

@@ -19,6 +19,7 @@ SCENARIOS = {
         "`gap`|logits",
         '0.5 < history.history["gap"][0] <= 1',
         confidence="likely",
+        fails_under_xla=False,
     ),
     "logits_in_a_custom_loop": Scenario(
         """

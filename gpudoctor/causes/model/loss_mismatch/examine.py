@@ -225,9 +225,9 @@ def _metrics_site(case: Case) -> Site | None:
 def _flat_labels(case: Case) -> Finding | None:
     code, name, metrics = case.scene.code, case.column.name, _metrics_site(case)
     report = case.scene.report
-    # Keras' own losses take flat labels.
-    wants_a_column = report.has("expects 2D inputs") or (report.has("same rank") and case.head.loss == "binary")
-    if metrics and case.units == 1 and not case.shape and wants_a_column:
+    # The loss adds the missing axis by itself, so only a metric can complain of the rank.
+    is_a_metrics = report.has("expects 2D inputs") or (report.has("the same rank") and case.head.loss == "binary")
+    if metrics and case.units == 1 and not case.shape and is_a_metrics:
         as_floats = f'{code.spell("tensorflow.cast")}({{}}[:, None], "float32")'
         changes_of_labels = case.label_changes(
             Transform('{}[:, None].astype("float32")', as_floats, takes_tables=False)

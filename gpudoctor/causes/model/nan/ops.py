@@ -40,7 +40,16 @@ def find_first_bad_op(scene: Scene, restart: list[Change]) -> Fix | None:
     ]
     said = ["runs the work again, more slowly, and then puts your variables back"]
     changes = [checks, *restart, *map(Rerun, traced), *retraced]
+    changes += _without_xla(scene)
     return code.fix("Find the first op that gives NaN", changes, consequences=said, kind="investigate")
+
+
+def _without_xla(scene: Scene) -> list[Change]:
+    """XLA cannot compile the checks. A model that is made again, as in a helper, would turn it back on."""
+    code = scene.code
+    compiled = [compile_call(code, model) for model in scene.models if attribute(model, "jit_compile") is True]
+    asked = [call for call in code.calls("function") if code.value(call.argument("jit_compile")) is True]
+    return [call.set_argument("jit_compile", "False") for call in dict.fromkeys([*compiled, *asked]) if call]
 
 
 def risky_ops(code: Code) -> list[tuple[Site, Site, str]]:
