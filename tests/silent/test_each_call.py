@@ -163,3 +163,14 @@ def test_a_healthy_model_is_not_kept_alive_within_its_cell(notebook):
     """
     notebook.run(DATA, "%unload_ext gpudoctor", cell, "without_us = was_freed", "%load_ext gpudoctor", cell)
     assert notebook.value("was_freed == without_us")
+
+
+def test_steps_are_counted_where_the_optimizer_has_only_iterations(notebook):
+    """As in Keras 3.3. A probe does not read a property of the user's, so this one hides `_iterations`."""
+    optimizer = """
+    class Old(keras.optimizers.SGD):
+        _iterations = property(lambda self: vars(self).get("count"), lambda self, value: vars(self).update(count=value))
+    """
+    batches = "batches = ((X, y) for _ in range(3))"
+    found = card_after(notebook, optimizer, batches, "net(optimizer=Old()).fit(batches, steps_per_epoch=5, verbose=0)")
+    assert found.cause == "data.exhausted" and "It took 3 steps" in found.text
