@@ -91,6 +91,8 @@ def _ids_past_the_table(scene: RunScene) -> Verdict:
 
 def _labels_past_the_units(scene: RunScene) -> Verdict:
     finding = labels_past_the_units(scene, heads_of(scene)) if scene.run.lost_loss else None
+    if finding and (mismatch := loss_mismatch.CAUSE.ask(scene)):  # such as one unit for two classes
+        return loss_mismatch.CAUSE, _with_symptom(scene, mismatch)
     return (label_out_of_range.CAUSE, _with_symptom(scene, finding)) if finding else None
 
 
