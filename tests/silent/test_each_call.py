@@ -173,4 +173,4 @@ def test_steps_are_counted_where_the_optimizer_has_only_iterations(notebook):
     """
     batches = "batches = ((X, y) for _ in range(3))"
     found = card_after(notebook, optimizer, batches, "net(optimizer=Old()).fit(batches, steps_per_epoch=5, verbose=0)")
-    assert found.cause == "data.exhausted" and "It took 3 steps" in found.text
+    assert found.cause == "data.exhausted" and "ran out before the 5 steps" in found.headline

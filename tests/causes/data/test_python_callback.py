@@ -257,3 +257,18 @@ WORDINGS = [
 @pytest.mark.parametrize("text", WORDINGS)
 def test_a_wording_names_it_however_it_is_quoted(text):
     assert_named_however_quoted(text, CAUSE)
+
+
+@pytest.mark.cards_vary
+@pytest.mark.parametrize(
+    ("step", "is_a_callbacks"),
+    [
+        ("tf.numpy_function(np.abs, [x], tf.float32)", True),
+        ("tf.io.parse_tensor(tf.io.serialize_tensor(x), x.dtype)", False),
+    ],
+)
+def test_a_lost_shape_is_blamed_on_a_callback_only_where_there_is_one(notebook, step, is_a_callbacks):
+    data = f"ds = tf.data.Dataset.from_tensor_slices(np.ones((4, 3), 'float32')).map(lambda x: {step})"
+    found = notebook.diagnose(data, "ds = ds.map(lambda x: tf.reshape(x, x.shape.as_list()))")
+    assert found.cause == ("data.python-callback" if is_a_callbacks else "model.input-shape"), found.text
+    assert "ensure_shape" in found.text
