@@ -70,7 +70,8 @@ def _item_lines(item: card_rows.Item) -> list[str]:
     if isinstance(item, card_rows.Gauge):
         return [_gauge(item), *(f"{'':7}{note}" for note in item.notes)]
     if isinstance(item, Breakdown):
-        return [f"{_bar(share)}  {part.name} {part.reading}" for part, share in item.shares]
+        limit = [f"{'':{_BAR_LENGTH}}  {item.limit.name} {item.limit.reading}"] if item.limit else []
+        return [*(f"{_bar(share)}  {part.name} {part.reading}" for part, share in item.shares), *limit]
     return [layers_text(item)]
 
 

@@ -13,6 +13,7 @@ Confidence = Literal["confirmed", "likely", "undecided", "unknown"]
 Grade = Literal["exact", "likely", "guess"]
 APPLY = "%%gpudoctor apply "  # and then the id of a fix
 TRIAL_PASSED, TRIAL_UNFINISHED = "trial.passed", "trial.unfinished"  # they stand in the place of a cause
+BATCH = "Batch"  # labels the estimate of what would fit, which a trial replaces with a measurement
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ class Breakdown:
 
     label: str
     parts: tuple[Part, ...]
+    limit: Part | None = None  # what the parts should fit in, drawn as a mark on the bar
 
     @property
     def shares(self) -> list[tuple[Part, float]]:

@@ -16,7 +16,7 @@ from itertools import cycle
 from pathlib import Path
 
 from gpudoctor.core import card_rows
-from gpudoctor.core.diagnosis import Breakdown, Candidate, LayerStep, Location
+from gpudoctor.core.diagnosis import Breakdown, Candidate, LayerStep, Location, Part
 from gpudoctor.core.printable import one_line, printable
 
 SECTION = 'class="gd-fix" style="padding:6px 0;border-top:1px solid rgba(128,128,128,0.3)"'
@@ -157,13 +157,26 @@ def _bar(share: float | None) -> str:
 
 
 def _breakdown(breakdown: Breakdown) -> str:
+    limit, total = breakdown.limit, sum(part.amount for part, _ in breakdown.shares)
+    scale = max(total, limit.amount if limit else 0)
     stripes, legend = "", ""
-    for (part, share), colour in zip(breakdown.shares, cycle(_PART_COLOURS)):
-        width = f"{int(share * 1000) / 10}%"  # rounded down, or the last stripe could wrap
+    for (part, _), colour in zip(breakdown.shares, cycle(_PART_COLOURS)):
+        width = _per_cent(part.amount / scale)
         stripes += f'<span style="display:inline-block;height:14px;width:{width};background-color:{colour}"></span>'
-        key = f'<span style="color:{colour}">■</span>'
-        legend += f'<span class="gd-part">{key} {sentence(part.name)} <b>{escape(part.reading)}</b></span>&emsp;'
-    return f'<div class="gd-bar" style="line-height:0;margin:4px 0">{stripes}</div><div>{legend}</div>'
+        legend += _key(f'<span style="color:{colour}">■</span>', part)
+    bar = f'<div class="gd-bar gd-stripes" style="line-height:0;margin:4px 0">{stripes}</div>'
+    if limit:
+        bar += f'<div class="gd-limit" style="width:{_per_cent(limit.amount / scale)}"></div>'
+        legend += _key('<span class="gd-limit-key"></span>', limit)
+    return f'<div class="gd-breakdown">{bar}<div class="gd-legend">{legend}</div></div>'
+
+
+def _key(symbol: str, part: Part) -> str:
+    return f'<span class="gd-part">{symbol} {sentence(part.name)} <b>{escape(part.reading)}</b></span> '
+
+
+def _per_cent(share: float) -> str:
+    return f"{int(share * 1000) / 10}%"  # rounded down, or the last stripe could wrap
 
 
 def _strip(steps: Iterable[LayerStep]) -> str:

@@ -1,4 +1,5 @@
 import random
+import re
 from dataclasses import replace
 
 from records import CHECKUP, DIAGNOSIS, FIX, GIB, SILENT, with_text_everywhere
@@ -7,6 +8,7 @@ from gpudoctor.core.card_text import card_text, checkup_text
 from gpudoctor.core.checkup import Checkup, Link
 from gpudoctor.core.diagnosis import Breakdown, Candidate, Diagnosis, Evidence, Part
 from gpudoctor.core.machine import Gpu, Machine, Ram
+from gpudoctor.view.markup import item
 
 
 def test_the_card_shows_every_part_but_the_raw_error():
@@ -92,6 +94,13 @@ def test_a_checkup_lists_its_links_and_fixes():
     text = checkup_text(CHECKUP)
     for part in [CHECKUP.headline, "✖ cuDNN   8.9 (needs 9.3)", "Import TensorFlow first.", "Tesla T4", "%pip list"]:
         assert part in text
+
+
+def test_a_breakdowns_limit_is_a_mark_on_the_same_scale():
+    parts = (Part("weights", 3, "3 GiB"), Part("activations", 5, "5 GiB"))
+    breakdown = Breakdown("Estimate", parts, Part("available", 2, "2 GiB"))
+    assert "available 2 GiB" in card_text(replace(DIAGNOSIS, breakdown=breakdown))
+    assert re.findall(r"width:([\d.]+)%", item(breakdown)) == ["37.5", "62.5", "25.0"]
 
 
 def test_a_breakdown_has_a_bar_for_each_part_that_has_a_size():
