@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from gpudoctor.core.diagnosis import Edit
+from gpudoctor.core.diagnosis import Edit, Fix
 from gpudoctor.repair.imports import import_of, missing_imports, names_needed
 from gpudoctor.source.changes import (
     Change,
@@ -55,6 +55,15 @@ class Shortcut:
 
 
 @dataclass(frozen=True)
+class BatchChoices:
+    """One repair at several batch sizes, between which a trial chooses by measuring."""
+
+    estimated: int
+    drafts: Mapping[int, Fix]
+    limit: int | None  # the bytes that the allocator may use
+
+
+@dataclass(frozen=True)
 class Recipe:
     """Plain data. What runs is worked out from it for the card, and once more at the click."""
 
@@ -70,6 +79,7 @@ class Recipe:
     files: Mapping[str, Stamp] = field(default_factory=dict)  # those that its new lines name, as the probes saw them
     resumes: bool = False  # it needs the frames of the error
     costs: tuple[str, ...] = ()  # those of the fix's consequences that come from its plan
+    batches: BatchChoices | None = None
 
     def fits(self, history: History) -> bool:
         """Whether its positions still mean the same cells."""
