@@ -12,6 +12,9 @@ from gpudoctor.parse.phrase import Shape
 _ITEM_BYTES = {"float": 4, "double": 8, "half": 2, "bool": 1, "string": 24, "std::string": 24}
 _AMOUNT = r"(\d[\d.]{0,24}(?:e\+\d+)?) ?(?:([KMGT])(?:i?B|\b))?"
 _INITIALISERS = re.compile(r"(?:Stateless)?(?:Random|Truncated)\w+|Fill|Qr")
+_BLOCKS = ("Out of memory while trying to allocate", "Out of memory allocating")
+XLA_WORDINGS = (*_BLOCKS, "Failed to allocate request for … on device ordinal", "BufferAssignment OOM Debugging")
+_TUNING = ("Failed to determine best", "autotun", "Failed to get configs")  # it tries one operation at a time
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,9 @@ class Allocation:
     limit: int | None  # all that the allocator may use
     in_use: int | None
     makes_a_weight: bool
+    is_compiled: bool = False  # XLA asked for it
+    is_whole_step: bool = False  # XLA plans all the temporary tensors of a step as one block
+    arguments: int | None = None  # what XLA says that the step is given: weights, optimizer and one batch
 
     @property
     def rows(self) -> int | None:
@@ -32,18 +38,30 @@ def failed_allocation(report: Report) -> Allocation:
     tensor = report.find("allocating tensor with shape{shape:shape}")
     typed = report.find("allocating tensor with shape{shape:shape} and type {dtype}")
     shape, dtype = tensor.shape("shape") if tensor else None, typed["dtype"] if typed else None
-    size = _last_amount(report, r"(?:trying|attempting) to allocate ")
+    size = _last_amount(report, r"(?:(?:trying|attempting) to allocate|allocate request for|memory allocating) ")
     if shape is not None:
         size = math.prod(it or 1 for it in shape) * item_bytes(dtype or "float")
     created = report.find("device:GPU:{index:int} with {megabytes:int} MB memory")
     limit = _last_amount(report, r"\bLimit: ") or (created.number("megabytes") << 20 if created else None)
+    limit = limit or _last_amount(report, r"exceeds the base limit ?\(")
     building = report.ran_through("initializer", "add_weight", "add_variable", "/variables.py")
     # Keras hides its own frames, which leaves the `build` of a library's or the user's layer.
     building |= not report.node and any(frame.function.partition("(")[0] == "build" for frame in report.frames[-1:])
     in_keras = not report.frames or report.ran_through("keras/")
     in_a_step = report.node or report.ran_through("dropout", "noise", "gradient")
     is_weight = building or (bool(_INITIALISERS.fullmatch(report.op or "")) and in_keras and not in_a_step)
-    return Allocation(shape, dtype, size, limit, _last_amount(report, r"\bInUse: "), is_weight)
+    is_compiled = shape is None and report.has(*XLA_WORDINGS)
+    return Allocation(
+        shape,
+        dtype,
+        size,
+        limit,
+        _last_amount(report, r"\bInUse: "),
+        is_weight,
+        is_compiled,
+        is_whole_step=is_compiled and report.has(*_BLOCKS) and not (is_weight or report.has(*_TUNING)),
+        arguments=_last_amount(report, r"(?:parameter allocation: ?|input/output arguments ?\()"),
+    )
 
 
 def item_bytes(dtype: str) -> int:
@@ -52,8 +70,8 @@ def item_bytes(dtype: str) -> int:
 
 
 def _last_amount(report: Report, label: str) -> int | None:
-    amounts = re.findall(label + _AMOUNT, report.messages)
+    amounts = re.findall(label + _AMOUNT, report.messages, re.I)
     if not amounts:
         return None
     number, unit = amounts[-1]
-    return int(float(number.rstrip(".")) * 1024 ** " KMGT".index(unit or " "))
+    return int(float(number.rstrip(".")) * 1024 ** " KMGT".index(unit.upper() or " "))
