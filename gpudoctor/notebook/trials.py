@@ -24,6 +24,7 @@ from gpudoctor.repair.stack import running_frames
 from gpudoctor.source.cell import Cell
 from gpudoctor.source.history import History
 from gpudoctor.trial.attempt import Bench
+from gpudoctor.trial.largest_batch import release_failed_step
 from gpudoctor.trial.search import Search
 from gpudoctor.trial.verdict import card_of
 from gpudoctor.view.card import transcript_html
@@ -90,6 +91,8 @@ def _run(
     known: Diagnosis | None = None,
 ) -> Diagnosis:
     _check_the_back_end()
+    if doctor.last and doctor.last.cause.startswith("memory."):
+        release_failed_step(getattr(sys, "last_value", None))
     shell, progress = doctor.shell, _Progress(doctor)
 
     def examine(error: Exception, as_it_failed: History) -> Diagnosis:

@@ -188,6 +188,8 @@ class _CutRunner(Runner):
     def _skip(self, statement: Statement) -> None:
         """A command that stands alone is left out. Anything else may decide what the later lines do."""
         code = statement.code.strip()
+        if code.startswith("%gpudoctor free"):  # a fix for memory begins with it, and it could not be taken back
+            return
         if not isinstance(statement.node, ast.Expr) or not code.startswith(("!", *_HARMLESS_MAGICS)):
             raise Stopped("it would run a command or a magic that later lines may depend on")
         self._outcome.skipped.append(code.splitlines()[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gpudoctor.complete import joined
 from gpudoctor.core.diagnosis import Diagnosis, Fix
@@ -13,6 +14,7 @@ from gpudoctor.repair.recipe import Incident, Order, Recipe, stamp_of
 from gpudoctor.repair.replay import Unsound
 from gpudoctor.source.history import History
 from gpudoctor.trial.attempt import Bench, Outcome, attempt
+from gpudoctor.trial.largest_batch import BatchSearch
 
 _SECONDS = 25.0  # for all the runs together, without the time to compile
 _LEAST_SECONDS = 5.0  # for each
@@ -83,18 +85,28 @@ class Search:
         fault = trail.outcome.fault
         if fault is None:
             return
-        mended = (*trail.mended, fault)
         for fix in fault.fixes:
             if fix.kind != "repair" or not (fix.recipe and fix.can_run) or self._runs >= _MOST_RUNS:
                 continue
-            self._bench.say(f"with “{fix.title}”")
-            offer, recipe = self.extended(trail, fix)
-            outcome = self._run(recipe)
+            if choices := fix.recipe.batches:
+                seen, chosen, outcome = BatchSearch(fault, choices, partial(self._measure, trail)).largest()
+            else:
+                self._bench.say(f"with “{fix.title}”")
+                seen, chosen, outcome = fault, fix, self._run(self.extended(trail, fix)[1])
+            (offer, recipe), mended = self.extended(trail, chosen), (*trail.mended, seen)
             met = outcome.fault
             if met and (not outcome.can_go_on or any(_is_the_same(met, earlier) for earlier in mended)):
                 self.failed_fixes.append(fix)
             else:
                 yield self._go_on(Trail(recipe, outcome, offer, mended))
+
+    def _measure(self, trail: Trail, fix: Fix) -> Outcome:
+        """Each size has the whole time to itself."""
+        self._bench.say(f"with “{fix.title}”")
+        self._seconds, runs = _SECONDS, self._runs
+        outcome = self._run(self.extended(trail, fix)[1])
+        self._runs = runs
+        return outcome
 
     def _run(self, recipe: Recipe) -> Outcome:
         try:
