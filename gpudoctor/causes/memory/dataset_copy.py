@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.memory.shared.fixes import memory_fix
+from gpudoctor.causes.memory.shared.gpu_holders import held_by_others
+from gpudoctor.causes.memory.shared.room import RELEASE, arrays_copied, failed_gpu, limit_of
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import size
 from gpudoctor.probes.allocator import failed_allocation
@@ -21,15 +23,26 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _CONVERSIONS = ("from_tensor_slices", "from_tensors", "constant", "convert_to_tensor")
+_SMALL, _SMALL_SHARE = 128 << 20, 0.05  # an array under this is not what fills a GPU
 _STREAM = "Feed the array in batches, through `tf.data.Dataset.from_generator` or a `keras.utils.PyDataset`."
 
 
 def _says(match: Match) -> str:
-    amount = failed_allocation(match.report).size
+    allocation = failed_allocation(match.report)
+    amount = allocation.size
+    if amount and _is_the_last_straw(amount, allocation.limit):
+        return f"The GPU is already full, and has no room for the copy of an array of {size(amount)}"
     return f"A whole array{f' of {size(amount)}' if amount else ''} is copied to the GPU at once, and does not fit"
 
 
+def _is_the_last_straw(amount: int, limit: int | None) -> bool:
+    return amount < (limit * _SMALL_SHARE if limit else _SMALL)
+
+
 def _examine(scene: Scene, match: Match) -> Finding | None:
+    gpu, allocation = failed_gpu(scene), failed_allocation(scene.report)
+    if gpu and (taken := held_by_others([gpu])) and taken.settles:
+        return None  # memory.gpu-unavailable looks next
     call = scene.call
     if call and (arrays := columns(call.x, call.text_of("x"))):
         name, amount, fix = call.text_of("x"), sum(size_of(it.value) for it in arrays), _stream(scene, call)
@@ -38,12 +51,24 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         name, amount, fix = largest.text, size_of(scene.code.value(largest)), _keep_in_ram(scene)
     else:
         return None
+    limit = limit_of(scene, allocation)
+    if limit and _is_the_last_straw(max(amount, arrays_copied(scene), allocation.size or 0), limit):
+        in_use = allocation.in_use or (gpu and gpu.tensorflow_memory and gpu.tensorflow_memory.current)
+        taken_up = f"about {size(in_use)} of " if in_use else ""
+        return Finding(
+            f"Other tensors fill {taken_up}the {size(limit)} available, "
+            f"so that even `{name}` ({size(amount)}) cannot be copied to the GPU",
+            ["The array is not the problem, and a smaller batch does not help."],
+            holders=largest_holders(scene.namespace),
+            remedies=[RELEASE, "If that frees too little, restart the kernel."],
+            probed=bool(in_use),
+        )
     return Finding(
         f"All of `{name}` ({size(amount)}) is copied to the GPU at once, and does not fit",
         ["The batch size does not matter: the copy is made before any batch is cut."],
         [fix],
         holders=largest_holders(scene.namespace),
-        probed=2 * amount >= (failed_allocation(scene.report).size or 0),
+        probed=2 * amount >= (allocation.size or 0),
     )
 
 

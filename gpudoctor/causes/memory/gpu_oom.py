@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign, advising
 from gpudoctor.causes.memory.shared import oversized as _oversized
 from gpudoctor.causes.memory.shared.gpu_holders import held_by_others
+from gpudoctor.causes.memory.shared.room import failed_gpu
 from gpudoctor.causes.shared.cuda import is_ours
-from gpudoctor.probes.allocator import failed_allocation
+from gpudoctor.probes.allocator import XLA_WORDINGS, failed_allocation
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -47,9 +48,10 @@ def _may_be_memory(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    if not scene.report.from_tensorflow or scene.report.error_type != "ResourceExhaustedError":
+    is_exhausted = scene.report.error_type == "ResourceExhaustedError" or scene.report.has(*XLA_WORDINGS)
+    if not (scene.report.from_tensorflow and is_exhausted):
         return None
-    if held_by_others(gpu for gpu in scene.machine.gpus if gpu.tensorflow_index is not None):
+    if held_by_others(filter(None, [failed_gpu(scene)])):
         return None  # memory.gpu-unavailable looks next
     return _oversized.examine(scene, _MEMORY)
 
@@ -75,6 +77,9 @@ CAUSE = Cause(
             Sign("OOM when allocating tensor", STRONG, _says, when=_not_in_ram),
             Sign("OOM when allocating … by allocator {GPU_|gpu_async}", STRONG, _says),
             Sign("Out of memory while trying to allocate", STRONG, _says, when=is_ours),
+            # XLA's autotuner passes it on inside an error of its own.
+            Sign("RESOURCE_EXHAUSTED: Out of memory while trying to allocate", STRONG + 10, _says, when=is_ours),
+            Sign("The byte size of input/output arguments ({taken:int}) exceeds the base limit", LIKELY, _says),
             Sign(
                 "Allocator ({GPU_|gpu_async|bfc_cpu}…) ran out of memory trying to allocate",
                 LIKELY + 10,

@@ -32,6 +32,7 @@ from gpudoctor.causes.shared.cuda import (
     stack_of,
 )
 from gpudoctor.core.wording import size
+from gpudoctor.probes.allocator import XLA_WORDINGS
 
 if TYPE_CHECKING:
     from gpudoctor.core.machine import Gpu
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from gpudoctor.system.stack.facts import Stack
 
 _ROOM_TO_START = 400 * 2**20  # roughly what cuDNN and cuBLAS take outside TensorFlow's own pool
+# These are this cause's only where another process has left the allocator too little.
+_FULL_POOL = (*XLA_WORDINGS, "ResourceExhaustedError…failed to allocate memory", "Dst tensor is not initialized")
 _NO_CUDNN = "cuDNN cannot start, most often because too little GPU memory is free"
 _NO_CUBLAS = "cuBLAS cannot start, most often because too little GPU memory is free"
 _NO_CONTEXT = "The GPU is too full even to start CUDA, so another process holds it"
@@ -84,7 +87,8 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if taken := held_by_others(gpus):
         return taken
     free = [(gpu.memory_free, gpu) for gpu in gpus if gpu.memory_free is not None]
-    if not free or "allocator" in match or scene.error is None:  # a process that has ended holds nothing now
+    is_the_pool = "allocator" in match or scene.report.has(*_FULL_POOL)
+    if not free or is_the_pool or scene.error is None:  # a process that has ended holds nothing now
         return None
     least, gpu = min(free, key=lambda pair: pair[0])
     if least > (gpu.memory_total or 0) / 2:
@@ -165,6 +169,7 @@ CAUSE = Cause(
             at_startup=True,
         ),
         Sign("OOM when allocating tensor …by allocator {allocator=GPU_|gpu_async}", HUNCH),
+        *(Sign(wording, HUNCH) for wording in _FULL_POOL),
         *signs(NO_CONVOLUTION, LIKELY, _NO_CUDNN, advice=_GROW),
         *signs(NO_BLAS, LIKELY, _NO_CUBLAS, advice=_GROW),
         *signs(["CUDNN_STATUS_INTERNAL_ERROR", "create cudnn handle"], LIKELY, _NO_CUDNN, advice=_GROW),

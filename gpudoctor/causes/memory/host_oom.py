@@ -21,6 +21,7 @@ _DEATHS = (
     "kernel {died|restarted|restarting|appears to have died}",
     "session crashed",
 )
+_XLA_ON_THE_CPU = "Out of memory allocating {amount:int} bytes"
 _FEWER_AT_ONCE = "Halve `batch_size`, and lower `prefetch` and `num_parallel_calls`."
 
 
@@ -42,7 +43,7 @@ def _says_killed(match: Match) -> str:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    if scene.report.error_type == "ResourceExhaustedError":
+    if scene.report.error_type == "ResourceExhaustedError" or scene.report.has(_XLA_ON_THE_CPU):
         return _oversized.examine(scene, "RAM")
     return Finding(holders=largest_holders(scene.namespace), settles=False)
 
@@ -73,6 +74,14 @@ CAUSE = Cause(
                 PROOF,
                 _says,
                 advice=_for_a_tensor,
+            ),
+            Sign(_XLA_ON_THE_CPU, STRONG, _says, generic=True, advice=_for_a_tensor),
+            Sign(
+                "Out of host memory while trying to allocate",
+                STRONG + 10,
+                "RAM ran out while staging data for the GPU",
+                generic=True,
+                advice=_FEWER_AT_ONCE,
             ),
             Sign("device:CPU:0…failed to allocate memory", STRONG),
             Sign(

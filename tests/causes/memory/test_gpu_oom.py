@@ -66,13 +66,13 @@ def test_a_batch_set_in_a_helper_with_literal_steps(limited):
     assert (found.cause, found.confidence) == ("memory.gpu-oom", "confirmed")
     assert '"wide"' in found.headline and "256 MiB" in found.headline and "200 MiB" in found.headline
     assert [step.name for step in found.layers if step.at_fault] == ["wide"]
-    assert "def batches(bs=16)" in found.fixes[0].code
+    assert "def batches(bs=32)" in found.fixes[0].code
     limited.apply(found)
-    assert limited.value("history.params['steps']") == 8
+    assert limited.value("history.params['steps']") == 4
     if limited.value("hasattr(keras, 'ops')"):
         limited.run("%gpudoctor undo")
         limited.apply(found, 2)
-        assert limited.value("model.optimizer.gradient_accumulation_steps") == 8
+        assert limited.value("model.optimizer.gradient_accumulation_steps") == 4
 
 
 def test_the_validation_batch_is_told_from_the_training_batch(limited):
@@ -237,8 +237,8 @@ def fail_in_two_convolutions(notebook, shape, node, in_use, batch=128):
 @pytest.mark.parametrize("shape", ["128,96", "1,1,32,96"])
 def test_a_small_tensor_is_not_blamed_for_what_fills_the_memory(notebook, shape):
     found = fail_in_two_convolutions(notebook, shape, "Mean", "499.99MiB")
-    assert "the layers' outputs" in found.headline and '192 MiB of "conv2d_1"' in found.headline
-    assert "does not fit" not in found.headline and "batch_size=32" in found.fixes[0].code
+    assert "the layers' outputs" in found.headline and 'that of "conv2d_1"' in found.headline
+    assert "does not fit" not in found.headline and "batch_size=64" in found.fixes[0].code
 
 
 def test_memory_that_the_step_cannot_account_for_is_named(notebook):

@@ -1,29 +1,35 @@
-"""A batch that is too large: where its size is set, and what size would fit."""
+"""A batch that is too large: where its size is set, what size would fit, and what must change with it."""
 
 from __future__ import annotations
 
 import ast
-import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.core.objects import is_a
+from gpudoctor.causes.memory.shared.estimate import activations_in, estimate_of, power_of_two_under
+from gpudoctor.causes.memory.shared.step_counts import BATCHERS, Counts
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.allocator import Allocation
+from gpudoctor.probes.counts import batch_size_of
 from gpudoctor.probes.data import inputs_and_labels
-from gpudoctor.probes.holders import size_of
-from gpudoctor.probes.layers import all_layers, children, output_shape
-from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE, STEP_COUNTS, KerasCall, calls_to_make
-from gpudoctor.source.changes import Change
+from gpudoctor.probes.layers import all_layers
+from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE, STEP_COUNTS, KerasCall, call_at, calls_to_make
+from gpudoctor.source.changes import Change, Replace
 from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
-_HEADROOM = 0.85  # the allocator rounds sizes up, and convolutions need scratch space
-_INFERENCE_FACTOR = 2  # without gradients, at least this many times as many examples fit
 _BATCH_NAME = re.compile(r"(?:^|[\W_])(?:bs|(?:mini_?)?batch(?:_?size|_sz)?)(?:$|[\W_])", re.I)
+_BATCH_POSITIONS = {**dict.fromkeys(BATCHERS, 0), "flow": 2, "make_csv_dataset": 1}
 _BATCHING_READERS = re.compile(r"\w+_dataset_from_directory|flow(?:_from_\w+)?")
+_SERIES_READERS = {"timeseries_dataset_from_array": 128, "TimeseriesGenerator": 128}
+_INFERENCE_FACTOR = 2  # without gradients, about this many times as many examples fit
+_SHARE_OF_THE_GAIN = 0.6  # XLA saves more in training than in inference
+_REACH_OF_A_TRIAL = 8  # times the estimate, either way
 
 
 @dataclass(frozen=True)
@@ -32,109 +38,226 @@ class Batch:
     site: Site  # where the size is set, or else the call that leaves it at its default
     is_default: bool = False
     name: str = "batch_size"
+    is_pipeline: bool = False  # the site is a pipeline, whose batches are to be cut smaller
+    is_for_validation: bool = False
+    factor: int = 1  # the site is multiplied by this, as by the number of replicas
 
     def change_to(self, size: int) -> Change:
-        return self.site.set_argument("batch_size", str(size)) if self.is_default else self.site.replace(str(size))
+        if self.is_pipeline:
+            return self.site.replace(f"{self.site.operand}.rebatch({size})")
+        if self.is_default:
+            return self.site.set_argument("batch_size", str(size))
+        return self.site.replace(str(max(1, size // self.factor)))
 
 
 def find_batch(scene: Scene, rows: int | None) -> Batch | None:
     """The batch size that best accounts for a tensor with this many rows. Validation may have its own."""
+    return min(batches_in_use(scene), key=lambda it: (it.size != rows, (rows or 0) % it.size != 0), default=None)
+
+
+def batches_in_use(scene: Scene) -> list[Batch]:
+    """Each size that goes into the failed code, the likeliest first."""
     code, call = scene.code, scene.call
     if call is None:
-        found = _sizes_upstream(scene, site_of(code.unfinished[0]) if code.unfinished else None)
-    elif call.site and call.position("batch_size") is not None and _is_in_memory(call.x):
-        given, size = call.site_of("batch_size"), call.arguments.get("batch_size")
-        found = [
-            _set_at(scene, given, size) if given and size else Batch(DEFAULT_BATCH_SIZE, call.site, is_default=True)
-        ]
-    else:
-        found = _sizes_upstream(scene, call.site_of("x"))
-    if (
-        call
-        and (given := call.site_of("validation_batch_size"))
-        and (size := call.arguments.get("validation_batch_size"))
-    ):
-        found.append(replace(_set_at(scene, given, size), name="validation_batch_size"))
-    found += _sizes_upstream(scene, call.site_of("validation_data")) if call else []
-    return min(found, key=lambda it: (it.size != rows, (rows or 0) % it.size != 0), default=None)
-
-
-def _sizes_upstream(scene: Scene, start: Site | None) -> list[Batch]:
-    found = []
-    for site in scene.code.upstream(start) if start else ():
-        given = site.argument("batch_size", 0 if site.callee in ("batch", "padded_batch", "ragged_batch") else None)
-        if given is None and isinstance(site.node, ast.Name | ast.Attribute | ast.Subscript):
-            given = site if _BATCH_NAME.search(site.text) else None
-        if given and (size := _number(scene, given)):
-            found.append(_set_at(scene, given, size))
-        elif _BATCHING_READERS.fullmatch(site.callee) and not given:
-            found.append(Batch(DEFAULT_BATCH_SIZE, site, is_default=True))
-    return found
-
-
-def bytes_per_example(scene: Scene, allocation: Allocation, batch: int) -> int:
-    """From the layers' outputs where they are known, and at least what the allocator saw."""
-    outputs = [output_bytes(layer) for layer in all_layers(*scene.models[:1]) if not children(layer)]
-    failed = (allocation.size or 0) // batch
-    largest = max([failed, *outputs])
-    reached = max(0, (allocation.in_use or 0) - fixed_bytes(scene)) // batch + failed
-    if not scene.is_training:
-        return max(3 * largest, 2 * reached)
-    # Each output is kept, before and after its activation, until two gradients of it have been made.
-    return 2 * max(sum(outputs), reached) + 2 * largest
+        return _sizes_upstream(scene, site_of(code.unfinished[0]) if code.unfinished else None)
+    found = [_apart_from_finished_training(scene, call, batch) for batch in _sizes_for(scene, call)]
+    return found + [batch for batch in _validation_sizes(scene, call) if all(batch.site != it.site for it in found)]
 
 
 def size_that_fits(scene: Scene, allocation: Allocation, limit: int | None, batch: int) -> int | None:
     """A power of two below the batch. None if not even one example fits."""
-    if batch <= 1 or (limit and (allocation.size or 0) // batch + fixed_bytes(scene) > limit):
-        return None
-    each = bytes_per_example(scene, allocation, batch)
-    fitting = (limit * _HEADROOM - fixed_bytes(scene)) / each if limit and each else batch / 4
-    return int(2 ** math.floor(math.log2(max(1, min(fitting, batch / 2)))))
+    estimate = estimate_of(scene, allocation, limit, batch, scene.is_training)
+    return power_of_two_under(estimate.most_rows) if estimate.has_room_for_one else None
 
 
-def same_work(scene: Scene, batch: Batch, size: int) -> list[Change]:
-    """The new size, with step counts that are written as plain numbers scaled to cover the same examples."""
-    changes = [batch.change_to(size)]
-    later = [it for it in calls_to_make(scene.code) if not scene.call or it.site != scene.call.site]
-    for call in [*filter(None, [scene.call]), *later]:
-        for name, data in STEP_COUNTS.items():
-            steps, source = call.site_of(name), call.site_of(data)
-            if not (steps and source and type(call.arguments.get(name)) is int) or _uses(scene, steps, batch):
-                continue
-            if _uses(scene, source, batch) or (
-                data == "x" and _is_in_memory(call.x) and _batches_by(scene, call, batch)
-            ):
-                changes.append(
-                    scene.code.origin(steps).replace(str(math.ceil(call.arguments[name] * batch.size / size)))
-                )
-    return [*changes, *(change for call in later for change in _for_inference(scene, call, batch, size))]
+def same_work(scene: Scene, batch: Batch, size: int) -> list[Change | None]:
+    """The new size, with all that counts batches scaled to cover the same examples."""
+    return SameWork(scene, batch).changes(size)
 
 
-def _for_inference(scene: Scene, call: KerasCall, batch: Batch, size: int) -> list[Change]:
-    """A later `predict` or `evaluate` with a batch size of its own would only fail next."""
-    is_the_same_model = scene.call and call.receiver_text == scene.call.receiver_text
-    if call.trains or not is_the_same_model or call.site is None or call.site_of("steps") or not _is_in_memory(call.x):
+class SameWork:
+    """The changes that make a batch smaller and leave the rest meaning what it did."""
+
+    def __init__(self, scene: Scene, batch: Batch) -> None:
+        self.scene, self.batch = scene, batch
+        self.trains = scene.is_training and not batch.is_for_validation
+        self._counts = Counts(scene, batch.site)
+
+    def changes(self, size: int) -> list[Change | None]:
+        changes = self._own_changes(size, self._all_counts)
+        if self.trains:
+            changes += self._counts.slowed_schedules(self.batch.size / size)
+        most = power_of_two_under(size * self._gain_without_gradients)
+        for other in self._others:
+            if other.batch.size > most:
+                changes += other._own_changes(other.divisor_near(most), other._data_counts)
+        return changes
+
+    def doubts(self, size: int) -> list[str]:
+        """What cannot be kept as it was."""
+        doubts = []
+        if any(attribute(layer, "stateful") is True for layer in all_layers(*self.scene.models) if is_a(layer, "RNN")):
+            doubts.append("a stateful layer carries each row over to the next batch, so the rows need another order")
+        if self.batch.size % size and not self.trains and self._has_fixed_counts:
+            doubts.append(f"the steps no longer come to the same examples, as {size} does not divide {self.batch.size}")
+        return doubts
+
+    def size_under(self, most: float) -> int:
+        """A power of two, unless a count of steps must come out even."""
+        size = max(power_of_two_under(most / self.batch.factor), 1) * self.batch.factor
+        return self.divisor_near(size, most) if self._has_fixed_counts else size
+
+    def divisor_near(self, size: int, most: float = 0) -> int:
+        """The size itself, if it or nothing near it divides the old one."""
+        near = range(int(max(size, most)), size // 3, -1)
+        exact = (other for other in near if self.batch.size % other == 0 and other % self.batch.factor == 0)
+        return size if self.batch.size % size == 0 else next(exact, size)
+
+    def sizes_around(self, size: int) -> list[int]:
+        """Powers of two and the numbers half way between them, or else the old size's divisors."""
+        reach = range(max(1, size // _REACH_OF_A_TRIAL), min(size * _REACH_OF_A_TRIAL + 1, self.batch.size))
+        rungs = {start << power for start in (1, 3) for power in range(reach.stop.bit_length())}
+        sizes = {rung * self.batch.factor for rung in rungs if rung * self.batch.factor in reach}
+        if self._has_fixed_counts:
+            sizes = {other for other in map(self.divisor_near, sizes) if self.batch.size % other == 0}
+        return sorted({size, *sizes})
+
+    def _own_changes(self, size: int, counts: list[Site]) -> list[Change | None]:
+        change = self.batch.change_to(size)
+        if isinstance(change, Replace) and any(map(self._counts.follows, counts)):
+            change = replace(change, at_the_use=None)  # there the counts would no longer follow it
+        return [change, *self._counts.scaled(counts, self.batch.size / size)]
+
+    @cached_property
+    def _has_fixed_counts(self) -> bool:
+        return bool(
+            self._counts.scaled(self._all_counts, 2) or (self.trains and list(self._counts.slowed_schedules(2)))
+        )
+
+    @cached_property
+    def _all_counts(self) -> list[Site]:
+        schedules = self._counts.in_schedules() if self.trains else ()
+        return [*self._data_counts, *self._counts.in_loops(), *schedules]
+
+    @cached_property
+    def _data_counts(self) -> list[Site]:
+        counts = list(self._counts.in_pipelines())
+        for call in _keras_calls(self.scene):
+            for name, data in STEP_COUNTS.items():
+                steps = call.site_of(name)
+                is_given = call is not self.scene.call or call.arguments.get(name) is not None
+                if steps and is_given and self._batches(call, data):
+                    counts.append(steps)
+        return counts
+
+    def _batches(self, call: KerasCall, data: str) -> bool:
+        """Whether this batch size cuts that argument of the call."""
+        own = call.site_of("validation_batch_size") if data == "validation_data" else None
+        given, source = own or call.site_of("batch_size"), call.site_of(data)
+        value = call.arguments.get(data)
+        is_in_memory = type(value) in (tuple, list) or _is_in_memory(value)
+        if source and not is_in_memory and self._counts.feeds(source):
+            return True
+        is_cut_by_keras = is_in_memory or value is None
+        return is_cut_by_keras and (self._counts.feeds(given) if given else self.batch.site == call.site)
+
+    @cached_property
+    def _others(self) -> list[SameWork]:
+        """Validation, and a later `predict` or `evaluate`, with a size of their own would only fail next."""
+        scene, call = self.scene, self.scene.call
+        if call is None:
+            return []
+        later = (it for it in calls_to_make(scene.code) if it.receiver_text == call.receiver_text and not it.trains)
+        found = [*_validation_sizes(scene, call)[:1]]
+        found += [batch for it in later if it.site != call.site for batch in _sizes_for(scene, it)[:1]]
+        by_site = {batch.site: batch for batch in found if not self._counts.follows(batch.site) or batch.is_default}
+        by_site.pop(self.batch.site, None)
+        return [SameWork(scene, replace(batch, is_for_validation=True)) for batch in by_site.values()]
+
+    @cached_property
+    def _gain_without_gradients(self) -> float:
+        if not (self.trains and self._others):
+            return 1
+        training, inference = (activations_in(self.scene, trains).total for trains in (True, False))
+        return max(1, _SHARE_OF_THE_GAIN * training / inference) if inference else _INFERENCE_FACTOR
+
+
+def _keras_calls(scene: Scene) -> Iterator[KerasCall]:
+    """All in the notebook: after Restart and Run All, those that have finished get the new size too."""
+    code, failed = scene.code, scene.call
+    yield from filter(None, [failed])
+    for site in (site for method in ("fit", "evaluate", "predict") for site in code.calls_anywhere(method)):
+        if not (failed and site == failed.site) and code.history.latest_run(site.statement.cell) is site.statement.cell:
+            yield call_at(code, site, code.value(site.receiver))
+
+
+def _apart_from_finished_training(scene: Scene, call: KerasCall, batch: Batch) -> Batch:
+    """A size that has served an earlier `fit`, as of a frozen backbone, stays as it is for that one."""
+    counts = Counts(scene, batch.site)
+    finished = (it for it in _keras_calls(scene) if it.trains and it is not call and _has_finished(it.site))
+    sites = (site for it in finished if is_a(it.model, "Model") for site in (it.site_of("batch_size"), it.site_of("x")))
+    if batch.is_pipeline or not any(site and counts.feeds(site) for site in sites):
+        return batch
+    if given := call.site_of("batch_size"):
+        return Batch(batch.size, given, name=batch.name)
+    return next((replace(it, name=batch.name) for it in _pipelines_own_size(call, "x")), batch)
+
+
+def _has_finished(site: Site | None) -> bool:
+    return site is not None and site.statement.status == "done" and not site.statement.is_definition
+
+
+def _sizes_for(scene: Scene, call: KerasCall) -> list[Batch]:
+    given, size = call.site_of("batch_size"), call.arguments.get("batch_size")
+    if call.site and call.position("batch_size") is not None and (_is_in_memory(call.x) or (call.x is None and size)):
+        if given is None and size:  # it came in `**options`
+            return _sizes_upstream(scene, call.site.keywords.get(None))
+        return [_set_at(scene, given, size) if given and size else Batch(DEFAULT_BATCH_SIZE, call.site, True)]
+    return _sizes_of_data(scene, call, "x")
+
+
+def _validation_sizes(scene: Scene, call: KerasCall) -> list[Batch]:
+    given, size = call.site_of("validation_batch_size"), call.arguments.get("validation_batch_size")
+    if given and size:
+        return [replace(_set_at(scene, given, size), name="validation_batch_size", is_for_validation=True)]
+    if type(call.arguments.get("validation_data")) in (tuple, list):
         return []
-    has_room = (call.arguments.get("batch_size") or DEFAULT_BATCH_SIZE) <= _INFERENCE_FACTOR * size
-    if has_room or _batches_by(scene, call, batch):
-        return []
-    return [call.site.set_argument("batch_size", str(size), call.position("batch_size"))]
+    return [replace(batch, is_for_validation=True) for batch in _sizes_of_data(scene, call, "validation_data")]
 
 
-def _batches_by(scene: Scene, call: KerasCall, batch: Batch) -> bool:
-    given = call.site_of("batch_size")
-    return _uses(scene, given, batch) if given else batch.is_default and batch.site == call.site
+def _sizes_of_data(scene: Scene, call: KerasCall, name: str) -> list[Batch]:
+    """A pipeline knows its own size, which tells the right `batch` from one that makes windows."""
+    written, own = _sizes_upstream(scene, call.site_of(name)), _pipelines_own_size(call, name)
+    return ([batch for batch in written if batch.size == own[0].size] or own) if own else written
 
 
-def output_bytes(layer: Any) -> int:
-    shape = output_shape(layer)
-    return 4 * math.prod(it or 1 for it in shape[1:]) if shape else 0
+def _pipelines_own_size(call: KerasCall, name: str) -> list[Batch]:
+    site, data = call.site_of(name), call.arguments.get(name)
+    size = batch_size_of(data) if is_a(data, "DatasetV2") else None
+    return [Batch(int(size), site, is_pipeline=True)] if site and size else []
 
 
-def fixed_bytes(scene: Scene) -> int:
-    """The weights and, in training, their gradients and an optimizer's two slots."""
-    return sum(map(size_of, scene.models[:1])) * (4 if scene.is_training else 1)
+def _sizes_upstream(scene: Scene, start: Site | None) -> list[Batch]:
+    found, strides = [], []
+    for site in scene.code.upstream(start) if start else ():
+        given = site.argument("batch_size", _BATCH_POSITIONS.get(site.callee)) or site.entries.get("batch_size")
+        if given is None and isinstance(site.node, ast.Name | ast.Attribute | ast.Subscript):
+            given = site if _BATCH_NAME.search(site.text) else None
+        if given and (size := _number(scene, given)):
+            found.append(_set_at(scene, given, size))
+        elif not given and (_BATCHING_READERS.fullmatch(site.callee) or site.callee in _SERIES_READERS):
+            found.append(Batch(_SERIES_READERS.get(site.callee, DEFAULT_BATCH_SIZE), site, is_default=True))
+        elif site.callee == "range" and len(site.positional) == 3:
+            strides += _slice_length(scene, site.positional[2])
+    return found or strides
+
+
+def _slice_length(scene: Scene, stride: Site) -> list[Batch]:
+    """`n` in `for at in range(0, len(x), n): yield x[at : at + n]`, whatever its name."""
+    slices = (it for it in site_of(stride.statement).walk(ast.Slice))
+    ends_slices = stride.name and any(name.name == stride.name for it in slices for name in it.walk(ast.Name))
+    size = _number(scene, stride) if ends_slices else None
+    return [_set_at(scene, stride, size)] if size and size > 1 else []
 
 
 def _is_in_memory(x: Any) -> bool:
@@ -142,17 +265,18 @@ def _is_in_memory(x: Any) -> bool:
 
 
 def _number(scene: Scene, site: Site) -> int | None:
-    value = scene.code.value(site, None) or scene.code.value(scene.code.origin(site))
-    return int(value) if type(value) is int or is_a(value, "integer") else None
+    value = scene.code.value(site, None)
+    value = scene.code.value(scene.code.origin(site)) if value is None else value
+    return int(value) if (type(value) is int or is_a(value, "integer")) and value > 0 else None
 
 
 def _set_at(scene: Scene, given: Site, size: int) -> Batch:
     origin = scene.code.origin(given)
     name = origin.setter[0] if origin.setter else origin.target.text if origin.target else "batch_size"
+    if isinstance(origin.node, ast.BinOp) and isinstance(origin.node.op, ast.Mult):
+        left, right = origin.at(origin.node.left), origin.at(origin.node.right)
+        for each, replicas in ((left, right), (right, left)):
+            if "replica" in replicas.text.lower() and (own := _number(scene, each)) and size % own == 0:
+                inner = _set_at(scene, each, own)
+                return Batch(int(size), inner.site, name=name if origin.target else inner.name, factor=size // own)
     return Batch(int(size), origin, name=name)
-
-
-def _uses(scene: Scene, site: Site, batch: Batch) -> bool:
-    site = scene.code.origin(site)  # or else one entry of a dict of settings would lead to all the others
-    upstream = scene.code.upstream(site)
-    return batch.site in upstream or any(scene.code.origin(it) == batch.site for it in upstream)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.memory.shared.batch import Batch, same_work
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.causes.memory.shared.batch import Batch, SameWork
+from gpudoctor.causes.memory.shared.room import in_use_now
+from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import attribute
-from gpudoctor.probes.holders import tensors_held_by
+from gpudoctor.probes.holders import size_of, tensors_held_by
 from gpudoctor.probes.layers import all_layers, children, kind_of
+from gpudoctor.probes.weight_memory import optimizer_state
 from gpudoctor.repair.keras_state import layers_of
+from gpudoctor.repair.recipe import BatchChoices
 from gpudoctor.scene.layer_sites import site_of_layer
 from gpudoctor.source.changes import Change, Insert, Prepare, Rerun
 from gpudoctor.source.site import Site
@@ -24,29 +27,63 @@ _FREE = "%gpudoctor free  # the failed cell still holds its tensors"
 
 
 def memory_fix(
-    scene: Scene, title: str, changes: Iterable[Change | None], consequences: Sequence[str] = ()
+    scene: Scene,
+    title: str,
+    changes: Iterable[Change | None],
+    consequences: Sequence[str] = (),
+    grade: Grade = "likely",
 ) -> Fix | None:
     """A fix that first lets go of the failed cell's tensors, if it holds any."""
     changes = list(changes)
-    if tensors_held_by(scene.frames) >= _WORTH_FREEING:
+    if _left_behind(scene) >= _WORTH_FREEING:
         changes.append(Prepare(_FREE))
         consequences = [*consequences, "clears the last traceback and `Out`"]
-    return scene.code.fix(title, changes, consequences=consequences)
+    return scene.code.fix(title, changes, consequences=consequences, grade=grade)
 
 
-def smaller_batch(scene: Scene, batch: Batch, size: int) -> Fix | None:
-    steps = f"takes {batch.size / size:.3g} times as many optimizer steps" if _trains_with(scene, batch) else None
-    return memory_fix(scene, f"Use batches of {size}", same_work(scene, batch, size), [steps] if steps else [])
+def _left_behind(scene: Scene) -> int:
+    """Keras' frames also keep its copy of the data, and the batches that it has read ahead."""
+    in_use = (in_use_now(scene) or 0) if scene.call else 0
+    optimizer = optimizer_state(attribute(scene.model, "optimizer"))
+    return max(tensors_held_by(scene.frames), in_use - size_of(scene.model) - optimizer)
+
+
+def smaller_batch(scene: Scene, batch: Batch, size: int, limit: int | None = None) -> Fix | None:
+    """With it go drafts for the sizes around this one, in case a trial is asked to measure them."""
+    work = SameWork(scene, batch)
+    fix = _batches_of(work, size)
+    if fix is None or fix.recipe is None or not fix.can_run:
+        return fix
+    planning, scene.code.planning = scene.code.planning, "drafts"
+    try:
+        drafts = {other: _batches_of(work, other) for other in work.sizes_around(size)}
+    finally:
+        scene.code.planning = planning
+    usable = {other: draft for other, draft in drafts.items() if draft and draft.can_run}
+    if size not in usable or usable[size].edits != fix.edits:  # planning has moved the edit elsewhere
+        return fix
+    return replace(fix, recipe=replace(fix.recipe, batches=BatchChoices(size, usable, limit)))
+
+
+def _batches_of(work: SameWork, size: int) -> Fix | None:
+    steps = [f"takes {work.batch.size / size:.3g} times as many optimizer steps"] if work.trains else []
+    doubts = work.doubts(size)
+    grade: Grade = "guess" if doubts else "likely"
+    return memory_fix(work.scene, f"Use batches of {size}", work.changes(size), [*doubts, *steps], grade)
 
 
 def accumulated_batch(scene: Scene, batch: Batch, size: int) -> Fix | None:
     code, optimizer = scene.code, attribute(scene.model, "optimizer")
-    if not _trains_with(scene, batch) or "gradient_accumulation_steps" not in getattr(optimizer, "__dict__", ()):
+    work = SameWork(scene, batch)
+    size = work.divisor_near(size)
+    if batch.size % size or work.doubts(size) or attribute(optimizer, "gradient_accumulation_steps"):
+        return None
+    if not work.trains or "gradient_accumulation_steps" not in getattr(optimizer, "__dict__", ()):
         return None  # Keras 2 has no such setting
     given = next((it.argument("optimizer", 0) for it in reversed(code.calls("compile"))), None)
     if given is None:
         return None
-    origin, steps = code.origin(given), math.ceil(batch.size / size)
+    origin, steps = code.origin(given), batch.size // size
     if origin.callee == kind_of(optimizer):
         change = origin.set_argument("gradient_accumulation_steps", str(steps))
     elif isinstance(code.value(origin), str):
@@ -55,7 +92,7 @@ def accumulated_batch(scene: Scene, batch: Batch, size: int) -> Fix | None:
     else:
         return None
     title = f"Use batches of {size}, and add up {steps} of them for each step as if the batch were {batch.size}"
-    return memory_fix(scene, title, [*same_work(scene, batch, size), change], ["the optimizer restarts"])
+    return memory_fix(scene, title, [*work.changes(size), change], ["the optimizer restarts"])
 
 
 def mixed_precision(scene: Scene) -> Fix | None:
@@ -103,7 +140,3 @@ def predict_in_batches(scene: Scene, call: Site, size: int) -> Fix | None:
         batched = f"{each.func.text}.predict({data.text}, batch_size={size}, verbose=0)"
         changes.append(each.replace(f"{code.spell('tensorflow.convert_to_tensor')}({batched})"))
     return memory_fix(scene, f"Run the model on {size} examples at a time", changes)
-
-
-def _trains_with(scene: Scene, batch: Batch) -> bool:
-    return scene.is_training and not batch.name.lower().startswith("val")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.diagnosis import Breakdown, Fix, Part
 from gpudoctor.core.machine import Gpu, GpuProcess
 from gpudoctor.core.wording import capitalised, size
 
@@ -26,12 +26,15 @@ print("Process {pid}", "has not ended yet." if _running else "has ended.", "Rest
 def held_by_others(gpus: Iterable[Gpu]) -> Finding | None:
     """The finding, if other processes hold most of one of these GPUs."""
     for gpu in gpus:
-        others = _others(gpu)
-        held = sum(process.memory or 0 for process in others)
+        others, held = _others(gpu), memory_of_others(gpu)
         if gpu.memory_total and held > gpu.memory_total / 2:
             is_tight = (gpu.memory_used or held) > gpu.memory_total * 2 / 3
             return replace(_taken(gpu, others, gpu.memory_total), settles=is_tight)
     return None
+
+
+def memory_of_others(gpu: Gpu) -> int:
+    return sum(process.memory or 0 for process in _others(gpu))
 
 
 def reservation(gpu: Gpu) -> str:
@@ -65,7 +68,21 @@ def _taken(gpu: Gpu, others: list[GpuProcess], total: int) -> Finding:
         evidence.append("It is another user's, or runs outside this container, so it cannot be stopped from here.")
     if largest.notebook:
         evidence.append("A notebook keeps its GPU memory until its kernel is shut down, even when its tab is closed.")
-    return Finding(capitalised(holds), [*evidence, reservation(gpu)], [_stop(largest), memory_growth()], probed=True)
+    return Finding(
+        capitalised(holds),
+        [*evidence, reservation(gpu)],
+        [_stop(largest), memory_growth()],
+        breakdown=_shares(gpu, others, total),
+        probed=True,
+    )
+
+
+def _shares(gpu: Gpu, others: list[GpuProcess], total: int) -> Breakdown:
+    amounts = [(_name(process), process.memory or 0) for process in others[:_MOST_NAMED]]
+    amounts.append(("other processes", sum(process.memory or 0 for process in others[_MOST_NAMED:])))
+    amounts.append(("this kernel", gpu.reserved_by_this_kernel or 0))
+    parts = tuple(Part(name, amount, size(amount)) for name, amount in amounts)
+    return Breakdown(f"GPU {gpu.index}", parts, Part("in all", total, size(total)))
 
 
 def _name(process: GpuProcess) -> str:

@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 import ast
-import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.memory.shared import fixes
-from gpudoctor.causes.memory.shared.batch import (
-    Batch,
-    bytes_per_example,
-    find_batch,
-    fixed_bytes,
-    output_bytes,
-    size_that_fits,
-)
-from gpudoctor.core.diagnosis import LayerStep
-from gpudoctor.core.objects import is_a
+from gpudoctor.causes.memory.shared.batch import Batch, SameWork, batches_in_use, find_batch
+from gpudoctor.causes.memory.shared.estimate import Estimate, activations_in, estimate_of, owner_of, power_of_two_under
+from gpudoctor.causes.memory.shared.lighter import SMALLER_MODEL, for_a_preset, what_would_fit
+from gpudoctor.causes.memory.shared.picture import breakdown_of
+from gpudoctor.causes.memory.shared.room import RELEASE, arrays_copied, limit_of
+from gpudoctor.core.diagnosis import BATCH, Evidence, LayerStep
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import capitalised, size
 from gpudoctor.probes.allocator import Allocation, failed_allocation
+from gpudoctor.probes.data import columns
 from gpudoctor.probes.holders import largest_holders, size_of
-from gpudoctor.probes.layers import all_layers, children, kind_of, layer_at, name_of, output_shape, strip, weights_of
+from gpudoctor.probes.layers import all_layers, children, kind_of, layer_at, name_of, output_shape, own_weights, strip
 from gpudoctor.probes.shapes import rows_of, shape_of
 from gpudoctor.repair.code import head_of
 
@@ -34,18 +32,26 @@ _DATA_SET_ROWS = 10_000  # nobody's batch is this large
 _HUGE = 1 << 30  # a large share of any GPU, when the limit is unknown
 _LARGE_WEIGHT = 256 << 20
 _LARGE_WEIGHT_SHARE = 8  # training holds four copies of a weight, which then take half of the memory
-_COPIES_OF_AN_OUTPUT = 3  # before and after its activation, and its gradient
+_MOSTLY_ARGUMENTS = 10  # times the block
 _SAME_FOR_ANY_BATCH = "No batch size will help: a weight takes the same room whatever the batch."
 _FLATTENED_ROWS = 20_000
 _POOL_FIRST = "Shrink the layer: use `GlobalAveragePooling2D` in place of `Flatten`, or a smaller vocabulary."
-_RELEASE = "Delete the models and tensors that you no longer need, then run `%gpudoctor free`."
+_LIGHTER_WEIGHTS = (
+    "Weights in `bfloat16` take half of what they do in `float32`, and in int8 a quarter. Frozen layers and LoRA need "
+    "no gradients or optimizer state, which are three quarters of the memory with `Adam`."
+)
+_SMALLER_INPUT = "Shrink the layer: pool before `Flatten`, use smaller inputs, or give it fewer units."
+_FEWER_ROWS = "Give an embedding fewer rows or dimensions."
 _FREE_OLD_MODELS = "If it fitted before, restart the kernel: an earlier model may still hold its memory."
-_SMALLER_MODEL = "Use a smaller model or preset, or a machine with more memory: the weights themselves do not fit."
+_ESTIMATED = "This is an estimate from the layers' shapes; `%gpudoctor trial` measures the largest batch."
 
 
 def says(match: Match, memory: str) -> str:
     """A headline from the text alone."""
     allocation = failed_allocation(match.report)
+    if _is_mostly_arguments(allocation):
+        taken = size(allocation.arguments or 0)
+        return f"The weights and the optimizer's state take {taken}, and fill the {memory}: no batch size will help"
     if allocation.size is None:
         return f"TensorFlow ran out of {memory}"
     what = _describe(allocation)
@@ -56,6 +62,8 @@ def says(match: Match, memory: str) -> str:
         return f"{too_large}: it pairs each of {allocation.rows} rows with every other"
     if _is_a_data_set(allocation):
         return f"{too_large}: {allocation.rows} rows look like a whole data set at once"
+    if allocation.is_whole_step and _is_too_large_alone(allocation, allocation.limit and allocation.limit // 2):
+        return f"XLA needs one block of {size(allocation.size)} for the whole step, and it does not fit in {memory}"
     if _is_too_large_alone(allocation, allocation.limit):
         return too_large
     in_use = f"{size(allocation.in_use)} of " if allocation.in_use else "the "
@@ -65,9 +73,13 @@ def says(match: Match, memory: str) -> str:
 def advice(match: Match) -> list[str]:
     """From the text alone. Empty unless the tensor is of a kind that a smaller batch does not cure."""
     allocation = failed_allocation(match.report)
+    if _is_mostly_arguments(allocation):
+        return [_LIGHTER_WEIGHTS, SMALLER_MODEL]
     if allocation.makes_a_weight or match.report.ran_through("from_preset", "from_pretrained", "load_model"):
+        if ways := for_a_preset(match.report, allocation.limit):
+            return ways
         is_lopsided = len(allocation.shape or ()) == 2 and (allocation.rows or 0) > _FLATTENED_ROWS
-        return [_POOL_FIRST, _SMALLER_MODEL] if is_lopsided else [_SMALLER_MODEL, _FREE_OLD_MODELS]
+        return [_POOL_FIRST, SMALLER_MODEL] if is_lopsided else [SMALLER_MODEL, _LIGHTER_WEIGHTS, _FREE_OLD_MODELS]
     if _is_square(allocation):
         return ["Give both operands the same shape: (n,) against (n, 1) broadcasts to (n, n)."]
     if _is_a_data_set(allocation):
@@ -75,22 +87,66 @@ def advice(match: Match) -> list[str]:
     return []
 
 
-def examine(scene: Scene, memory: str) -> Finding:
-    allocation = failed_allocation(scene.report)
-    limit = allocation.limit or _limit(scene, memory)
-    room = f"the {size(limit)} that TensorFlow can use" if limit else memory
-    layer = _maker(scene, allocation)
+def examine(scene: Scene, memory: str, allocation: Allocation | None = None) -> Finding:
+    """`allocation` is for an error whose words are not TensorFlow's or XLA's."""
+    allocation = allocation or failed_allocation(scene.report)
+    limit = limit_of(scene, allocation, memory)
+    room = f"the {size(limit)} available" if limit else memory
     finding = (
         _broadcast(scene, allocation)
         or _diagonal(scene, allocation)
-        or _weight(scene, allocation, layer, limit, room)
-        or _all_weights(scene, allocation, limit, room)
         or _whole_data(scene, allocation, limit, room)
-        or _batch(scene, allocation, layer, limit, room)
-        or Finding(settles=False)
+        or _step(scene, allocation, limit, room)
+        or Finding(remedies=for_a_preset(scene.report, limit), settles=False)
     )
     in_use = f"{size(allocation.in_use)} was already in use." if allocation.in_use else ""
     return replace(finding, evidence=[*finding.evidence, in_use], holders=largest_holders(scene.namespace))
+
+
+def _step(scene: Scene, allocation: Allocation, limit: int | None, room: str) -> Finding | None:
+    batch = None if allocation.makes_a_weight else _batch_at_fault(scene, allocation)
+    rows = _rows_on_the_device(scene, allocation, batch) if batch else 1
+    estimate = estimate_of(
+        scene, allocation, limit, rows, scene.is_training and not (batch and batch.is_for_validation)
+    )
+    if allocation.makes_a_weight:  # no step has run
+        estimate = replace(estimate, each=0)
+    finding = _weights(scene, allocation, estimate, room) or _results(scene, estimate, room)
+    if batch and not finding:
+        finding = _batch(scene, allocation, estimate, batch, room)
+    return replace(finding, breakdown=breakdown_of(scene, estimate)) if finding and scene.models else finding
+
+
+def _batch_at_fault(scene: Scene, allocation: Allocation) -> Batch | None:
+    """The one whose size is in the tensor's shape. XLA's block has none, so there it is the one that needs more."""
+    batches, replicas = batches_in_use(scene), _replicas(scene)
+    leading = () if owner_of(scene, allocation) else (allocation.shape or ())[:2]  # a recurrent layer puts time first
+    if seen := next((batch for rows in leading for batch in batches if rows == batch.size // replicas), None):
+        return seen
+    validation = next((batch for batch in batches if batch.is_for_validation), None)
+    if validation is None or validation is batches[0]:
+        return find_batch(scene, leading[0] if leading else None)
+    needs = {
+        batch: batch.size * activations_in(scene, batch is not validation).total for batch in (batches[0], validation)
+    }
+    return max(needs, key=needs.__getitem__)
+
+
+def _rows_on_the_device(scene: Scene, allocation: Allocation, batch: Batch) -> int:
+    """The data may have fewer than a batch, and each replica gets a share."""
+    rows = max(1, _filled(scene, batch).size // _replicas(scene))
+    is_an_output = any(_gives(layer, allocation) for layer in all_layers(*scene.models))
+    return min(rows, allocation.rows or rows) if is_an_output and not owner_of(scene, allocation) else rows
+
+
+def _filled(scene: Scene, batch: Batch) -> Batch:
+    arrays = columns(scene.call.x, "") if scene.call and not batch.is_for_validation else []
+    return replace(batch, size=min(batch.size, (arrays and rows_of(arrays[0].value)) or batch.size))
+
+
+def _replicas(scene: Scene) -> int:
+    replicas = attribute(attribute(scene.model, "distribute_strategy"), "num_replicas_in_sync")
+    return replicas if type(replicas) is int else 1
 
 
 def _maker(scene: Scene, allocation: Allocation) -> Any:
@@ -158,47 +214,74 @@ def _diagonal(scene: Scene, allocation: Allocation) -> Finding | None:
     return None
 
 
-def _owner(scene: Scene, allocation: Allocation) -> Any:
-    """The layer that has a weight of the tensor's shape."""
-    layers = reversed(all_layers(*scene.models)) if allocation.shape else ()
-    return next((layer for layer in layers if allocation.shape in map(shape_of, weights_of(layer))), None)
-
-
-def _all_weights(scene: Scene, allocation: Allocation, limit: int | None, room: str) -> Finding | None:
-    weights = fixed_bytes(scene)
-    # The estimate assumes Adam, so it alone does not show that a smaller batch would fail.
-    if not limit or weights <= limit or not (_owner(scene, allocation) or allocation.makes_a_weight):
+def _weights(scene: Scene, allocation: Allocation, estimate: Estimate, room: str) -> Finding | None:
+    limit, memory = estimate.limit, estimate.weights
+    is_large = (allocation.size or 0) > (limit / _LARGE_WEIGHT_SHARE if limit else _LARGE_WEIGHT)
+    if allocation.makes_a_weight and is_large and not owner_of(scene, allocation):
+        return _new_weight(scene, allocation, limit, room)
+    is_large_and_own = is_large and owner_of(scene, allocation) and (allocation.makes_a_weight or not limit)
+    if not (estimate.blames_the_weights or is_large_and_own):
         return None
+    owned = ((layer, weight) for layer in all_layers(*scene.models) for weight in own_weights(layer))
+    layer, weight = max(owned, key=lambda pair: size_of(pair[1]), default=(None, None))
+    ways = what_would_fit(memory, limit and limit - estimate.held)
+    ways += [RELEASE] * (estimate.held > memory.total / 4)
+    if 2 * size_of(weight) < memory.weights or layer is None:
+        return Finding(
+            f"{capitalised(_weights_in_use(estimate))}, about {size(memory.total)}, fill {room}",
+            [
+                _SAME_FOR_ANY_BATCH,
+                f"The model has {memory.parameters:,} parameters, which take {size(memory.weights)}.",
+            ],
+            remedies=ways,
+            probed=True,
+        )
+    copies = "with its gradient and the optimizer's copies " if memory.total > 2 * memory.weights else ""
     return Finding(
-        f"{capitalised(_weights_in_use(scene))}, about {size(weights)}, fill {room}",
-        [_SAME_FOR_ANY_BATCH, f"There is no room left for {_describe(allocation)}."],
-        remedies=[_SMALLER_MODEL],
+        f'{kind_of(layer)} "{name_of(layer)}" has a weight of {shape_of(weight)}, {size(size_of(weight))}, '
+        f"and {copies}it fills {room}",
+        [_SAME_FOR_ANY_BATCH],
+        [fixes.pooling_for_flatten(scene) if _follows_flatten(scene, layer) else None],
+        layers=_strip(scene, layer, lambda it: size(sum(map(size_of, own_weights(it))))),
+        remedies=[_FEWER_ROWS if is_a(layer, "Embedding") else _SMALLER_INPUT, *ways],
         probed=True,
     )
 
 
-def _weight(scene: Scene, allocation: Allocation, layer: Any, limit: int | None, room: str) -> Finding | None:
-    shape, owner = allocation.shape, _owner(scene, allocation)
-    is_large = (allocation.size or 0) > (limit / _LARGE_WEIGHT_SHARE if limit else _LARGE_WEIGHT)
-    if not is_large or (owner is None and not allocation.makes_a_weight):
+def _results(scene: Scene, estimate: Estimate, room: str) -> Finding | None:
+    """They are there twice while Keras joins them."""
+    limit = estimate.limit
+    if not (scene.call and limit and 4 * estimate.results > limit and estimate.fixed + estimate.results > limit):
         return None
-    layer = owner or layer
-    whose = f'{kind_of(layer)} "{name_of(layer)}" has a weight' if layer else "The model has a weight"
-    needs = "with its gradient and the optimizer's copies it does not" if owner else "it does not"
-    if owner is None and not _is_too_large_alone(allocation, limit):
-        needs = "beside what is there already it does not"
-    after_flatten = shape and len(shape) == 2 and (layer is None or is_a(layer, "Dense"))
     return Finding(
-        f"{whose} of {allocation.shape}, {size(allocation.size or 0)}, and {needs} fit in {room}",
-        [_SAME_FOR_ANY_BATCH],
-        [fixes.pooling_for_flatten(scene) if after_flatten else None],
-        layers=_strip(scene, owner, lambda it: size(size_of(it))),
-        remedies=[
-            "Shrink what feeds the layer: pool before `Flatten`, or use smaller inputs.",
-            "Give the layer fewer units, or an embedding fewer rows or dimensions.",
-        ],
-        probed=owner is not None,
+        f"`predict` gathers the results for all of `{scene.call.text_of('x')}`, {size(estimate.results)}, "
+        f"and joining them overfills {room}",
+        ["No batch size will help: the results take the same room whatever the batch."],
+        remedies=["Call `predict` on one slice of the data at a time, and reduce or save each result before the next."],
+        probed=True,
     )
+
+
+def _new_weight(scene: Scene, allocation: Allocation, limit: int | None, room: str) -> Finding:
+    """One that could not even be made, so that no layer has it."""
+    layer = _maker(scene, allocation)
+    whose = f'{kind_of(layer)} "{name_of(layer)}" has a weight' if layer else "The model has a weight"
+    beside = "" if _is_too_large_alone(allocation, limit) else "beside what is there already "
+    shape = f"{allocation.shape}, " if allocation.shape else ""
+    is_dense = len(allocation.shape or "io") == 2 and (layer is None or is_a(layer, "Dense"))
+    return Finding(
+        f"{whose} of {shape}{size(allocation.size or 0)}, and {beside}it does not fit in {room}",
+        [_SAME_FOR_ANY_BATCH],
+        [fixes.pooling_for_flatten(scene) if is_dense else None],
+        remedies=for_a_preset(scene.report, limit) or [_SMALLER_INPUT, _FEWER_ROWS],
+    )
+
+
+def _follows_flatten(scene: Scene, dense: Any) -> bool:
+    """With no other layer between the two that has a kernel."""
+    layers = [layer for layer in all_layers(*scene.models) if is_a(layer, "Flatten", "Dense")]
+    position = next((index for index, layer in enumerate(layers) if layer is dense), 0)
+    return position > 0 and is_a(layers[position - 1], "Flatten")
 
 
 def _whole_data(scene: Scene, allocation: Allocation, limit: int | None, room: str) -> Finding | None:
@@ -207,16 +290,27 @@ def _whole_data(scene: Scene, allocation: Allocation, limit: int | None, room: s
         data = call.argument("inputs", 0)
         is_model = is_a(code.value(call.func), "Model")
         rows = rows_of(code.value(data))
-        if data and is_model and rows and rows == allocation.rows and not _is_a_batch(scene, rows):
-            fitting = size_that_fits(scene, allocation, limit, rows)
+        is_its_tensor = allocation.shape is None or rows in allocation.shape[:2]
+        if data and is_model and rows and is_its_tensor and not _is_a_batch(scene, rows):
+            estimate = estimate_of(scene, allocation, limit, rows, scene.is_training)
+            if estimate.blames_the_weights or allocation.makes_a_weight:
+                return None
+            fitting = power_of_two_under(_in_predict(scene, estimate).most_rows) if estimate.has_room_for_one else None
             return Finding(
                 f"`{call.text}` runs all {rows} examples of `{data.text}` at once, and their outputs overfill {room}",
                 [f"There is no room for {_describe(allocation)}."],
                 fixes=[fixes.predict_in_batches(scene, call, fitting) if fitting else None],
+                breakdown=breakdown_of(scene, estimate),
                 remedies=["Use `model.predict`, or loop over `tf.data.Dataset.from_tensor_slices(x).batch(n)`."],
                 probed=True,
             )
     return None
+
+
+def _in_predict(scene: Scene, eager: Estimate) -> Estimate:
+    """A graph lets go of each output as soon as it can."""
+    is_explained = eager.activations.total == eager.each
+    return replace(eager, each=activations_in(scene, trains=False).total) if is_explained else eager
 
 
 def _is_a_batch(scene: Scene, rows: int) -> bool:
@@ -225,75 +319,83 @@ def _is_a_batch(scene: Scene, rows: int) -> bool:
     return batch is not None and (batch.size >= rows or scene.is_training)
 
 
-def _batch(scene: Scene, allocation: Allocation, layer: Any, limit: int | None, room: str) -> Finding | None:
-    tensor_rows = None if _owner(scene, allocation) else allocation.rows
-    batch = find_batch(scene, tensor_rows)
-    if batch is None or allocation.makes_a_weight or not scene.models:
+def _batch(scene: Scene, allocation: Allocation, estimate: Estimate, batch: Batch, room: str) -> Finding | None:
+    if not scene.models:
         return None
-    rows = tensor_rows if tensor_rows and tensor_rows < batch.size else batch.size
-    fitting = size_that_fits(scene, allocation, limit, rows)
+    layer = _maker(scene, allocation)
     maker = f'"{name_of(layer)}" needs' if layer else "the model needs"
     needs = f"{maker} {_describe(allocation)}" if allocation.size else f"{maker} more memory"
-    if _is_too_large_alone(allocation, limit):
-        fault, evidence = f"{needs}, which does not fit in {room}", []
+    evidence = []
+    if allocation.is_whole_step and 2 * (allocation.size or 0) > estimate.rows * estimate.each + estimate.held:
+        fault = f"XLA needs one block of {size(allocation.size or 0)} for the step, which overfills {room}"
+    elif _is_too_large_alone(allocation, estimate.limit):
+        fault = f"{needs}, which does not fit in {room}"
     else:
-        fault, evidence = _filler(scene, allocation, rows, room), [f"There is no room left when {needs}."]
-    release = [_RELEASE] if _held_elsewhere(scene, allocation, rows) else []
-    strip_of_sizes = _strip(scene, layer, lambda it: size(output_bytes(it) * rows))
-    if fitting is None:
+        fault = _filler(scene, estimate, room)
+        evidence.append(f"There is no room left when {needs}.")
+    release = [RELEASE] if _is_crowded_out(scene, estimate) else []
+    shapes = _strip(scene, layer or _largest_layer(estimate), None)
+    if not estimate.has_room_for_one:
+        smaller = "Use smaller inputs, fewer filters, or a stride in the first layers."
         return Finding(
-            f"Even one example is too large: {fault}",
+            capitalised(fault) if release else f"Even one example is too large: {fault}",
             evidence,
             [fixes.mixed_precision(scene)],
-            layers=strip_of_sizes,
-            remedies=[*release, "Use smaller inputs, fewer filters, or a stride in the first layers."],
+            layers=shapes,
+            remedies=release or [smaller],
             probed=True,
         )
-    each = bytes_per_example(scene, allocation, rows)
-    sized = Batch(rows, batch.site, batch.is_default, batch.name)
+    filled = _filled(scene, batch)
+    fitting = SameWork(scene, filled).size_under(estimate.most_rows * _replicas(scene))
+    smaller_batch = fixes.smaller_batch(scene, filled, fitting, estimate.limit)
+    each = f"One example takes about {size(estimate.each)}, so {fitting} should fit. {_ESTIMATED}"
     return Finding(
         f"With `{batch.name}` at {batch.size}, {fault}",
-        [*evidence, f"One example takes about {size(each)} in all, so {fitting} should fit." if limit and each else ""],
-        [
-            fixes.smaller_batch(scene, sized, fitting),
-            fixes.accumulated_batch(scene, sized, fitting),
-            fixes.mixed_precision(scene),
-        ],
+        [*evidence, Evidence(each, BATCH) if estimate.limit and estimate.each else ""],
+        [smaller_batch, fixes.accumulated_batch(scene, filled, fitting), fixes.mixed_precision(scene)],
         set_in=batch.site.location,
-        layers=strip_of_sizes,
-        remedies=[*release, f"Set `{batch.name}` to {fitting}."],
+        layers=shapes,
+        remedies=[*release, *([] if smaller_batch else [f"Set `{batch.name}` to {fitting}."])],
         probed=True,
     )
 
 
-def _filler(scene: Scene, allocation: Allocation, rows: int, room: str) -> str:
+def _filler(scene: Scene, estimate: Estimate, room: str) -> str:
     """What takes the memory, when the tensor that failed is only the last straw."""
-    layers = [layer for layer in all_layers(scene.models[0]) if not children(layer)]
-    outputs, weights = rows * sum(map(output_bytes, layers)), fixed_bytes(scene)
-    if not outputs:
+    in_step = estimate.rows * estimate.each
+    if _is_crowded_out(scene, estimate):
+        return f"the step finds no room: about {size(estimate.held)} of tensors from outside it fill {room}"
+    if estimate.weights.total > in_step:
+        weights = f"{_weights_in_use(estimate)}, about {size(estimate.weights.total)}"
+        return f"{weights}, and {size(in_step)} of activations fill {room}"
+    if not estimate.activations.total:
         return f"the step's tensors fill {room}"
-    if elsewhere := _held_elsewhere(scene, allocation, rows):
-        return f"the step finds no room: about {size(elsewhere)} of tensors from outside it fill {room}"
-    if weights > _COPIES_OF_AN_OUTPUT * outputs:
-        return f"{_weights_in_use(scene)}, about {size(weights)}, and {size(outputs)} of outputs fill {room}"
-    largest = max(layers, key=output_bytes)
-    copies = ", with their gradients," if scene.is_training else ""
-    return (
-        f"the layers' outputs{copies} fill {room}: they take {size(outputs)}, "
-        f'and the largest is the {size(rows * output_bytes(largest))} of "{name_of(largest)}"'
-    )
+    largest = _largest_layer(estimate)
+    above_all = f', above all that of "{name_of(largest)}",' if largest else ""
+    return f"the layers' outputs{above_all} take about {size(in_step)} and fill {room}"
 
 
-def _held_elsewhere(scene: Scene, allocation: Allocation, rows: int) -> int:
-    """The memory that this step cannot account for, if that is most of it."""
-    outputs = rows * sum(output_bytes(layer) for layer in all_layers(scene.models[0]) if not children(layer))
-    in_use = allocation.in_use or 0
-    elsewhere = in_use - _COPIES_OF_AN_OUTPUT * outputs - fixed_bytes(scene)
-    return elsewhere if outputs and elsewhere > in_use / 2 else 0
+def _largest_layer(estimate: Estimate) -> Any:
+    return next((layer for layer, _ in estimate.activations.by_layer if is_a(layer, "Layer")), None)
 
 
-def _weights_in_use(scene: Scene) -> str:
-    return "the weights with their gradients and the optimizer's copies" if scene.is_training else "the weights"
+def _is_crowded_out(scene: Scene, estimate: Estimate) -> bool:
+    outside = estimate.held - arrays_copied(scene)
+    return outside > max(estimate.rows * estimate.each, estimate.weights.total, (estimate.limit or 0) / 2)
+
+
+def _weights_in_use(estimate: Estimate) -> str:
+    if estimate.weights.gradients * 10 < estimate.weights.weights:
+        return "the weights"
+    return "the weights with their gradients" + " and the optimizer's copies" * bool(estimate.weights.optimizer)
+
+
+def _is_mostly_arguments(allocation: Allocation) -> bool:
+    """Then the block, which is all that a smaller batch would shrink, hardly matters."""
+    arguments = allocation.arguments or 0
+    if allocation.limit and arguments > allocation.limit:
+        return True
+    return arguments > max(_HUGE, _MOSTLY_ARGUMENTS * (allocation.size or arguments))
 
 
 def _is_too_large_alone(allocation: Allocation, limit: int | None) -> bool:
@@ -304,20 +406,7 @@ def _is_a_data_set(allocation: Allocation) -> bool:
     return (allocation.rows or 0) >= _DATA_SET_ROWS and len(allocation.shape or ()) > 2
 
 
-def _limit(scene: Scene, memory: str) -> int | None:
-    """What the allocator may use, when its log does not say."""
-    if scene.report.has("by allocator bfc_cpu_allocator"):
-        megabytes = os.environ.get("TF_CPU_BFC_MEM_LIMIT_IN_MB", "")
-        return int(megabytes) << 20 if megabytes.isdigit() else None
-    machine = scene.machine
-    if memory == "RAM":
-        return machine.ram.total - machine.ram.used if machine.ram else None
-    number = (scene.report.device or "GPU:0").rpartition(":")[2]
-    gpu = next((it for it in machine.gpus if str(it.tensorflow_index) == number), None)
-    return None if gpu is None else gpu.reserved_by_this_kernel or gpu.memory_total
-
-
-def _strip(scene: Scene, layer: Any, detail: Any) -> list[LayerStep]:
+def _strip(scene: Scene, layer: Any, detail: Callable[[Any], str] | None) -> list[LayerStep]:
     return strip(scene.model, layer, detail) if scene.models and layer else []
 
 
