@@ -70,6 +70,10 @@ def optimizer_state(optimizer: Any) -> int:
 
 def _slots(optimizer: Any) -> int:
     slots = next((slots for kind, slots in _SLOTS.items() if is_a(optimizer, kind)), _USUAL_SLOTS)
-    options = [*_OPTIONS_WITH_A_SLOT, *["momentum"] * is_a(optimizer, "SGD", "RMSprop")]
+    options = [*_OPTIONS_WITH_A_SLOT]
+    if is_a(optimizer, "SGD") and is_a(optimizer, "_BaseOptimizer"):
+        slots = 1  # Keras 2 makes room for momentum even where there is none
+    elif is_a(optimizer, "SGD", "RMSprop"):
+        options.append("momentum")
     values = (attribute(optimizer, option) for option in options)
     return slots + sum(type(value) in (bool, int, float) and value > 0 for value in values)
