@@ -122,7 +122,7 @@ def _attention(operation: Operation) -> LayerCost:
     drops_out = bool(_setting(layer, "_dropout", "dropout"))
     return LayerCost(
         keeps_inputs=True,
-        kept=projections + scores * (2 if drops_out else 1.3),
+        kept=projections + scores * (2 if drops_out else 1.7),
         forward=projections + scores * (2 if drops_out else 1.5),
         backward=projections + 2 * scores,
     )
