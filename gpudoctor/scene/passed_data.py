@@ -61,8 +61,9 @@ def passed_to(call: KerasCall, code: Code) -> list[PassedData]:
 
 def passed_later(code: Code) -> list[PassedData]:
     """The data of the Keras calls that the failed cell has yet to make."""
-    later = (it for it in calls_to_make(code) if it.site and it.site.statement is not code.unfinished[0])
-    return [passed for call in later if _is_for_keras(call) for passed in passed_to(call, code)]
+    later = [call for call in calls_to_make(code) if call.site and call.site.statement is not code.unfinished[0]]
+    models = {call.receiver_text for call in later if _is_for_keras(call)}
+    return [passed for call in later if call.receiver_text in models for passed in passed_to(call, code)]
 
 
 def _is_for_keras(call: KerasCall) -> bool:
@@ -111,7 +112,11 @@ def _parts(code: Code, site: Site | None, value: Any, role: Role, taker: str, na
 
 
 def _table_in(code: Code, site: Site) -> Site | None:
-    """`table` in `np.array(table)`, which knows the names of its columns."""
+    """`table` in `np.array(table)` or `table.to_numpy()`, which knows the names of its columns."""
+    if site.callee == "to_numpy" and not site.arguments and site.receiver:
+        table = code.value(site.receiver)
+        has_text = is_a(table, "DataFrame") and any(dtype.kind == "O" for dtype in table.dtypes)
+        return site.receiver if has_text else None
     inner = site.argument("", 0) if site.callee in ("array", "asarray") and len(site.arguments) == 1 else None
     return inner if inner and inner.name and is_a(code.value(inner), "DataFrame") else None
 

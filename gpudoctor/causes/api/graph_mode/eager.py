@@ -11,6 +11,7 @@ from gpudoctor.edits.numpy_names import IN_TENSORFLOW, as_reduction
 from gpudoctor.probes.library import is_library_object
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.code import Code, head_of
+from gpudoctor.scene.remaining import calls_to_come
 from gpudoctor.source.changes import Change, Insert, Replace
 from gpudoctor.source.cuts import removed, without_step
 from gpudoctor.source.site import Site
@@ -113,10 +114,22 @@ def mapping_eagerly(code: Code, mapped: Site) -> Fix | None:
         return None
     leaves = "leaves" if any(it.callee == "numpy" for it in parts) else _PLAIN_LEAVES
     helper = Insert(_EAGERLY.format(tf=code.spell("tensorflow"), leaves=leaves), first=True)
-    workers = [it for site in mapped.positional[1:2] for it in site.wrap("num_parallel_calls=", "")]
-    changes = [helper, mapped.rename_callee("apply(eagerly"), *workers, *mapped.wrap("", ")")]
+    function = code.definition(given)
+    later = (call for call in calls_to_come(code, "map") if function and _mapped_function(code, call) == function)
+    changes = [helper, *(change for call in dict.fromkeys([mapped, *later]) for change in _through_the_helper(call))]
     slower = "the function runs in Python, which is slower, and first on 16 elements to learn its dtypes and shapes"
     return code.fix("Give the function real values, through `tf.py_function`", changes, consequences=[slower])
+
+
+def _mapped_function(code: Code, call: Site) -> Site | None:
+    given = call.argument("map_func", 0) if call.receiver else None
+    return code.definition(given) if given else None
+
+
+def _through_the_helper(call: Site) -> list[Change | None]:
+    """`.apply(eagerly(function))` for `.map(function)`."""
+    named_workers = [change for workers in call.positional[1:2] for change in workers.wrap("num_parallel_calls=", "")]
+    return [call.rename_callee("apply(eagerly"), *named_workers, *call.wrap("", ")")]
 
 
 def run_eagerly(scene: Scene) -> Fix | None:

@@ -10,6 +10,7 @@ from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.shared.outdated import KERAS1_KEYWORDS, KERAS2_KEYWORDS, TF1_KEYWORDS
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.library import is_library_object, keras_name, parameters, plainly_meant, public_names, runs_keras3
+from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
 
 # Keras takes these through `**kwargs`, so no signature shows them.
@@ -32,6 +33,16 @@ _DROPPED = {
     "nb_worker": _ONE_THREAD,
     "pickle_safe": "",
 }
+_EVERY_NTH_EPOCH = """\
+def every_nth_epoch(checkpoint, period):
+    save = checkpoint.on_epoch_end
+
+    def on_epoch_end(epoch, logs=None):
+        if (epoch + 1) % checkpoint.period == 0:
+            save(epoch, logs)
+
+    checkpoint.period, checkpoint.on_epoch_end = period, on_epoch_end
+    return checkpoint"""
 _SAMPLE_COUNTS = {
     "samples_per_epoch": ("steps_per_epoch", "generator"),
     "nb_val_samples": ("validation_steps", "validation_data"),
@@ -60,12 +71,24 @@ def propose_for_keywords(uses: Uses) -> Iterator[Proposal]:
         if "epsilon" in given and call.keywords["epsilon"].text == "None" and uses.is_of(call, "BaseOptimizer"):
             dropped.append("epsilon")  # it stood for the default
         dropped += [name for name in unknown if name == "batch_size" and call.callee == "TensorBoard"]
+        if "period" in dropped and uses.code.value(call.keywords["period"]) != 1 and not call.argument("save_freq"):
+            yield _keeping_the_period(call, dropped)
+            dropped, unknown = [], [name for name in unknown if name not in dropped]
         for name in dropped:
             yield Proposal(call, f"{name}=", "", call.remove_arguments(*dropped), _DROPPED.get(name, ""))
         free = [name for name in (*taken, *(_UNLISTED if is_open else ())) if call.argument(name) is None]
         for keyword in unknown:
             if keyword not in dropped and (proposal := _propose_for_keyword(uses, call, keyword, free)):
                 yield proposal
+
+
+def _keeping_the_period(checkpoint: Site, dropped: list[str]) -> Proposal:
+    """`save_freq` counts batches, whose number in an epoch is seldom known, and it sees no validation scores."""
+    helper = Insert(_EVERY_NTH_EPOCH, first=True)
+    around = checkpoint.wrap("every_nth_epoch(", f", {checkpoint.keywords['period'].text})")
+    return Proposal(
+        checkpoint, "period=", "every_nth_epoch(…)", [helper, *checkpoint.remove_arguments(*dropped), *around]
+    )
 
 
 def propose_for_options(uses: Uses) -> Iterator[Proposal]:

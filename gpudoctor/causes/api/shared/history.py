@@ -118,6 +118,10 @@ def _logs_in(uses: Uses, holder: Site) -> Mapping[str, Logged]:
         return _keys_of(value) if is_running else logs_of(uses, *fit) if fit else {}
     if is_a(value, "History"):
         return _keys_of(attribute(value, "history"))
+    if scoring := _evaluation_behind(uses, holder):
+        logs = _keys_of(value) if uses.is_failing(holder) else {}
+        logs = logs or logs_of(uses, scoring, Network(uses, scoring.func.holder))
+        return {key: logged for key, logged in logs.items() if not key.startswith("val_")}
     origin = uses.code.origin(holder)
     table = origin.positional[0] if origin.callee == "DataFrame" and origin.positional else origin
     if uses.code.origin(table).attr != "history":
@@ -131,6 +135,27 @@ def _logs_in(uses: Uses, holder: Site) -> Mapping[str, Logged]:
     if fit_call and is_to_come and not (value is not None and fit_call.statement.is_definition):
         return logs_of(uses, fit_call, Network(uses, fit_call.func.holder))
     return _keys_of(uses.value(table) if value is None else value)
+
+
+def _evaluation_behind(uses: Uses, holder: Site) -> Site | None:
+    """The `evaluate(…, return_dict=True)` whose result this is, where the user has made no keys of their own."""
+    calls = [call for call in uses.code.upstream(holder, "evaluate") if uses.value(call.argument("return_dict"))]
+    if (origin := uses.code.origin(holder)) in calls:
+        return origin
+    if len(calls) != 1:
+        return None
+    on_the_way = set(uses.code.upstream(holder)) - set(uses.code.upstream(calls[0]))
+    has_own_keys = any(
+        isinstance(part.node, ast.Dict)
+        or part.callee in ("dict", "DataFrame", "Series", "update")
+        or _stores_a_key(part)
+        for part in on_the_way
+    )
+    return None if has_own_keys else calls[0]
+
+
+def _stores_a_key(site: Site) -> bool:
+    return isinstance(site.node, ast.Subscript) and site.is_stored and isinstance(site.node.slice, ast.Constant)
 
 
 def _keys_of(value: Any) -> dict[str, Logged]:

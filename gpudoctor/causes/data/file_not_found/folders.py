@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.data.shared.file_fixes import first_argument
+from gpudoctor.edits.callers import replace_for_caller
 from gpudoctor.edits.literals import literal
 from gpudoctor.probes.nearest_path import deepest_folder, entries
 from gpudoctor.scan.check import kind_by_name
@@ -70,6 +71,11 @@ def read_other_split(scene: Scene, missing: str, found: str) -> Fix | None:
             if folder and folder.rstrip("/") == wrong:
                 text = _folder_code(scene, right + folder[len(wrong) :])
                 return code.fix(f"Read from `{right}` and run again", call.set_argument(name, text, position))
+    for site in code.upstream(given) if given else ():
+        folder = path_in(code.value(site)) if site.caller and site.function else None
+        if folder and folder.rstrip("/") == wrong:  # the helper names it itself
+            changes = replace_for_caller(code, site, _folder_code(scene, right + folder[len(wrong) :]), "folder")
+            return code.fix(f"Read from `{right}` and run again", changes)
     return None
 
 

@@ -114,8 +114,10 @@ def _missing(scene: Scene, path: str) -> Finding:
     read = read if path in read else [path]
     missing = [it for it in read if not scene.budget.spent and not exists(it)] or [path]
     is_complete = not scene.budget.spent
+    elsewhere = in_other_splits(path) if len(missing) == len(read) > 1 else []
     slips = nearest(path, scene.budget)
-    near = slips or (in_other_splits(path) if len(missing) == len(read) > 1 else [])
+    slips = [slip for slip in slips if not (elsewhere and names_another_file(path, slip))]
+    near = slips or elsewhere
     is_nowhere_near = all(".zip" in it or it.count("../") > path.count("../") for it in near)
     if is_nowhere_near and (packed := find_packed(scene.code, path)):
         return packed

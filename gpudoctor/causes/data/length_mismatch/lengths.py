@@ -14,7 +14,7 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.edits.data import change_variable, then
 from gpudoctor.edits.show import shapes_upstream
 from gpudoctor.parse.phrase import Shape
-from gpudoctor.probes.data import columns
+from gpudoctor.probes.data import Column, columns
 from gpudoctor.probes.layers import input_shape
 from gpudoctor.probes.shapes import rows_of, shape_of
 from gpudoctor.repair.code import Code
@@ -90,13 +90,28 @@ def _pairs(scene: Scene) -> list[tuple[_Array, _Array]]:
         call = code.failing_call("flow", "TimeseriesGenerator")
         sites = [call.argument("x", 0), call.argument("y", 1)] if call else []
     groups = [[(it, columns(code.value(it), "")) for it in sites]]
-    groups += [[(it.x_site, it.inputs), (it.y_site, it.labels)] for it in splits_of(scene) if it.kind == "arrays"]
+    groups += [
+        [*_each_array(code, split.x_site, split.inputs), *_each_array(code, split.y_site, split.labels)]
+        for split in splits_of(scene)
+        if split.kind == "arrays"
+    ]
     if scene.call and (weights := scene.call.site_of("sample_weight")) and len(groups) > 1:
         groups[1].append((weights, columns(code.value(weights), "")))
     arrays = [
         [_Array(site, found[0].shape) for site, found in group if site and found and found[0].shape] for group in groups
     ]
     return [(group[0], other) for group in arrays for other in group[1:]]
+
+
+def _each_array(code: Code, site: Site | None, held: list[Column]) -> list[tuple[Site | None, list[Column]]]:
+    """A model's several inputs or labels, each with its own place in the source."""
+    written = code.origin(site) if site and len(held) > 1 else None
+    if written is None:
+        return [(site, held)]
+    parts = written.items or [written.entries[key] for key in sorted(written.entries, key=str)]
+    if len(parts) != len(held):
+        return [(site, held)]
+    return [(part, [column]) for part, column in zip(parts, held, strict=True)]
 
 
 def _list_of_samples(scene: Scene) -> Finding | None:

@@ -11,6 +11,7 @@ from gpudoctor.core.wording import count, names
 from gpudoctor.probes.contents import NUMBER_DRESSING, Content, comma_in
 from gpudoctor.probes.layers import input_shape
 from gpudoctor.scene.passed_data import PassedData
+from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -65,11 +66,24 @@ def for_table(
     prelude = "\n    ".join([f"def {name}(data):", *body])
     said = [it for _, it in steps if it]
     numbers = (key for key in columns if key not in dropped and columns[key].kind == "numeric text")
-    is_a_guess = any(comma_in(text for table in tables for text in table[key].texts) == "either" for key in numbers)
+    commas = {comma_in(text for table in tables for text in table[key].texts) for key in numbers}
+    is_a_guess = "either" in commas and ("decimal" in commas or not _was_read_with_decimal_points(scene, passed))
     # A trained model has learnt some numbering of the categories, which a new one may not match.
     is_a_guess |= any(key not in dropped for key in texts) and is_past_training(scene)
     changes_width = bool(may_widen and (one_hot or dropped))
     return Conversion("Turn every column into numbers", f"{name}(", ")", prelude, said, changes_width, is_a_guess)
+
+
+def _was_read_with_decimal_points(scene: Scene, passed: PassedData) -> bool:
+    """Whether another column of the same CSV file was read as fractions, so that a comma is no decimal mark there."""
+    reads = scene.code.upstream(passed.site, "read_csv") if passed.site else []
+    return bool(reads) and all(_gave_fractions(scene, read) for read in reads)
+
+
+def _gave_fractions(scene: Scene, read: Site) -> bool:
+    is_plain = len(read.arguments) == 1 and read.target and len(scene.code.history.writers(read.target.text)) == 1
+    table = scene.code.value(read.target) if is_plain else None
+    return is_a(table, "DataFrame") and bool((table.head(100).select_dtypes("float") % 1 > 0).any(axis=None))
 
 
 def _column_steps(

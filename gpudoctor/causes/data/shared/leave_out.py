@@ -64,13 +64,24 @@ def leave_out(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str]
         return skip_failing_elements(scene), []
     trains = scene.call is not None and scene.call.method != "predict"
     has_labels = scene.call is None and any(type(source_arrays(it)) is tuple for it in pipelines(scene))
-    if (trains or has_labels) and (changes := _mask_the_source(scene, unwanted)):
+    if (
+        (trains or has_labels)
+        and not _predicts_for_them(scene, unwanted)
+        and (changes := _mask_the_source(scene, unwanted))
+    ):
         return changes, []
     changes, filtered = _drop_rows(scene, unwanted)  # results must still line up with the user's ids
     if changes:
         return changes, [f"removes those rows from {names(filtered)}"]
     changes = _mask_the_source(scene, unwanted) or _filter_listing(scene, unwanted) or _skip_passes(scene, unwanted)
     return changes or skip_failing_elements(scene), []
+
+
+def _predicts_for_them(scene: Scene, unwanted: Unwanted) -> bool:
+    """Whether the rest of the cell predicts for a variable that lists those files."""
+    given = filter(None, (call.argument("x", 0) for call in scene.code.calls_ahead("predict")))
+    variables = {part.text for site in given for part in scene.code.upstream(site) if part.name}
+    return any(_kept_rows(scene, name, unwanted) for name in variables)
 
 
 def skip_failing_elements(scene: Scene) -> list[Change]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from typing import Any
 
 from gpudoctor.causes.cause import Finding
@@ -10,7 +11,7 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.edits.data import then
 from gpudoctor.repair.code import Code
-from gpudoctor.source.site import Site
+from gpudoctor.source.site import Site, site_of
 
 _KEEP_COLUMNS = ("to_numpy", "astype", "array", "asarray", "convert_to_tensor", "constant", "fit_transform")
 
@@ -75,11 +76,20 @@ def _against_training(misfit: Misfit, site: Site, reference: Site) -> Finding:
     said = [f"the model does not see {names(extra)}"] * bool(extra)
     fix = None
     if not missing:
-        fix = code.fix("Pass the columns used in training", then(site, f"[{columns}]"), consequences=said)
+        changes = [change for use in _alike(site) for change in then(use, f"[{columns}]")]
+        fix = code.fix("Pass the columns used in training", changes, consequences=said)
     elif code.upstream(site, "get_dummies") and all(_is_dummy(code.value(reference), it) for it in missing):
         change = then(site, f".reindex(columns={columns}, fill_value=0)")
         fix = code.fix("Add the absent categories as zeros", change, consequences=said)
     return misfit.finding(fix, headline=headline if faults else "")
+
+
+def _alike(table: Site) -> list[Site]:
+    """With each other place nearby that makes the same array of it, as an autoencoder's error does."""
+    if not _is_only_converted(table) or table.parent is None:
+        return [table]
+    nearby = (table.function or site_of(table.statement)).walk(ast.Attribute)
+    return [use.holder for use in nearby if use.text == table.parent.text]
 
 
 def _is_dummy(table: Any, column: Any) -> bool:

@@ -37,7 +37,7 @@ def swapped_labels(scene: Scene, heads: list[Head]) -> Finding | None:
         if (orders := [(it, order) for it in splits if (order := _only_order(scene, heads, it, losses_too))])
     ]
     if not options:
-        return None
+        return _swapped_losses(scene, heads)
     losses_too, orders = max(options, key=lambda it: _agreement(heads, it[1][0][1] if it[0] else range(len(heads))))
     split, order = orders[0]
     changes = [_reordered_labels(code, heads, *it) for it in orders]
@@ -58,6 +58,28 @@ def swapped_labels(scene: Scene, heads: list[Head]) -> Finding | None:
         set_in=code.origin(site).location if site else None,
         probed=True,
     )
+
+
+def _swapped_losses(scene: Scene, heads: list[Head]) -> Finding | None:
+    """Each output has its own labels, but another output's loss."""
+    if not all(head.labels for head in heads):
+        return None
+    suiting = [
+        order
+        for order in itertools.permutations(range(len(heads)))
+        if all(_suits(scene, head, heads[at].loss, head.labels[0][1]) for head, at in zip(heads, order, strict=True))
+    ]
+    compiled = compile_call(scene.code, heads[0].model)
+    losses = compiled and compiled.argument("loss", 1)
+    if len(suiting) != 1 or suiting[0] == tuple(range(len(heads))) or not (compiled and losses):
+        return None
+    # A list beside the losses may follow their order or that of the outputs.
+    has_other_lists = any(parts_of(scene.code, compiled.argument(name)) for name in ("loss_weights", "metrics"))
+    changes = _reordered(parts_of(scene.code, losses), suiting[0])
+    fix = scene.code.fix("Give each output its own loss", changes, grade="guess" if has_other_lists else "likely")
+    evidence = [f"{head.title} suits `{heads[at].loss_name}`." for head, at in zip(heads, suiting[0], strict=True)]
+    headline = "The losses are in another order than the model's outputs"
+    return Finding(headline, evidence, [fix], set_in=scene.code.origin(losses).location, probed=True)
 
 
 def _agreement(heads: list[Head], losses: Iterable[int]) -> int:
