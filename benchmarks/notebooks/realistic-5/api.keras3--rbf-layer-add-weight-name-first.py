@@ -1,4 +1,4 @@
-# cause: api.keras3
+# cause: api.keras3, api.tf1
 # %%
 import os, glob, json
 import numpy as np
