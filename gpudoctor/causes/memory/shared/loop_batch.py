@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.memory.shared import oversized
 from gpudoctor.causes.memory.shared.batch import find_batch
-from gpudoctor.causes.memory.shared.fixes import smaller_batch
+from gpudoctor.causes.memory.shared.room import GPU_MEMORY
 from gpudoctor.causes.shared.loop_fixes import loop_fix
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import distinct
 from gpudoctor.core.wording import size
+from gpudoctor.probes.allocator import failed_allocation
 from gpudoctor.probes.torch_objects import is_tensor, is_torch, tensors_of
 from gpudoctor.scene.training_loops import batch_loop, is_training, items_of, running_loops, steppers
 from gpudoctor.source.changes import Change, Prepare, Replace
@@ -59,12 +61,10 @@ def examine_batch(scene: Scene, asked: float | None, room: float | None) -> Find
     return Finding(evidence=evidence, fixes=[_fix(scene, setting, smaller)], set_in=set_in)
 
 
-def _for_keras(scene: Scene, asked: float | None, room: float | None) -> Finding | None:
-    batch = find_batch(scene, None)
-    if batch is None or batch.size <= 1:
-        return None
-    fix = smaller_batch(scene, batch, _smaller(scene, batch.size, asked, room))
-    return Finding(fixes=[fix], set_in=batch.site.location)
+def _for_keras(scene: Scene, asked: float | None, room: float | None) -> Finding:
+    said = failed_allocation(scene.report)
+    allocation = replace(said, size=int(asked) if asked else said.size, limit=int(room) if room else said.limit)
+    return oversized.examine(scene, GPU_MEMORY, allocation)
 
 
 def _smaller(scene: Scene, batch: int, asked: float | None, room: float | None) -> int:
