@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 LIBRARIES = frozenset({"tensorflow", "tensorflow_core", "keras", "tf_keras", "numpy", "pandas", "builtins"})
+_ABSENT = object()
 _T = TypeVar("_T")
 
 
@@ -36,7 +37,9 @@ def is_a(value: object, *class_names: str) -> bool:
 
 def attribute(value: object, name: str, default: Any = None) -> Any:
     """`getattr` that runs a property only when a library defines it, and never runs `__getattr__`."""
-    found = inspect.getattr_static(value, name, default)
+    found = inspect.getattr_static(value, name, _ABSENT)
+    if found is _ABSENT:
+        return _submodules(value).get(name, default)
     kind = type(found)
     if kind in (property, types.GetSetDescriptorType, types.MemberDescriptorType) and not issubclass(type(value), type):
         owner = next((base for base in type(value).__mro__ if name in vars(base)), None)
@@ -47,6 +50,18 @@ def attribute(value: object, name: str, default: Any = None) -> Any:
         except Exception:  # Keras' properties raise on an unbuilt model
             return default
     return found
+
+
+def members_of(value: object) -> dict[str, Any]:
+    """An object's own attributes."""
+    own = attribute(value, "__dict__")
+    return own | _submodules(value) if type(own) is dict else {}
+
+
+def _submodules(value: object) -> dict[str, Any]:
+    """On PyTorch, a layer keeps the layers that are assigned to it apart from its other attributes."""
+    is_a_module = any(base.__name__ == "Module" and package_of(base) == "torch" for base in type(value).__mro__)
+    return dict(vars(value).get("_modules", ())) if is_a_module else {}
 
 
 def distinct(values: Iterable[_T]) -> list[_T]:
