@@ -196,7 +196,7 @@ def _ram_gauge(ram: Ram) -> Gauge:
 
 def _gpu_notes(gpu: Gpu) -> Iterator[str]:
     if memory := gpu.tensorflow_memory:
-        use = f"TensorFlow uses {size(memory.current)} (peak {size(memory.peak)})"
+        use = f"{memory.framework} uses {size(memory.current)} (peak {size(memory.peak)})"
         reserved = gpu.reserved_by_this_kernel
         yield (
             f"{use} of the {size(reserved)} it has reserved. The reservation is not a leak." if reserved else f"{use}."

@@ -25,6 +25,7 @@ class TensorFlowMemory:
 
     current: int
     peak: int
+    framework: str = "TensorFlow"  # or the other one whose tensors these are
 
 
 @dataclass(frozen=True)
