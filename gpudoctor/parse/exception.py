@@ -5,7 +5,9 @@ from __future__ import annotations
 import linecache
 import traceback
 from collections.abc import Iterator
+from types import FrameType
 
+from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import shorten
 
 _LONGEST_MESSAGE = 100_000
@@ -40,9 +42,17 @@ def exception_text(error: BaseException) -> str:
     return separator.join("\n".join(_lines(link)) for link in chain_of(error))
 
 
+def _is_a_keras_layers_slip(frame: FrameType) -> bool:
+    """On PyTorch it is a base class of the layer that refuses a name. That frame would make the error PyTorch's."""
+    is_pytorchs = frame.f_code.co_name == "__getattr__" and frame.f_globals.get("__name__") == "torch.nn.modules.module"
+    return is_pytorchs and is_a(frame.f_locals.get("self"), "Layer")
+
+
 def _lines(error: BaseException) -> Iterator[str]:
     yield "Traceback (most recent call last):"
     frames = list(traceback.walk_tb(error.__traceback__))
+    if frames and _is_a_keras_layers_slip(frames[-1][0]):
+        frames.pop()
     for frame, line in frames[: _MOST_FRAMES // 2] + frames[_MOST_FRAMES // 2 :][-_MOST_FRAMES // 2 :]:
         code = frame.f_code
         yield f'  File "{code.co_filename}", line {line}, in {code.co_name}'

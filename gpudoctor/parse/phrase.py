@@ -30,7 +30,8 @@ _PLAIN_WORDS = re.compile(r"\w+(?: \w+)*")
 _KINDS = {
     "": rf"\S{{1,{_LONGEST_FIELD}}}?",
     "int": r"(?<!\d)-?\d{1,30}(?!\d)",
-    "shape": r"(?:TensorShape\()?[\[(](?:[\d?, L-]|None|<=){0,120}[\])](?:(?<=\])\))??",
+    "shape": r"(?:(?:TensorShape|torch\.Size)\()?"
+    r"[\[(](?:[\d?, L-]|None|<=|dynamic_dimension){0,120}[\])](?:(?<=\])\))??",
     "text": rf".{{0,{_LONGEST_FIELD}}}?",
 }
 _DTYPE = re.compile(r"(?:u?int|b?float|complex)(?:8|16|32|64|128)?|bool|string|half|double")
@@ -42,7 +43,7 @@ def normalise(text: str) -> str:
 
 
 def parse_shape(text: str) -> Shape:
-    return tuple(int(size) if size.isdigit() else None for size in re.findall(r"-?\d+|None|\?", text))
+    return tuple(int(size) if size.isdigit() else None for size in re.findall(r"-?\d+|None|\?|dynamic_dimension", text))
 
 
 @dataclass(frozen=True)
