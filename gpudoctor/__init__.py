@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Diagnosis
 
-__all__ = ["Diagnosis", "explain", "last"]
+__all__ = ["Diagnosis", "explain", "last", "restore_weights"]
 
 
 def explain(error: str | BaseException) -> Diagnosis | None:
@@ -26,6 +26,14 @@ def last() -> Diagnosis | None:
     from gpudoctor.notebook.doctor import GPUDoctor
 
     return GPUDoctor.active.last if GPUDoctor.active else None
+
+
+def restore_weights() -> None:
+    """Put back the weights that a failed `fit`, `evaluate` or `predict` on JAX has taken out of its model."""
+    from gpudoctor.probes import backends
+
+    restored = backends.active().restore_weights()
+    print(f"Put back the values of {restored} variables." if restored else "No weights are waiting to be put back.")
 
 
 def _click(action: str, fix_id: str) -> Any:

@@ -16,6 +16,8 @@ from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Diagnosis, Evidence, Fix, Location
 from gpudoctor.core.wording import shorten
 from gpudoctor.diagnose import best_first, from_scene
+from gpudoctor.probes import backends
+from gpudoctor.probes.layers import weights_of
 from gpudoctor.repair.actions import Keep, Run, actions_of
 from gpudoctor.repair.merge import merged
 from gpudoctor.repair.plan import Plan
@@ -47,6 +49,7 @@ class _Obstacle:
 
 def completed(diagnosis: Diagnosis, scene: Scene) -> Diagnosis:
     """A repair that would only meet the same fault again is dropped."""
+    diagnosis = replace(diagnosis, evidence=(*diagnosis.evidence, *_emptied_model(scene)))
     candidates = [fix for fix in diagnosis.fixes if fix.kind == "repair" and fix.recipe and fix.can_run]
     if not candidates or not diagnosis.cause.startswith(("api.", "data.", "memory.", "model.")):
         return diagnosis
@@ -60,6 +63,19 @@ def completed(diagnosis: Diagnosis, scene: Scene) -> Diagnosis:
     fixes = best_first(outcomes[fix][0] if fix in outcomes else fix for fix in diagnosis.fixes)
     also = [Evidence(f"{obstacle.headline}.", "Also") for obstacle in (mended.get(fixes[0], []) if fixes else [])]
     return replace(diagnosis, fixes=fixes, evidence=(*diagnosis.evidence, *also))
+
+
+def _emptied_model(scene: Scene) -> list[Evidence]:
+    """Keras would go on with new random weights, and say nothing."""
+    backend, call = backends.active(), scene.call
+    state = backend.state_of(weights_of(call.model)) if call and backend.consumes_weights else "in place"
+    if call is None or state == "in place":
+        return []
+    taken = f"On {backend.title}, Keras took the weights out of `{call.receiver_text or 'the model'}` for this call"
+    if state == "lost":
+        return [Evidence(f"{taken}, and they are lost. Load or train it again before you use it.", "Weights")]
+    by_hand = "If you mend the cell yourself, first run `import gpudoctor; gpudoctor.restore_weights()`."
+    return [Evidence(f"{taken}, and has left it empty. A fix puts them back. {by_hand}", "Weights")]
 
 
 @contextmanager

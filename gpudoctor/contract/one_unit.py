@@ -16,6 +16,7 @@ from gpudoctor.edits.heads import layer_site, units_site
 from gpudoctor.probes.data import Column, as_array
 from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import all_layers, has_own_step, strip
+from gpudoctor.probes.loaders import is_loader, samples_of
 from gpudoctor.scene.heads import Head
 from gpudoctor.scene.scene import Scene
 from gpudoctor.scene.splits import Split
@@ -30,14 +31,14 @@ def fault_of_one_unit(scene: Scene, head: Head) -> Finding | None:
     if not is_constant and head.loss not in ("binary", "categorical"):
         return None
     columns = [] if has_own_step(head.model) else head.labels  # its own step may make other labels of them
-    scored = ((column, _scored_labels(scene, head, split, column)) for split, column in columns)
+    scored = ((column, scored_labels(scene, head, split, column)) for split, column in columns)
     finding = next(filter(None, (_too_many_classes(scene, head, *pair) for pair in scored)), None)
     finding = finding or (_constant_output(scene, head, is_constant) if scene.is_training else None)
     site = units_site(scene.code, head) if finding else None
     return finding and replace(finding, set_in=site.location if site else None, layers=strip(head.model, head.layer))
 
 
-def _scored_labels(scene: Scene, head: Head, split: Split, column: Column) -> Labels | None:
+def scored_labels(scene: Scene, head: Head, split: Split, column: Column) -> Labels | None:
     """Without those that a mask or a weight of 0 keeps out of the loss."""
     weights = _sample_weights(scene, split)
     array, values = as_array(weights), as_array(column.value)
@@ -49,7 +50,8 @@ def _scored_labels(scene: Scene, head: Head, split: Split, column: Column) -> La
         return None
     by_class = _argument(scene, "class_weight")
     unscored = {label for label, weight in by_class.items() if not weight} if type(by_class) is dict else set()
-    strays = set(labels.counts) - {0, 1} - unscored
+    units = attribute(head.layer, "units") or 1
+    strays = {label for label in labels.counts if not 0 <= label < max(units, 2)} - unscored
     if len(strays) == 1 and (weights is not None or _is_masked(head)):
         unscored |= strays  # one mark for the padding
     return replace(labels, counts=Counter({label: n for label, n in labels.counts.items() if label not in unscored}))
@@ -58,12 +60,20 @@ def _scored_labels(scene: Scene, head: Head, split: Split, column: Column) -> La
 def _sample_weights(scene: Scene, split: Split) -> Any:
     """An array, or else anything but None where there may be weights that cannot be read."""
     if split.kind == "batches":
-        return None if attribute(split.x, "image_data_generator") else split.x
+        samples = samples_of(split.x) if is_loader(split.x) else None
+        has_none = attribute(split.x, "image_data_generator") or (samples and len(samples.tensors) == 2)
+        return None if has_none or _yields_pairs(scene, samples.dataset if samples else split.x) else split.x
     held_out = _argument(scene, "validation_data")
     parts: Any = split.x.element_spec if split.kind == "pipeline" else held_out if split.held_out else None
     if type(parts) in (tuple, list):
         return parts[2] if len(parts) > 2 else None
     return _argument(scene, "sample_weight")
+
+
+def _yields_pairs(scene: Scene, source: Any) -> bool:
+    kind = scene.code.binding(type(source).__name__)
+    method = kind and kind.method("__getitem__")
+    return bool(method and method.results and all(len(result.items) == 2 for result in method.results))
 
 
 def _argument(scene: Scene, name: str) -> Any:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from gpudoctor.causes.data.not_numeric.conversions import takes_text
-from gpudoctor.core.objects import LIBRARIES, attribute, is_a, package_of
+from gpudoctor.core.objects import LIBRARIES, attribute, is_a, members_of, package_of
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.contents import content_of, is_table, table_contents
 from gpudoctor.probes.layers import all_layers, children, input_shapes
 from gpudoctor.probes.library import runs_keras3
 from gpudoctor.probes.shapes import accepts, fits
+from gpudoctor.repair.code import Code
 from gpudoctor.scene.heads import Head, compile_call, compiled_functions, heads_of
 from gpudoctor.scene.keras_call import KERAS_METHODS
 from gpudoctor.scene.passed_data import PassedData
@@ -57,6 +59,17 @@ def scored_heads(scene: Scene) -> list[Head]:
     call = scene.call
     is_scored = call and call.method != "predict" and attribute(call.model, "loss") and has_keras_own_steps(call.model)
     return [head for head in heads_of(scene) if head.alone] if is_scored else []
+
+
+def ends_in_its_last_layer(code: Code, head: Head) -> bool:
+    """Whether the `call` of a subclassed model returns what the head's layer gives."""
+    kind = code.binding(type(head.model).__name__) if head.layer is not None else None
+    method = kind and kind.method("call")
+    results = [code.origin(result) for result in method.results] if method else []
+    members = members_of(head.model)
+    return bool(results) and all(
+        result.func.holder.name == "self" and members.get(result.callee) is head.layer for result in results
+    )
 
 
 def is_no_tensor(scene: Scene, passed: PassedData) -> bool:
@@ -132,10 +145,12 @@ def _can_score(head: Head, output: Shape, labels: Shape) -> bool:
 
 
 def misses_its_metrics(scene: Scene, head: Head) -> bool:
-    """One of Keras' metrics that wants a label for each class, beside class ids."""
-    if head.loss != "sparse" or not head.shape or head.shape[-1] in (1, None):
+    """One of Keras' metrics that wants a label for each class, beside class ids; or the other way round."""
+    if head.loss not in ("sparse", "categorical") or not head.shape or head.shape[-1] in (1, None):
         return False
     compiled = compile_call(scene.code, head.model)
     metrics = compiled and compiled.argument("metrics")
+    if head.loss == "categorical":
+        return bool(metrics and re.search("sparse_?(top_?k_?)?categorical", scene.code.origin(metrics).text, re.I))
     calls = scene.code.upstream(metrics, *_PER_CLASS_METRICS) if metrics else []
     return any(not scene.code.definition(call.func) for call in calls)

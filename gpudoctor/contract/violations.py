@@ -9,13 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from gpudoctor.causes.api import keras3
+from gpudoctor.causes.api.shared.modernise import with_keras_ops
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.causes.data import length_mismatch, not_numeric
-from gpudoctor.causes.model import index_out_of_range, input_shape, label_out_of_range, loss_mismatch, nan
+from gpudoctor.causes.model import index_out_of_range, input_shape, label_out_of_range, loss_mismatch, nan, no_gradients
 from gpudoctor.causes.model.loss_mismatch.examine import against_metrics
 from gpudoctor.causes.model.nan.data import bad_data
-from gpudoctor.contract.one_unit import fault_of_one_unit
+from gpudoctor.contract.one_unit import fault_of_one_unit, scored_labels
 from gpudoctor.contract.ports import (
+    ends_in_its_last_layer,
+    has_keras_own_steps,
     is_built_in,
     is_no_tensor,
     misses_its_inputs,
@@ -25,12 +29,11 @@ from gpudoctor.contract.ports import (
     scored_heads,
 )
 from gpudoctor.core.containment import contained
-from gpudoctor.core.objects import attribute, is_a
-from gpudoctor.probes.labels import read_labels
-from gpudoctor.probes.layers import all_layers
+from gpudoctor.core.objects import attribute
+from gpudoctor.probes import backends
+from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.non_finite import non_finite_in
-from gpudoctor.scene.embeddings import embedding_table, ids_for
-from gpudoctor.scene.heads import Head
+from gpudoctor.scene.heads import Head, heads_of
 from gpudoctor.scene.passed_data import passed_data
 from gpudoctor.scene.scene import Scene
 from gpudoctor.scene.splits import splits_of
@@ -45,31 +48,28 @@ class Violation:
 
 def violations(scene: Scene) -> Iterator[Violation]:
     """In the order in which Keras would meet them."""
-    checks = (_text, _lengths, _input_shapes, _ids, _loss, _label_range, _metrics, _one_unit, _gaps)
-    for check in checks if scene.call else (_text,):
+    anywhere = (_foreign_ops, _text)
+    in_a_call = (_lengths, _input_shapes, _ids, _loss, _label_range, _metrics, _gradient, _one_unit, _gaps)
+    for check in (*anywhere, *in_a_call) if scene.call else anywhere:
         with contained():
             if not scene.budget.spent and (violation := check(scene)):
                 yield violation
 
 
-def ids_past_a_table(scene: Scene, remark: str) -> Finding | None:
-    for layer in (layer for layer in all_layers(scene.model) if is_a(layer, "Embedding")):
-        table = embedding_table(scene, layer)
-        if ids := ids_for(scene, table, None):
-            return index_out_of_range.finding_for(scene, table, ids, remark)
-    return None
-
-
 def labels_past_the_units(scene: Scene, heads: list[Head]) -> Finding | None:
     for head in (head for head in heads if head.loss == "sparse"):
-        units = (head.shape[-1] if head.shape else attribute(head.layer, "units")) or 0
-        if finding := label_out_of_range.CAUSE.ask(scene, units=units):
+        if finding := label_out_of_range.CAUSE.ask(scene, units=_units_of(head)):
             return finding
     return None
 
 
 def _asked(cause: Cause, scene: Scene) -> Violation:
     return Violation(cause, cause.ask(scene) or Finding(cause.summary, probed=True))
+
+
+def _foreign_ops(scene: Scene) -> Violation | None:
+    finding = with_keras_ops(scene)
+    return Violation(keras3.CAUSE, finding) if finding else None
 
 
 def _text(scene: Scene) -> Violation | None:
@@ -94,7 +94,7 @@ def _input_shapes(scene: Scene) -> Violation | None:
 
 
 def _ids(scene: Scene) -> Violation | None:
-    finding = ids_past_a_table(scene, "")
+    finding = index_out_of_range.ids_past_a_table(scene, "")
     return Violation(index_out_of_range.CAUSE, finding) if finding else None
 
 
@@ -103,24 +103,53 @@ def _loss(scene: Scene) -> Violation | None:
 
 
 def _label_range(scene: Scene) -> Violation | None:
+    is_checked = backends.active().checks_labels
     heads = [head for head in scored_heads(scene) if _has_stray_labels(scene, head)]
-    finding = labels_past_the_units(scene, heads)
-    return Violation(label_out_of_range.CAUSE, finding) if finding else None
+    finding = labels_past_the_units(scene, heads) if is_checked else unlearnt_labels(scene)
+    return Violation(label_out_of_range.CAUSE, finding, raises=is_checked) if finding else None
+
+
+def unlearnt_labels(scene: Scene) -> Finding | None:
+    """Where a label past the units adds no loss. People use that on purpose, for padding and for unlabelled pixels."""
+    is_scored = scene.call and scene.call.method != "predict" and has_keras_own_steps(scene.call.model)
+    heads = [head for head in heads_of(scene) if _has_stray_labels(scene, head)] if is_scored else []
+    return labels_past_the_units(scene, [head for head in heads if not _only_marks_positions(scene, head)])
+
+
+def _only_marks_positions(scene: Scene, head: Head) -> bool:
+    read = (scored_labels(scene, head, split, column) for split, column in head.labels)
+    strays = {label for labels in read if labels for label in _strays(labels, _units_of(head))}
+    is_a_mark = len(strays) == 1 and strays <= set(label_out_of_range.NO_LABEL)
+    return not strays or (is_a_mark and len(head.shape or ()) > 2)
+
+
+def _units_of(head: Head) -> int:
+    return (head.shape[-1] if head.shape else attribute(head.layer, "units")) or 0
 
 
 def _has_stray_labels(scene: Scene, head: Head) -> bool:
-    units = head.shape and head.shape[-1]
+    # The last layer that a subclassed model has made need not be its output, but then its `call` shows that.
+    units = _units_of(head) if head.shape or ends_in_its_last_layer(scene.code, head) else 0
     options = attribute(attribute(head.model, "loss"), "_fn_kwargs", {})
     if head.loss != "sparse" or not units or options.get("ignore_class") is not None:
         return False
     read = (read_labels(column, scene.budget) for _, column in head.labels)
-    return any(labels and labels.outside(units) for labels in read)
+    return any(labels and _strays(labels, units) for labels in read)
+
+
+def _strays(labels: Labels, units: int) -> set[int]:
+    return {label for label in labels.counts if not 0 <= label < units} - backends.active().unscored_labels
 
 
 def _metrics(scene: Scene) -> Violation | None:
     heads = [head for head in scored_heads(scene) if misses_its_metrics(scene, head)]
     finding = against_metrics(scene, heads)
     return Violation(loss_mismatch.CAUSE, finding) if finding else None
+
+
+def _gradient(scene: Scene) -> Violation | None:
+    finding = no_gradients.loss_without_gradient(scene) if scored_heads(scene) else None
+    return Violation(no_gradients.CAUSE, finding, raises=backends.active().checks_gradients) if finding else None
 
 
 def _one_unit(scene: Scene) -> Violation | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpudoctor.core.objects import is_a
+from gpudoctor.probes import backends
 from gpudoctor.repair.code import Code
 from gpudoctor.repair.imports import names_needed
 from gpudoctor.scene.splits import Split, parts_of
@@ -44,7 +45,7 @@ def _wrapped(code: Code, site: Site | None, value: Any, transform: Transform) ->
     if site is None:
         return []
     given = code.value(site, value)
-    before, _, after = (transform.tensor if is_a(given, "Tensor") or value is None else transform.array).partition("{}")
+    before, _, after = _template_for(code, site, given, value, transform).partition("{}")
     is_table = is_a(given, "DataFrame", "Series") or is_a(value, "DataFrame")
     if type(given) in (list, tuple) or (is_table and not transform.takes_tables):
         return site.wrap(f"{before}{code.spell('numpy.asarray')}(", f"){after}")
@@ -52,6 +53,17 @@ def _wrapped(code: Code, site: Site | None, value: Any, transform: Transform) ->
         return changed
     needs_brackets = site.operand != site.text and not (before.endswith(("(", ", ")) and after.startswith((",", ")")))
     return site.wrap(before + "(" * needs_brackets, ")" * needs_brackets + after)
+
+
+def _template_for(code: Code, site: Site, given: Any, value: Any, transform: Transform) -> str:
+    if is_a(given, "Tensor") or (value is None and backends.active().runs_tensorflow_ops):
+        return transform.tensor
+    owner = backends.owner_of(given)
+    if (
+        site.parent and site.parent.callee == "TensorDataset"
+    ):  # its arguments are tensors, also where they are not known
+        owner = backends.named("torch")
+    return owner.around_numpy(transform.array, code.spell) if owner else transform.array
 
 
 def _mapped(split: Split, part: int, transform: Transform) -> list[Change]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gpudoctor.edits.keras_ops import spell_op
 from gpudoctor.repair.code import Code
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import keep_only
@@ -28,5 +29,5 @@ def as_reduction(code: Code, call: Site) -> list[Change]:
     if "reduce_" not in function or not call.receiver:
         return []
     options = [*(it.text for it in call.positional), *(f"{key}={it.text}" for key, it in call.keywords.items())]
-    opening, closing = f"{code.spell(f'tensorflow.{function}')}(", "".join(f", {it}" for it in options) + ")"
+    opening, closing = f"{spell_op(code, function)}(", "".join(f", {it}" for it in options) + ")"
     return [*call.receiver.wrap(opening, closing), *keep_only(call, call.receiver)]

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import is_a
+from gpudoctor.probes import backends
 from gpudoctor.probes.shapes import shape_of
 
 Kind = Literal["fine", "numbers", "numeric text", "text", "dates", "rows", "ragged", "objects"]
@@ -77,7 +78,9 @@ def _of_cells(cells: Any) -> Content:
         return _of_texts([str(it) for it in present if _is_text(it)], total, missing)
     if all(type(it).__name__ in ("Timestamp", "datetime", "date") for it in samples):
         return Content("dates", total, missing)
-    if not missing and all(type(it) in (list, tuple) or is_a(it, "ndarray", "_EagerTensorBase") for it in samples):
+    if not missing and all(
+        type(it) in (list, tuple) or is_a(it, "ndarray") or backends.is_tensor(it) for it in samples
+    ):
         return _of_rows(present)
     return Content("objects", total, missing, held=", ".join(sorted(type(it).__name__ for it in samples)))
 
@@ -132,8 +135,9 @@ def _row_shape(row: Any) -> tuple[int | None, ...]:
 def _first_value(row: Any) -> Any:
     if type(row) in (list, tuple):
         return next((it for it in row if type(it) is float), _first_value(row[0])) if row else None
-    if is_a(row, "_EagerTensorBase"):
-        return 0.0 if row.dtype.is_floating else 0 if row.dtype.is_integer else ""
+    if owner := backends.owner_of(row):
+        dtype = owner.dtype_of(row)
+        return 0.0 if "float" in dtype else 0 if "int" in dtype else ""
     return next(iter(row.flat), None) if is_a(row, "ndarray") else row
 
 

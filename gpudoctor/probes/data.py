@@ -11,7 +11,7 @@ from typing import Any
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.parse.phrase import Shape
-from gpudoctor.probes import pipeline
+from gpudoctor.probes import backends, pipeline
 from gpudoctor.probes.shapes import shape_of
 
 _CHUNK = 1 << 20  # values looked at in one step, so that no large array is ever copied
@@ -46,8 +46,10 @@ def columns(value: Any, name: str) -> list[Column]:
         return [it for key in sorted(value, key=str) for it in columns(value[key], f"{name}[{key!r}]")]
     if type(value) in (list, tuple) and 0 < len(value) <= 32 and all(shape_of(it) or type(it) is dict for it in value):
         return [it for index, part in enumerate(value) for it in columns(part, f"{name}[{index}]")]
-    if _is_large_and_off_the_host(value):
-        return [Column(name, tuple(value.shape), value.dtype.name, value)]
+    owner = backends.owner_of(value)
+    # Reading such a tensor whole would copy it into RAM, so it is read in slices.
+    if owner and "CPU" not in owner.device_of(value) and math.prod(value.shape) > _CHUNK:
+        return [Column(name, tuple(value.shape), owner.dtype_of(value), value)]
     array = value if is_a(value, "DataFrame") else as_array(value)
     if array is None:
         return []
@@ -71,8 +73,8 @@ def inputs_and_labels(x: Any, y: Any, x_name: str = "x", y_name: str = "y") -> t
 
 def as_array(value: Any) -> Any:
     """A NumPy array of the value, without a copy wherever the value is one underneath. None if it is no data."""
-    if is_a(value, "_EagerTensorBase", "EagerTensor"):
-        return _numpy().asarray(value._numpy())  # `numpy()` would copy
+    if owner := backends.owner_of(value):
+        return _numpy().asarray(owner.as_numpy(value))
     if is_a(value, "ndarray") or (is_a(value, "Series", "Index") and package_of(type(value)) == "pandas"):
         return _numpy().asarray(value)
     if type(value) in (list, tuple) and value and _is_plain(value):
@@ -122,13 +124,10 @@ class Chunks:
         for start in range(0, length, step):
             if start and self._budget.spent:
                 return
-            yield numpy.asarray(rows[start : start + step], dtype=column.dtype if column.dtype[0] in "fiub" else None)
+            part = rows[start : start + step]
+            part = as_array(part) if backends.is_tensor(part) else part
+            yield numpy.asarray(part, dtype=column.dtype if column.dtype[0] in "fiub" else None)
         self.complete = True
-
-
-def _is_large_and_off_the_host(value: Any) -> bool:
-    """Reading such a tensor whole would copy it into RAM, so it is read in slices."""
-    return is_a(value, "_EagerTensorBase") and "CPU" not in value.device and math.prod(value.shape) > _CHUNK
 
 
 def _dtypes(array: Any) -> list[Any]:

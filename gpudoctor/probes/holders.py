@@ -13,6 +13,7 @@ from typing import Any
 
 from gpudoctor.core.machine import Holder
 from gpudoctor.core.objects import LIBRARIES, attribute, is_a, is_top_level, package_of
+from gpudoctor.probes import backends
 from gpudoctor.probes.allocator import item_bytes
 from gpudoctor.probes.layers import weights_of
 from gpudoctor.probes.shapes import shape_of
@@ -30,7 +31,7 @@ _FAMILIES = {
     "list": "list",
     "tuple": "list",
     "dict": "dict",
-    **dict.fromkeys(("_EagerTensorBase", "Variable", "KerasVariable"), "tensor"),
+    **dict.fromkeys(("Variable", "KerasVariable"), "tensor"),
 }
 
 
@@ -41,7 +42,7 @@ def largest_holders(namespace: Mapping[str, Any]) -> tuple[Holder, ...]:
 
     def claim(name: str) -> tuple[bool, int, bool]:
         is_a_view = id(own[name]) not in held[name]
-        return _family(type(own[name])) in _CONTAINERS, -sum(held[name].values()), is_a_view
+        return _family(own[name]) in _CONTAINERS, -sum(held[name].values()), is_a_view
 
     holders = []
     counted: set[int] = set()
@@ -56,12 +57,12 @@ def largest_holders(namespace: Mapping[str, Any]) -> tuple[Holder, ...]:
 def tensors_held_by(frames: Iterable[FrameType]) -> int:
     """The bytes of the tensors in these frames' own variables."""
     values = (value for frame in frames if not is_top_level(frame) for value in frame.f_locals.values())
-    return sum({id(it): size_of(it) for it in values if is_a(it, "_EagerTensorBase")}.values())
+    return sum({id(it): size_of(it) for it in values if backends.is_tensor(it)}.values())
 
 
 def size_of(value: Any) -> int:
     """The bytes that a copy would take."""
-    family = _family(type(value))
+    family = _family(value)
     if family == "model":
         return sum(map(size_of, weights_of(value)))
     if family == "array":
@@ -69,20 +70,17 @@ def size_of(value: Any) -> int:
     if family == "table":
         return len(value) * sum(getattr(dtype, "itemsize", 8) for dtype in value.dtypes)
     if family == "tensor":
-        dtype = attribute(value, "dtype")
+        owner = backends.owner_of(value)
+        dtype = owner.dtype_of(value) if owner else attribute(value, "dtype")
         return math.prod(it or 1 for it in shape_of(value) or ()) * item_bytes(getattr(dtype, "name", str(dtype)))
-    if (
-        type(value) in (list, tuple)
-        and 0 < len(value) <= 100_000
-        and _family(type(value[0])) in ("array", "tensor", "model")
-    ):
+    if type(value) in (list, tuple) and 0 < len(value) <= 100_000 and _family(value[0]) in ("array", "tensor", "model"):
         return size_of(value[0]) * len(value)
     return 0
 
 
 def _buffers(value: Any, most_items: int, depth: int) -> dict[int, int]:
     """The bytes that a value keeps alive, by the id of their owner."""
-    family = _family(type(value))
+    family = _family(value)
     if family == "array":
         return _array_buffer(value)
     if family == "model":
@@ -120,13 +118,17 @@ def _buffers_of_items(container: Any, most_items: int, depth: int) -> dict[int, 
     return {owner: size * length // len(sample) if sightings[owner] == 1 else size for owner, size in sizes.items()}
 
 
-def _family(kind: type) -> str | None:
+def _family(value: Any) -> str | None:
+    if backends.is_tensor(value):
+        return "tensor"
+    kind = type(value)
     bases = (base.__name__ for base in kind.__mro__ if package_of(base) in LIBRARIES)
     family = next((_FAMILIES[name] for name in bases if name in _FAMILIES), None)
     return None if family == "table" and package_of(kind) != "pandas" else family
 
 
 def _kind(value: Any) -> str:
-    family = _family(type(value)) or ""
+    family, owner = _family(value) or "", backends.owner_of(value)
     device = str(attribute(value, "device", "")).rpartition("device:")[2] if family == "tensor" else ""
+    device = owner.device_of(value) if owner else device
     return f"tensor on {device}" if device else family

@@ -10,6 +10,7 @@ from gpudoctor.core.diagnosis import LayerStep
 from gpudoctor.core.objects import LIBRARIES, attribute, distinct, is_a, package_of
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.shapes import shape_of
+from gpudoctor.probes.variables import number_in
 
 RECURRENT = ("LSTM", "GRU", "SimpleRNN")
 _STRIP_LENGTH = 7
@@ -135,7 +136,7 @@ def has_trained(model: Any, failed_steps: int = 0) -> bool:
 
 def steps_of(optimizer: Any) -> int:
     steps = attribute(optimizer, "iterations") if is_a(optimizer, "Optimizer", "BaseOptimizer", "OptimizerV2") else None
-    return int(steps.numpy()) if steps is not None and is_a(steps, "Variable", "KerasVariable") else 0
+    return int(number_in(steps) or 0)
 
 
 def rank_needed(model: Any) -> int | None:

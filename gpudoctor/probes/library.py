@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from gpudoctor.core.objects import attribute, is_a, package_of
+from gpudoctor.core.objects import is_a, members_of, package_of
 
 _PACKAGES = ("tensorflow", "keras", "tf_keras")
 _PLAIN, _MARGIN, _NEAR = 0.75, 0.1, 0.6
@@ -68,7 +68,7 @@ def public_names(value: Any) -> list[str]:
     else:
         is_class = is_a(value, "type")
         found = {name for kind in lineage(value if is_class else type(value)) for name in vars(kind)}
-        found.update(() if is_class else attribute(value, "__dict__", ()))
+        found.update(() if is_class else members_of(value))
     return sorted(name for name in found if type(name) is str and not name.startswith("_"))
 
 

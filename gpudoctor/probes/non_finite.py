@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpudoctor.core.budget import Budget
-from gpudoctor.core.objects import attribute, is_a, loaded_tensorflow
+from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, listing
-from gpudoctor.probes import pipeline
+from gpudoctor.probes import backends, pipeline
 from gpudoctor.probes.data import Chunks, Column, columns, inputs_and_labels
 from gpudoctor.probes.layers import all_layers, name_of, own_weights
+from gpudoctor.probes.loaders import is_loader, samples_of
+from gpudoctor.probes.variables import values_in
 
 NAN_AS_INT = (-(2**31), -(2**63))  # what a cast makes of it
 _WIDEST_TABLE = 2000
@@ -52,6 +54,9 @@ def non_finite_in(value: Any, name: str, budget: Budget) -> list[NonFinite]:
     elif pipeline.is_dataset(value):
         inputs, labels = inputs_and_labels(value, None, name)
         parts = [(None, it) for it in inputs + labels]
+    elif is_loader(value) and (samples := samples_of(value)):
+        whole = [column for tensor in samples.tensors for column in columns(tensor, name)]
+        parts = [(None, column) for column in samples.taken_from(whole) if column.value is not None]
     else:
         parts = [(None, it) for it in columns(value, name)]
     return [it for label, column in parts if column.dtype.startswith("float") for it in _scan(column, label, budget)]
@@ -68,13 +73,11 @@ def _has_broken_weights(layer: Any) -> bool:
 
 
 def is_broken(variable: Any) -> bool:
-    tf = loaded_tensorflow()
-    held = attribute(variable, "_value", variable)  # Keras 3 wraps the back end's variable
+    backend = backends.active()
+    held = backend.stored(variable)
     if held is None:  # it has no value yet
         return False
-    if tf and issubclass(type(held), tf.Variable) and math.prod(held.shape) > _LARGEST_COPY:
-        variable = tf.stack([tf.reduce_min(held), tf.reduce_max(held), tf.reduce_mean(held)])
-    values = variable.numpy()
+    values = backend.extremes(held) if math.prod(held.shape) > _LARGEST_COPY else values_in(variable)
     return bool(values.dtype.kind == "f" and not sys.modules["numpy"].isfinite(values).all())
 
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.objects import attribute, is_a, members_of
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import children, weights_of
 from gpudoctor.probes.shapes import shape_of
@@ -106,7 +106,7 @@ def _paths(model: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
     members = (
         {"layers": attribute(model, "layers")}
         if is_a(model, "Sequential", "Functional")
-        else {name: it for name, it in sorted(vars(model).items()) if not name.startswith("_")}
+        else {name: it for name, it in sorted(members_of(model).items()) if not name.startswith("_")}
     )
     for name, member in members.items():
         for key, layer in _numbered(name, member) if is_a(member, "list", "tuple") else [(name, member)]:

@@ -6,10 +6,14 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes import backends
 
 
 def shape_of(value: Any) -> Shape | None:
     """The shape of an array, table or tensor, symbolic or not."""
+    for backend in backends.loaded():
+        if (own := backend.shape_of(value)) is not None:
+            return own
     shape = attribute(value, "shape")
     if is_a(shape, "TensorShape"):
         return None if shape.rank is None else tuple(shape.as_list())

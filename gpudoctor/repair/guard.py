@@ -32,6 +32,7 @@ _NATIVE = [
     ("tensorflow.python.lib.io._pywrap_file_io", "WritableFile", slice(0, 1)),
     ("tensorflow.io", "write_file", slice(0, 1)),
     ("tensorflow.io.TFRecordWriter", "__init__", slice(1, 2)),
+    ("torch", "save", slice(1, 2)),
     ("cv2", "imwrite", slice(0, 1)),
     ("pyarrow.parquet.ParquetWriter", "__init__", slice(1, 2)),
 ]

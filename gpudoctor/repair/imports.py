@@ -10,6 +10,7 @@ from itertools import chain, count
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
+from gpudoctor.probes import backends
 from gpudoctor.source.cell import Cell
 from gpudoctor.source.changes import Unwritable
 from gpudoctor.source.history import History
@@ -19,8 +20,10 @@ from gpudoctor.source.usage import root_of, usage_of
 _USUAL_NAMES = {"tensorflow": "tf", "numpy": "np", "pandas": "pd"}
 _IMPORTS = {
     **{name: f"import {module} as {name}" for module, name in _USUAL_NAMES.items()},
-    **{name: f"import {name}" for name in ("gc", "glob", "math", "os", "pathlib", "shutil", "struct", "wave")},
-    "keras": "from tensorflow import keras",
+    **{
+        name: f"import {name}"
+        for name in ("gc", "glob", "jax", "keras", "math", "os", "pathlib", "shutil", "struct", "torch", "wave")
+    },
 }
 
 
@@ -57,7 +60,7 @@ def names_needed(pieces: Iterable[str]) -> tuple[set[str], set[str]]:
 
 def missing_imports(code: str, namespace: Mapping[str, object]) -> str:
     needed = names_needed([code])[0]
-    return "\n".join(line for name, line in _IMPORTS.items() if name in needed and name not in namespace)
+    return "\n".join(_import_line(name) for name in _IMPORTS if name in needed and name not in namespace)
 
 
 def import_of(name: str, statement: Statement, history: History, namespace: Mapping[str, object]) -> str:
@@ -73,7 +76,13 @@ def import_of(name: str, statement: Statement, history: History, namespace: Mapp
     if binders and (statement.cell.written_file or not statement.is_definition):
         raise Unwritable(f"`{name}` is made only further down the notebook")
     is_free = name not in namespace or is_a(namespace[name], "module") or statement.cell.written_file
-    return _IMPORTS.get(name, "") if is_free else ""
+    return _import_line(name) if is_free else ""
+
+
+def _import_line(name: str) -> str:
+    """TensorFlow's `keras` is the one that it runs, which may be Keras 2. With another back end it may be absent."""
+    is_tensorflows = name == "keras" and backends.active().runs_tensorflow_ops
+    return "from tensorflow import keras" if is_tensorflows else _IMPORTS.get(name, "")
 
 
 def unused_name(wanted: str, namespace: Mapping[str, object]) -> str:

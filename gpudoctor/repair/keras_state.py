@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes import backends
 from gpudoctor.probes.layers import weights_of
+from gpudoctor.probes.pipeline import leaves
 from gpudoctor.source.history import History
 from gpudoctor.source.statement import Statement
 
 
 def half_built(failed: Statement, namespace: Mapping[str, object]) -> list[str]:
-    """The models that got their weights in a trace that failed: those weights were never initialised."""
-    return [name for name in sorted(failed.usage.receivers("fit")) if _has_empty_weights(namespace.get(name))]
+    """The models that the failure has left without weights, as when they got them in a trace that failed."""
+    used = sorted({name for method in ("fit", "evaluate", "predict") for name in failed.usage.receivers(method)})
+    models = (name for name in used if is_a(namespace.get(name), "Model"))
+    return [name for name in models if backends.active().lacks_values(weights_of(namespace[name]))]
 
 
 def layers_of(statement: Statement, history: History, namespace: Mapping[str, object]) -> list[Statement]:
@@ -25,17 +29,22 @@ def layers_of(statement: Statement, history: History, namespace: Mapping[str, ob
     ]
 
 
+def _has_guessed_its_metrics(model: object) -> bool:
+    """On JAX and PyTorch, Keras settles what "accuracy" means before the loss has had a chance to refuse the labels."""
+    metrics = attribute(model, "_compile_metrics")
+    if backends.active().runs_tensorflow_ops or not attribute(metrics, "built"):
+        return False
+    is_named = any(type(each) is str for each in leaves(attribute(metrics, "_user_metrics")))
+    return is_named and len(attribute(model, "outputs") or [0]) == 1
+
+
 def resets(models: list[str], namespace: Mapping[str, object], in_tracing: bool) -> Iterator[str]:
     """Code that makes models fit for use again after their `fit` has failed."""
     for name in models:
         model = namespace.get(name)
         if is_a(model, "Model") and in_tracing and attribute(model, "train_function") is not None:
             yield f"{name}.make_train_function(force=True)  # the failed trace is unusable"
+        if is_a(model, "Model") and _has_guessed_its_metrics(model):
+            yield f"{name}._compile_metrics.built = False  # Keras has chosen them for the labels that failed"
         if is_a(model, "Model") and attribute(model, "_eval_data_handler") is not None:
             yield f"{name}._eval_data_handler = None  # Keras 2 would reuse the failed run's validation data"
-
-
-def _has_empty_weights(model: object) -> bool:
-    variables = (attribute(weight, "_value", weight) for weight in weights_of(model)) if is_a(model, "Model") else ()
-    lifted = [variable for variable in variables if is_a(variable, "UnliftedInitializerVariable")]
-    return any(not variable.is_initialized() for variable in lifted[:1])

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from gpudoctor.core.wording import names
+from gpudoctor.probes import backends
 from gpudoctor.repair.actions import Action, Keep, KeepChance, Run, actions_of
 from gpudoctor.repair.checkpoints import Checkpoints
 from gpudoctor.repair.flow.values import Store
@@ -37,6 +38,7 @@ class Runner:
         """`transform` turns magics into Python. `rescued` are the locals of each level of the failed statement."""
         self.plan, self._namespace, self._transform, self._rescued = plan, namespace, transform, rescued
         self._actions = actions_of(plan, namespace)
+        backends.active().restore_weights()  # before the transaction, as Undo must not empty a model again
         self.changed_in_place = dict(_changed_in_place(plan))
         self.transaction = Transaction(namespace, self.changed_in_place.items())
         # Work that goes on where it stopped repeats nothing, so its files are written as the user meant.

@@ -9,6 +9,7 @@ import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -16,7 +17,10 @@ import psutil
 
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.parse.frames import Frame
+from gpudoctor.probes import backends
+from gpudoctor.probes.holders import size_of
 from gpudoctor.probes.layers import steps_of
+from gpudoctor.probes.variables import is_variable, values_in
 
 _ABSENT = object()
 _LONGEST_WALKED = 10_000
@@ -28,9 +32,10 @@ class Transaction:
         """With each name, `changed_in_place` says whether the objects inside its value may change too."""
         self._namespace = namespace
         self.before = dict(namespace)
-        self._chance = random_states()
+        self._restore_chance = _random_restorer()
         self._restorers: list[Callable[[], object]] = []
         self._seen: set[int] = set()
+        self._backends = backends.loaded()
         self._room = psutil.virtual_memory().available // 2
         self.too_large: list[str] = []  # the names whose values could not be copied
         self._steps_taken: dict[int, int] = {}
@@ -55,7 +60,7 @@ class Transaction:
             self._namespace[name] = value
 
     def keep_chance(self) -> None:
-        _set_random_states(self._chance)
+        self._restore_chance()
 
     def rebound(self) -> set[str]:
         names = {*self.before, *self._namespace}
@@ -97,8 +102,10 @@ class Transaction:
         elif is_a(value, "DataFrame", "Series"):
             table = self._within_room(8 * value.size, value.copy)
             remember(lambda: _is_same_table(value, table) or value._update_inplace(table.copy(deep=False)))
-        elif is_a(value, "Variable", "KerasVariable"):
+        elif is_variable(value):
             self._copy_variable(value)
+        elif self._copy_native(value):
+            pass
         elif is_a(value, "Generator") and hasattr(value, "bit_generator"):
             state = value.bit_generator.state
             remember(lambda: setattr(value.bit_generator, "state", state))
@@ -125,12 +132,21 @@ class Transaction:
 
     def _copy_variable(self, variable: Any) -> None:
         try:
-            values = self._within_room(4 * math.prod(variable.shape), lambda: variable.numpy().copy())
+            values = self._within_room(4 * math.prod(variable.shape), lambda: values_in(variable))
         except MemoryError:
             raise
         except Exception:  # it was made in a trace that failed, and has no value
             return
-        self._restorers.append(lambda: variable.assign(values))
+        if values is not None:
+            self._restorers.append(lambda: variable.assign(values))
+
+    def _copy_native(self, value: Any) -> bool:
+        """Whether it is a framework's tensor or generator that can change in place."""
+        for backend in self._backends:
+            if backend.can_change(value):
+                self._restorers.append(self._within_room(size_of(value), partial(backend.restorer, value)))
+                return True
+        return False
 
     def _within_room(self, size: int, copy: Callable[[], Any]) -> Any:
         if size > self._room:
@@ -139,29 +155,27 @@ class Transaction:
         return copy()
 
 
-def random_states() -> tuple[Any, Any]:
-    numpy = sys.modules.get("numpy")
-    return random.getstate(), numpy.random.get_state() if numpy and "numpy.random" in sys.modules else None
+def _random_restorer() -> Callable[[], None]:
+    """It gives the global generators of Python, NumPy and the frameworks their state of now."""
+    restorers = [backend.random_restorer() for backend in backends.loaded()]
+    restorers.append(partial(random.setstate, random.getstate()))
+    if numpy_random := sys.modules.get("numpy.random"):
+        restorers.append(partial(numpy_random.set_state, numpy_random.get_state()))
 
+    def restore() -> None:
+        for restorer in restorers:
+            restorer()
 
-def _set_random_states(states: tuple[Any, Any]) -> None:
-    random.setstate(states[0])
-    if states[1] is not None:
-        sys.modules["numpy"].random.set_state(states[1])
+    return restore
 
 
 @contextmanager
 def chance_kept() -> Iterator[None]:
-    """TensorFlow draws the seed of each new op from a generator of its own."""
-    states = random_states()
-    op_seeds = attribute(attribute(sys.modules.get("tensorflow.python.eager.context"), "_context"), "_rng")
-    op_state = op_seeds and op_seeds.getstate()
+    restore = _random_restorer()
     try:
         yield
     finally:
-        _set_random_states(states)
-        if op_seeds:
-            op_seeds.setstate(op_state)
+        restore()
 
 
 def _is_keras(value: Any) -> bool:

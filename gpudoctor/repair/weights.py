@@ -9,8 +9,10 @@ from typing import Any
 
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import is_a
-from gpudoctor.probes.layers import all_layers, kind_of, name_of, own_weights
+from gpudoctor.probes import backends
+from gpudoctor.probes.layers import all_layers, kind_of, name_of, own_weights, weights_of
 from gpudoctor.probes.non_finite import broken_layers
+from gpudoctor.probes.variables import values_in
 from gpudoctor.repair.flow.values import Store
 from gpudoctor.repair.replay import Replay, Unsound
 from gpudoctor.repair.timeline import Step
@@ -37,6 +39,8 @@ def carries(replay: Replay, namespace: Mapping[str, object], rebuilt: Collection
         own, binder, live = value.stores & trainings.keys(), flow.at_the_failure.binders[name], namespace.get(name)
         if not own or binder != flow.todays_binders.get(name) or not is_a(live, "Layer") or value.stores <= covered:
             continue
+        if backends.active().state_of(weights_of(live)) == "lost":
+            raise Unsound(f"the failure has lost what {trainings[next(iter(own))].place} had trained into `{name}`")
         if broken_layers(live, Budget()):
             raise Unsound(f"NaN has reached what {trainings[next(iter(own))].place} had trained into `{name}`")
         changes = (
@@ -120,8 +124,8 @@ def _fits(old: tuple[int, ...], new: tuple[int, ...], grows_along: int | None) -
 
 def _copy(old: Any, new: Any) -> None:
     if old is not new and len(new.shape):
-        merged = new.numpy().copy()
-        merged[tuple(map(slice, old.shape))] = old.numpy()
+        merged = values_in(new)
+        merged[tuple(map(slice, old.shape))] = values_in(old)
         new.assign(merged)
     elif old is not new:
-        new.assign(old.numpy())
+        new.assign(values_in(old))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.core.objects import LIBRARIES, attribute, distinct, is_a, package_of
+from gpudoctor.core.objects import LIBRARIES, distinct, is_a, package_of
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -26,11 +26,6 @@ def used_later(scene: Scene) -> list[Any]:
     read = {name for statement in later for name in history.reach(statement).names}
     made = {name for statement in later for name in statement.usage.binds}
     return [scene.namespace.get(name) for name in sorted(read - made)]
-
-
-def members_of(source: Any) -> dict[str, Any]:
-    members = attribute(source, "__dict__")
-    return members if type(members) is dict else {}
 
 
 def class_around(site: Site) -> Site | None:

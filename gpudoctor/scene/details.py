@@ -12,15 +12,15 @@ from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Diagnosis
 from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import shorten
-from gpudoctor.probes import pipeline
+from gpudoctor.probes import backends, pipeline
 from gpudoctor.probes.data import Column, columns, values_of
 from gpudoctor.probes.layers import children, input_shapes, kind_of, name_of, output_shape
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.scene.heads import heads_of
 from gpudoctor.scene.scene import Scene
 
-_DATA = ("ndarray", "DataFrame", "Series", "_EagerTensorBase", "KerasTensor", "DatasetV2")
-_LIBRARIES = ("tensorflow", "keras", "numpy", "pandas")
+_DATA = ("ndarray", "DataFrame", "Series", "KerasTensor", "DatasetV2")
+_LIBRARIES = ("tensorflow", "keras", "torch", "jax", "numpy", "pandas")
 _MOST_VARIABLES = 20
 _MOST_LAYERS = 30
 _LONGEST_CODE = 4000
@@ -58,7 +58,7 @@ def _code(scene: Scene) -> Iterator[str]:
 
 
 def _data(scene: Scene) -> Iterator[str]:
-    variables = dict(reversed(scene.involved(*_DATA)))  # of two with one name, the innermost
+    variables = dict(reversed(scene.involved_data(*_DATA)))  # of two with one name, the innermost
     for name, value in islice(reversed(variables.items()), _MOST_VARIABLES):
         if pipeline.is_dataset(value):
             parts = (_typed_shape(leaf) for leaf in pipeline.leaves(value.element_spec))
@@ -99,4 +99,6 @@ def _model(scene: Scene) -> Iterator[str]:
 
 def _versions() -> Iterator[str]:
     loaded = ((name, vars(sys.modules[name]).get("__version__")) for name in _LIBRARIES if name in sys.modules)
+    backend = backends.active()
+    yield from [] if backend.runs_tensorflow_ops else [f"Keras runs on {backend.title}."]
     yield ", ".join([f"Python {platform.python_version()}", *(f"{name} {found}" for name, found in loaded if found)])

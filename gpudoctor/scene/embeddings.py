@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.core.objects import attribute, distinct, is_a
+from gpudoctor.core.objects import attribute, distinct, is_a, members_of
 from gpudoctor.probes.data import Column, Values, columns, inputs_and_labels, values_of
 from gpudoctor.probes.layers import all_layers, children, layer_at, name_of
 from gpudoctor.scene.layer_sites import site_of_layer
@@ -48,9 +49,18 @@ class Table:
     size: Site | None  # the number of rows in that call
 
 
+@dataclass(frozen=True, eq=False)
+class _Use:
+    """A `call` that hands something to a layer, such as `inputs[:, 0]`."""
+
+    given: Site
+    parameter: str
+    groups: list[list[Column]]  # what that parameter holds, for each split
+
+
 def embedding_table(scene: Scene, layer: Any) -> Table:
     made = site_of_layer(scene.code, layer, all_layers(*scene.models) or [layer])
-    members = attribute(scene.model, "__dict__", {}).items()
+    members = members_of(scene.model).items()
     own_name = next((f"`self.{name}`" for name, held in members if held is layer and name[0] != "_"), None)
     title = f"Embedding {own_name}" if own_name else f'Embedding "{name_of(layer)}"'
     return Table(title, layer.input_dim, layer, made, made and made.argument("input_dim", 0))
@@ -81,11 +91,10 @@ def _own_table(scene: Scene, lookup: Site, rows: int, layer: Any) -> Table | Non
 def ids_for(scene: Scene, table: Table, reported: int | None) -> Ids | None:
     """The data whose ids do not fit the table. Without a reported id, only data that is seen to feed it counts."""
     groups = _data(scene)
-    position = _input_feeding(scene.model, table.layer) if table.layer else None
-    if position is not None and groups and all(position < len(group) for group in groups):
-        candidates = [[_by_position(scene.model, group, position) for group in groups]]
-    elif picked := _picked_in_call(scene, table.layer, groups):
-        candidates = [picked]
+    if fed := _fed_to(scene, table.layer, groups):
+        candidates = [fed]
+    elif sequences := _counted_for(scene, table.layer, groups):
+        return _past_the_positions(table, sequences)
     elif reported is None:
         return None
     elif positions := _positions(scene, table, groups, reported):
@@ -99,6 +108,35 @@ def ids_for(scene: Scene, table: Table, reported: int | None) -> Ids | None:
     return _vocabulary(scene, table) if reported is not None else None
 
 
+def are_ids_seen(scene: Scene, table: Table) -> bool:
+    groups = _data(scene)
+    return bool(_fed_to(scene, table.layer, groups) or _counted_for(scene, table.layer, groups))
+
+
+def _fed_to(scene: Scene, layer: Any, groups: list[list[Column]]) -> list[Column]:
+    """For each split, the column that reaches a layer unchanged."""
+    if layer is None:
+        return []
+    position = _input_feeding(scene.model, layer)
+    if position is not None and groups and all(position < len(group) for group in groups):
+        return [_by_position(scene.model, group, position) for group in groups]
+    use = _use_of(scene, layer, groups)
+    picked = [_pick(scene, use.given, use.parameter, group) for group in use.groups] if use else []
+    return list(filter(None, picked)) if all(picked) else []
+
+
+def _counted_for(scene: Scene, layer: Any, groups: list[list[Column]]) -> list[Column]:
+    """The sequences along which a layer is given `arange(shape(x)[-1])`."""
+    code, use = scene.code, _use_of(scene, layer, groups)
+    counting = code.origin(use.given) if use else None
+    if not use or not counting or counting.callee not in ("range", "arange") or any(len(g) != 1 for g in use.groups):
+        return []
+    limit = counting.argument("limit", 1) or counting.argument("stop") or counting.argument("start", 0)
+    shapes = "|".join((rf"[\w.]*shape\({use.parameter}\)", rf"{use.parameter}\.shape"))
+    is_the_length = limit and re.fullmatch(rf"(?:{shapes})\[-?1\]", code.origin(limit).text)
+    return [group[0] for group in use.groups if len(group[0].shape or ()) == 2] if is_the_length else []
+
+
 def _data(scene: Scene) -> list[list[Column]]:
     """The input columns of the training data, then those of the validation data."""
     if scene.call:
@@ -108,7 +146,7 @@ def _data(scene: Scene) -> list[list[Column]]:
         ]
         return [group for group in groups if group]
     pipelines = [it for name, value in scene.involved("DatasetV2") for it in inputs_and_labels(value, None, name)[0]]
-    arrays = [it for name, value in scene.involved("ndarray", "Series", "EagerTensor") for it in columns(value, name)]
+    arrays = [it for name, value in scene.involved_data("ndarray", "Series") for it in columns(value, name)]
     by_size = sorted(arrays, key=lambda it: -((it.shape or (0,))[0] or 0))  # the whole data before one batch of it
     return [pipelines + by_size]
 
@@ -132,17 +170,17 @@ def _input_feeding(model: Any, layer: Any) -> int | None:
     return None
 
 
-def _picked_in_call(scene: Scene, layer: Any, groups: list[list[Column]]) -> list[Column]:
-    """What a subclassed model's `call` hands to the layer, such as `inputs[:, 0]`, for each split."""
-    code, model = scene.code, scene.model
-    member = next((name for name, held in attribute(model, "__dict__", {}).items() if held is layer), None)
-    kind = code.binding(type(model).__name__) if layer is not None and member else None
-    method = kind and kind.method("call")
-    uses = [call for call in method.calls(member or "") if call.positional] if method and method.parameters else []
-    if not method or len(uses) != 1:
-        return []
-    picked = [_pick(scene, uses[0].positional[0], method.parameters[0], group) for group in groups]
-    return list(filter(None, picked)) if all(picked) else []
+def _use_of(scene: Scene, layer: Any, groups: list[list[Column]]) -> _Use | None:
+    """In the `call` of the user's model or layer that holds this one."""
+    for holder in [scene.model, *all_layers(scene.model)] if layer is not None and scene.model is not None else ():
+        member = next((name for name, held in members_of(holder).items() if held is layer), None)
+        kind = scene.code.binding(type(holder).__name__) if member else None
+        method = kind and kind.method("call")
+        calls = [call for call in method.calls(member or "") if call.positional] if method and method.parameters else []
+        if method and len(calls) == 1:
+            inputs = groups if holder is scene.model else [[column] for column in _fed_to(scene, holder, groups)]
+            return _Use(calls[0].positional[0], method.parameters[0], inputs)
+    return None
 
 
 def _pick(scene: Scene, site: Site, parameter: str, group: list[Column]) -> Column | None:
@@ -205,7 +243,11 @@ def _positions(scene: Scene, table: Table, groups: list[list[Column]], reported:
     lookups = [call.argument("inputs", 0) for site in scene.code.stack[:1] for call in site.calls()]
     if reported != table.rows or not any(it and scene.code.upstream(it, "range", "arange") for it in lookups):
         return None
-    lengths = [(it.shape[1] or 0, it) for group in groups for it in group if it.shape and len(it.shape) > 1]
+    return _past_the_positions(table, [column for group in groups for column in group])
+
+
+def _past_the_positions(table: Table, sequences: list[Column]) -> Ids | None:
+    lengths = [(it.shape[1] or 0, it) for it in sequences if it.shape and len(it.shape) > 1]
     length, column = max(lengths, key=lambda pair: pair[0], default=(0, None))
     if column is None or length <= table.rows:
         return None

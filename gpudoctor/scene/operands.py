@@ -39,18 +39,35 @@ class Operation:
     right: Operand
 
 
-def failing_operation(code: Code, a: Shape | None, b: Shape | None, kinds: tuple[Kind, ...]) -> Operation | None:
-    """The running operation of these kinds whose operands have, or can have, the shapes in the message."""
+def failing_operation(
+    code: Code, a: Shape | None, b: Shape | None, kinds: tuple[Kind, ...], sizes: tuple[int, int] | None = None
+) -> Operation | None:
+    """The running operation of these kinds whose operands have, or can have, the shapes in the message.
+
+    PyTorch's messages have only the two `sizes` that differ.
+    """
     for statement in code.stack:
         candidates = []
         for site in head_of(statement):
             kind, sites = _parts(code, site)
-            if kind in kinds and len(sites) > 1 and (found := _with_shapes(code, kind, site, sites, a, b)):
+            said = _around_sizes(code, sites, sizes) if sizes and len(sites) == 2 else (a, b)
+            if kind in kinds and len(sites) > 1 and (found := _with_shapes(code, kind, site, sites, *said)):
                 candidates.append(found)
         best = [operation for known, operation in candidates if known == max(it[0] for it in candidates)]
         if best:
             return best[0] if len(best) == 1 or candidates[0][0] == 2 else None
     return None
+
+
+def _around_sizes(code: Code, sites: list[Site], sizes: tuple[int, int]) -> tuple[Shape | None, Shape | None]:
+    """An operand that cannot be seen is taken to be like the other, but for the size that differs."""
+    seen = [shape_of(code.value(site)) for site in sites]
+    for known, other in ((0, 1), (1, 0)):
+        shape = seen[known]
+        if shape and seen[other] is None and sizes[known] in shape:
+            axis = len(shape) - 1 - shape[::-1].index(sizes[known])
+            seen[other] = (*shape[:axis], sizes[other], *shape[axis + 1 :])
+    return seen[0], seen[1]
 
 
 def _parts(code: Code, site: Site) -> tuple[Kind | None, list[Site]]:

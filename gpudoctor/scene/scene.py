@@ -9,14 +9,17 @@ from types import FrameType
 from typing import Any
 
 from gpudoctor.core.budget import Budget
+from gpudoctor.core.containment import contained
 from gpudoctor.core.machine import Machine
 from gpudoctor.core.objects import distinct, is_a, is_top_level
 from gpudoctor.parse import Report
 from gpudoctor.parse.exception import chain_of
 from gpudoctor.parse.frames import Frame
+from gpudoctor.probes import backends
+from gpudoctor.probes.backends.gauges import with_tensor_memory
 from gpudoctor.probes.layers import has_trained
 from gpudoctor.repair.code import Code
-from gpudoctor.scene.keras_call import KERAS_METHODS, KerasCall, find_keras_call
+from gpudoctor.scene.keras_call import KERAS_METHODS, KerasCall, call_through, find_keras_call
 from gpudoctor.source.history import History
 from gpudoctor.system.machine import read_machine
 from gpudoctor.system.other_frameworks import as_seen_by
@@ -35,10 +38,13 @@ class Scene:
     ) -> None:
         self.report, self.namespace, self.budget, self.error = report, namespace, budget, error
         self._history = history
+        for call in filter(None, map(call_through, self.frames)):  # no probe must take an emptied model for a new one
+            with contained():
+                backends.active().note_failure(call.model, self.frames)
 
     @cached_property
     def machine(self) -> Machine:
-        return as_seen_by(self.report.framework, read_machine())
+        return with_tensor_memory(as_seen_by(self.report.framework, read_machine()))
 
     @cached_property
     def code(self) -> Code:
@@ -51,6 +57,17 @@ class Scene:
     def frames(self) -> list[FrameType]:
         """The live frames of the error and its causes, outermost first."""
         return [frame for frame, _ in self._stack]
+
+    @cached_property
+    def hidden_errors(self) -> list[BaseException]:
+        """Those that Keras has raised another in place of, as it does when it builds a model on JAX or PyTorch."""
+        shown = chain_of(self.error) if self.error and not backends.active().runs_tensorflow_ops else []
+        hidden: list[BaseException] = []
+        link = shown[0].__context__ if shown else None
+        while link and link not in hidden and _was_caught_by_keras(link):
+            hidden.append(link)
+            link = link.__context__
+        return hidden
 
     @cached_property
     def call(self) -> KerasCall | None:
@@ -88,10 +105,17 @@ class Scene:
 
     def involved(self, *classes: str) -> list[tuple[str, Any]]:
         """The user's variables of these library classes that the failed code uses, innermost first."""
+        return [(name, value) for name, value in self.variables() if is_a(value, *classes)]
+
+    def involved_data(self, *classes: str) -> list[tuple[str, Any]]:
+        """As `involved`, and the tensors of any framework too."""
+        return [(name, value) for name, value in self.variables() if is_a(value, *classes) or backends.is_tensor(value)]
+
+    def variables(self) -> list[tuple[str, Any]]:
+        """All that the failed code uses, innermost first."""
         own = (frame for frame in reversed(self.frames) if frame.f_globals is self.namespace)
         variables = [item for frame in own if not is_top_level(frame) for item in frame.f_locals.items()]
-        variables += [(name, self.namespace.get(name)) for name in self._names_used]
-        return [(name, value) for name, value in variables if is_a(value, *classes)]
+        return variables + [(name, self.namespace.get(name)) for name in self._names_used]
 
     def locals_named(self, name: str) -> Iterator[Any]:
         """The values of this local variable in every frame, the libraries' too, innermost first."""
@@ -114,8 +138,13 @@ class Scene:
     @cached_property
     def _stack(self) -> list[tuple[FrameType, int]]:
         chain = chain_of(self.error)[::-1] if self.error else []
-        stacks = [list(traceback.walk_tb(link.__traceback__)) for link in chain]
+        stacks = [list(traceback.walk_tb(link.__traceback__)) for link in [*chain, *self.hidden_errors]]
         return [entry for stack in sorted(stacks, key=_runs_through_tensorflow) for entry in stack]
+
+
+def _was_caught_by_keras(error: BaseException) -> bool:
+    first = error.__traceback__
+    return first is not None and Frame(first.tb_frame.f_code.co_filename).in_tensorflow
 
 
 def _runs_through_tensorflow(stack: list[tuple[FrameType, int]]) -> bool:

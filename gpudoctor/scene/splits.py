@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes import pipeline
 from gpudoctor.probes.data import Column, columns, inputs_and_labels
+from gpudoctor.probes.loaders import is_loader, samples_of
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.keras_call import KerasCall, calls_to_make
@@ -17,15 +18,18 @@ from gpudoctor.source.site import Site, name_at
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
+_CONVERTERS = ("array", "asarray", "tensor", "as_tensor", "from_numpy", "Tensor", "FloatTensor", "LongTensor")
+_CASTS = ("astype", "float", "long")
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
     name: str
-    kind: Literal["arrays", "pipeline", "batches"]  # batches: a PyDataset, an image iterator or a generator
+    kind: Literal["arrays", "pipeline", "batches"]  # batches: a PyDataset, DataLoader, image iterator or generator
     x: Any
     inputs: list[Column]
     labels: list[Column]
-    x_site: Site | None  # for a PyDataset, these two are the arrays that it was made from
+    x_site: Site | None  # for a PyDataset or DataLoader, these two are the arrays that it was made from
     y_site: Site | None = None
     held_out: bool = False
 
@@ -63,8 +67,9 @@ def split_of(code: Code, x: Any, y: Any, x_site: Site | None, y_site: Site | Non
     name = name_at(x_site, f"{prefix}x")
     if is_a(x, "Iterator") and attribute(x, "image_data_generator"):
         return Split(name, "batches", x, *_image_iterator(x, name), x_site, None, held_out)
-    if is_a(x, "PyDataset", "Sequence", "generator"):
-        (inputs, inputs_site), (labels, labels_site) = (_sliced(code, x, x_site, name, part) for part in (0, 1))
+    if is_a(x, "PyDataset", "Sequence", "generator") or is_loader(x):
+        read = _loaded if is_loader(x) else _sliced
+        (inputs, inputs_site), (labels, labels_site) = (read(code, x, x_site, name, part) for part in (0, 1))
         return Split(name, "batches", x, inputs, labels, inputs_site, labels_site, held_out)
     inputs, labels = inputs_and_labels(x, y, name, name_at(y_site, f"{prefix}y"))
     if not inputs and shape_of(x) is not None:  # a symbolic tensor
@@ -95,13 +100,35 @@ def _image_iterator(batches: Any, name: str) -> tuple[list[Column], list[Column]
     return inputs, columns(own.get("classes") if own.get("class_mode") in ("binary", "sparse") else None, name)
 
 
+def _loaded(code: Code, loader: Any, site: Site | None, name: str, part: int) -> tuple[list[Column], Site | None]:
+    """The array that gives a `DataLoader` its inputs (part 0) or labels, and where it was passed."""
+    samples = samples_of(loader)
+    if samples is None:
+        return [], None
+    if not samples.tensors:
+        whole, passed = _sliced(code, samples.dataset, site, f"{name}.dataset", part)
+        return samples.taken_from(whole), passed
+    if len(samples.tensors) <= part:
+        return [], None
+    makers = code.upstream(site, "TensorDataset") if site else []
+    passed = makers[0].argument("", part) if len(makers) == 1 else None
+    whole = columns(samples.tensors[part], name_at(passed and _before_conversion(passed), name))
+    return samples.taken_from(whole), passed
+
+
+def _before_conversion(site: Site) -> Site:
+    """`y` in `torch.tensor(y).long()`."""
+    inner = site.receiver if site.callee in _CASTS else site.argument("", 0) if site.callee in _CONVERTERS else None
+    return _before_conversion(inner) if inner else site
+
+
 def _sliced(code: Code, batches: Any, site: Site | None, name: str, part: int) -> tuple[list[Column], Site | None]:
     """The array of which `__getitem__` returns slices as its inputs (part 0) or labels, and where it was passed."""
     kind = code.binding(type(batches).__name__)
     method = kind and kind.method("__getitem__")
     returned = parts_of(code, method.results[-1], 2)[part] if method and method.results else None
-    while returned and (returned := code.origin(returned)).callee in ("array", "asarray", "astype"):
-        returned = returned.receiver if returned.callee == "astype" else returned.argument("object", 0)
+    while returned and (inner := _before_conversion(code.origin(returned))) != returned:
+        returned = inner
     if returned is None or not isinstance(returned.node, ast.Subscript):
         return [], None
     member = returned.holder.attr

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from gpudoctor.core.budget import Budget
-from gpudoctor.core.objects import is_a
 from gpudoctor.parse import parse
 from gpudoctor.parse.exception import exception_text
 from gpudoctor.repair.code import TOP_LEVEL, Code
@@ -49,7 +48,6 @@ class StagedScene(Scene):
     def call(self) -> KerasCall | None:
         return self._call and replace(self._call, site=self.code.failing_call(self._call.method))
 
-    def involved(self, *classes: str) -> list[tuple[str, Any]]:
+    def variables(self) -> list[tuple[str, Any]]:
         own = (held for function, held in self._variables.items() if function != TOP_LEVEL)
-        found = [(name, value) for held in own for name, value in held.items() if is_a(value, *classes)]
-        return [*found, *super().involved(*classes)]
+        return [*(item for held in own for item in held.items()), *super().variables()]

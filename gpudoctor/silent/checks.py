@@ -8,20 +8,24 @@ from dataclasses import replace
 from types import GeneratorType
 from typing import Any
 
+from gpudoctor.causes.api import keras3
+from gpudoctor.causes.api.shared.modernise import with_keras_ops
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.causes.data import exhausted
-from gpudoctor.causes.model import index_out_of_range, label_out_of_range, loss_mismatch, nan
+from gpudoctor.causes.model import index_out_of_range, label_out_of_range, loss_mismatch, nan, no_gradients
 from gpudoctor.contract.one_unit import fault_of_one_unit
-from gpudoctor.contract.violations import ids_past_a_table, labels_past_the_units
+from gpudoctor.contract.ports import scored_heads
+from gpudoctor.contract.violations import labels_past_the_units, unlearnt_labels
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import count, names
-from gpudoctor.probes.layers import all_layers, trainable_weights_of
+from gpudoctor.probes import backends
+from gpudoctor.probes.layers import all_layers, has_own_step, trainable_weights_of
 from gpudoctor.probes.non_finite import non_finite_in
+from gpudoctor.scene.embeddings import Table, are_ids_seen, embedding_table
 from gpudoctor.scene.heads import heads_of
 from gpudoctor.scene.passed_data import passed_to
 from gpudoctor.silent.run import Run
 from gpudoctor.silent.scene import RunScene
-from gpudoctor.system.machine import tensorflow_devices
 
 Verdict = tuple[Cause, Finding] | None
 _TOTALS = ("loss", "val_loss")
@@ -37,7 +41,15 @@ def may_be_at_fault(run: Run) -> bool:
 
 def fault_of(scene: RunScene) -> Verdict:
     """The first fault. NaN comes last, as the others may be its cause."""
-    checks = (_too_little_data, _ids_past_the_table, _labels_past_the_units, _nothing_to_learn, _nan)
+    checks = (
+        _too_little_data,
+        _ids_past_the_table,
+        _labels_past_the_units,
+        _nothing_to_learn,
+        _no_gradient,
+        _foreign_ops,
+        _nan,
+    )
     return next(filter(None, (check(scene) for check in checks)), None)
 
 
@@ -77,23 +89,53 @@ def _can_run_out(data: Any) -> bool:
 
 
 def _has_unchecked_tables(model: Any) -> bool:
-    """On a CPU without XLA, a bad id would have raised."""
-    is_unchecked = attribute(model, "jit_compile") or "GPU:0" in (tensorflow_devices() or ())
-    return bool(is_unchecked) and any(is_a(layer, "Embedding") for layer in all_layers(model))
+    return bool(backends.active().unchecked_ids(model)) and any(is_a(layer, "Embedding") for layer in all_layers(model))
 
 
 def _ids_past_the_table(scene: RunScene) -> Verdict:
-    outcome = "were not learnt" if scene.run.call.trains else "got vectors that are not their own"
-    remark = f"XLA and GPUs do not check ids, so those words or items {outcome}."
-    finding = ids_past_a_table(scene, remark) if _has_unchecked_tables(scene.run.call.model) else None
+    call = scene.run.call
+    outcome = "were not learnt" if call.trains else "got vectors that are not their own"
+    remark = f"{backends.active().unchecked_ids(call.model)}, so those words or items {outcome}."
+    finding = index_out_of_range.ids_past_a_table(scene, remark) if _has_unchecked_tables(call.model) else None
     return (index_out_of_range.CAUSE, finding) if finding else None
 
 
 def _labels_past_the_units(scene: RunScene) -> Verdict:
-    finding = labels_past_the_units(scene, heads_of(scene)) if scene.run.lost_loss else None
-    if finding and (mismatch := loss_mismatch.CAUSE.ask(scene)):  # such as one unit for two classes
-        return loss_mismatch.CAUSE, _with_symptom(scene, mismatch)
-    return (label_out_of_range.CAUSE, _with_symptom(scene, finding)) if finding else None
+    backend = backends.active()
+    if backend.checks_labels:
+        finding = labels_past_the_units(scene, heads_of(scene)) if scene.run.lost_loss else None
+    else:
+        finding = unlearnt_labels(scene)
+    if finding is None:
+        return None
+    for_the_loss = loss_mismatch.CAUSE.ask(scene)  # as with one unit for 0/1 labels
+    cause, finding = (loss_mismatch.CAUSE, for_the_loss) if for_the_loss else (label_out_of_range.CAUSE, finding)
+    if backend.checks_labels:
+        return cause, _with_symptom(scene, finding)
+    said = (
+        f"`{scene.call.method}` raised nothing, as {backend.title} does not check labels. Those samples added no loss."
+    )
+    return cause, replace(finding, evidence=[said, *finding.evidence])
+
+
+def _no_gradient(scene: RunScene) -> Verdict:
+    backend = backends.active()
+    is_unchecked = not backend.checks_gradients and scored_heads(scene)
+    finding = no_gradients.loss_without_gradient(scene) if is_unchecked else None
+    said = (
+        f"`fit` raised nothing, as {backend.title} takes such a gradient for 0. The loss has taught the model nothing."
+    )
+    return (no_gradients.CAUSE, replace(finding, evidence=[said, *finding.evidence])) if finding else None
+
+
+def _foreign_ops(scene: RunScene) -> Verdict:
+    """On PyTorch, TensorFlow's ops run on a copy of any tensor that they can read, which has no gradient."""
+    call, backend = scene.run.call, backends.active()
+    weights = trainable_weights_of(call.model) if call.trains and not attribute(call.model, "jit_compile") else []
+    untaught = [str(attribute(weight, "path")) for weight in weights if backend.got_no_gradient(weight)]
+    finding = with_keras_ops(scene, lost_a_gradient=True) if untaught and not has_own_step(call.model) else None
+    said = f"`fit` raised nothing, but no gradient reached {names(untaught)}." if finding else ""
+    return (keras3.CAUSE, replace(finding, evidence=[said, *finding.evidence])) if finding else None
 
 
 def _nothing_to_learn(scene: RunScene) -> Verdict:
@@ -116,9 +158,19 @@ def _nan(scene: RunScene) -> Verdict:
     only_held_out = not scene.broken_layers and (not run.call.trains or (run.lost_loss or "").startswith("val_"))
     history: nan.Weights = "broken before" if was_broken else "sound" if only_held_out else "trained"
     finding = nan.explain_nan(scene, passed_to(scene.call, scene.code), history)
+    if not finding.probed and (table := _unread_table(scene)):
+        doubt = f"An id past the end of {table.title} would give NaN too, and its ids could not be read."
+        guesses = [replace(fix, grade="guess") if fix and fix.kind == "repair" else fix for fix in finding.fixes]
+        finding = replace(finding, evidence=[doubt, *finding.evidence], fixes=guesses)
     what = "The predictions hold NaN" if run.predicts_nan else "The loss became NaN or infinite"
     headline = finding.headline or (what if run.lost_loss or run.predicts_nan else "The weights became NaN")
     return nan.CAUSE, _with_symptom(scene, replace(finding, headline=headline))
+
+
+def _unread_table(scene: RunScene) -> Table | None:
+    layers = all_layers(scene.call.model) if backends.active().fills_bad_ids_with_nan else []
+    tables = (embedding_table(scene, layer) for layer in layers if is_a(layer, "Embedding"))
+    return next((table for table in tables if not are_ids_seen(scene, table)), None)
 
 
 def _writes_nan_itself(scene: RunScene) -> bool:

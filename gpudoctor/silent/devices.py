@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.causes.device.shared.placement import device_in
 from gpudoctor.causes.shared.cuda import finding_of
 from gpudoctor.core.budget import Budget
+from gpudoctor.probes import backends
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.scene import Scene
 from gpudoctor.scene.staged import StagedScene
@@ -20,7 +20,7 @@ from gpudoctor.source.history import History
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.source.statement import Statement
 from gpudoctor.system import nvml
-from gpudoctor.system.machine import tensorflow_devices, tensorflow_physical_gpus
+from gpudoctor.system.machine import tensorflow_devices
 
 _MAY_BE_SKIPPED = ast.If | ast.IfExp | ast.ExceptHandler | ast.While | ast.Match | ast.BoolOp
 
@@ -38,15 +38,15 @@ def absent_devices(history: History, namespace: Mapping[str, Any], budget: Budge
 
 
 def unused_gpu(scene: Scene) -> tuple[Cause, Finding] | None:
-    """The machine has a GPU that TensorFlow did not find, and the user did not hide it."""
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1") or tensorflow_physical_gpus()
-    if hidden or "GPU:0" in (tensorflow_devices() or ["GPU:0"]) or not (gpus := nvml.read(patience=1).gpus):
+    """The machine has a GPU that Keras' back end did not find, and the user did not hide it."""
+    backend = backends.active()
+    if not backend.has_found_no_gpu() or not (gpus := nvml.read(patience=1).gpus):
         return None
     from gpudoctor.system.stack import why_no_gpu
 
-    link = why_no_gpu(scene.machine, scene.budget)
+    link = why_no_gpu(scene.machine, scene.budget) if backend.runs_tensorflow_ops else None
     cause = next(it for it in all_causes() if it.id == ((link and link.cause) or "cuda.no-gpu"))
-    headline = f"TensorFlow trained on the CPU, although this machine has a {gpus[0].name or 'GPU'}"
+    headline = f"{backend.title} trained on the CPU, although this machine has a {gpus[0].name or 'GPU'}"
     if link is None:
         return cause, Finding(headline, remedies=["Run `%gpudoctor` to see why."], probed=True)
     return cause, replace(finding_of(link), headline=headline, evidence=link.notes)

@@ -10,10 +10,13 @@ from types import FrameType
 from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes import backends
+from gpudoctor.probes.data import as_array
 from gpudoctor.probes.layers import has_own_step, trainable_weights_of
 from gpudoctor.probes.non_finite import is_broken
 from gpudoctor.probes.pipeline import leaves
 from gpudoctor.probes.shapes import shape_of
+from gpudoctor.probes.variables import number_in
 from gpudoctor.scene.keras_call import KerasCall, call_through
 
 _MOST_BATCHES = 2000
@@ -90,12 +93,12 @@ def finished_prediction(call: KerasCall, frame: FrameType) -> Run:
 
 def _starts_a_row_with_nan(batch: Any) -> bool:
     """NaN fills the whole output of a sample, so its first value tells, however large the output is."""
-    if not is_a(batch, "_EagerTensorBase", "ndarray") or not batch.shape or 0 in batch.shape:
+    owner = backends.owner_of(batch)
+    if not (owner or is_a(batch, "ndarray")) or not batch.shape or 0 in batch.shape:
         return False
     numpy = sys.modules["numpy"]
-    on_the_host = is_a(batch, "ndarray") or "CPU" in batch.device
-    held = batch._numpy() if on_the_host and not is_a(batch, "ndarray") else batch
-    firsts = numpy.asarray(held[(slice(None), *[0] * (len(batch.shape) - 1))])
+    held = batch if owner and "CPU" not in owner.device_of(batch) else as_array(batch)
+    firsts = as_array(held[(slice(None), *[0] * (len(batch.shape) - 1))])
     return bool(firsts.dtype.kind == "f" and numpy.isnan(firsts).any())
 
 
@@ -112,11 +115,11 @@ def _steps_of(model: Any) -> int | None:
     if has_own_step(model) or "LossScale" in type(optimizer).__name__:
         return None
     # `iterations` leaves out accumulated batches, in the releases that have both.
-    counter = attribute(optimizer, "_iterations", attribute(optimizer, "iterations"))
-    return int(counter.numpy()) if is_a(counter, "Variable", "KerasVariable") else None
+    steps = number_in(attribute(optimizer, "_iterations", attribute(optimizer, "iterations")))
+    return None if steps is None else int(steps)
 
 
 def _rate_of(optimizer: Any) -> float | None:
     """None for a schedule, which may be the user's code."""
-    rate = attribute(optimizer, "_learning_rate")
-    return float(rate.numpy()) if is_a(rate, "Variable", "KerasVariable") else None
+    rate = number_in(attribute(optimizer, "_learning_rate"))
+    return None if rate is None else float(rate)

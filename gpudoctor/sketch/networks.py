@@ -12,12 +12,12 @@ from typing import Any
 
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import attribute, is_a, package_of
+from gpudoctor.probes import backends
 from gpudoctor.probes.layers import all_layers, children, input_shapes
-from gpudoctor.probes.library import is_subclass, keras_name
+from gpudoctor.probes.library import is_subclass, keras_name, lineage
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.patches import wrapped
 from gpudoctor.sketch.values import UNKNOWN, Refusal, is_plain, parts_of
-from gpudoctor.system.machine import has_started
 
 _SETTINGS = ("Initializer", "Regularizer", "Constraint", "Loss", "LearningRateSchedule", "DTypePolicy")
 _CALLBACKS = ("CSVLogger", "EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau", "TerminateOnNaN")
@@ -49,8 +49,8 @@ class Networks:
         self._stand_ins: dict[int, tuple[Any, Any]] = {}  # by the id of a live object: it, and what stands for it
         self._ready_made: dict[str, Any] = {}
         self._layers_left = budget.left * _LAYERS_A_SECOND  # a larger model would use up the time, and show nothing
-        # Keras 2 cannot build without weights, and Keras 3 would be the one to start TensorFlow's devices.
-        self.can_build = keras_name("StatelessScope") is not None and has_started()
+        # Keras 2 cannot build without weights, and Keras 3 would be the one to start the devices.
+        self.can_build = keras_name("StatelessScope") is not None and backends.active().has_started()
 
     @contextmanager
     def apart(self) -> Iterator[None]:
@@ -111,7 +111,7 @@ class Networks:
 
     def compiled(self, model: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
         """The model, or a twin of a live one, with the loss. Keras' own `compile` would make variables."""
-        if any(package_of(kind) != "keras" and "compile" in vars(kind) for kind in type(model).__mro__):
+        if any(package_of(kind) != "keras" for kind in _definers(model, "compile")[:1]):
             return UNKNOWN
         given = bound_arguments(model, "compile", arguments, options)
         twin = model if self.owns(model) else object.__new__(type(model))
@@ -169,7 +169,7 @@ class Networks:
             opaque = self._opaque(lambda _: live.shape, name) if sources else None
             return opaque(self._own(sources)) if opaque else UNKNOWN
         if not all(
-            package_of(type(layer)) == "keras" and not is_a(layer, *_CLOSED) for layer in [live, *all_layers(live)]
+            package_of(type(layer)) == "keras" and not _is_closed(type(layer)) for layer in [live, *all_layers(live)]
         ):
             return UNKNOWN
         if not is_a(live, "Model"):
@@ -219,9 +219,18 @@ def bound_arguments(model: Any, method: str, arguments: list[Any], options: dict
     return {name: value for name, value in given.items() if name not in ("self", "kwargs")}
 
 
+def _definers(value: Any, method: str) -> list[type]:
+    return [kind for kind in type(value).__mro__ if method in vars(kind)]
+
+
 def _is_made_freely(kind: Any) -> bool:
-    is_wanted = is_subclass(kind, "Layer", "BaseOptimizer", *_SETTINGS, *_CALLBACKS) and not is_subclass(kind, *_CLOSED)
+    is_wanted = is_subclass(kind, "Layer", "BaseOptimizer", *_SETTINGS, *_CALLBACKS) and not _is_closed(kind)
     return is_wanted and package_of(kind) == "keras"
+
+
+def _is_closed(kind: type) -> bool:
+    """On JAX, every layer has a base that is called `JaxLayer` too."""
+    return any(base.__name__ in _CLOSED and ".backend." not in base.__module__ for base in lineage(kind))
 
 
 def _names_the_users_code(config: Any) -> bool:

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from gpudoctor.core.objects import is_a, loaded_tensorflow
+from gpudoctor.core.objects import is_a
+from gpudoctor.probes import backends
 from gpudoctor.probes.pipeline import leaves
 from gpudoctor.repair.patches import keras_classes, wrapped
 from gpudoctor.scene.keras_call import KerasCall
@@ -87,6 +88,7 @@ class KerasCuts:
                 stack.enter_context(wrapped(owner, name, self._steps))
             for enqueuer in _ENQUEUERS:
                 stack.enter_context(wrapped(enqueuer, "start", partial(_start_workers, stack)))
+            stack.enter_context(wrapped("torch.utils.data.DataLoader", "__iter__", _without_workers))
             yield
 
     def _if_ours(self, listener: Callable[..., Any], original: Callable[..., Any], *given: Any, **options: Any) -> Any:
@@ -146,6 +148,7 @@ class KerasCuts:
     def _end_step(self, kind: str, proceed: Callable[[], Any], callbacks: Any, step: int, *given: Any) -> None:
         __tracebackhide__ = True
         proceed()
+        backends.active().wait_for(given)
         running, now = self._running[-1], time.monotonic()
         current = next((each for each in reversed(running.passes) if each.kind == kind), None)
         if current is None:
@@ -199,6 +202,17 @@ def _start_workers(stack: ExitStack, start: Callable[..., None], enqueuer: Any, 
     stack.callback(lambda: enqueuer.is_running() and enqueuer.stop())
 
 
+def _without_workers(iterate: Callable[[Any], Any], loader: Any) -> Any:
+    """A `DataLoader`'s workers are processes, which would be outside the trial's guard."""
+    __tracebackhide__ = True
+    settings = {name: vars(loader)[name] for name in ("num_workers", "timeout")}
+    vars(loader).update(dict.fromkeys(settings, 0))
+    try:
+        return iterate(loader)
+    finally:
+        vars(loader).update(settings)
+
+
 def _arguments(
     method: Callable[..., Any], model: Any, given: tuple[Any, ...], options: dict[str, Any]
 ) -> dict[str, Any] | None:
@@ -231,14 +245,15 @@ def _rows_of(data: Any) -> int | None:
     if is_a(data, "Iterator"):  # one of Keras' image iterators
         return int(data.n)
     first: Any = next(leaves(data), None)
-    return len(first) if is_a(first, "ndarray", "DataFrame", "Series", "_EagerTensorBase") else None
+    return len(first) if is_a(first, "ndarray", "DataFrame", "Series") or backends.is_tensor(first) else None
 
 
 def _padded(predictions: Any, rows: int | None) -> Any:
     """The rows that were predicted, repeated to the number that later lines expect."""
-    numpy = sys.modules["numpy"]
-
-    def pad(part: Any) -> Any:
-        return numpy.resize(part, (rows, *part.shape[1:])) if is_a(part, "ndarray") else part
-
-    return loaded_tensorflow().nest.map_structure(pad, predictions)
+    if type(predictions) is dict:
+        return {key: _padded(part, rows) for key, part in predictions.items()}
+    if type(predictions) in (list, tuple):
+        return type(predictions)(_padded(part, rows) for part in predictions)
+    if not is_a(predictions, "ndarray"):
+        return predictions
+    return sys.modules["numpy"].resize(predictions, (rows, *predictions.shape[1:]))

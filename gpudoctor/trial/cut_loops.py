@@ -7,11 +7,12 @@ import itertools
 import threading
 import time
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from gpudoctor.core.objects import loaded_tensorflow
+from gpudoctor.probes import backends
 from gpudoctor.probes.layers import steps_of
 from gpudoctor.repair.patches import keras_classes, wrapped
 from gpudoctor.trial.clock import Clock
@@ -29,6 +30,7 @@ class LoopCuts:
         self._clock, self._say = clock, say
         self._thread = threading.get_ident()
         self._optimizers = [weakref.ref(optimizer) for optimizer in optimizers]
+        self._native_steps: Counter[int] = Counter()  # by the id of a framework's own optimizer
         self.has_cut = False
 
     @contextmanager
@@ -41,6 +43,8 @@ class LoopCuts:
         with ExitStack() as stack:
             for kind in {*keras_classes("optimizers.Optimizer"), *keras_classes("optimizers.legacy.Optimizer")}:
                 stack.enter_context(wrapped(kind, "__init__", make))
+            for backend in backends.loaded():
+                backend.count_steps(stack, lambda optimizer: self._native_steps.update([id(optimizer)]))
             setattr(builtins, PASSES, self._passes)
             # A function that the trial has defined may live on, as in a library's registry.
             stack.callback(setattr, builtins, PASSES, _every_pass)
@@ -48,8 +52,7 @@ class LoopCuts:
 
     def _passes(self, items: Any = _ENDLESS, counted: Any = None) -> Any:
         """`counted` has as many items, where those have no length of their own."""
-        tf = loaded_tensorflow()
-        if threading.get_ident() != self._thread or (tf and not tf.executing_eagerly()):
+        if threading.get_ident() != self._thread or any(backend.is_tracing() for backend in backends.loaded()):
             return items
         return self._until_enough(iter(items), items if counted is None else counted)
 
@@ -93,7 +96,7 @@ class LoopCuts:
 
     def _steps(self) -> dict[int, int]:
         alive = ((key, reference()) for key, reference in enumerate(self._optimizers))
-        return {key: steps_of(optimizer) for key, optimizer in alive if optimizer is not None}
+        return {key: steps_of(optimizer) for key, optimizer in alive if optimizer is not None} | self._native_steps
 
 
 def _every_pass(items: Any = _ENDLESS, counted: Any = None) -> Any:

@@ -30,7 +30,6 @@ _REFUSED = {
         ("tensorflow.profiler.experimental", "start"),
         ("cv2", "VideoWriter"),
         ("pyarrow.feather", "write_feather"),
-        ("torch", "save"),
         ("xgboost.Booster", "save_model"),
         ("lightgbm.Booster", "save_model"),
         ("catboost.CatBoost", "_fit"),

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 
 from gpudoctor.core.diagnosis import Evidence, Fix
-from gpudoctor.core.objects import is_a, loaded_tensorflow
+from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import duration, size
+from gpudoctor.probes import backends
 from gpudoctor.scene.scene import Scene
-from gpudoctor.system.machine import tensorflow_devices
 from gpudoctor.system.platform import read_platform
 from gpudoctor.trial.clock import Cost
 
@@ -27,14 +26,16 @@ _KEEPING_IT = {
 class Forecast:
     cost: Cost
     is_lower_bound: bool
-    peak_memory: int  # 0 where TensorFlow's allocator keeps no count
+    peak_memory: int  # 0 where the allocator keeps no count
 
     def rows(self) -> list[Evidence]:
         about = "At least" if self.is_lower_bound else "About"
         unknown = ", as the length of some data or of a loop is not known" if self.is_lower_bound else ""
         rows = [Evidence(f"{about} {duration(self.cost.seconds)}{unknown}.", "Time")]
         if self.peak_memory:
-            rows.append(Evidence(f"About {size(self.peak_memory)} at its peak, in TensorFlow's allocator.", "Memory"))
+            backend = backends.active()
+            peak = f"{'About' if backend.can_reset_peak else 'At most'} {size(self.peak_memory)} at its peak"
+            rows.append(Evidence(f"{peak}, in {backend.title}'s allocator.", "Memory"))
         if self.cost.disk > 0:
             rows.append(Evidence(f"{about} {size(self.cost.disk)}, and {size(_free_disk())} is free.", "Disk"))
         return rows
@@ -70,24 +71,14 @@ def backup_fix(scene: Scene) -> Fix | None:
 
 
 def reset_peak_memory() -> None:
-    for device in _devices():
-        with suppress(ValueError):
-            loaded_tensorflow().config.experimental.reset_memory_stats(device)
+    backends.active().reset_peak()
 
 
 def peak_memory() -> int:
-    """That of the fullest device."""
-    peaks = []
-    for device in _devices():
-        with suppress(ValueError):
-            peaks.append(loaded_tensorflow().config.experimental.get_memory_info(device)["peak"])
-    return max(peaks, default=0)
-
-
-def _devices() -> list[str]:
-    """None before TensorFlow has started them."""
-    devices = list(tensorflow_devices() or ())
-    return [device for device in devices if "GPU" in device] or devices
+    """That of the fullest accelerator, or else of the CPU."""
+    memory = backends.active().memory()
+    peaks = [usage.peak for device, usage in memory.items() if "CPU" not in device]
+    return max(peaks or (usage.peak for usage in memory.values()), default=0)
 
 
 def _free_disk() -> int:

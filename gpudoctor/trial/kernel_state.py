@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import os
-import random
 import signal
 import sys
 import threading
@@ -13,9 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from gpudoctor.core.objects import attribute
+from gpudoctor.probes import backends
 from gpudoctor.repair.guard import is_users_module
-from gpudoctor.repair.patches import wrapped
 from gpudoctor.trial.snapshot import Snapshot
 from gpudoctor.trial.twins import generator_parts, twin_generators, twin_pipelines
 
@@ -31,7 +29,6 @@ _SETTINGS = [
         for module in ("backend", "backend_config", "mixed_precision.policy", "saving.object_registration")
     ),
 ]
-_TRACED_STEPS = ("train_function", "test_function", "predict_function")
 
 
 @contextmanager
@@ -49,7 +46,9 @@ def put_back_afterwards(namespace: dict[str, Any], roots: Iterable[Any]) -> Iter
         stack.callback(snapshot.roll_back)
         stack.callback(_settings().roll_back)
         snapshot.lock_arrays(stack)
-        _set_seeds_aside(stack, snapshot)
+        snapshot.spare_shared_weights()
+        for backend in backends.loaded():
+            backend.set_aside(stack, snapshot.instances("Model"))
         twin_pipelines(snapshot)
         twin_generators(namespace, snapshot)
         yield snapshot
@@ -107,26 +106,3 @@ def _keep_the_process(stack: ExitStack) -> None:
 
     stack.callback(restore)
     stack.callback(os.chdir, os.getcwd())
-
-
-def _set_seeds_aside(stack: ExitStack, snapshot: Snapshot) -> None:
-    """A seeded op counts its draws in a native kernel, which TensorFlow keeps by the seed and cannot set back.
-
-    So a trial runs under seeds of its own, and never clears the kernels that are there.
-    """
-    context = attribute(sys.modules.get("tensorflow.python.eager.context"), "_context")
-    if context is None:
-        return
-    own, offset = vars(context), random.SystemRandom().randrange(1, 2**30)
-
-    def set_seed(original: Any, seed: Any) -> None:
-        own["_seed"] = offset + int(seed or 0) % 2**30
-        own["_rng"] = random.Random(own["_seed"])
-
-    if own["_seed"] is not None:
-        for model in snapshot.instances("Model"):
-            vars(model).update({name: None for name in _TRACED_STEPS if name in vars(model)})
-    stack.callback(own.update, _seed=own["_seed"], _rng=own.get("_rng"))
-    stack.enter_context(wrapped(context, "_set_global_seed", set_seed))
-    stack.enter_context(wrapped(context, "clear_kernel_cache", lambda original: None))
-    set_seed(None, own["_seed"])

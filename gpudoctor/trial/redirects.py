@@ -44,6 +44,7 @@ _PATHS = {
     "write": [
         ("os", "symlink", 1, "dst"),
         ("tensorflow.io.TFRecordWriter", "__init__", 1, "path"),
+        ("torch", "save", 1, "f"),
         ("cv2", "imwrite", 0, "filename"),
         ("pyarrow.parquet.ParquetWriter", "__init__", 1, "where"),
     ],

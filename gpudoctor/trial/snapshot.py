@@ -18,6 +18,8 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.parse.frames import Frame
+from gpudoctor.probes import backends
+from gpudoctor.probes.variables import is_variable
 from gpudoctor.repair.guard import is_users_module
 from gpudoctor.repair.transaction import CONTAINERS, Transaction
 
@@ -31,11 +33,6 @@ _PASSED_OVER = frozenset(
     | {"sqlite3", "tqdm", "google", "ml_dtypes", "numpy", "pandas", "pyarrow", "optree", "builtins", "_io", "functools"}
 )
 _ON_SHOW = frozenset({"matplotlib", "ipywidgets"})  # what is done to these reaches the screen
-# TensorFlow's objects with a state in Python. The rest are graphs, tensors and specs.
-_STATEFUL_IN_TENSORFLOW = (
-    *("Trackable", "Function", "FunctionCache", "TypeDispatchTable", "StructuredFunctionWrapper"),
-    *("CheckpointManager", "TrackableSaver", "_GeneratorState", "ObjectIdentityDictionary", "TrackableReference"),
-)
 # The files and iterators that these hold are made anew by each `fit`.
 _LEFT_BY_A_FIT = ("EpochIterator", "DataHandler", "CSVLogger", "TensorBoard")
 _NATIVE_STATE = ("DenseHashTable", "SummaryWriter", "TFRecordWriter")
@@ -50,7 +47,9 @@ class Snapshot(Transaction):
         self._holders: dict[int, list[int]] = defaultdict(list)
         self._fragile: dict[int, str] = {}  # what each object is or holds that cannot be put back
         self._locked: list[Any] = []
-        self._walk(list(roots))
+        roots = list(roots)
+        self._roots = set(map(id, roots))
+        self._walk(roots)
 
     def instances(self, *class_names: str) -> list[Any]:
         """The objects of these library classes."""
@@ -74,6 +73,14 @@ class Snapshot(Transaction):
         for array in sorted(self._locked, key=lambda array: not is_a(array.base, "ndarray")):
             stack.callback(array.setflags, write=True)
             array.setflags(write=False)
+
+    def spare_shared_weights(self) -> None:
+        """Where a step uses up a variable's tensor, the others that hold that tensor must keep it."""
+        backend = backends.active()
+        for variable in self.instances("Variable", "KerasVariable") if backend.consumes_weights else ():
+            held = backend.stored(variable)
+            if backend.is_tensor(held) and (id(held) in self._roots or len(self._holders[id(held)]) > 1):
+                backend.unshare(variable)
 
     def roll_back(self) -> None:
         for name in self._namespace.keys() - self.before.keys():
@@ -147,6 +154,8 @@ class Snapshot(Transaction):
         if kind is bytearray:
             self.also_undo(partial(value.__setitem__, slice(None), bytes(value)))
             return []
+        if self._copy_native(value):
+            return []
         return _fragile_kind(value) or self._remember_instance(value)
 
     def _remember_array(self, array: Any) -> list[Any]:
@@ -173,14 +182,16 @@ class Snapshot(Transaction):
         if is_a(value, "Variable") and package == "tensorflow":
             self._copy_variable(value)
             return []
+        if is_variable(value) and backends.active().consumes_weights:
+            self._copy_variable(value)
         if is_a(value, "MutableHashTable"):  # a lookup layer counts its words in one
             self.also_undo(partial(_refill_table, value, *value.export()))
         if is_a(value, *_LEFT_BY_A_FIT):
             self._copy_container(vars(value))
             return []
         is_container = issubclass(kind, CONTAINERS)
-        is_stateless = package == "tensorflow" and not is_a(value, *_STATEFUL_IN_TENSORFLOW)
-        if not is_container and (package in _PASSED_OVER or is_stateless or is_a(value, "ConcreteFunction")):
+        is_stateless = package in _PASSED_OVER or any(backend.is_stateless(value) for backend in self._backends)
+        if is_stateless and not is_container:
             return []
         inside = [kind, *(self._copy_container(value) if is_container else ())]
         slots = [slot for base in kind.__mro__ if "__slots__" in vars(base) for slot in vars(base).values()]
@@ -217,7 +228,8 @@ def _fragile_kind(value: Any) -> str | None:
         is_output = value is sys.stdout or value is sys.stderr or package_of(kind) in ("ipykernel", "IPython")
         return None if is_output or attribute(value, "closed") is True else "an open file"
     is_native_iterator = type(inspect.getattr_static(kind, "__next__", None)) is types.WrapperDescriptorType
-    if (is_native_iterator and package_of(kind) != "sqlite3") or is_a(value, "IteratorBase", "NumpyIterator"):
+    is_reading = is_a(value, "IteratorBase", "NumpyIterator") or kind.__name__.endswith("DataLoaderIter")
+    if is_reading or (is_native_iterator and package_of(kind) != "sqlite3"):
         return "an iterator"
     if package_of(kind) in {*_ON_SHOW, "socket", "ssl", "h5py"} or is_a(value, *_NATIVE_STATE):
         return f"a `{package_of(kind)}.{kind.__name__}`"

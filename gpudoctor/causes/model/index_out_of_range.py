@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes import backends
 from gpudoctor.probes.layers import all_layers
 from gpudoctor.probes.non_finite import NAN_AS_INT
 from gpudoctor.repair.code import Code
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _DISTINCT = ("nunique", "unique")
+_LARGER = (
+    "Set `input_dim` to the largest id plus 1, and build the model again. A tokenizer needs `len(word_index) + 1`."
+)
 _MOST_WEIGHTS = 100_000_000
 
 
@@ -49,10 +53,21 @@ def _advises(match: Match) -> list[str]:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    table = failing_table(scene, match.number("size")) if "size" in match else None
+    if "size" not in match:
+        return ids_past_a_table(scene, "") if match.text.endswith("in self") and scene.model is not None else None
+    table = failing_table(scene, match.number("size"))
     ids = ids_for(scene, table, match.number("index")) if table else None
-    remark = f"TensorFlow reported only the first, {match.fields.get('index')}."
+    remark = f"{backends.active().title} reported only the first, {match.fields.get('index')}."
     return finding_for(scene, table, ids, remark) if table and ids else None
+
+
+def ids_past_a_table(scene: Scene, remark: str) -> Finding | None:
+    """With no word from an error on the table or the id."""
+    for layer in (layer for layer in all_layers(scene.model) if is_a(layer, "Embedding")):
+        table = embedding_table(scene, layer)
+        if ids := ids_for(scene, table, None):
+            return finding_for(scene, table, ids, remark)
+    return None
 
 
 def finding_for(scene: Scene, table: Table, ids: Ids, remark: str) -> Finding:
@@ -193,7 +208,7 @@ CAUSE = Cause(
     explanation="A table with N rows takes the ids 0 to N - 1. TensorFlow reports the first bad id, not the largest.",
     check="Compare the smallest and the largest id in the data with the table's `input_dim`.",
     remedies=[
-        "Set `input_dim` to the largest id plus 1, and build the model again. A tokenizer needs `len(word_index) + 1`.",
+        _LARGER,
         "If the ids are sparse, such as user ids, map them to 0 … N - 1 with `IntegerLookup` or `StringLookup`.",
         "Use the tokenizer that belongs to a pretrained model, and cut sequences to its maximum length.",
     ],
@@ -220,6 +235,7 @@ CAUSE = Cause(
             LIKELY,
             "Index {at} is past the end of axis {axis}",
         ),
+        Sign("IndexError: …index out of range in self", STRONG, generic=True, advice=_LARGER),
         Sign("indices[…] = … {is not in|does not index into}", LIKELY + 5),
         Sign("is not in [0, {limit:int})", LIKELY, "An index is outside a table of {limit} rows", generic=True),
         Sign("slice index … of dimension … out of bounds", LIKELY - 5),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.cause import LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.model.shared.decodings import bare_picks, class_weights, counts_from_0, head_fix
 from gpudoctor.causes.model.shared.label_order import swapped_labels
 from gpudoctor.core.diagnosis import Fix
@@ -23,7 +23,7 @@ from gpudoctor.source.site import Site, name_at
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
-_NO_LABEL = (255, -1, -100)  # the usual marks of a pixel or token that is not to be scored
+NO_LABEL = (255, -1, -100)  # the usual marks of a pixel or token that is not to be scored
 _MOST_LISTED = 30
 _FROM_ZERO = (
     "Number the classes from 0, as with `classes, y = np.unique(y, return_inverse=True)`, and use one unit for each."
@@ -47,7 +47,7 @@ def _advises(match: Match) -> list[str]:
     label, units = match.number("label"), match.number("units")
     if label in NAN_AS_INT:
         return ["Remove the rows whose label is missing."]
-    if label in _NO_LABEL and label != units:
+    if label in NO_LABEL and label != units:
         return [f"If {label} means no label, use `SparseCategoricalCrossentropy(ignore_class={label})`.", _FROM_ZERO]
     if label < 0:
         return [_FROM_ZERO]
@@ -60,8 +60,8 @@ def _is_in_the_loss(match: Match) -> bool:
     return "SparseSoftmaxCrossEntropyWithLogits" in (match.report.node or "")
 
 
-def _examine(scene: Scene, match: Match) -> Finding | None:
-    if "units" not in match and not _is_in_the_loss(match):
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    if "units" not in match and "label" not in match and not _is_in_the_loss(match):
         return None
     said = match.number("units") if "units" in match else None
     if said and scene.code.failing_call("to_categorical"):
@@ -71,6 +71,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         return finding
     for head in heads:
         width = head.shape[-1] if head.shape else head.layer and width_of(head.layer)
+        if said is None and width == 1 and match.fields.get("label") == "1":
+            return RULED_OUT  # 0/1 labels want another loss
         units = said or width
         if head.loss == "sparse" and units and width in (units, None):
             head = replace(head, shape=head.shape or (None, units))
@@ -114,7 +116,7 @@ def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int)
     classes = labels.classes
     strays = [it for it in classes if not 0 <= it < units]
     per_position = any(size != 1 for size in (column.shape or ())[1:])
-    if per_position and len(strays) == 1 and strays[0] in _NO_LABEL and len(classes) > units:
+    if per_position and len(strays) == 1 and strays[0] in NO_LABEL and len(classes) > units:
         return [_ignore(scene, head, strays[0])]
     grow = None
     if classes[0] >= 0 and classes[-1] < 2 * max(len(classes), units):
@@ -233,6 +235,13 @@ CAUSE = Cause(
             advice=_advises,
         ),
         Sign("segment_ids… is out of range", PROOF, when=_is_in_the_loss, advice=_FROM_ZERO),
+        Sign(
+            "Target {label:int} is out of bounds",
+            STRONG,
+            "The label {label} has no output unit",
+            generic=True,
+            advice=_FROM_ZERO,
+        ),
         Sign("targets[{at:int}] is out of range", STRONG, advice=_FROM_ZERO),
         Sign(
             "assertion failed: [labels out of bound",

@@ -9,6 +9,7 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.parse.frames import Frame
+from gpudoctor.probes import backends
 from gpudoctor.repair.flow.loops import kind_of_live
 from gpudoctor.repair.flow.values import Kind
 
@@ -29,6 +30,10 @@ def kind_of(live: object) -> Kind | None:
     is_plain_tuple = type(live) is tuple and len(live) < 100 and not any(map(kind_of, live))
     if is_plain_tuple or is_a(live, *_NEVER_CHANGE) or package_of(type(live)) in ("pathlib", "matplotlib", "datetime"):
         return None
+    if backends.is_tensor(live):
+        return "data"
+    if package_of(type(live)) == "torch" and type(live).__name__ == "Generator":
+        return "random"
     kinds: tuple[Kind, ...] = ("trainer", *_KINDS)  # an optimizer is a module too
     members = {name for base in type(live).__mro__ for name in vars(base)}
     other: Kind = "iterator" if "__next__" in members and not members & {"__getitem__", "write"} else "object"

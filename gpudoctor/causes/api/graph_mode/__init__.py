@@ -15,10 +15,14 @@ from gpudoctor.causes.api.graph_mode.eager import (
     translated,
 )
 from gpudoctor.causes.api.graph_mode.variables import late_variables
-from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.api.shared.modernise import with_keras_ops
+from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import shorten
+from gpudoctor.edits.keras_ops import spell_op
+from gpudoctor.parse.exception import message_of
 from gpudoctor.parse.phrase import phrase
+from gpudoctor.probes import backends
 from gpudoctor.scene.callbacks import callbacks_of
 from gpudoctor.scene.heads import compiled_functions
 from gpudoctor.source.site import Site
@@ -45,6 +49,14 @@ _RULES = {
     "is from inside a control-flow construct": "A variable is made inside a traced `if` or loop",
 }
 _NO_SCALAR = "condition of {if statement|while loop} expected to be tf.bool scalar"
+_TRACED_BY_JAX = "NumPy or plain Python is given a tensor that JAX is only tracing, and that has no value yet"
+_TO_NUMPY = "NumPy is given a PyTorch tensor, whose gradient it cannot keep"
+_ON_A_BATCH = "An `if` is given a whole batch of values"
+_BATCH_CONDITIONS = (
+    "Boolean value of Tensor with more than one value is ambiguous",
+    "Error when computing loss…The truth value of an array with more than one element is ambiguous",
+)
+_KERAS_OPS = "In a layer, loss or metric, use `keras.ops` in place of NumPy, `.numpy()`, `float` and `if`."
 _TENSOR = "{Tensor|SymbolicTensor}"
 
 
@@ -56,7 +68,9 @@ def _is_traced(match: Match) -> bool:
     return match.report.has("in user code") or match.report.ran_through("autograph", "polymorphic_function")
 
 
-def _examine(scene: Scene, match: Match) -> Finding | None:
+def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    if with_keras_ops(scene):
+        return RULED_OUT
     if re.search("singleton|non-first|lifted", match.text):
         return late_variables(scene)
     if any(next(phrase(it).find_in(match.text, match.text.lower()), None) for it in _RULES):
@@ -75,32 +89,41 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     is_in_a_graph = mapped or scene.call or any(it.tracing_decorators for site in code.stack for it in site.ancestors())
     if function is None or not (is_in_a_graph or scene.report.layer):
         return None
+    tracer = tracer if is_in_a_graph else backends.active().title
     name = f"`{function.defines}`" if function.defines else "A lambda"
     if re.search("None|len is not|partially known|unknown Dimension", match.text):
         sizes = run_time_sizes(code, function)
         headline = f"{name} needs a size that is unknown while {tracer} traces it"
         fix = code.fix("Read the size at run time, with `tf.shape`", sizes, grade="exact")
         return Finding(headline, fixes=[fix], set_in=line.location) if sizes else None
+    said = " ".join([match.text, *map(message_of, scene.hidden_errors)])
+    is_numpy = bool(re.search("numpy|convert a symbolic|axis", said))
+    problem = f"needs a tensor's value, but {tracer} calls it with symbolic tensors, which have none"
+    if scene.report.has(*_BATCH_CONDITIONS):
+        problem = "has an `if` on a whole batch of values"
+    elif is_numpy and re.search("requires grad|axis", match.text):
+        problem = "gives a tensor to NumPy, which cannot keep its gradient"
     return Finding(
-        f"{name} needs a tensor's value, but {tracer} calls it with symbolic tensors, which have none",
+        f"{name} {problem}",
         [f"It fails at `{shorten(line.text.splitlines()[0], 100)}`."],
-        _fixes(scene, function, mapped, is_numpy=bool(re.search("numpy|convert a symbolic", match.text))),
+        _fixes(scene, function, mapped, is_numpy),
         set_in=line.location,
     )
 
 
 def _fixes(scene: Scene, function: Site, mapped: Site | None, is_numpy: bool) -> list[Fix | None]:
     code = scene.code
-    if choices := choosing_elementwise(code, code.stack[0], scene.report.has(_NO_SCALAR + ", got …dtype=bool")):
-        return [code.fix("Choose for each value, with `tf.where`", choices, grade="exact")]
+    if choices := choosing_elementwise(
+        code, code.stack[0], scene.report.has(_NO_SCALAR + ", got …dtype=bool", *_BATCH_CONDITIONS)
+    ):
+        return [code.fix(f"Choose for each value, with `{spell_op(code, 'where')}`", choices, grade="exact")]
     if mapped:
         return [mapping_eagerly(code, mapped)]
     compiled = compiled_functions(code, scene.model) if scene.call else []
     others = [other for other in compiled if other != function and leaves_tensorflow(code, other)]
     translations = [translated(code, each) for each in (function, *others)] if is_numpy else []
-    native = (
-        code.fix("Use TensorFlow's ops in place of NumPy's", *translations) if all([is_numpy, *translations]) else None
-    )
+    ops = "TensorFlow's ops" if backends.active().runs_tensorflow_ops else "Keras' ops"
+    native = code.fix(f"Use {ops} in place of NumPy's", *translations) if all([is_numpy, *translations]) else None
     name = function.defines
     losses = (call.argument("loss", 1) for call in code.calls("compile"))
     needs_gradients = name in ("call", "__call__") or "loss" in name
@@ -122,6 +145,28 @@ CAUSE = Cause(
         "Make layers and variables outside the function, and a new `tf.function` for each new model or optimizer.",
     ],
     signs=[
+        *(
+            Sign(wording, STRONG + 1, _TRACED_BY_JAX, generic=True, advice=_KERAS_OPS)
+            for wording in (
+                "The numpy.ndarray conversion method __array__() was called on traced array",
+                "{Attempted boolean conversion of traced array|Abstract tracer value encountered where concrete}",
+                "{DynamicJaxprTracer|JVPTracer|LinearizeTracer} {object |}has no attribute numpy",
+                "str object has no attribute _error_repr",  # Keras fails to reword one of those
+            )
+        ),
+        Sign("Cant call numpy() on Tensor that requires grad", STRONG + 1, _TO_NUMPY, generic=True, advice=_KERAS_OPS),
+        Sign(
+            "{got an unexpected keyword argument axis|invalid combination of arguments - got (axis=NoneType}",
+            PROOF,
+            _TO_NUMPY,
+            lambda match: match.report.ran_through("core/fromnumeric"),
+            generic=True,
+            advice=_KERAS_OPS,
+        ),
+        *(
+            Sign(wording, PROOF, _ON_A_BATCH, generic=True, advice="Choose for each value, with `keras.ops.where`.")
+            for wording in _BATCH_CONDITIONS
+        ),
         Sign(
             f"{_TENSOR} object has no attribute numpy",
             STRONG,

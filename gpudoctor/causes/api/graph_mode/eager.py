@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.edits.keras_ops import spell_op
 from gpudoctor.edits.numpy_names import IN_TENSORFLOW, as_reduction
+from gpudoctor.probes import backends
 from gpudoctor.probes.library import is_library_object
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.code import Code, head_of
@@ -46,6 +48,7 @@ def eagerly(map_func, **options):
         return dataset.map(mapped, **options)
 
     return transform'''
+_SUMS = ("sum", "mean", "max", "min", "any", "all")
 _PLAIN_LEAVES = "[it.decode() if isinstance(it, bytes) else it for it in (leaf.numpy() for leaf in leaves)]"
 
 
@@ -73,7 +76,7 @@ def translated(code: Code, function: Site) -> list[Change]:
         elif _is_numpy(code, call):
             if call.callee not in IN_TENSORFLOW or any(it not in ("axis", "keepdims") for it in call.keywords):
                 return []
-            changes.append(call.func.replace(code.spell(f"tensorflow.{IN_TENSORFLOW[call.callee]}")))
+            changes.append(call.func.replace(spell_op(code, IN_TENSORFLOW[call.callee])))
         elif not _is_traceable(code, call):
             return []
     return [] if function.walk((ast.If, ast.IfExp, ast.While, ast.JoinedStr)) else changes
@@ -87,7 +90,7 @@ def _is_traceable(code: Code, call: Site) -> bool:
 
 def run_time_sizes(code: Code, function: Site) -> list[Change]:
     """`tf.shape(x)[0]` for each `x.shape[0]` that is None, and for each `len(x)` of a symbolic tensor."""
-    shape, changes = code.spell("tensorflow.shape"), []
+    shape, changes = spell_op(code, "shape"), []
     for site in function.walk((ast.Subscript, ast.Call)):
         node = site.node
         if site.callee == "len":
@@ -134,6 +137,8 @@ def _through_the_helper(call: Site) -> list[Change | None]:
 
 def run_eagerly(scene: Scene) -> Fix | None:
     """Stop tracing: take `@tf.function` off what was running, and compile the model to run eagerly."""
+    if not backends.active().runs_tensorflow_ops:  # Keras builds on traced tensors there in any case
+        return None
     code = scene.code
     changes: list[Change] = []
     for decorator in (it for site in code.stack for around in site.ancestors() for it in around.tracing_decorators):
@@ -154,7 +159,7 @@ def choosing_elementwise(code: Code, line: Site, said_so: bool) -> list[Change]:
 
     `said_so` means that the error itself calls the condition a batch.
     """
-    where, changes = code.spell("tensorflow.where"), []
+    where, changes = spell_op(code, "where"), []
     for choice in [line] if isinstance(line.node, ast.If) else head_of(line, ast.IfExp):
         assert isinstance(choice.node, ast.If | ast.IfExp)
         test = choice.at(choice.node.test)
@@ -179,9 +184,9 @@ def choosing_elementwise(code: Code, line: Site, said_so: bool) -> list[Change]:
 
 
 def _is_a_batch(code: Code, test: Site) -> bool:
-    sums_up = any(it.callee.startswith("reduce_") or it.attr == "shape" for it in test.walk())
+    sums_up = any(it.callee.startswith(("reduce_", *_SUMS)) or it.attr == "shape" for it in test.walk())
     return not sums_up and any(
-        is_a(value := code.value(it), "Tensor") and shape_of(value) for it in test.walk(ast.Name)
+        shape_of(value := code.value(it)) and not is_a(value, "ndarray", "Series") for it in test.walk(ast.Name)
     )
 
 

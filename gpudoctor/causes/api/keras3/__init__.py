@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.keras3 import advice
 from gpudoctor.causes.api.keras3.keras2_switch import switch_to_keras2
 from gpudoctor.causes.api.keras3.refused_layers import REBUILDING, find_refused_layer, is_built_in, says_refused
+from gpudoctor.causes.api.shared import foreign_ops
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
 from gpudoctor.causes.api.shared.inner_outputs import NONE_GIVEN, lacks_a_gradient, lacks_a_tensor
-from gpudoctor.causes.api.shared.modernise import modernise, uses_of
+from gpudoctor.causes.api.shared.modernise import modernise, uses_of, with_keras_ops
 from gpudoctor.causes.api.shared.old_settings import refused_settings
 from gpudoctor.causes.api.shared.uses import LAMBDA_SHAPE, Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 _TOO_NEW = "The file was saved by a newer Keras than the one that is loading it"
 _NEWER_SETTING = "Unrecognized keyword arguments…{batch_shape|quantization_config|optional|input_axes|rms_scaling}"
 _MIXED = "An object from Keras 2 (`tf_keras`) and one from Keras 3 are used together"
+_NOT_TENSORFLOWS = "{__array__() was called on traced array|Cant call numpy() on Tensor that requires grad}"
 _BUILT_IN = "{function=mse|mae|mape|msle|kld|bce|MSE|MAE}"
 
 
@@ -49,6 +52,12 @@ def _is_called_twice_on_loading(match: Match) -> bool:
     return is_loading and match["first"] == match["second"]
 
 
+def _ran_a_tensorflow_op(match: Match) -> bool:
+    """Keras filters TensorFlow's frames out of the traceback."""
+    sources = [frame.source for frame in match.report.user_frames[-1:]]
+    return any(re.search(r"\b(?:tf|K)\.(?!keras\b)[\w.]+\(", line) and "np." not in line for line in sources)
+
+
 def _imports_internals(match: Match) -> bool:
     return any(frame.is_users for frame in match.report.frames[-1:])
 
@@ -58,6 +67,8 @@ def _has_an_old_setting(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    if finding := with_keras_ops(scene):
+        return finding
     if scene.report.has("decay is deprecated"):  # the last versions of Keras 2 refuse it
         return modernise(uses_of(scene, match), "Decay the rate with a schedule")
     if not runs_keras3():
@@ -220,7 +231,7 @@ CAUSE = Cause(
             advice="Remove the assignment, as `fit` sets it, or call `self.set_model(model)`.",
         ),
         Sign("can't set attribute", HUNCH),  # the same before Python 3.11
-        Sign("Cannot convert {weight} to a shape", HUNCH),  # a weight's name, in the place of its shape
+        Sign("Cannot convert {weight:text} to a shape", HUNCH),  # a weight's name, in the place of its shape
         Sign(
             "Passed in object <Variable path=…not tf.Tensor or tf.Variable",
             STRONG,
@@ -228,6 +239,14 @@ CAUSE = Cause(
             advice="Watch `variable.value`. A tape watches the trainable variables by itself.",
         ),
         Sign("KeyError", HUNCH, when=lambda match: lacks_a_tensor(match.report)),
+        Sign(
+            _NOT_TENSORFLOWS,
+            PROOF + 1,
+            "A TensorFlow op is given a tensor of JAX or PyTorch, on which Keras runs here",
+            _ran_a_tensorflow_op,
+            generic=True,
+            advice=foreign_ops.ADVICE,
+        ),
         Sign(LAMBDA_SHAPE, HUNCH),
         Sign("NotImplementedError", HUNCH),  # a functional model's `add_loss`
         Sign(NONE_GIVEN, HUNCH),  # a gradient between two graphs

@@ -6,14 +6,14 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.api.misuse.refusals import REFUSALS
+from gpudoctor.causes.api.misuse.refusals import NOT_BUILT, REFUSALS
 from gpudoctor.causes.api.shared.arguments import identifiers, known_identifiers
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_our_callee
 from gpudoctor.causes.api.shared.history import history_keys, readings
-from gpudoctor.causes.api.shared.modernise import modernise, uses_of
+from gpudoctor.causes.api.shared.modernise import modernise, uses_of, with_keras_ops
 from gpudoctor.causes.api.shared.reused_optimizers import BUILT_FOR_OTHERS
 from gpudoctor.causes.api.shared.uses import Uses
-from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, RuledOut, Sign
+from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.shared.flows import FLOW_SIGNS, examine_flows, is_refused_by_a_flow
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
@@ -119,6 +119,8 @@ def _calls_a_module(match: Match) -> bool:
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if is_refused_by_a_flow(match):
         return examine_flows(scene)
+    if (match.text == NOT_BUILT and scene.hidden_errors) or with_keras_ops(scene):
+        return RULED_OUT
     uses = uses_of(scene, match)
     era = uses.complaint.era if uses.complaint else "slip"
     if era == "tf1" or (era == "keras2" and runs_keras3()):

@@ -57,10 +57,6 @@ WORDINGS = {
         "A dataset is not a list or an iterator",
         "Use `next(iter(dataset))` for a batch, and `dataset.cardinality()` for the length.",
     ): ("{BatchDataset|PrefetchDataset|MapDataset|SliceDataset|TakeDataset} {object is not an iterator|has no len}",),
-    (
-        "Keras cannot build the model from the first batch",
-        "Call the model on one batch yourself, as in `model(x[:1])`, to see the error behind this one.",
-    ): ("Unable to automatically build the model",),
     ("The graph has no variables yet", ""): ("ValueError: No variables to save",),
     ("The model has no layers", ""): ("cannot be built because it has no layers", "There are no layers in the model"),
     (

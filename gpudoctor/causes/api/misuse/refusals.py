@@ -7,6 +7,7 @@ import re
 from gpudoctor.causes.api.misuse.refusal_wordings import WORDINGS
 from gpudoctor.causes.cause import LIKELY, Match, Sign
 
+NOT_BUILT = "Unable to automatically build the model"  # it stands around the real error
 LAST_RESORT = 15  # below every other cause's signs, and too far below to be listed as their rival
 
 # The usual forms of an argument check. Other libraries have them too.
@@ -45,6 +46,12 @@ def _is_not_pytorchs(match: Match) -> bool:
 
 
 REFUSALS = [
+    Sign(
+        NOT_BUILT,
+        LAST_RESORT,
+        "Keras cannot build the model from the first batch",
+        advice="Call the model on one batch yourself, as in `model(x[:1])`, to see the error behind this one.",
+    ),
     Sign(
         "{holder=Tensor|Operation|Dimension} object has no attribute {name}",
         LAST_RESORT,

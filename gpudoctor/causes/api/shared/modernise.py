@@ -13,6 +13,7 @@ from gpudoctor.causes.api.shared import (
     callbacks,
     calls,
     files,
+    foreign_ops,
     history,
     inner_outputs,
     loads,
@@ -33,6 +34,7 @@ from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.core.containment import contained
 from gpudoctor.core.diagnosis import Evidence, Fix
 from gpudoctor.core.wording import listing, names
+from gpudoctor.probes import backends
 from gpudoctor.probes.library import is_library_object, nearest, public_names
 from gpudoctor.source.changes import Change, Replace
 from gpudoctor.source.statement import Statement
@@ -44,6 +46,7 @@ CHANGES = "Changes"  # the row of a card that lists them
 # Where two would change the same text, the earlier one counts. So those that rewrite a whole call come first.
 _RULES = (
     modules.propose_for_imports,
+    foreign_ops.propose_for_foreign_ops,
     inner_outputs.propose_for_inner_outputs,
     inner_outputs.propose_for_backend_functions,
     symbolic.propose_for_symbolic,
@@ -153,6 +156,28 @@ def modernise(uses: Uses, title: str, headline: str = "") -> Finding | None:
         [fix_all(uses, title, proposals)],
         set_in=next((it.location for it in first.changes if hasattr(it, "location") and it.location), None),
     )
+
+
+def with_keras_ops(scene: Scene, lost_a_gradient: bool = False) -> Finding | None:
+    """If it is one of TensorFlow's ops that has failed, or cut a gradient, on the tensors of another back end."""
+    backend = backends.active()
+    if backend.runs_tensorflow_ops or not (scene.error or lost_a_gradient):
+        return None
+    uses = Uses(scene)
+    ops = foreign_ops.ForeignOps(uses)
+    op = ops.first_in_a_layer if lost_a_gradient else ops.failing
+    if op is None:
+        return None
+    function = op.function
+    place = f" in `{function.title}`" if function else ""
+    headline = f"`{op.func.text}`{place} is TensorFlow's, but Keras runs on {backend.title}"
+    if ops.obstacles:
+        lacking = names(dict.fromkeys(site.defines or site.func.text for site in ops.obstacles))
+        evidence = f"gpudoctor knows no way to write {lacking} with `keras.ops` that keeps the meaning here."
+        return Finding(headline, [evidence], set_in=op.location, remedies=foreign_ops.ADVICE, probed=True)
+    proposals = all_proposals(uses)
+    fix = fix_all(uses, "Use `keras.ops`, which runs on every back end", proposals)
+    return Finding(headline, [changes_made(proposals)], [fix], set_in=op.location, probed=True)
 
 
 def changes_made(proposals: list[Proposal]) -> Evidence:

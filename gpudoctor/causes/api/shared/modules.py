@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from gpudoctor.causes.api.shared.homes import new_home, star_home
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.shared.outdated import TF1_CASTS, TF1_LAYERS, TF1_OPTIMIZERS, public_name
+from gpudoctor.core.objects import loaded_tensorflow
 from gpudoctor.core.wording import names
-from gpudoctor.probes.library import is_library_module, keras_name, look_up, member
+from gpudoctor.probes import backends
+from gpudoctor.probes.library import is_library_module, look_up, member
 from gpudoctor.source.cuts import removed
 from gpudoctor.source.site import Site, site_of
 
@@ -27,7 +29,7 @@ def _propose_for_backend(uses: Uses, site: Site) -> Proposal | None:
     """`tf.keras.backend` keeps the old functions, so one import ports every `K.…`, also in the cells to come."""
     alias, old = site.holder.name, f"tensorflow.keras.backend.{site.attr}"
     is_kept = uses.dotted(site.holder) == "keras.backend" and look_up(old) is not None
-    if not alias or not is_kept or "tensorflow" not in sys.modules or keras_name("backend.backend")() != "tensorflow":
+    if not alias or not is_kept or "tensorflow" not in sys.modules or not backends.active().runs_tensorflow_ops:
         return None
     imported = uses.code.history.binding(
         alias, site.statement if site.statement.cell.written_file else uses.code.unfinished[-1]
@@ -109,7 +111,8 @@ def _propose_for_chain(uses: Uses, site: Site) -> Proposal | None:
 def spell_home(uses: Uses, home: str) -> str:
     """A name that starts with "tensorflow", in the shortest of the user's spellings that has it."""
     short = uses.code.spell(home.removeprefix("tensorflow.") if ".keras." in home else home)
-    return short if _works(uses, short) else uses.code.spell(home)
+    lacks_tensorflow = ".keras." in home and not loaded_tensorflow() and look_up(home.removeprefix("tensorflow."))
+    return short if lacks_tensorflow or _works(uses, short) else uses.code.spell(home)
 
 
 def _works(uses: Uses, spelt: str) -> bool:

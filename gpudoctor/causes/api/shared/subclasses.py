@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from gpudoctor.causes.api.shared.uses import Proposal, Uses, loop_source
 from gpudoctor.core.objects import attribute
+from gpudoctor.edits.keras_ops import spell_op
 from gpudoctor.probes.library import is_subclass, parameters, runs_keras3
 from gpudoctor.source.changes import Change, Replace
 from gpudoctor.source.site import Site
@@ -150,7 +151,7 @@ def propose_for_schedules(uses: Uses) -> Iterator[Proposal]:
         step = method.parameters[0]
         rooted = (part for call in method.calls("rsqrt", "sqrt") for part in call.walk(ast.Name))
         if any(part.name == step for part in rooted):
-            new = f"{uses.code.spell('tensorflow.cast')}({step}, 'float32')"
+            new = f"{spell_op(uses.code, 'cast')}({step}, 'float32')"
             yield Proposal(method, step, new, [method.first_statement.precede(f"{step} = {new}")])
 
 

@@ -9,27 +9,17 @@ from gpudoctor.causes.api.shared.homes import backend_op
 from gpudoctor.causes.api.shared.modules import spell_home
 from gpudoctor.causes.api.shared.uses import Proposal, Uses, as_passed
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.edits.keras_ops import SAME_IN_KERAS
+from gpudoctor.probes import backends
 from gpudoctor.probes.library import keras_name, runs_keras3
 from gpudoctor.source.site import Site
 
-# Those that `keras.ops` has with the same leading arguments. Unlike a Lambda, they load again from a file.
-_SAME = (
-    "reshape expand_dims squeeze stack tile cast matmul add subtract multiply divide maximum minimum abs square sqrt "
-    "exp log sin cos tanh sigmoid relu softmax equal not_equal greater less greater_equal less_equal logical_and "
-    "logical_or logical_not zeros_like ones_like stop_gradient one_hot transpose"
-)
-_OPS = {
-    **{name: name for name in _SAME.split()},
-    **{f"reduce_{name}": name for name in ("mean", "sum", "max", "min", "prod", "std", "any", "all")},
-    "pow": "power",
-    "concat": "concatenate",
-    "clip_by_value": "clip",
-}
 _SAME_KEYWORDS = ("axis", "keepdims", "dtype")
 
 
 def propose_for_symbolic(uses: Uses) -> Iterator[Proposal]:
-    if runs_keras3():
+    """Unlike a Lambda, an op of `keras.ops` loads again from a file. On other back ends, `foreign_ops` ports these."""
+    if runs_keras3() and backends.active().runs_tensorflow_ops:
         graph = Graph(uses)
         for call in uses.each(ast.Call):
             if graph.is_refused(call) and not any(map(graph.is_refused, call.ancestors())):
@@ -75,13 +65,13 @@ class Graph:
 
     def transformed(self, site: Site) -> str:
         if not self.is_refused(site):
-            return _with(site, {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)})
+            return with_parts(site, {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)})
         spell = self._uses.code.spell
         is_plain = all(it in _SAME_KEYWORDS for it in site.keywords) and not site.calls("shape")
-        op = backend_op(site.callee) if self._is_old_backend(site) else _OPS.get(site.callee)
+        op = backend_op(site.callee) if self._is_old_backend(site) else SAME_IN_KERAS.get(site.callee)
         if op and is_plain and not any(word in site.func.text for word in ("sparse", "strings")):
             parts = {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)}
-            return _with(site, parts | {site.func: spell(f"keras.ops.{op}")})
+            return with_parts(site, parts | {site.func: spell(f"keras.ops.{op}")})
         leaves = list(self._leaves(site))
         inputs = list(dict.fromkeys(self.transformed(it) for it in leaves))
         name = next(it for it in ("t", "tensor", "inputs_") if all(part.name != it for part in site.walk()))
@@ -93,7 +83,7 @@ class Graph:
         counters = {it.name for loop in loops for it in loop.walk()} & {it.name for it in site.walk()}
         bound = "".join(f", {it}={it}" for it in sorted(filter(None, counters)))  # the lambda runs after the loop
         given = inputs[0] if len(inputs) == 1 else f"[{', '.join(inputs)}]"
-        return f"{spell('keras.layers.Lambda')}(lambda {name}{bound}: {_with(site, inner)})({given})"
+        return f"{spell('keras.layers.Lambda')}(lambda {name}{bound}: {with_parts(site, inner)})({given})"
 
     def _leaves(self, site: Site) -> Iterator[Site]:
         """The symbolic tensors that go into a nest of TensorFlow calls."""
@@ -153,7 +143,7 @@ def _parts(site: Site) -> list[Site]:
     return [site.at(it) for it in children if isinstance(it, ast.expr)]
 
 
-def _with(site: Site, replacements: dict[Site, str]) -> str:
+def with_parts(site: Site, replacements: dict[Site, str]) -> str:
     """The site's text with some of its parts replaced."""
     cell = site.statement.cell
     text, start = site.text, cell.span(site.node)[0]

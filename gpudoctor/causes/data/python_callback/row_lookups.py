@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.core.objects import is_a
+from gpudoctor.core.objects import is_a, members_of
 from gpudoctor.core.wording import count, listing
 from gpudoctor.edits.data import then
 from gpudoctor.probes.shapes import length_of
-from gpudoctor.scene.batch_sources import batch_sources, is_made_by, members_of
+from gpudoctor.scene.batch_sources import batch_sources, is_made_by
 from gpudoctor.scene.invocations import argument_of, callers_of, invocations, passed_for, value_for_caller
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.parse.phrase import Shape
+from gpudoctor.probes import backends
 from gpudoctor.probes.shapes import accepts, shape_of
 from gpudoctor.scene.split_names import SPLIT_WORDS
 from gpudoctor.scene.splits import Split, parts_of
@@ -66,10 +67,13 @@ def _arrays(scene: Scene, split: Split, shape: Shape, beside: Site) -> list[str]
     return [
         name
         for name, value in scene.namespace.items()
-        if is_a(value, "ndarray", "DataFrame", "Series", "EagerTensor")
-        and accepts(shape, shape_of(value) or ())
-        and not (name.startswith("_") or _words(name) & _NOT_INPUTS or (split.y_site and split.y_site.name == name))
-        and (not own_split or _split(name) == own_split)
+        if is_a(value, "ndarray", "DataFrame", "Series")
+        or (
+            backends.is_tensor(value)
+            and accepts(shape, shape_of(value) or ())
+            and not (name.startswith("_") or _words(name) & _NOT_INPUTS or (split.y_site and split.y_site.name == name))
+            and (not own_split or _split(name) == own_split)
+        )
     ]
 
 

@@ -5,7 +5,14 @@ from __future__ import annotations
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Match, Sign
 from gpudoctor.causes.model.loss_mismatch import advice
 from gpudoctor.causes.model.loss_mismatch.examine import examine_loss
-from gpudoctor.causes.model.shared.shape_signs import NO_SHAPES, TWO_SHAPES, about_weights, in_scoring
+from gpudoctor.causes.model.shared.shape_signs import (
+    JAX_SHAPES,
+    NO_SHAPES,
+    TORCH_SIZES,
+    TWO_SHAPES,
+    about_weights,
+    in_scoring,
+)
 
 
 def _says(match: Match) -> str:
@@ -149,9 +156,9 @@ CAUSE = Cause(
         Sign("labels and predictions must have the same shape", LIKELY, generic=True),
         *(
             Sign(template, STRONG, _says_two, in_scoring, generic=True, advice=advice.for_two_shapes)
-            for template in TWO_SHAPES
+            for template in (*TWO_SHAPES, *JAX_SHAPES)
         ),
-        *(Sign(template, STRONG, when=in_scoring, generic=True) for template in NO_SHAPES),
+        *(Sign(template, STRONG, when=in_scoring, generic=True) for template in (*NO_SHAPES, TORCH_SIZES)),
         Sign(
             "Shapes {a:shape} and {b:shape} are incompatible",
             LIKELY + 5,
@@ -167,6 +174,7 @@ CAUSE = Cause(
             advice="Use the loss and the metrics for one-hot labels, without `sparse_` in their names.",
         ),
         *(Sign(template, HUNCH) for template in (*TWO_SHAPES, *NO_SHAPES)),
+        *(Sign(template, HUNCH, generic=True) for template in (*JAX_SHAPES, TORCH_SIZES, "Target 1 is out of bounds")),
         Sign(
             "{You are passing a target array of shape|A target array with shape|expects targets to be binary matrices}",
             advice=advice.SPARSE_LOSS,

@@ -226,7 +226,7 @@ def _flat_labels(case: Case) -> Finding | None:
     code, name, metrics = case.scene.code, case.column.name, _metrics_site(case)
     report = case.scene.report
     # The loss adds the missing axis by itself, so only a metric can complain of the rank.
-    is_a_metrics = report.has("expects 2D inputs") or (report.has("the same rank") and case.head.loss == "binary")
+    is_a_metrics = report.has("expects 2D inputs") or (report.has("must have the same") and case.head.loss == "binary")
     if metrics and case.units == 1 and not case.shape and is_a_metrics:
         as_floats = f'{code.spell("tensorflow.cast")}({{}}[:, None], "float32")'
         changes_of_labels = case.label_changes(

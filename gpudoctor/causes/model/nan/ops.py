@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.probes import backends
 from gpudoctor.probes.layers import activation_of, path_to_output
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.heads import compile_call
@@ -25,10 +26,10 @@ _UNCLIPPED = "The gradients are not clipped, so unscaled data can make training 
 
 def find_first_bad_op(scene: Scene, restart: list[Change]) -> Fix | None:
     """Do the work again from sound weights, with a check after each op. Whatever is traced already lacks the checks."""
-    code, debugging = scene.code, scene.code.spell("tensorflow.debugging")
+    code, (module, on, off) = scene.code, backends.active().nan_check
     checks = Prepare(
-        f"{debugging}.enable_check_numerics()  # stops at the first op that gives NaN or infinity, and names its line",
-        afterwards=f"{debugging}.disable_check_numerics()",
+        f"{code.spell(module)}.{on}  # stops at the first op that gives NaN or infinity, and names its line",
+        afterwards=f"{code.spell(module)}.{off}",
     )
     definitions = code.history.reach(code.unfinished[0]).definitions if code.unfinished else []
     traced = [it for it in definitions if any(inner.tracing_decorators for inner in site_of(it).walk(ast.FunctionDef))]

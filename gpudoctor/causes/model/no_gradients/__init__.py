@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -32,8 +33,16 @@ from gpudoctor.source.site import Site
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
+_NO_GRAPH = "of tensors does not require grad and does not have a grad_fn"
 # Errors that state the cause. The other signs are Python's own complaints about a None.
-_STATED = ("No gradient", "None for gradient", "gradient registry", "No loss", "no attribute {_id|is_floating}")
+_STATED = (
+    "No gradient",
+    "None for gradient",
+    "gradient registry",
+    "No loss",
+    "no attribute {_id|is_floating}",
+    _NO_GRAPH,
+)
 _NO_LABELS = "`fit` was given no labels, so there is no loss to learn from"
 _NO_LOSS = "The model was compiled without a loss"
 _NUMPY = "The loss is a NumPy value, so the tape cannot follow it back to the variables"
@@ -110,23 +119,48 @@ def _in_fit(scene: Scene, call: KerasCall) -> Finding | None:
     code, compiled = scene.code, compile_call(scene.code, call.model)
     if compiled and not attribute(call.model, "loss") and not scene.report.has("No gradients"):
         return _no_loss(code, call, compiled)
+    for function in _own_losses(code, call):
+        breaks = _breaks_from(code, function, function.parameters[1])
+        if finding := _broken(code, breaks, f"`{function.title}`"):
+            return finding
+    for function in _forward_code(code):
+        if finding := _broken(code, _breaks_from(code, function, None), "The model"):
+            return finding
+    return None
+
+
+def loss_without_gradient(scene: Scene) -> Finding | None:
+    """With no word from an error: the one loss of a `fit` gets the predictions only through what has no gradient."""
+    code, call = scene.code, scene.call
+    if call is None or not call.trains or type(attribute(call.model, "loss")) is str:
+        return None
+    functions = _own_losses(code, call)
+    if len(functions) != 1 or len(functions[0].results) != 1:
+        return None
+    function, predictions = functions[0], functions[0].parameters[1]
+    breaks = [each for each in _breaks_from(code, function, predictions) if each.is_sure]
+    stores = [name for name in function.walk(ast.Name) if name.name == predictions and name.is_stored]
+    if any(store.parent is None or store.parent.parent != function for store in stores):
+        return None  # it is not rebound on every path
+    last_line = min((store.parent.node.end_lineno or 0 for store in stores if store.parent), default=math.inf)
+    raw = [use for use in function.walk(ast.Name) if use.name == predictions and use.is_loaded]
+    raw = [use for use in raw if use.node.lineno <= last_line]
+    if not raw or not all(any(use in each.site.walk() for each in breaks) for use in raw):
+        return None
+    return _broken(code, breaks, f"`{function.title}`")
+
+
+def _own_losses(code: Code, call: KerasCall) -> list[Site]:
+    """The user's functions of labels and predictions that go into the model's loss."""
+    compiled = compile_call(code, call.model)
     loss = compiled and compiled.argument("loss", 1)
     definitions = [
         it
         for site in (code.upstream(loss) if loss else [])
         if (it := site if isinstance(site.node, ast.Lambda) else site.name and code.definition(site))
     ]
-    for function in dict.fromkeys(
-        it for definition in definitions for it in definition.walk((ast.FunctionDef, ast.Lambda))[::-1]
-    ):
-        if len(function.parameters) >= 2 and function.defines != "__init__":
-            breaks = _breaks_from(code, function, function.parameters[1])
-            if finding := _broken(code, breaks, f"`{function.title}`"):
-                return finding
-    for function in _forward_code(code):
-        if finding := _broken(code, _breaks_from(code, function, None), "The model"):
-            return finding
-    return None
+    functions = (it for definition in definitions for it in definition.walk((ast.FunctionDef, ast.Lambda))[::-1])
+    return [each for each in dict.fromkeys(functions) if len(each.parameters) >= 2 and each.defines != "__init__"]
 
 
 def _breaks_from(code: Code, function: Site, parameter: str | None) -> list[Break]:
@@ -215,6 +249,7 @@ CAUSE = Cause(
         ),
         Sign("No gradient defined for operation … (op type: {op})", STRONG, "`{op}` has no gradient", advice=_SMOOTH),
         Sign("No gradient defined for operation", STRONG),
+        Sign(_NO_GRAPH, STRONG, generic=True, advice=_SMOOTH),
         Sign("gradient registry has no entry for: {op}", STRONG, "`{op}` has no gradient", advice=_SMOOTH),
         Sign("Gradients do not exist for variables", POSSIBLE, "Some variables get no gradient", at_startup=True),
         Sign("Target data is missing", STRONG, _NO_LABELS, advice=_PASS_LABELS),

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpudoctor.core.objects import is_a
+from gpudoctor.edits.keras_ops import spell_op
 from gpudoctor.edits.numpy_names import IN_TENSORFLOW, as_reduction
+from gpudoctor.probes import backends
 from gpudoctor.repair.code import Code
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import keep_only
@@ -27,6 +29,11 @@ class Break:
     reason: str  # follows the site's text in a sentence
     changes: list[Change] | None = None  # None if no stand-in is clear
     consequence: str = ""
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether no gradient passes on any back end, whatever else the expression holds."""
+        return self.reason.startswith(("is a hard threshold", "is flat", "gives an index"))
 
 
 def breaks_in(code: Code, results: list[Site], is_source: Callable[[Site], bool]) -> list[Break]:
@@ -54,7 +61,7 @@ def _breaks_at(code: Code, site: Site, carries: Callable[[Site], bool]) -> Itera
         call = site.replace(f"{site.receiver.text}({first.text}, training=True)")
         yield Break(site, "returns a NumPy array, which the tape cannot follow", [call])
     elif callee == "numpy" and site.receiver and carries(site.receiver):
-        yield Break(site, "leaves TensorFlow", keep_only(site, site.receiver))
+        yield Break(site, f"leaves {backends.active().title}", keep_only(site, site.receiver))
     elif isinstance(site.node, ast.Compare) or callee in _COMPARISONS:
         yield from _threshold(code, site, carries) if carries(site) and not _is_about_shapes(site) else ()
     elif callee in ("mean", "sum") and site.receiver and carries(site.receiver):
@@ -84,8 +91,8 @@ def _breaks_at(code: Code, site: Site, carries: Callable[[Site], bool]) -> Itera
         same = IN_TENSORFLOW.get(callee)
         yield Break(
             site,
-            "leaves TensorFlow",
-            [site.func.replace(code.spell(f"tensorflow.{same}"))] if same else None,
+            f"leaves {backends.active().title}",
+            [site.func.replace(spell_op(code, same))] if same else None,
         )
     elif callee in ("numpy_function", "py_func"):
         yield Break(site, "has no gradient")
@@ -102,8 +109,8 @@ def _soft_argmax(code: Code, site: Site, scores: Site) -> list[Change] | None:
         outer and outer.callee == "cast" and "float" in outer.text and has_softmax and is_last_axis and scores.name
     ):
         return None
-    tf, name = code.spell("tensorflow"), scores.name
-    return [outer.replace(f"{tf}.reduce_sum({name} * {tf}.range({name}.shape[-1], dtype={name}.dtype), axis=-1)")]
+    total, count, name = spell_op(code, "reduce_sum"), spell_op(code, "range"), scores.name
+    return [outer.replace(f"{total}({name} * {count}({name}.shape[-1], dtype={name}.dtype), axis=-1)")]
 
 
 def _threshold(code: Code, site: Site, carries: Callable[[Site], bool]) -> Iterator[Break]:
@@ -119,7 +126,7 @@ def _threshold(code: Code, site: Site, carries: Callable[[Site], bool]) -> Itera
     changes = None
     if outer and is_step and is_above and carries(value) and type(level) in (int, float) and 0 <= level < 1:
         # A score that is cut at 0 is a logit, and what stands in for the 0 or 1 must stay between them.
-        squash = value.wrap(f"{code.spell('tensorflow.sigmoid')}(", ")") if level == 0 else []
+        squash = value.wrap(f"{spell_op(code, 'sigmoid')}(", ")") if level == 0 else []
         changes = [*squash, *keep_only(outer, value)]
     yield Break(outer if outer and is_step else site, "is a hard threshold, which has no gradient", changes, SOFTENS)
 

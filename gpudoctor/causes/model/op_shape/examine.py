@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding, Match
@@ -14,6 +16,7 @@ from gpudoctor.causes.model.shared.saved_weights import other_matrix
 from gpudoctor.causes.model.shared.shape_fixes import pad_windows
 from gpudoctor.core.diagnosis import Fix, LayerStep
 from gpudoctor.edits.data import then
+from gpudoctor.edits.keras_ops import around_op, spell_op
 from gpudoctor.edits.show import shapes_upstream
 from gpudoctor.probes.layers import children, strip
 from gpudoctor.probes.shapes import fits, shape_of
@@ -40,6 +43,7 @@ def examine_op(scene: Scene, match: Match) -> Finding | None:
         return _shrunk(scene)
     if report.ran_through("iou_metrics"):
         return None
+    match = _with_the_wanted_size(match)
     a, b = (match.shape(it) if it in match else None for it in "ab")
     if finding := uneven_stack(scene, match) or fixed_batch_size(scene, match) or wrong_reshape(scene, match):
         return finding
@@ -47,7 +51,10 @@ def examine_op(scene: Scene, match: Match) -> Finding | None:
         return finding
     kinds = _kinds(match)
     has_operands = a is not None or "m" in match or kinds == ("matmul",)
-    operation = failing_operation(scene.code, a, b, kinds) if has_operands else None
+    sizes = (
+        (match.number("m"), match.number("n")) if "m" in match and {"axis", "joined"} & match.fields.keys() else None
+    )
+    operation = failing_operation(scene.code, a, b, kinds, sizes) if has_operands else None
     if operation is None:
         return other_state(scene.code)
     fixes = _REPAIRS[operation.kind](scene.code, operation)
@@ -64,11 +71,21 @@ def examine_op(scene: Scene, match: Match) -> Finding | None:
     )
 
 
+def _with_the_wanted_size(match: Match) -> Match:
+    """JAX and PyTorch give only the shape that a reshape asks for."""
+    if "n" not in match or "target" not in match or "wanted" in match:
+        return match
+    target = match.shape("target")
+    size = str(math.prod(each for each in target if each is not None))
+    return replace(match, fields={**match.fields, "row" if None in target else "wanted": size})
+
+
 def _kinds(match: Match) -> tuple[Kind, ...]:
     where = f"{match.report.op} {match.text}".lower()
-    if "concat" in where or "in both shapes" in where:
+    if "concat" in where or "in both shapes" in where or "joined" in match:
         return ("concat",)
-    return ("matmul",) if "matmul" in where or "in[0]" in where or "inner dim" in where else ("merge", "elementwise")
+    is_a_product = any(word in where for word in ("matmul", "in[0]", "inner dim", "dot_general", "mat1"))
+    return ("matmul",) if is_a_product else ("merge", "elementwise")
 
 
 def _shrunk(scene: Scene) -> Finding | None:
@@ -162,7 +179,7 @@ def _matmul(code: Code, operation: Operation) -> list[Fix | None]:
     left, right = operation.left, operation.right
     if len(left.shape) == 1 or len(right.shape) == 1:
         return [_with_a_vector(code, operation)]
-    transpose = code.spell("tensorflow.linalg.matrix_transpose")
+    transpose = around_op(code, "linalg.matrix_transpose")
     # Both may fit, with different results, so each title says which it gives.
     turns = [(right, "the second", -1, -2), (left, "the first", -2, -1)]
     if fitting := [it for it in turns if left.shape[it[2]] == right.shape[it[2]]]:
@@ -170,7 +187,7 @@ def _matmul(code: Code, operation: Operation) -> list[Fix | None]:
         return [
             code.fix(
                 f"Transpose `{name_at(turned.site, which)}`, for a product of {(left.shape[kept], right.shape[kept])}",
-                turned.site.wrap(f"{transpose}(", ")"),
+                turned.site.wrap(*transpose),
                 grade="guess" if is_open else "likely",
             )
             for turned, which, _, kept in fitting
@@ -193,7 +210,7 @@ def _with_a_vector(code: Code, operation: Operation) -> Fix | None:
     if len(right.shape) > 1:
         return code.fix("Make the vector a batch of one", then(left.site, "[None]"))
     # As in NumPy, the result is flat: a column would broadcast against flat labels without an error.
-    product = f"{code.spell('tensorflow.tensordot')}({left.site.text}, {right.site.text}, 1)"
+    product = f"{spell_op(code, 'tensordot')}({left.site.text}, {right.site.text}, 1)"
     return code.fix("Multiply by the vector", operation.site.replace(product))
 
 

@@ -6,8 +6,10 @@ import ast
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding, Match
+from gpudoctor.edits.keras_ops import spell_op
 from gpudoctor.probes.shapes import rows_of
 from gpudoctor.repair.code import Code
+from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE
 from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site, name_at
 from gpudoctor.source.usage import Function
@@ -26,6 +28,7 @@ def fixed_batch_size(scene: Scene, match: Match) -> Finding | None:
     leading = [(call, it) for call in code.calls(*_TAKE_A_SHAPE) if (it := _first_size(code, call))]
     given = (code.value(it.argument("batch_size", 0 if it.callee == "batch" else None)) for it in code.calls())
     batch_sizes = {it for it in given if type(it) is int} | {code.value(it) for _, it in leading if _names_a_batch(it)}
+    batch_sizes |= {DEFAULT_BATCH_SIZE} if scene.call and not batch_sizes else set()
     full = next((it for it in batch_sizes if type(it) is int and it > 1 and _is_short_batch(fewer, more, it)), None)
     guilty = [(call, site) for call, site in leading if full and type(size := code.value(site)) is int and size == full]
     if not guilty:
@@ -48,6 +51,8 @@ def _batch_sizes(match: Match) -> list[int]:
     """The two numbers that disagree, if they can be numbers of samples."""
     if "n" in match and "wanted" in match:
         return sorted((match.number("n"), match.number("wanted")))
+    if "m" in match and match.fields.get("axis") == "0":
+        return sorted((match.number("m"), match.number("n")))
     found = match if "a" in match else next(filter(None, map(match.report.find, _SHAPE_PAIRS)), None)
     return sorted((found.shape(it) or (0,))[0] or 0 for it in "ab") if found else [0, 0]
 
@@ -77,7 +82,7 @@ def _own_batch_size(code: Code, call: Site, size: Site, full: int | None) -> Cha
     if batch is None:
         return None
     return size.replace(
-        f"len({batch})" if call.text.startswith(("np.", "numpy.")) else f"{code.spell('tensorflow.shape')}({batch})[0]"
+        f"len({batch})" if call.text.startswith(("np.", "numpy.")) else f"{spell_op(code, 'shape')}({batch})[0]"
     )
 
 

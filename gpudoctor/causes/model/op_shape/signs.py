@@ -1,9 +1,18 @@
-"""How TensorFlow and Keras say that an op's operands disagree in shape."""
+"""How Keras and its back ends say that an op's operands disagree in shape."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from gpudoctor.causes.cause import HUNCH, LIKELY, STRONG, Match, Sign
-from gpudoctor.causes.model.shared.shape_signs import NO_SHAPES, TWO_SHAPES, about_weights, outside_scoring
+from gpudoctor.causes.model.shared.shape_signs import (
+    JAX_SHAPES,
+    NO_SHAPES,
+    TORCH_SIZES,
+    TWO_SHAPES,
+    about_weights,
+    outside_scoring,
+)
 
 _USUAL = LIKELY + 2  # above a symptom, and below the causes that know where in a model the op stands
 _SHRUNK = "Convolutions and pooling have shrunk the input"
@@ -16,10 +25,8 @@ _SAME_SIZE = (
 _KEEP_LARGER = (
     'Use `padding="same"`, fewer pooling layers or larger inputs. Check too that the channels are the last axis.'
 )
-_RESHAPE = (
-    "Make the target shape hold as many values as the tensor, with -1 for the batch. To change an image's "
-    "size, use `tf.image.resize`."
-)
+_KEEP_THE_VALUES = "Make the target shape hold as many values as the tensor, with -1 for the batch."
+_RESHAPE = f"{_KEEP_THE_VALUES} To change an image's size, use `tf.image.resize`."
 _INNER_SIZES = (
     "Make the last size of the left operand equal the first of the right: transpose one, or resize the weights."
 )
@@ -44,6 +51,10 @@ def _advises(match: Match) -> str:
     if len(a) >= 3 and a[:-1] == b[:-1]:
         return "Give both branches the same last axis, as with a 1x1 convolution or a `Dense` on one of them."
     return ""
+
+
+def _advises_for_keras(match: Match) -> str:
+    return _advises(match).replace("`tf.shape(", "`keras.ops.shape(")
 
 
 def _in_an_op(match: Match) -> bool:
@@ -102,7 +113,39 @@ _PLAIN = {
     "`unstack` needs the size of an axis that is unknown": ["Cannot infer {argument |}num from shape"],
 }
 
+_ON_OTHER_BACK_ENDS = [
+    *(Sign(template, _USUAL, _says, _in_an_op, advice=_advises_for_keras) for template in JAX_SHAPES),
+    Sign(TORCH_SIZES, _USUAL, "An op cannot combine the sizes {m} and {n} on axis {axis}", _in_an_op),
+    *(Sign(template, HUNCH) for template in (*JAX_SHAPES, TORCH_SIZES)),
+    Sign(
+        "dot_general requires contracting dimensions to have the same shape, got ({m:int},) and ({n:int},)",
+        _USUAL,
+        "A matrix product needs equal inner sizes, but gets {m} and {n}",
+        advice=_INNER_SIZES,
+    ),
+    Sign(
+        "mat1 and mat2 shapes cannot be multiplied ({left} and {right})",
+        _USUAL,
+        "A matrix product of {left} and {right} needs equal inner sizes",
+        advice=_INNER_SIZES,
+    ),
+    Sign("concatenating along dimension {joined:int} for shapes {a:shape}, {b:shape}", STRONG, _says, advice=_advises),
+    Sign(
+        "Sizes of tensors must match except in dimension {joined:int}. Expected size {m:int} but got size {n:int}",
+        STRONG,
+        "Tensors that are joined along axis {joined} have the sizes {m} and {n} on another",
+    ),
+    *(
+        Sign(template, _USUAL, "A tensor of {n} values cannot be reshaped to {target}", advice=_KEEP_THE_VALUES)
+        for template in (
+            "cannot reshape array of shape {source:shape} (size {n:int}) into shape {target:shape}",
+            "shape {target:shape} is invalid for input of size {n:int}",
+        )
+    ),
+]
+
 SIGNS = [
+    *(replace(sign, generic=True) for sign in _ON_OTHER_BACK_ENDS),
     *(Sign(template, _USUAL, _says, _in_an_op, advice=_advises) for template in TWO_SHAPES),
     *(Sign(template, LIKELY, when=_in_an_op) for template in NO_SHAPES),
     *(Sign(template, HUNCH) for template in (*TWO_SHAPES, *NO_SHAPES)),

@@ -12,6 +12,8 @@ from gpudoctor.repair.code import Code
 from gpudoctor.scene.operands import Operand, Operation
 from gpudoctor.scene.splits import parts_of
 
+_SIZED = {"Dense": "units", "Conv1D": "filters", "Conv2D": "filters", "Conv3D": "filters"}
+
 
 def shared_size(code: Code, operation: Operation) -> Fix | None:
     pairs = ((operation.left, operation.right), (operation.right, operation.left))
@@ -29,12 +31,14 @@ def _positions(code: Code, tokens: Operand, positions: Operand) -> Fix | None:
 
 
 def _residual(code: Code, shortcut: Operand, block: Operand) -> Fix | None:
-    """The last dense layer of a block in the user's own layer must give the width of the block's input."""
+    """The last layer with weights of a block in the user's own layer must give the width of the block's input."""
     owner = next((it for it in block.site.ancestors() if isinstance(it.node, ast.ClassDef)), None)
     is_residual = shortcut.site.name and any(it.name == shortcut.site.name for it in code.upstream(block.site))
     if not owner or not is_residual or shortcut.shape[1:-1] != block.shape[1:-1]:
         return None
-    units = [it.argument("units", 0) for it in owner.calls("Dense")][-1:]
+    applied = (code.origin(call.func) for call in code.upstream(block.site) if call.callee)
+    makers = [maker for maker in applied if maker.callee in _SIZED] or owner.calls("Dense")[::-1]
+    units = [maker.argument(_SIZED[maker.callee], 0) for maker in makers[:1]]
     width = shortcut.shape[-1]
     changes = [
         code.origin(it).replace(str(width)) for it in units if it and width and code.value(it) == block.shape[-1]

@@ -27,6 +27,14 @@ TWO_SHAPES = (
     "must have the same size and shape. Input 0: {a:shape} != input …: {b:shape}",
     "op … with incompatible shapes: …{a:shape} and …{b:shape}",
 )
+# JAX and PyTorch say these without Keras too, and then they are not ours.
+JAX_SHAPES = (
+    "got incompatible shapes for broadcasting: {a:shape}, {b:shape}",
+    "Incompatible shapes for broadcasting: shapes=[{a:shape}, {b:shape}",
+)
+TORCH_SIZES = (
+    "The size of tensor a ({m:int}) must match the size of tensor b ({n:int}) at non-singleton dimension {axis:int}"
+)
 NO_SHAPES = (
     "required broadcastable shapes",
     "Dimensions must be equal, but are {m:int} and {n:int}",

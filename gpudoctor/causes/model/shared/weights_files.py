@@ -10,6 +10,7 @@ from gpudoctor.causes.cause import Finding
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import size
+from gpudoctor.edits.keras_ops import spell_op
 from gpudoctor.probes.layers import children
 from gpudoctor.probes.saved_weights import SavedWeights, pair_up, read_weights, shapes_of
 from gpudoctor.probes.shapes import shape_of
@@ -126,7 +127,7 @@ def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding
     elif (trained_on := _trained_on(code, model)) is not None:
         sample = f'{code.spell("numpy.zeros")}({(1, *trained_on.shape[1:])}, "{trained_on.dtype.name}")'
     elif is_a(first, "Dense") and len(kernel) == 2:
-        sample = f"{code.spell('tensorflow.zeros')}((1, {kernel[0]}))"
+        sample = f"{spell_op(code, 'zeros')}((1, {kernel[0]}))"
     change = call.precede(f"{name}({sample})  # makes the weights") if sample else None
     headline = f"`{name}` has no weights yet for `{os.path.basename(path)}` to load into: its first call makes them"
     return Finding(
