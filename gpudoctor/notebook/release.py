@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.core.wording import listing, size
 from gpudoctor.parse.exception import chain_of
+from gpudoctor.probes import backends
 from gpudoctor.system.heap import heap_in_use, trim_heap
-from gpudoctor.system.machine import tensorflow_devices, tensorflow_memory
 from gpudoctor.system.ram import read_ram
 
 if TYPE_CHECKING:
@@ -41,8 +41,11 @@ def release(shell: InteractiveShell, drop_undo: Callable[[], None] | None) -> st
 
 
 def _in_use() -> dict[str, int]:
-    readings = {device: tensorflow_memory(device) for device in tensorflow_devices() or ()}
-    used = {f"of TensorFlow's memory on {device}": it.current for device, it in readings.items() if it}
+    used = {
+        f"of {backend.title}'s memory on {device}": usage.current
+        for backend in backends.loaded()
+        for device, usage in backend.memory().items()
+    }
     trim_heap()
     ram = read_ram()
     return {**used, _RAM: (ram and ram.this_kernel) or 0, _HEAP: heap_in_use()}

@@ -90,7 +90,6 @@ def _run(
     rescued: list[dict[str, object]] | None = None,
     known: Diagnosis | None = None,
 ) -> Diagnosis:
-    _check_the_back_end()
     if doctor.last and doctor.last.cause.startswith("memory."):
         release_failed_step(getattr(sys, "last_value", None))
     shell, progress = doctor.shell, _Progress(doctor)
@@ -105,12 +104,6 @@ def _run(
     except KeyboardInterrupt:
         print("The trial was interrupted. The variables and files are as they were.", file=sys.stderr)
     raise KeyboardInterrupt  # without the frames, which hold the trial's models
-
-
-def _check_the_back_end() -> None:
-    keras = sys.modules.get("keras")
-    if keras and (back_end := keras.backend.backend()) != "tensorflow":
-        raise UsageError(f"A trial can put back only what Keras does on TensorFlow, and this kernel uses {back_end}.")
 
 
 def _why_not(cell: Cell) -> str:
