@@ -34,7 +34,10 @@ NOT_REPAIRED = {
     "model.weights-mismatch--search-winner-rebuilt-with-defaults",
 }
 # Their first fix raises, as it stops at a further fault.
-FAILS = {"model.dtype--focal-loss-integer-targets-in-distiller"}
+FAILS = {
+    "data.python-callback--two-input-sequence-returns-list",
+    "model.dtype--focal-loss-integer-targets-in-distiller",
+}
 
 
 def read(path):

@@ -25,6 +25,7 @@ from gpudoctor.parse import Report, parse
 from gpudoctor.parse.clean import strip_colour
 from gpudoctor.parse.exception import exception_text
 from gpudoctor.parse.frameworks import framework_named
+from gpudoctor.probes import backends
 from gpudoctor.scene.details import details_of
 from gpudoctor.scene.scene import Scene
 from gpudoctor.source.history import History
@@ -139,9 +140,7 @@ class Failure:
 
 
 def _keras_back_end() -> Framework | None:
-    """Keras 2 has no such setting, and runs on TensorFlow alone."""
-    default = "tensorflow" if "keras" in sys.modules else None
-    return framework_named(attribute(sys.modules.get("keras.src.backend.config"), "_BACKEND", default))
+    return framework_named(backends.active().name) if "keras" in sys.modules else None
 
 
 def ran_in_another_framework(report: Report) -> bool:

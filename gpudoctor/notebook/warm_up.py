@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import importlib
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-_FRAMEWORKS = ("tensorflow", "keras", "torch", "jax")
+from gpudoctor.notebook.recorder.recorder import has_a_framework
+
 _IDLE_SECONDS = 0.3  # longer than the gap between the cells of Run All
 # From the lowest layer up, so that no step keeps a new cell waiting for long.
 _BELOW_THE_CAUSES = ("parse", "notebook.cells", "repair.plan", "repair.code", "scene.scene", "scene.heads")
@@ -23,7 +23,7 @@ class WarmUp:
         self._timer: asyncio.TimerHandle | None = None
 
     def resume(self) -> None:
-        if self._steps and not sys.modules.keys().isdisjoint(_FRAMEWORKS):
+        if self._steps and has_a_framework():
             self._step_after(_IDLE_SECONDS)
 
     def pause(self) -> None:

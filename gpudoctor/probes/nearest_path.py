@@ -43,7 +43,7 @@ def nearest(path: str, budget: Budget) -> list[str]:
 def names_another_file(path: str, near: str) -> bool:
     """Whether a word differs by more than a slip of the keys, as `decoder` does from `encoder`."""
     wanted, found = (set(re.findall(r"[^\W_]+", os.path.splitext(each)[0].casefold())) for each in (path, near))
-    if _folded(os.path.splitext(path)[0]) == _folded(os.path.splitext(near)[0]):
+    if len({_folded(os.path.splitext(each)[0]).replace("/", "") for each in (path, near)}) == 1:
         return False
     for word in wanted - found:
         others = found - wanted

@@ -8,6 +8,7 @@ from gpudoctor.probes import pipeline
 from gpudoctor.probes.pipeline import Stage
 from gpudoctor.repair.code import Code
 from gpudoctor.source.site import Site
+from gpudoctor.source.trace import assigned_to
 
 _LEADING_ARGUMENTS = ("batch_size", "count", "size")
 
@@ -16,7 +17,7 @@ def site_of_stage(code: Code, stage: Stage, dataset: Any) -> Site | None:
     """`dataset` is the whole pipeline. None unless one call clearly made this stage."""
     name = code.name_of(dataset)
     binding = code.binding(name) if name else None
-    starts = [binding] if binding else code.stack
+    starts = [assigned_to(binding, name) or binding] if name and binding else code.stack
     calls = list(dict.fromkeys(it for start in starts for it in code.upstream(start, stage.kind))) or code.calls(
         stage.kind
     )

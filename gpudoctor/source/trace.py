@@ -47,7 +47,7 @@ class Tracer:
         if site.name:
             sources = self.sources(site, site.name)
             changed_since = any(isinstance(it.node, ast.AugAssign) for it in sources)
-            return None if changed_since or not sources else _assigned(sources[0], site.name)
+            return None if changed_since or not sources else assigned_to(sources[0], site.name)
         if isinstance(site.node, ast.Attribute | ast.Subscript):
             return self._member(site, site.holder)
         return None
@@ -158,17 +158,17 @@ class Tracer:
     def _member(self, site: Site, holder: Site) -> Site | None:
         member = member_of(site.node)
         if holder.name and (own := self._history.member_binding(f"{holder.name}.{member}", self._moment(site))):
-            return _assigned(site_of(own), member or "")
+            return assigned_to(site_of(own), member or "")
         if holder.name == "self":
             owner = next((it for it in site.ancestors() if isinstance(it.node, ast.ClassDef)), None)
-            return _last_assigned(owner.walk(ast.Assign), "self", member) if owner else None
+            return _lastassigned_to(owner.walk(ast.Assign), "self", member) if owner else None
         for _ in range(_LONGEST_TRAIL):  # through `cfg = CFG` and parameters, to the name that owns the setting
             earlier = self.step(holder)
             if earlier is None or not earlier.name:
                 break
             holder = earlier
         writers = self.sources(holder, holder.name) if holder.name else []
-        if holder.name and (updated := _last_assigned(_setting(writers, holder.name, member), holder.name, member)):
+        if holder.name and (updated := _lastassigned_to(_setting(writers, holder.name, member), holder.name, member)):
             return updated
         container = self.step(holder) or holder
         found = self._inside(container, site)
@@ -182,7 +182,7 @@ class Tracer:
         index = getattr(getattr(access.node, "slice", None), "value", None)
         if isinstance(node, ast.ClassDef) and member:
             bindings = [container.at(it) for it in node.body if _binds(it, member) and not isinstance(it, Definition)]
-            return _assigned(bindings[-1], member) if bindings else None
+            return assigned_to(bindings[-1], member) if bindings else None
         if isinstance(node, ast.Dict):
             values = [
                 value for key, value in zip(node.keys, node.values, strict=True) if getattr(key, "value", ...) == index
@@ -196,7 +196,7 @@ class Tracer:
         if isinstance(node, ast.Call) and member:
             kind = self.definition(container.at(node.func))
             if kind and isinstance(kind.node, ast.ClassDef):
-                in_init = _last_assigned(replace(kind, caller=container).walk(ast.Assign), "self", member)
+                in_init = _lastassigned_to(replace(kind, caller=container).walk(ast.Assign), "self", member)
                 return in_init or container.argument(member) or self._inside(kind, access)
             if container.callee.lower().endswith(("dict", "namespace", "config", "bunch", "box")):
                 return container.argument(member)
@@ -256,14 +256,14 @@ def _changes(node: ast.AST, name: str) -> bool:
     return any(base_name(it) == name for it in ([node.target] if isinstance(node, ast.AugAssign) else _targets(node)))
 
 
-def _assigned(source: Site, name: str) -> Site | None:
+def assigned_to(source: Site, name: str) -> Site | None:
     """What a statement assigns to the name. An argument or a definition stands for itself."""
     node = source.node
     if isinstance(node, ast.expr | Definition):
         return source
     if isinstance(node, ast.With):  # such as a strategy's scope
         inner = [source.at(it) for it in node.body if _binds(it, name)]
-        return _assigned(inner[-1], name) if inner else None
+        return assigned_to(inner[-1], name) if inner else None
     if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
         return None
     for target in _targets(node):
@@ -283,7 +283,7 @@ def _setting(sources: list[Site], holder: str, member: str | None) -> list[Site]
     return [each for each in sources if each.node is not each.statement.node or key in each.statement.usage.updates]
 
 
-def _last_assigned(statements: list[Site], holder: str, member: str | None) -> Site | None:
+def _lastassigned_to(statements: list[Site], holder: str, member: str | None) -> Site | None:
     """The value in the last `holder.member = value`, also as part of a tuple."""
     for statement in reversed(statements):
         node = statement.node

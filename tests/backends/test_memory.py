@@ -45,3 +45,27 @@ def test_tensors_count_among_the_largest_variables(either_kernel):
     assert either_kernel.value("[vars(holder) for holder in largest_holders({'large': large})]") == [
         {"name": "large", "kind": "tensor on CPU:0", "size": 4 << 20}
     ]
+
+
+def test_keras_out_of_memory_on_pytorch_gets_the_picture_and_a_smaller_batch(on_torch):
+    """The limit is a stand-in: the error is PyTorch's own class, in the words of its allocator."""
+    found = on_torch.diagnose(
+        """
+        import torch
+        class Limit(layers.Identity):
+            def call(self, inputs):
+                if len(inputs) == 16:
+                    raise torch.OutOfMemoryError(
+                        "CUDA out of memory. Tried to allocate 2.00 MiB. GPU 0 has a total capacity of 8.00 MiB of "
+                        "which 1.00 MiB is free."
+                    )
+                return inputs
+        wide = [layers.UpSampling1D(20_000), layers.Dense(2, activation="relu"), layers.GlobalMaxPooling1D()]
+        model = keras.Sequential([keras.Input((4, 1)), Limit(), *wide, layers.Dense(1)])
+        model.compile("sgd", "mse")
+        """,
+        "history = model.fit(x[..., None], y, batch_size=16, verbose=0)",
+    )
+    assert found.cause == "memory.gpu-oom" and found.breakdown and "TensorFlow" not in found.text, found.text
+    on_torch.apply(found)
+    assert on_torch.value("len(history.history['loss'])") == 1

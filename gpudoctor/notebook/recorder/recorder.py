@@ -130,7 +130,7 @@ class Recorder:
 
                 ram, kills = read_ram(), records.count_oom_kills()
                 link.tell(ram=ram and vars(ram), oom_kills=kills, stack=self._stack())
-                if self._cell_thread and any(name in sys.modules for name in _FRAMEWORKS):
+                if self._cell_thread and has_a_framework():
                     self._have_gpus_sampled(link)
             stopped.wait(_SAMPLE_EVERY)
 
@@ -151,6 +151,10 @@ class Recorder:
     def _leave_to_parent(cls) -> None:
         if cls._running and cls._running._link:
             cls._running._link.close_in_child()
+
+
+def has_a_framework() -> bool:
+    return not sys.modules.keys().isdisjoint(_FRAMEWORKS)
 
 
 def _start_nvml() -> None:

@@ -13,6 +13,7 @@ from gpudoctor.probes import backends
 from gpudoctor.probes.library import is_library_object
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.code import Code, head_of
+from gpudoctor.scene.invocations import callers_of
 from gpudoctor.scene.remaining import calls_to_come
 from gpudoctor.source.changes import Change, Insert, Replace
 from gpudoctor.source.cuts import removed, without_step
@@ -79,7 +80,24 @@ def translated(code: Code, function: Site) -> list[Change]:
             changes.append(call.func.replace(spell_op(code, IN_TENSORFLOW[call.callee])))
         elif not _is_traceable(code, call):
             return []
-    return [] if function.walk((ast.If, ast.IfExp, ast.While, ast.JoinedStr)) else changes
+    if function.walk((ast.If, ast.IfExp, ast.While, ast.JoinedStr)):
+        return []
+    return [*changes, *_still_for_arrays(code, function)] if changes else []
+
+
+def _still_for_arrays(code: Code, function: Site) -> list[Change]:
+    """A score that the notebook also works out by itself must go on taking two dtypes, and giving a NumPy number."""
+    callers = [call for call in callers_of(code, function) if call.function is None] if function.defines else []
+    if not callers or len(function.parameters) != 2 or not isinstance(function.node, ast.FunctionDef):
+        return []
+    first = function.at(function.node.body[bool(ast.get_docstring(function.node))])
+    casts = ", ".join(f'{spell_op(code, "cast")}({name}, "float32")' for name in function.parameters)
+    as_number = (f"{code.spell('keras.ops.convert_to_numpy')}(", ")")
+    as_number = ("", ".numpy()") if backends.active().runs_tensorflow_ops else as_number
+    return [
+        first.precede(f"{', '.join(function.parameters)} = {casts}"),
+        *(change for call in callers for change in call.wrap(*as_number)),
+    ]
 
 
 def _is_traceable(code: Code, call: Site) -> bool:

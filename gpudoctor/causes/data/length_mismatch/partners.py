@@ -38,6 +38,8 @@ def partner_of(scene: Scene, new: Site, old: Site, rows: int) -> Partner | None:
     if not texts and (unnamed := _discarded_result(scene, own, stale)):
         texts, changes = {unnamed[0]}, [unnamed[1]]
     texts = texts or _by_the_same_rows(scene, own, stale, rows)
+    if not texts and (added := _split_with_the_others(scene, own, stale, old)):
+        texts, changes = {added[0]}, added[1]
     if not texts:
         return None
     text = min(texts, key=lambda text: (len(text), text))
@@ -77,6 +79,8 @@ def _inputs(scene: Scene, other: Lineage, own: Lineage) -> list[Site]:
     if chooser != own.chooser:
         return []
     if other.links[-1].name == own.links[-1].name:  # one table holds both
+        if is_a(scene.namespace.get(own.links[-1].name), "ndarray"):
+            return []
         tables = (part for part in scene.code.upstream(other.source or chooser) if part.name and part.is_loaded)
         return [part for part in tables if is_a(scene.code.value(part), "DataFrame")]
     if isinstance(chooser.node, ast.Assign):
@@ -99,6 +103,24 @@ def _copied_in_a_loop(loop: Site, name: str) -> list[Site]:
     zipped = next(iter(loop.at(loop.node.iter).calls("zip")), None)
     pairs = zip(loop.at(loop.node.target).items, zipped.positional if zipped else (), strict=False)
     return [given for variable, given in pairs if variable.text == item.text]
+
+
+def _split_with_the_others(scene: Scene, own: Lineage, stale: Lineage, old: Site) -> tuple[str, list[Change]] | None:
+    """The name of its part, for an array that was left out of the `train_test_split` of others with its rows."""
+    code, chooser = scene.code, own.chooser
+    call = chooser.at(chooser.node.value) if chooser and isinstance(chooser.node, ast.Assign) else None
+    if call is None or call.callee != "train_test_split" or call.target is None or not old.name:
+        return None
+    results, writer = call.target.items, stale.links[0].writer
+    is_there_already = writer is not None and writer.statement < call.statement
+    sources = [link for given in call.positional for link in lineage_of(code, given).links]
+    has_its_rows = any(link.is_same(source) for link in stale.links for source in sources)
+    if not (is_there_already and has_its_rows) or len(results) != 2 * len(call.positional) or call.function:
+        return None
+    side = [result.name for result in results].index(own.links[-1].name) % 2
+    parts = [code.new_name(f"{old.name}_{split}") for split in ("train", "held_out")]
+    changes = [*results[-1].wrap("", f", {', '.join(parts)}"), *call.positional[-1].wrap("", f", {old.name}")]
+    return parts[side], changes
 
 
 def _argument_for(call: Site, result: str, beside: str) -> list[Site]:

@@ -82,7 +82,7 @@ def _was_read_with_decimal_points(scene: Scene, passed: PassedData) -> bool:
 
 def _gave_fractions(scene: Scene, read: Site) -> bool:
     is_plain = len(read.arguments) == 1 and read.target and len(scene.code.history.writers(read.target.text)) == 1
-    table = scene.code.value(read.target) if is_plain else None
+    table: Any = scene.code.value(read.target) if is_plain else None
     return is_a(table, "DataFrame") and bool((table.head(100).select_dtypes("float") % 1 > 0).any(axis=None))
 
 
