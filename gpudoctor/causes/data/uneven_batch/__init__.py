@@ -9,6 +9,7 @@ from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Findi
 from gpudoctor.causes.data.uneven_batch.even_shapes import pad, resize, set_channels, size_wanted
 from gpudoctor.causes.data.uneven_batch.rerun import find_rerun
 from gpudoctor.core.diagnosis import Fix, Location
+from gpudoctor.core.objects import distinct
 from gpudoctor.core.wording import count, listing
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
@@ -23,6 +24,7 @@ from gpudoctor.probes.element_shapes import (
 from gpudoctor.probes.layers import input_shape
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.scene.media_files import DECODERS
+from gpudoctor.scene.splits import later_splits
 from gpudoctor.scene.stage_sites import site_of_stage
 from gpudoctor.source.cuts import without_step
 from gpudoctor.source.site import Site
@@ -64,7 +66,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if scene.report.has("pad to a smaller size"):
         return _padded_too_short(scene)
     reported = [match.shape(it) for it in ("first", "other") if it in match]
-    found = batchings(scene.datasets, "batch", reported)
+    later = (split.x for split in later_splits(scene) if split.kind == "pipeline")
+    found = batchings(distinct([*scene.datasets, *later]), "batch", reported)
     if not found or not reported:
         return None
     batching = found[0]
