@@ -85,17 +85,17 @@ class Checkpoints:
         if whole not in self._paths and whole not in self._paths.values():
             self._paths[whole] = own
             if os.path.isfile(own) and os.path.getmtime(own) >= self._began:
-                self._paths[whole] = _free_name(own, "fixed")
+                self._paths[whole] = free_name(own, "fixed")
                 self.notes.append(
                     f"`{own}` is from the run with the fault, and stays. The new one is `{self._paths[whole]}`."
                 )
             elif os.path.isfile(own):
-                kept = shutil.copy2(own, _free_name(own, "before-fix"))
+                kept = shutil.copy2(own, free_name(own, "before-fix"))
                 self.notes.append(f"The earlier `{own}` is kept as `{kept}`.")
         return self._paths.get(whole, path)
 
 
-def _free_name(path: str, word: str) -> str:
+def free_name(path: str, word: str) -> str:
     """Keras tells a format by the whole ending, as in `.weights.h5`."""
     ending = re.search(r"(?:\.weights)?\.\w+$|$", path)
     assert ending is not None

@@ -28,7 +28,7 @@ def what_runs(plan: Plan) -> str:
         parts.append(
             f"goes on from line {plan.rest.line} of cell [{plan.rest.levels[-1].cell.number}], with what had finished"
         )
-    elif any(step.is_redone for step in steps):
+    elif plan.recipe.incident.repeats or any(step.is_redone for step in steps):
         parts.append(f"does the work of cell [{failed.number}] again")
     else:
         parts.append(f"finishes cell [{failed.number}]")
@@ -60,7 +60,7 @@ def consequences(plan: Plan, namespace: Mapping[str, object]) -> Iterator[str]:
         if file := step.statement.cell.written_file:
             yield f"writes `{file}` again, as its edited cell would"
     new_work = [step for step in replay.steps if step.status == "unfinished"]
-    if any("writes files" in step.footprint.effects for step in new_work):
+    if not plan.recipe.incident.repeats and any("writes files" in step.footprint.effects for step in new_work):
         yield f"finishes cell [{new_work[0].statement.cell.number}], which writes files"
 
 

@@ -43,6 +43,7 @@ class Incident:
     is_unfinished: bool = True  # its cell did not, as it or a later statement failed
     needs_restart: str = ""  # why, if the cause knows that nothing can repair this kernel
     changes_results: bool = True  # the fault is in the model or its data, so finished folds and saved files have it too
+    repeats: bool = False  # nothing failed: the cell has run before, and is to run once more
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class Recipe:
     resumes: bool = False  # it needs the frames of the error
     costs: tuple[str, ...] = ()  # those of the fix's consequences that come from its plan
     batches: BatchChoices | None = None
+    settled: frozenset[Order] = frozenset()  # their results hold whatever has changed, as the edits keep the meaning
 
     def fits(self, history: History) -> bool:
         """Whether its positions still mean the same cells."""

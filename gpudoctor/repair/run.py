@@ -14,6 +14,7 @@ from gpudoctor.core.wording import names
 from gpudoctor.probes import backends
 from gpudoctor.repair.actions import Action, Keep, KeepChance, Run, actions_of
 from gpudoctor.repair.checkpoints import Checkpoints
+from gpudoctor.repair.file_keeper import FileKeeper
 from gpudoctor.repair.flow.values import Store
 from gpudoctor.repair.guard import Guard, Stopped
 from gpudoctor.repair.modules import load_again, write_again
@@ -44,7 +45,8 @@ class Runner:
         # Work that goes on where it stopped repeats nothing, so its files are written as the user meant.
         began = math.inf if plan.rest else plan.cells[plan.recipe.incident.at[0]].began
         self.checkpoints = Checkpoints(began, namespace)
-        self._guard = Guard(namespace)
+        self._repeats = plan.recipe.incident.repeats
+        self._guard = FileKeeper(namespace, self.checkpoints.notes) if self._repeats else Guard(namespace)
         self.action: Action | None = None  # the one that is running, or that has failed
 
     def run(self) -> Any:
@@ -57,7 +59,7 @@ class Runner:
             for preparation in self.plan.recipe.preparations:
                 for statement in loose_statements(preparation.afterwards):
                     stack.callback(self._execute, statement)
-            is_looking_after = False
+            is_looking_after = self._repeats
             for action in self._actions:
                 self.action = action
                 if isinstance(action, Run) and action.guard in ("redo", "retry") and not is_looking_after:

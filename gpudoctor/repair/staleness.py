@@ -53,6 +53,8 @@ def spread(
             or not stale_names.isdisjoint(footprint.reads)
             or any(stale_parts.touch(*part) for part in footprint.inspects)
         )
+        # Training still counts as skipped, so that the rows that it has seen are not drawn again.
+        is_stale &= not step.is_settled or step in changed or "trains" in step.past.effects
         if step in frozen:
             found.skipped += [step] * is_stale
             stale_names -= footprint.binds.keys()
@@ -65,7 +67,7 @@ def spread(
                 if mutation.manner != "build" and mutation.store.kind != "iterator" and not is_taken_back:
                     stale_parts.add(mutation)
         else:
-            is_renewed = step in renewed or _refers_to_remade(step, remade, renewed_parts)
+            is_renewed = step in renewed or (not step.is_settled and _refers_to_remade(step, remade, renewed_parts))
             stale_names -= footprint.binds.keys()
             for mutation in footprint.mutations:
                 stale_parts.clear(mutation)

@@ -35,6 +35,7 @@ class Step:
     past: Footprint = field(default_factory=Footprint)  # that of what really ran
     is_redone: bool = False  # it finished, but with the fault, so even its training is done again
     is_spoilt: bool = False  # it trained with the same fault, so its training is worth nothing
+    is_settled: bool = False  # no change reaches it; see `Recipe.settled`
 
     @property
     def place(self) -> str:
@@ -76,6 +77,7 @@ def timeline(history: History, cells: list[Cell], recipe: Recipe, approach: Appr
             step.status = "removed"
         elif step.status == "undone" and approach.resumes:
             step.status = "broken"
+        step.is_settled = step.status == "done" and order in recipe.settled
         if recipe.incident.is_silent and order == recipe.incident.at and step.status in ("done", "changed"):
             step.status, step.ran, step.is_redone = "changed", step.ran or (step.statement,), True
     again = [Step("added", step.statement) for step in steps if step.statement.order in recipe.reruns_today]
