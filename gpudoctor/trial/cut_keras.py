@@ -21,11 +21,11 @@ from gpudoctor.trial.clock import Clock, Cost
 
 FEWEST_STEPS = 3
 SAMPLE_SECONDS = 2.0  # for which steps are timed
-_ENQUEUERS = (
+ENQUEUERS = (
     "keras.src.trainers.data_adapters.py_dataset_adapter.PyDatasetEnqueuer",
     *(f"{keras}.src.utils.data_utils.SequenceEnqueuer" for keras in ("keras", "tf_keras")),
 )
-_STEP_COUNTERS = (
+STEP_COUNTERS = (
     ("keras.src.trainers.epoch_iterator.EpochIterator", "_enumerate_iterator"),
     *((f"{keras}.src.engine.data_adapter.DataHandler", "steps") for keras in ("keras", "tf_keras")),
 )
@@ -84,10 +84,10 @@ class KerasCuts:
             for callbacks in keras_classes("callbacks.CallbackList"):
                 for event, listener in listeners.items():
                     stack.enter_context(wrapped(callbacks, event, partial(self._if_ours, listener)))
-            for owner, name in _STEP_COUNTERS:
+            for owner, name in STEP_COUNTERS:
                 stack.enter_context(wrapped(owner, name, self._steps))
-            for enqueuer in _ENQUEUERS:
-                stack.enter_context(wrapped(enqueuer, "start", partial(_start_workers, stack)))
+            for enqueuer in ENQUEUERS:
+                stack.enter_context(wrapped(enqueuer, "start", partial(start_workers, stack)))
             stack.enter_context(wrapped("torch.utils.data.DataLoader", "__iter__", _without_workers))
             yield
 
@@ -99,7 +99,7 @@ class KerasCuts:
 
     def _call(self, method: str, original: Callable[..., Any], model: Any, /, *given: Any, **options: Any) -> Any:
         __tracebackhide__ = True
-        arguments = _arguments(original, model, given, options)
+        arguments = arguments_of(original, model, given, options)
         if arguments is None or options.get("_use_cached_eval_dataset") or threading.get_ident() != self._thread:
             return original(model, *given, **options)
         if method == "fit":
@@ -112,9 +112,9 @@ class KerasCuts:
             self._running.pop()
         self._count(running)
         if method == "fit":
-            _pad_history(result, running.epochs_left_out)
+            pad_history(result, running.epochs_left_out)
         elif method == "predict" and running.passes and running.passes[-1].is_cut:
-            result = _padded(result, _rows_of(running.call.x))
+            result = padded(result, rows_of(running.call.x))
         if not self._running:
             self._on_return(running.call)
         return result
@@ -164,7 +164,7 @@ class KerasCuts:
             current.is_cut = True
 
     def _has_seen_enough(self, call: KerasCall, current: _Pass) -> bool:
-        if len(current.marks) < FEWEST_STEPS or (current.kind == "predict" and _rows_of(call.x) is None):
+        if len(current.marks) < FEWEST_STEPS or (current.kind == "predict" and rows_of(call.x) is None):
             return False
         is_warming_up = call.trains and current.epoch == 1 and call.arguments.get("epochs", 1) > 1
         return is_warming_up or self._clock.is_short or current.marks[-1][0] - current.marks[0][0] > SAMPLE_SECONDS
@@ -196,7 +196,7 @@ class KerasCuts:
             running.call.model.stop_training, self.has_cut = False, True
 
 
-def _start_workers(stack: ExitStack, start: Callable[..., None], enqueuer: Any, *given: Any, **options: Any) -> None:
+def start_workers(stack: ExitStack, start: Callable[..., None], enqueuer: Any, *given: Any, **options: Any) -> None:
     """After a pass that was cut they would go on calling the user's code, when the trial is over."""
     start(enqueuer, *given, **options)
     stack.callback(lambda: enqueuer.is_running() and enqueuer.stop())
@@ -213,7 +213,7 @@ def _without_workers(iterate: Callable[[Any], Any], loader: Any) -> Any:
         vars(loader).update(settings)
 
 
-def _arguments(
+def arguments_of(
     method: Callable[..., Any], model: Any, given: tuple[Any, ...], options: dict[str, Any]
 ) -> dict[str, Any] | None:
     """By name. None if they do not fit, which Keras will say."""
@@ -233,7 +233,7 @@ def _bring_forward(options: dict[str, Any], callbacks: Any) -> None:
             vars(callback).update(save_freq="epoch", period=1)
 
 
-def _pad_history(history: Any, epochs: int) -> None:
+def pad_history(history: Any, epochs: int) -> None:
     """Later lines may count on a value for each epoch, as a plot does."""
     if is_a(history, "History") and epochs:
         history.epoch += range(history.epoch[-1] + 1, history.epoch[-1] + 1 + epochs)
@@ -241,19 +241,19 @@ def _pad_history(history: Any, epochs: int) -> None:
             values += values[-1:] * epochs
 
 
-def _rows_of(data: Any) -> int | None:
+def rows_of(data: Any) -> int | None:
     if is_a(data, "Iterator"):  # one of Keras' image iterators
         return int(data.n)
     first: Any = next(leaves(data), None)
     return len(first) if is_a(first, "ndarray", "DataFrame", "Series") or backends.is_tensor(first) else None
 
 
-def _padded(predictions: Any, rows: int | None) -> Any:
+def padded(predictions: Any, rows: int | None) -> Any:
     """The rows that were predicted, repeated to the number that later lines expect."""
     if type(predictions) is dict:
-        return {key: _padded(part, rows) for key, part in predictions.items()}
+        return {key: padded(part, rows) for key, part in predictions.items()}
     if type(predictions) in (list, tuple):
-        return type(predictions)(_padded(part, rows) for part in predictions)
+        return type(predictions)(padded(part, rows) for part in predictions)
     if not is_a(predictions, "ndarray"):
         return predictions
     return sys.modules["numpy"].resize(predictions, (rows, *predictions.shape[1:]))

@@ -58,7 +58,7 @@ def twin_pipelines(snapshot: Snapshot) -> None:
             is_twinned[id(dataset)] = any(twinned) or stage.kind in _STATEFUL
             try:
                 if is_twinned[id(dataset)]:
-                    own["_variant_tensor_attr"] = _made_again(stage, sources)._variant_tensor
+                    own["_variant_tensor_attr"] = made_again(stage, sources)._variant_tensor
             except Exception:  # a stage that cannot be copied
                 snapshot.mark_fragile(dataset, f"a pipeline with a `{stage.kind}` stage")
         return is_twinned[id(dataset)]
@@ -68,7 +68,7 @@ def twin_pipelines(snapshot: Snapshot) -> None:
             twin(value)
 
 
-def _made_again(stage: Stage, sources: list[Any]) -> Any:
+def made_again(stage: Stage, sources: list[Any]) -> Any:
     own = vars(stage.dataset)
     if "_impl" in own or stage.kind == "snapshot":
         return sources[0]
