@@ -8,8 +8,8 @@ import sys
 import tempfile
 import traceback
 import types
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -75,6 +75,13 @@ class _Spotted(BaseException):
 
 
 def attempt(plan: Plan, bench: Bench, seconds: float) -> Outcome:
+    with sandbox(bench) as (snapshot, redirects):
+        return CutRunner(plan, bench, snapshot, redirects, seconds).outcome()
+
+
+@contextmanager
+def sandbox(bench: Bench) -> Iterator[tuple[Snapshot, Redirects]]:
+    """The variables and files are as they were once it is left."""
     visible = [value for name, value in bench.namespace.items() if not _is_the_shells(name, value, bench)]
     stack = ExitStack()
     try:
@@ -83,7 +90,7 @@ def attempt(plan: Plan, bench: Bench, seconds: float) -> Outcome:
         redirects = Redirects(overlay)
         stack.enter_context(redirects.in_place())
         snapshot = stack.enter_context(put_back_afterwards(bench.namespace, [*visible, *bench.rescued]))
-        return _CutRunner(plan, bench, snapshot, redirects, seconds).outcome()
+        yield snapshot, redirects
     finally:
         with interrupts_held():
             stack.close()
@@ -93,7 +100,7 @@ def _is_the_shells(name: str, value: Any, bench: Bench) -> bool:
     return name.startswith("__") or (name in bench.hidden and bench.hidden[name] is value)
 
 
-class _CutRunner(Runner):
+class CutRunner(Runner):
     def __init__(self, plan: Plan, bench: Bench, snapshot: Snapshot, redirects: Redirects, seconds: float) -> None:
         super().__init__(plan, bench.namespace, str, bench.rescued)
         self._bench, self._snapshot, self._overlay = bench, snapshot, redirects.overlay

@@ -7,38 +7,38 @@ import copy
 import linecache
 import types
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from gpudoctor.parse.frames import Frame
 
 PASSES = "__gpudoctor_passes__"  # among the built-ins while a trial runs; it takes a loop's items
+Rewrite = Callable[[list[ast.stmt]], list[ast.stmt]]
 
 
 def with_cut_loops(nodes: list[ast.stmt]) -> list[ast.stmt]:
     return [ast.fix_missing_locations(_Cutter().visit(copy.deepcopy(node))) for node in nodes]
 
 
-def cut_loops_in(functions: Iterable[types.FunctionType]) -> None:
+def cut_loops_in(functions: Iterable[types.FunctionType], rewrite: Rewrite = with_cut_loops) -> None:
     """For those that earlier cells have defined. The snapshot gives them their own code back."""
     compiled: dict[str, dict[tuple[object, ...], types.CodeType]] = {}
     for function in functions:
         code = function.__code__
         if Frame(code.co_filename).is_users:
             if code.co_filename not in compiled:
-                compiled[code.co_filename] = _cut_codes(code.co_filename)
+                compiled[code.co_filename] = _cut_codes(code.co_filename, rewrite)
             cut = compiled[code.co_filename].get(_identity(code))
             function.__code__ = cut or code
 
 
-def _cut_codes(file: str) -> dict[tuple[object, ...], types.CodeType]:
+def _cut_codes(file: str, rewrite: Rewrite) -> dict[tuple[object, ...], types.CodeType]:
     """For each function in a file that has a loop, its code with the loops cut."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             body = ast.parse("".join(linecache.getlines(file))).body
             plain, cut = (
-                compile(ast.Module(nodes, []), file, "exec", dont_inherit=True)
-                for nodes in (body, with_cut_loops(body))
+                compile(ast.Module(nodes, []), file, "exec", dont_inherit=True) for nodes in (body, rewrite(body))
             )
     except (SyntaxError, ValueError):
         return {}
