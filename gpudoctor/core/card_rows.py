@@ -22,7 +22,7 @@ from gpudoctor.core.wording import listing, size
 
 LINK_MARKS = {"ok": "✔", "warning": "▲", "broken": "✖", "unknown": "?"}
 DETAILS = "the error, shapes and ranges, as text for a question or an assistant. It holds your code."
-_PLACE_LABELS = {"silent": "Seen at", "crash": "Was running"}
+_PLACE_LABELS = {"silent": "Seen at", "crash": "Was running", "speed": "Slowest"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def mark(diagnosis: Diagnosis) -> str:
 def tone(diagnosis: Diagnosis) -> str:
     if diagnosis.cause == TRIAL_PASSED and not diagnosis.remedies:
         return "ok"
-    return "broken" if diagnosis.is_a_fault and diagnosis.trigger != "silent" else "warning"
+    return "broken" if diagnosis.is_a_fault and diagnosis.trigger not in ("silent", "speed") else "warning"
 
 
 def preface(diagnosis: Diagnosis) -> str:

@@ -144,7 +144,8 @@ class Diagnosis:
     cause: str
     headline: str
     confidence: Confidence
-    trigger: Literal["error", "text", "command", "crash", "silent", "trial"] = "error"  # what brought it to light
+    # What brought it to light.
+    trigger: Literal["error", "text", "command", "crash", "silent", "trial", "speed"] = "error"
     explanation: str = ""
     error_type: str | None = None
     root_message: str = ""

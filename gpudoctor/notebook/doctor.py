@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from gpudoctor.source.history import History
 
 _RECORDING = ["native_log", "crash_record"]
+_LONG_CELL = 5.0  # seconds; a shorter one has too few samples of the GPU
 
 
 class GPUDoctor(Configurable):
@@ -63,6 +64,8 @@ class GPUDoctor(Configurable):
         self._open_cells: list[str] = []  # `%%capture` and `%run` run cells inside a cell
         self._runs: dict[int, tuple[str | None, float, float]] = {}  # each cell's id, start and seconds
         self._began = time.time()
+        self.gpu_busy: dict[int, float] = {}  # the mean utilisation in each long cell
+        self._has_pointed = False  # to `%gpudoctor speed`
         self._raised = False  # `%%time` on IPython 7 reports success after an error
         self._failure: Failure | None = None
         self._unshown_crash: Diagnosis | None = None
@@ -209,10 +212,25 @@ class GPUDoctor(Configurable):
             self._handler.see(result.error_in_exec)
         self._handler.forget()
         self._conclude(succeeded=bool(result and result.success) and not self._raised)
+        if self._runs[self.number][2] >= _LONG_CELL:
+            self._after_a_long_cell(result.error_in_exec if result else None)
         self._running = None
         self.number += bool(result and result.execution_count)
         self._recorder.cell_ended()
         self._warm_up.resume()
+
+    def _after_a_long_cell(self, error: BaseException | None) -> None:
+        with contained():
+            busy = self._recorder.gpu_utilisation()
+            if busy is None:
+                return
+            self.gpu_busy[self.number] = busy
+            from gpudoctor.notebook.idle_gpu import pointer
+
+            is_a_failure = error is not None and not isinstance(error, KeyboardInterrupt)
+            if not (self._has_pointed or is_a_failure) and (line := pointer(self.history, busy, error is not None)):
+                self._has_pointed = True
+                print(line)
 
     def _note_run(self) -> None:
         self._runs[self.number] = self.cell_id, self._began, time.time() - self._began

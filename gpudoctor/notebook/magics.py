@@ -57,6 +57,7 @@ class Magics:
         %gpudoctor fix [N]      put fix N of the last card or check-up in a new cell
         %gpudoctor undo         take the last fix back
         %gpudoctor trial        try the cell that has failed, with its fixes, and change nothing
+        %gpudoctor speed [N]    say why the last long cell, or cell N, was slow, and how to make it fast
         %gpudoctor report       give Markdown for a bug report
         %gpudoctor scan PATH…   check TFRecord, image and WAV files; --json prints JSON
         %gpudoctor watch        plot memory use, live
@@ -83,6 +84,9 @@ class Magics:
         if command == "fix":
             self._fix(*arguments)
             return None
+        if command == "speed":
+            self._speed(arguments)
+            return None
         if command == "scan":
             self._scan(arguments)
             return None
@@ -98,6 +102,11 @@ class Magics:
             try_failed_cell(self._doctor)
         else:
             try_cell(self._doctor, body)
+
+    def _speed(self, arguments: list[str]) -> None:
+        from gpudoctor.notebook.speed import explain_speed
+
+        explain_speed(self._doctor, arguments)
 
     def free(self) -> str:
         from gpudoctor.notebook.release import release

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -92,18 +92,26 @@ def _run(
 ) -> Diagnosis:
     if doctor.last and doctor.last.cause.startswith("memory."):
         release_failed_step(getattr(sys, "last_value", None))
+    with bench_of(doctor, rescued or ()) as bench:
+        search = Search(history, incident, bench)
+        return card_of(search, search.best(known))
+
+
+@contextmanager
+def bench_of(doctor: GPUDoctor, rescued: Sequence[dict[str, object]] = ()) -> Iterator[Bench]:
+    """While it is open, one line shows the progress, and nothing else is shown."""
     shell, progress = doctor.shell, _Progress(doctor)
 
     def examine(error: Exception, as_it_failed: History) -> Diagnosis:
         return Failure(error, as_it_failed, shell.user_ns, doctor.read_log).in_a_trial(doctor.probe_seconds)
 
-    search = Search(history, incident, Bench(shell.user_ns, shell.user_ns_hidden, examine, progress.say, rescued or ()))
     try:
         with progress.shown(), doctor.lookout_off(), capture_output():
-            return card_of(search, search.best(known))
-    except KeyboardInterrupt:
+            yield Bench(shell.user_ns, shell.user_ns_hidden, examine, progress.say, rescued)
+    except KeyboardInterrupt as interrupt:
         print("The trial was interrupted. The variables and files are as they were.", file=sys.stderr)
-    raise KeyboardInterrupt  # without the frames, which hold the trial's models
+        interrupt.__traceback__ = None  # its frames hold the trial's models
+        raise KeyboardInterrupt from None
 
 
 def _why_not(cell: Cell) -> str:

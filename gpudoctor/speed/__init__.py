@@ -1,0 +1,1 @@
+"""Why a cell is slow, and which edits make it fast."""

@@ -1,0 +1,135 @@
+"""Faster `tf.data` pipelines: each element prepared once, in parallel, by the batch, or ahead of its step."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from gpudoctor.probes.pipeline import Stage, is_dataset, leaves, stages
+from gpudoctor.source.changes import Change
+from gpudoctor.source.cuts import without_step
+from gpudoctor.source.site import Site
+from gpudoctor.speed.candidates import slices
+from gpudoctor.speed.candidates.blocks import statement_of
+from gpudoctor.speed.candidates.caching import cached, is_repeatable, loaders_of
+from gpudoctor.speed.candidates.candidate import Candidate, Profile, together
+from gpudoctor.speed.candidates.stage_sites import Chain
+from gpudoctor.speed.causes import INPUT_PIPELINE
+from gpudoctor.speed.chance import calls_python, draws
+from gpudoctor.speed.meter.pipelines import takes
+
+_CHEAP = 1e-3  # seconds for one element; below this, calling the function costs about as much as its work
+_THREADS = 16
+_KEEP_ELEMENTS = ("shuffle", "cache", "repeat", "prefetch", "take", "skip", "with_options")
+
+
+def propose(profile: Profile) -> Iterator[Candidate]:
+    feeds = sorted((feed for feed in profile.reading.feeds if is_dataset(feed.data)), key=lambda feed: not feed.stages)
+    chains = [chain for chain in (Chain(profile.case, feed) for feed in feeds) if chain.use]
+    if not chains:
+        return
+    is_waiting = any(feed.is_waiting for feed in feeds)
+    parallel = together([_in_parallel(chain, is_waiting) for chain in chains])
+    caches = together(cached(chains, parallel=bool(parallel) and not is_waiting)) if _reads_again(profile) else []
+    yield from together([slices.sliced(chain) for chain in chains])
+    if _is_cheap(chains[0]):
+        yield from together([_by_the_batch(chain) for chain in chains])
+    if caches and is_waiting:
+        yield from together([*parallel, *caches])
+    yield from caches
+    yield from together([*parallel, *(_prefetched(chain) for chain in chains)])
+
+
+def _reads_again(profile: Profile) -> bool:
+    """A cache pays from the second pass on."""
+    calls = profile.reading.calls_of("fit", "evaluate", "predict")
+    is_a_loops = any(not feed.method for feed in profile.reading.feeds)
+    repeats = any(stage.kind == "repeat" for feed in profile.reading.feeds for stage in stages(feed.data))
+    return (
+        is_a_loops or repeats or len(calls) > 1 or any(c.count > 1 or c.arguments.get("epochs", 1) > 1 for c in calls)
+    )
+
+
+def _is_cheap(chain: Chain) -> bool:
+    elements = max(map(takes, chain.stages))
+    return chain.feed.seconds / elements < _CHEAP
+
+
+def _by_the_batch(chain: Chain) -> Candidate | None:
+    """`map(f).batch(n)` becomes `batch(n)` and a `vectorized_map` of `f`, which still sees one element at a time.
+
+    The maps must be pure graphs over dense elements of one shape, with no filter between them and the batch.
+    """
+    end = next((position for position, stage in enumerate(chain.stages) if stage.kind == "batch"), None)
+    batch = chain.site_of(chain.stages[end]) if end is not None else None
+    if end is None or batch is None:
+        return None
+    maps: list[tuple[Site, bool]] = []
+    for position in range(end - 1, 0, -1):
+        stage, spec = chain.stages[position], chain.stages[position - 1].dataset.element_spec
+        if stage.kind in _KEEP_ELEMENTS and stage.kind != "cache":
+            continue
+        site = chain.site_of(stage) if stage.kind == "map" and not (draws(stage) or calls_python(stage)) else None
+        is_dense = all(type(leaf).__name__ == "TensorSpec" and leaf.shape.is_fully_defined() for leaf in leaves(spec))
+        if site is None or not is_dense or "ReadFile" in stage.ops:
+            break
+        if not chain.leads_only_to(site, batch, [*_KEEP_ELEMENTS, *(each for each, _ in maps)]):
+            break
+        maps.insert(0, (site, type(spec) is tuple))
+    vectorized_map = chain.code.spell("tensorflow.vectorized_map")
+    steps = ""
+    for site, is_spread in maps:
+        function = site.arguments[0]
+        one = f"lambda row: {function.operand}(*row)" if is_spread else function.text
+        steps += f".map(lambda {'*' * is_spread}rows: {vectorized_map}({one}, rows))"
+    changes = [change for site, _ in maps for change in without_step(site)]
+    return Candidate(INPUT_PIPELINE, "Map whole batches", [*changes, *batch.wrap("", steps)]) if maps else None
+
+
+def _in_parallel(chain: Chain, is_waiting: bool) -> Candidate | None:
+    """The order of the elements stays. Python that keeps a state or draws from a seeded generator is left alone."""
+    changes: list[Change] = []
+    autotune = chain.code.spell("tensorflow.data.AUTOTUNE")
+    for stage in chain.stages:
+        site = chain.site_of(stage) if stage.kind in ("map", "interleave") else None
+        if site is None or not _may_overlap(chain, stage):
+            continue
+        if is_waiting and stage.kind == "map" and (calls_python(stage) or "ReadFile" in stage.ops):
+            changes += _with_own_threads(chain, site)
+        elif "num_parallel_calls" not in stage.parameters:
+            changes.append(site.set_argument("num_parallel_calls", autotune, 1 if stage.kind == "map" else 3))
+    title = f"Read {_THREADS} files at a time" if is_waiting else "Prepare elements in parallel"
+    return Candidate(INPUT_PIPELINE, title, changes) if changes else None
+
+
+def _may_overlap(chain: Chain, stage: Stage) -> bool:
+    if not calls_python(stage):
+        return not any("Assign" in op for op in stage.ops)
+    loaders = loaders_of(chain, stage)
+    return is_repeatable(chain, stage) or (
+        bool(loaders) and not any(chain.effects.outer_changes(chain.effects.reached(loaders)))
+    )
+
+
+def _with_own_threads(chain: Chain, call: Site) -> list[Change]:
+    """TensorFlow's own pool has a thread for each core, however many calls are asked for."""
+    name = chain.code.new_name("reading_threads")
+    options = f"{name} = {chain.code.spell('tensorflow.data.Options')}()\n"
+    options += f"{name}.threading.private_threadpool_size = {_THREADS}"
+    if call.function and isinstance(call.function.node, ast.Lambda):
+        return []
+    return [
+        statement_of(call).precede(options),
+        call.set_argument("num_parallel_calls", str(_THREADS), 1),
+        call.replace_within(len(call.text) - 1, len(call.text), f").with_options({name})"),
+    ]
+
+
+def _prefetched(chain: Chain) -> Candidate | None:
+    kinds = [stage.kind for stage in chain.stages]
+    site = chain.after(len(kinds) - 1)
+    if "prefetch" in kinds or site is None:
+        return None
+    before, after = ("", "") if site.operand == site.text else ("(", ")")
+    step = f"{after}.prefetch({chain.code.spell('tensorflow.data.AUTOTUNE')})"
+    return Candidate(INPUT_PIPELINE, "Prefetch", site.wrap(before, step))

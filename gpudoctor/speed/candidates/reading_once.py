@@ -1,0 +1,137 @@
+"""Keep what a loader makes of each file, up to its first random step, with `functools.cache`."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from gpudoctor.core.objects import is_a
+from gpudoctor.source.changes import Change, Insert
+from gpudoctor.source.site import Site
+from gpudoctor.speed.candidates import blocks
+from gpudoctor.speed.candidates.candidate import Candidate, Profile
+from gpudoctor.speed.candidates.effects import Effects
+from gpudoctor.speed.causes import INPUT_PIPELINE
+
+_READER = re.compile(r"open|imread|load|load_img|loadtxt|genfromtxt|read|read_\w+|dcmread|loadmat|fromfile")
+_CHEAP = frozenset({"numpy", "decode", "str", "int", "join", "format", "replace", "Path", "fspath", "item", "tuple"})
+_SCOPES = (ast.Lambda, ast.ListComp, ast.GeneratorExp, ast.DictComp, ast.SetComp)
+
+
+def read_once(profile: Profile, loaders: Sequence[Site]) -> Candidate | None:
+    """The cached code must give the same for the same arguments. Each use gets a copy, which it may change."""
+    case, effects = profile.case, Effects(profile.case)
+    if any(name in case.namespace and not is_a(case.namespace[name], "module") for name in ("copy", "functools")):
+        return None
+    changes: list[Change] = []
+    taken: list[Site] = []
+    for call in _reading_calls(effects, loaders, set()):
+        if not any(call.node in ast.walk(each.node) for each in taken):
+            changes += _Memo(profile, effects, call, taken).changes()
+    return Candidate(INPUT_PIPELINE, "Read and prepare each file once", changes) if changes else None
+
+
+def _reading_calls(effects: Effects, sites: Sequence[Site], seen: set[Site]) -> Iterator[Site]:
+    """The outermost calls that read a file and are not random, looking into the helpers that are."""
+    for site in (each for each in sites if each not in seen):
+        seen.add(site)
+        for call in reversed(site.calls()):
+            own = effects.definition(call.func)
+            reads = any(_READER.fullmatch(each.callee) for part in effects.reached([call]) for each in part.calls())
+            is_of_one_file = not any(part.walk((*_SCOPES[1:], ast.For, ast.Yield)) for part in ([own] if own else []))
+            is_a_wrapper = call.callee in ("py_function", "numpy_function", "append") or bool(call.walk(_SCOPES))
+            if reads and is_of_one_file and not is_a_wrapper and effects.is_repeatable([call]):
+                yield call
+            elif reads:
+                used = [effects.definition(part) for part in (call.func, *call.arguments) if part.name or part.attr]
+                yield from _reading_calls(effects, list(filter(None, used)), seen)
+
+
+class _Memo:
+    def __init__(self, profile: Profile, effects: Effects, call: Site, taken: list[Site]) -> None:
+        self._case, self._effects, self._call, self._taken = profile.case, effects, call, taken
+        loops = blocks.loops_around(call)
+        self._varying = blocks.locals_of(call) | set(blocks.stored(loops[-1:]))
+
+    def changes(self) -> list[Change]:
+        case, call = self._case, self._call
+        run = self._run()
+        sites = run or [call]
+        own = set(blocks.stored(run))
+        keys = [key for site in sites for key in self._keys(site, own)]
+        method = call.func if call.receiver and call.receiver.name == "self" else None
+        if not keys or any(key.calls() and not {each.callee for each in key.calls()} <= _CHEAP for key in keys):
+            return []
+        handed = [name for key in keys for name in blocks.loaded([key])]
+        if self._effects.reads_what_changes(self._effects.reached(sites)[len(sites) :]):
+            return []
+        if set(blocks.needed(sites)) & self._varying - set(handed) - {"self" if method else ""}:
+            return []
+        parameters = {key.text: self._parameter(key, number) for number, key in enumerate(keys, 1)}
+        if len(set(parameters.values())) < len(parameters):
+            return []
+        inside = [(key, parameters[key.text]) for key in keys]
+        result = blocks.stored(run)[-1] if run else ""
+        body = (
+            [blocks.text_of(run, inside), f"return {result}"] if run else [f"return {blocks.text_of([call], inside)}"]
+        )
+        name = case.code.new_name("read_once" + f"_{len(self._taken) + 1}" * bool(self._taken))
+        definition = blocks.function_text(name, parameters.values(), *body, decorator="functools.cache")
+        use = f"copy.deepcopy({name}({', '.join(parameters)}))"
+        self._taken += sites
+        edit = blocks.replaced(run, f"{result} = {use}") if run else call.replace(use)
+        return [
+            Insert("import copy\nimport functools", before=call.statement),
+            Insert(definition, before=call.statement),
+            edit,
+        ]
+
+    def _run(self) -> list[Site]:
+        """The statement that reads, and those after it that only work on what it has read."""
+        first = blocks.statement_of(self._call)
+        is_plain = isinstance(first.node, ast.Assign | ast.With) and first.parent is not None
+        if not is_plain or first.walk((*_SCOPES, ast.Return, ast.Yield)) or not self._effects.is_repeatable([first]):
+            return []
+        if any(not name.is_loaded for name in first.walk((ast.Subscript, ast.Attribute))):
+            return []
+        run = [first]
+        for statement in first.block[first.block.index(first) + 1 :]:
+            own = set(blocks.stored(run))
+            is_a_step = isinstance(statement.node, ast.Assign) and statement.at(statement.node.targets[0]).name
+            others = set(blocks.needed([statement])) & self._varying - own - {"self"}
+            if not is_a_step or others or not own & set(blocks.needed([statement])):
+                break
+            if not self._effects.is_repeatable([statement]):
+                break
+            run.append(statement)
+        scope = first.function or (blocks.loops_around(first) or [first])[-1]
+        while run:
+            inside = {name for statement in run for name in statement.walk(ast.Name)}
+            later = {name.name for name in scope.walk(ast.Name) if name not in inside}
+            *others_bound, _ = blocks.stored(run) or [""]
+            if (
+                not later & set(others_bound)
+                and blocks.can_be_moved(run)
+                and blocks.stored(run[-1:])[-1:] == blocks.stored(run)[-1:]
+            ):
+                break
+            run.pop()
+        return run
+
+    def _keys(self, site: Site, own: set[str]) -> Iterator[Site]:
+        """The largest parts that come from outside and cost nothing, such as `self.paths[i]`."""
+        names = set(blocks.loaded([site]))
+        if not names & self._varying - own:
+            return
+        is_cheap = isinstance(site.node, ast.expr) and {call.callee for call in site.calls()} <= _CHEAP
+        if is_cheap and not names & own and not isinstance(site.node, ast.Starred | ast.List | ast.Tuple):
+            yield site
+            return
+        for child in (each for each in site.walk((ast.expr, ast.stmt)) if each.parent == site):
+            is_a_method = child.called_in is not None and bool(child.attr)
+            yield from self._keys(child.holder if is_a_method else child, own)
+
+    @staticmethod
+    def _parameter(key: Site, number: int) -> str:
+        return key.name or key.attr or ("source" if number == 1 else f"argument_{number}")

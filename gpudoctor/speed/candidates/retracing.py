@@ -1,0 +1,90 @@
+"""Trace a function once: give it tensors for numbers, free its shapes, or define it outside its loop."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from gpudoctor.source.changes import Change
+from gpudoctor.source.site import Site
+from gpudoctor.speed.candidates.candidate import Candidate, Profile, together
+from gpudoctor.speed.candidates.effects import Effects
+from gpudoctor.speed.candidates.hoisting import hoisted_function, hoisted_model
+from gpudoctor.speed.candidates.small_calls import on_batch
+from gpudoctor.speed.case import Case
+from gpudoctor.speed.causes import MANY_TRACES, RETRACING
+from gpudoctor.speed.meter.sightings import Calls
+
+_NUMBERS = ("float", "int", "list")
+
+
+def propose(profile: Profile) -> Iterator[Candidate]:
+    case = profile.case
+    # A function that is traced once in each epoch shows that in two.
+    retraced = [calls for calls in profile.reading.calls if calls.traces >= min(MANY_TRACES, max(2, calls.subjects))]
+    retraced += [calls for calls in profile.reading.calls_of("traced") if calls.traces == 2 and calls not in retraced]
+    functions = [calls for calls in retraced if calls.kind == "traced"]
+    written: list[Candidate] = []
+    for whole_numbers, frees_sizes in (("int32", False), ("float32", False), ("int32", True)):
+        parts = [part for calls in functions for part in _once(case, calls, whole_numbers, frees_sizes)]
+        for calls in (each for each in retraced if each.kind != "traced" and each.subjects > 1):
+            parts += [hoisted, on_batch(case, calls)] if (hoisted := hoisted_model(case, calls)) else []
+        for candidate in together(parts):
+            if candidate not in written:
+                written.append(candidate)
+                yield candidate
+
+
+def _once(case: Case, calls: Calls, whole_numbers: str, frees_sizes: bool) -> list[Candidate | None]:
+    function, call = case.definition_of(calls.subject), _call_of(case, calls)
+    if call is None:
+        return []
+    numbers = _numbers_as_tensors(case, calls, call, whole_numbers)
+    if calls.subjects > 1:
+        return [hoisted_function(case, call, function), numbers]
+    return [numbers, _with_free_shapes(case, calls, call, function, frees_sizes)]
+
+
+def _call_of(case: Case, calls: Calls) -> Site | None:
+    code, effects, own = case.code_at(calls.stack), Effects(case), case.definition_of(calls.subject)
+    there = [call for call in case.calls_at(calls.stack) if len(call.arguments) == len(calls.samples[0])]
+    there = [call for call in there if not effects.path_of(call.func)]
+    exact = [
+        call for call in there if code.called(call) is calls.subject or (own and effects.definition(call.func) == own)
+    ]
+    made = [call for call in there if code.origin(call.func).callee == "function"]
+    return next(iter(exact or made), None)
+
+
+def _numbers_as_tensors(case: Case, calls: Calls, call: Site, whole_numbers: str) -> Candidate | None:
+    spell, changes = case.code.spell, []
+    for key, given in [*enumerate(call.positional), *call.keywords.items()]:
+        sorts = calls.sorts_of(key) if key is not None else []
+        if len(sorts) > 1 and all(sort.kind in _NUMBERS for sort in sorts):
+            dtype = "float32" if any("float" in (sort.kind, sort.dtype) for sort in sorts) else whole_numbers
+            changes += given.wrap(f"{spell('tensorflow.constant')}(", f", {spell(f'tensorflow.{dtype}')})")
+    return Candidate(RETRACING, "Pass the changing numbers as tensors", changes) if changes else None
+
+
+def _with_free_shapes(
+    case: Case, calls: Calls, call: Site, function: Site | None, frees_sizes: bool
+) -> Candidate | None:
+    """`x.shape[0]` is None in such a trace. With `frees_sizes` it becomes `tf.shape(x)[0]`."""
+    keys = list(calls.samples[0])
+    uneven = [key for key in keys if len({sort.shape for sort in calls.sorts_of(key)}) > 1]
+    marks = function.tracing_decorators if function else []
+    mark = next(iter(marks), None) or next(iter(case.code_at(calls.stack).upstream(call.func, "function")), None)
+    if not uneven or mark is None or mark.argument("input_signature"):
+        return None
+    option = "reduce_retracing", "True"
+    changes: list[Change] = [mark.set_argument(*option)] if mark.callee else mark.wrap("", f"({'='.join(option)})")
+    sizes = [part.parent for part in function.walk(ast.Attribute) if part.attr == "shape"] if function else []
+    sizes = [part for part in sizes if part and isinstance(part.node, ast.Subscript) and part.holder.holder.name]
+    tests = function.walk(ast.Compare) if function else []
+    # Python would take the unknown size for a value like any other, and could choose the wrong branch.
+    is_decisive = any(size in test.walk() for size in sizes for test in tests)
+    if frees_sizes or is_decisive:
+        shape = case.code.spell("tensorflow.shape")
+        changes += [size.holder.replace(f"{shape}({size.holder.holder.text})") for size in sizes if size]
+    name = function.title if function else call.func.text
+    return Candidate(RETRACING, f"Trace `{name}` once for all shapes", changes)

@@ -1,0 +1,1 @@
+"""One run of a cell, cut short inside a trial, and what the whole of it would cost."""
