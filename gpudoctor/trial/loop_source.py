@@ -8,6 +8,7 @@ import linecache
 import types
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from gpudoctor.parse.frames import Frame
 
@@ -16,7 +17,16 @@ Rewrite = Callable[[list[ast.stmt]], list[ast.stmt]]
 
 
 def with_cut_loops(nodes: list[ast.stmt]) -> list[ast.stmt]:
-    return [ast.fix_missing_locations(_Cutter().visit(copy.deepcopy(node))) for node in nodes]
+    return [ast.fix_missing_locations(_Cutter().visit(copied(node))) for node in nodes]
+
+
+def copied(node: Any) -> Any:
+    """A traceback gives the shared `Load` node a parent, and then `deepcopy` copies a whole library's file with it."""
+    if isinstance(node, list):
+        return list(map(copied, node))
+    if not isinstance(node, ast.AST):
+        return node
+    return ast.copy_location(type(node)(**{name: copied(value) for name, value in ast.iter_fields(node)}), node)
 
 
 def cut_loops_in(functions: Iterable[types.FunctionType], rewrite: Rewrite = with_cut_loops) -> None:
