@@ -49,7 +49,7 @@ class Plan:
         return [step for step in finished if step in stale and step.footprint.draws and self._may_differ(step)]
 
     def _may_differ(self, step: Step) -> bool:
-        return step in self.replay.redrawn or not step.footprint.reorders
+        return not step.makes_a_loader and (step in self.replay.redrawn or not step.footprint.reorders)
 
 
 def plan(recipe: Recipe, history: History, namespace: Mapping[str, object]) -> Plan:

@@ -82,6 +82,7 @@ class Recipe:
     costs: tuple[str, ...] = ()  # those of the fix's consequences that come from its plan
     batches: BatchChoices | None = None
     settled: frozenset[Order] = frozenset()  # their results hold whatever has changed, as the edits keep the meaning
+    loaders: frozenset[Order] = frozenset()  # they draw only the order and the augmentation of an epoch, and no split
 
     def fits(self, history: History) -> bool:
         """Whether its positions still mean the same cells."""

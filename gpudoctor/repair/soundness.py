@@ -92,6 +92,8 @@ def _check_draws(replay: Replay) -> None:
         footprint = step.footprint
         if step.status not in ("done", "changed") or step.is_redone or step not in replay.staleness.stale:
             continue
+        if step.makes_a_loader:
+            continue
         is_unrepeatable = any(source is None or not source.is_seeded for source in footprint.draws)
         if footprint.shuffles_in_place and is_unrepeatable:
             raise Unsound(f"{step.place} would shuffle in another order, and rows could lose their labels")

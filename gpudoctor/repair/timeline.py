@@ -36,6 +36,7 @@ class Step:
     is_redone: bool = False  # it finished, but with the fault, so even its training is done again
     is_spoilt: bool = False  # it trained with the same fault, so its training is worth nothing
     is_settled: bool = False  # no change reaches it; see `Recipe.settled`
+    makes_a_loader: bool = False  # see `Recipe.loaders`
 
     @property
     def place(self) -> str:
@@ -78,6 +79,7 @@ def timeline(history: History, cells: list[Cell], recipe: Recipe, approach: Appr
         elif step.status == "undone" and approach.resumes:
             step.status = "broken"
         step.is_settled = step.status == "done" and order in recipe.settled
+        step.makes_a_loader = order in recipe.loaders
         if recipe.incident.is_silent and order == recipe.incident.at and step.status in ("done", "changed"):
             step.status, step.ran, step.is_redone = "changed", step.ran or (step.statement,), True
     again = [Step("added", step.statement) for step in steps if step.statement.order in recipe.reruns_today]
