@@ -131,6 +131,9 @@ def elements(dataset: Any, budget: Budget) -> Elements:
 def inputs_of(dataset: Any) -> list[Any]:
     """The datasets that feed this one directly."""
     own = vars(dataset)
+    # `apply` notes its own input there, past the stages that its function has added.
+    if len(own.get("_input_datasets", ())) == 1 and is_dataset(own.get("_input_dataset")):
+        return [own["_input_dataset"]]
     for name in ("_input_datasets", "_datasets", "_data_inputs", "_input_dataset", "_filenames", "_dataset", "_impl"):
         if name == "_filenames" and "_impl" in own and not is_dataset(own.get(name)):
             return inputs_of(own["_impl"])
