@@ -21,6 +21,7 @@ from gpudoctor.speed.search import LEAST_GAIN, Search, Unmeasurable
 
 _PART_NAMES = {DATA: "waiting for data", TRACING: "tracing", PYTHON: "Python", ARITHMETIC: "the model's arithmetic"}
 _PUT_BACK = "The variables and files are as they were."
+_SAVE_PYTHON = (causes.EAGER, causes.ONE_AT_A_TIME, causes.STEP_OVERHEAD)
 _SHORTEST = 0.05  # seconds; a run that was stopped sooner has shown nothing
 
 
@@ -42,7 +43,8 @@ def card_of(search: Search, gpu_utilisation: float | None) -> Diagnosis:
     if best and best.comparison.alike:
         evidence.append(Evidence(f"Fix 1 was seen to keep {listing(best.comparison.alike)}.", "Trial"))
     evidence += _account(search, profile)
-    parts = (Part(_PART_NAMES[part], share, f"{share:.0%}") for part, share in profile.shares.items() if share >= 0.005)
+    shares = _corrected(profile.shares, best.gain) if best and cause.id in _SAVE_PYTHON else profile.shares
+    parts = (Part(_PART_NAMES[part], share, f"{share:.0%}") for part, share in shares.items() if share >= 0.005)
     return Diagnosis(
         cause.id,
         f"Cell [{case.slow.number}] {cause.headline}",
@@ -57,6 +59,14 @@ def card_of(search: Search, gpu_utilisation: float | None) -> Diagnosis:
     )
 
 
+def _corrected(shares: dict[int, float], gain: float) -> dict[int, float]:
+    """The meter cannot tell an op's launch from its work. But what the fix has saved was no arithmetic."""
+    work = shares[DATA] + shares[ARITHMETIC]
+    kept = min(1.0, 1 / gain / work) if work else 1.0
+    python = shares[PYTHON] + work * (1 - kept)
+    return {**shares, DATA: shares[DATA] * kept, ARITHMETIC: shares[ARITHMETIC] * kept, PYTHON: python}
+
+
 def _unmeasured(case: Case, reason: str) -> Diagnosis:
     evidence = (Evidence(f"The trial stopped, because {reason}.", "Trial"), Evidence(_PUT_BACK, "Trial"))
     headline = f"Cell [{case.slow.number}] could not be timed"
@@ -67,7 +77,8 @@ def _time_taken(search: Search) -> str:
     slow = search.case.slow
     if not slow.interrupted:
         return f"It took {duration(slow.seconds)}."
-    whole = f" All of it would take about {duration(search.seconds)}." if search.seconds > slow.seconds * 1.2 else ""
+    is_known = search.knows_the_length and search.seconds > slow.seconds * 1.2
+    whole = f" All of it would take about {duration(search.seconds)}." if is_known else ""
     return f"It was interrupted after {duration(slow.seconds)}.{whole}"
 
 
@@ -115,10 +126,14 @@ def _account(search: Search, profile: Profile) -> Iterator[Evidence]:
     reading = profile.reading
     for tried in search.tried:
         title = f"“{tried.candidate.title}”"
+        if any(good.candidate.title == tried.candidate.title for good in search.good):
+            continue  # the same edit with another dtype
         if tried.comparison.difference:
             yield Evidence(f"{title} is not offered, because {tried.comparison.difference}.", "Tried")
         elif tried.gain < LEAST_GAIN:
             yield Evidence(f"{title} was only {times(tried.gain)} as fast.", "Tried")
+    for title, reason in search.unplanned.items() if not search.good else ():
+        yield Evidence(f"“{title}” could not be tried, because {reason}.", "Tried")
     if search.untried:
         yield Evidence(f"No time was left for {listing(f'“{each.title}”' for each in search.untried)}.", "Tried")
     if reading.stopped:

@@ -12,6 +12,7 @@ from typing import Any
 
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a, package_of
+from gpudoctor.probes.pipeline import is_dataset
 from gpudoctor.repair.code import Code, head_of
 from gpudoctor.repair.compose import draft
 from gpudoctor.repair.recipe import Incident, Order, Recipe
@@ -22,10 +23,12 @@ from gpudoctor.source.history import History
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.source.statement import Statement
 from gpudoctor.source.usage import callee_of, root_of, usage_of
+from gpudoctor.speed.meter.feeds import is_a_feed
 from gpudoctor.speed.meter.sightings import Stack
 
 _LONG = 30.0  # seconds; a cell that took a third as long as the longest is long too
 _KERAS_WORK = frozenset({"fit", "evaluate", "predict", "train_on_batch", "predict_on_batch", "GradientTape"})
+_PICKING = frozenset({"train_test_split", "split_dataset", "sample", "permutation", "choice"})
 _LOOPS = (ast.For, ast.While, ast.comprehension)
 _READ_LATER = ("DatasetV2", "Function", "IteratorBase", "NumpyIterator", "PyDataset", "Sequence", "Options")
 
@@ -149,7 +152,22 @@ class Case:
             revisions=revisions,
             digests=tuple(cells[position].digest for position in sorted({*revisions, incident.at[0]})),
             settled=frozenset(self._settled(keeps_numbers)),
+            loaders=self._loaders,
         )
+
+    @functools.cached_property
+    def _loaders(self) -> frozenset[Order]:
+        """The statements that make one generator, `PyDataset` or pipeline, and do not pick its rows at random."""
+        found = set()
+        for statement in self.history.leading_to(self.statements):
+            values = [self.namespace.get(name) for name in statement.usage.binds]
+            if len(values) != 1 or not isinstance(statement.node, ast.Assign):
+                continue
+            calls = self.history.reach(statement).calls if is_dataset(values[0]) else statement.usage.calls
+            picks = any(callee_of(call) in _PICKING or "random.shuffle" in ast.unparse(call.func) for call in calls)
+            if is_a_feed(values[0]) and not picks:
+                found.add(statement.order)
+        return frozenset(found)
 
     def _used_up(self) -> Iterator[Rerun]:
         """A generator that the slow run has read from is made again."""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 INPUT_PIPELINE, EAGER, RETRACING = "speed.input-pipeline", "speed.eager", "speed.retracing"
 ONE_AT_A_TIME, STEP_OVERHEAD, COMPUTE = "speed.one-at-a-time", "speed.step-overhead", "speed.compute"
 MANY_TRACES = 3
+_TINY_STEP = 0.003  # seconds
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ def judged(profile: Profile) -> SpeedCause:
     if not any(calls.traces >= MANY_TRACES for calls in reading.calls):
         del shares[TRACING]  # compiling once is no fault
     largest = max(shares, key=shares.__getitem__)
+    if largest == ARITHMETIC and any(0 < calls.step_seconds < _TINY_STEP for calls in reading.calls_of("fit")[:1]):
+        return BY_ID[STEP_OVERHEAD]
     if largest != PYTHON:
         return BY_ID[{DATA: INPUT_PIPELINE, TRACING: RETRACING, ARITHMETIC: COMPUTE}[largest]]
     if sum(calls.seconds for calls in reading.calls) < reading.booked / 4 and not reading.calls_of("gradient"):

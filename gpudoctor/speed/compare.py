@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpudoctor.core.objects import is_a
-from gpudoctor.probes.pipeline import stages
+from gpudoctor.probes.pipeline import is_dataset, stages
 from gpudoctor.speed.chance import draws
 from gpudoctor.speed.meter.feeds import Feed
 from gpudoctor.speed.meter.run import Reading
 
+_OTHER_BATCHES = "the batches came out different"
 _TOLERANCE = 3e-3  # a graph may add in another order, and the difference grows from step to step
 _REPEATED = 1e-5  # within this, the original has given the same twice
 
@@ -21,6 +22,10 @@ _REPEATED = 1e-5  # within this, the original has given the same twice
 class Comparison:
     difference: str = ""  # completes "It was dropped, because …"
     alike: tuple[str, ...] = ()  # what was seen to be the same
+
+    @property
+    def is_of_the_data(self) -> bool:
+        return self.difference == _OTHER_BATCHES
 
 
 def compare(candidate: Reading, original: Reading, again: Reading | None) -> Comparison:
@@ -49,7 +54,12 @@ def _checks(candidate: Reading, original: Reading, again: Reading | None) -> Ite
     # A stand-in for a cache holds few of the examples, and a graph that is traced anew draws other numbers.
     if candidate.has_pretended or original.has_pretended or any(feed.has_draws for feed in original.feeds):
         return
-    yield from _check_outputs(candidate, original, again)
+    # Keras peeks at a loader in Python and reads ahead in it, which moves its draws.
+    loaders = [feed for feed in original.feeds if not is_dataset(feed.data)]
+    if not any(feed.varies for feed in original.feeds) and not any(
+        feed.is_shuffled or feed.has_its_own_order for feed in loaders
+    ):
+        yield from _check_outputs(candidate, original, again)
     if candidate.variables is None or original.variables is None or again.variables is None:
         return
     if candidate.counts != original.counts:
@@ -89,8 +99,9 @@ def _check_feed(new: Feed, old: Feed, again: Feed | None) -> Iterator[tuple[str,
         yield "", "the augmentation would no longer change between epochs as it does"
     if [_sort(array) for array in new.first] != [_sort(array) for array in old.first]:
         yield "", "the batches had other shapes or dtypes"
-    if again and again.first and not old.has_draws and all(map(_are_close, old.first, again.first)):
-        yield "the first batch", "" if all(map(_are_close, old.first, new.first)) else "the batches came out different"
+    is_comparable = not old.has_draws and (new.data is old.data or not old.has_its_own_order)
+    if again and again.first and is_comparable and all(map(_are_close, old.first, again.first)):
+        yield "the first batch", "" if all(map(_are_close, old.first, new.first)) else _OTHER_BATCHES
     if old.varies:
         yield "augmentation that differs between epochs", ""
 

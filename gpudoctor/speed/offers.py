@@ -10,7 +10,9 @@ from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import duration, names, size
 from gpudoctor.probes.layers import has_trained
+from gpudoctor.probes.pipeline import stages
 from gpudoctor.source.changes import Change, Prepare
+from gpudoctor.source.site import site_of
 from gpudoctor.speed.case import Case
 from gpudoctor.speed.meter.run import Reading
 from gpudoctor.speed.search import Tried
@@ -25,8 +27,7 @@ def fix_of(case: Case, tried: Tried, original: Reading) -> Fix | None:
     recipe = case.recipe([*candidate.changes, *case.taken_back(), *keeping], candidate.keeps_numbers)
     if recipe is None:
         return None
-    if commands := [line for line in original.skipped if not line.startswith(_HARMLESS)]:
-        reason = f"it would have to run `{commands[0]}` again"
+    if reason := _why_not_in_this_kernel(tried, original):
         recipe = replace(recipe, incident=replace(recipe.incident, needs_restart=reason))
     said = list(candidate.consequences)
     if tried.memory >= 2**20:
@@ -46,6 +47,23 @@ def fix_of(case: Case, tried: Tried, original: Reading) -> Fix | None:
     if not case.slow.interrupted:
         runs += f" That takes about {duration(case.slow.seconds / tried.gain)}."
     return replace(fix, runs=runs, consequences=(*costs, *_of_running_again(case, tried, original, kept)))
+
+
+def _why_not_in_this_kernel(tried: Tried, original: Reading) -> str:
+    if commands := [line for line in original.skipped if not line.startswith(_HARMLESS)]:
+        return f"it would have to run `{commands[0]}` again"
+    kinds = [[stage.kind for stage in stages(feed.data)] for feed in original.feeds]
+    is_split = any("shuffle" in own and {"take", "skip"} & set(own[own.index("shuffle") :]) for own in kinds)
+    is_fixed = any(
+        not stage.parameters.get("reshuffle_each_iteration", True)
+        for feed in original.feeds
+        for stage in stages(feed.data)
+    )
+    again = (step.statement for step in tried.plan.replay.steps if step.status != "unfinished")
+    shuffles = (call for statement in again for call in site_of(statement).calls("shuffle"))
+    if is_split and is_fixed and any(call.argument("seed", 1) is None for call in shuffles):
+        return "the pipeline would split its rows anew, and the model has trained on the old split"
+    return ""
 
 
 def times(gain: float) -> str:

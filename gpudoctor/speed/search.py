@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from statistics import median
 
 from gpudoctor.core.wording import size
 from gpudoctor.repair.plan import Plan
 from gpudoctor.repair.replay import Unsound
+from gpudoctor.source.changes import Rerun
 from gpudoctor.speed.candidates import candidates_for
 from gpudoctor.speed.candidates.candidate import Candidate, Profile
 from gpudoctor.speed.case import Case
@@ -20,8 +23,11 @@ from gpudoctor.trial.attempt import Bench
 
 LEAST_GAIN = 1.3
 _SECONDS = 18.0  # for all the runs together, without the time to compile
-_CLEAR_GAIN = 3.0  # beyond this, neither another way nor another turn would change the answer
+_CLEAR_GAIN = 3.0  # beyond this, noise does not decide, and another way is tried only with time to spare
+_LARGE_GAIN = 12.0  # and beyond this, none is
 _MOST_FIXES = 3
+_TICK = 1e-3
+_USUAL_LENGTH = 50  # the least that is assumed of a loop that shows no length and was not seen to end
 
 
 class Unmeasurable(Exception):
@@ -34,6 +40,7 @@ class Tried:
     plan: Plan
     readings: list[Reading] = field(default_factory=list)
     comparison: Comparison = field(default_factory=Comparison)
+    control: Reading | None = None  # of the cell as it is, on data that was made again as for the candidate
     gain: float = 0.0
     memory: float = 0.0  # the bytes that its caches add
 
@@ -50,11 +57,12 @@ class Search:
         self._a_run = 0.0  # how long the original's takes
         self.tried: list[Tried] = []
         self.untried: list[Candidate] = []
+        self.unplanned: dict[str, str] = {}  # by its title, why a candidate could not be run
 
     def run(self) -> Profile:
         """Raises `Unmeasurable`."""
         self._unchanged = self._plan(None)
-        first = self._measure(self._unchanged, "timing the cell", Wishes(self.case.names))
+        first = self._measure(self._unchanged, "timing the cell", Wishes(self.case.names, self.case.bound))
         self._originals.append(first)
         self._a_run = self._spent * 0.7  # the later ones time no stages
         profile = Profile(self.case, first, self._shares(), self._has_a_gpu)
@@ -77,9 +85,14 @@ class Search:
         """What the whole cell would take."""
         return median(reading.cost.seconds(self._unknown) for reading in self._originals)
 
+    @property
+    def knows_the_length(self) -> bool:
+        return not any(self._originals[0].cost.each_unknown)
+
     def _consider(self, candidate: Candidate) -> None:
         rivals = [tried for tried in self.good if tried.candidate.cause == candidate.cause]
-        if candidate.keeps_numbers and any(tried.gain >= _CLEAR_GAIN for tried in rivals):
+        enough = _LARGE_GAIN if self._spent < _SECONDS / 2 else _CLEAR_GAIN
+        if candidate.keeps_numbers and any(tried.gain >= enough for tried in rivals):
             return
         # Without an answer so far, one more try is worth more than the limit.
         if self._spent + self._a_run * 2 > _SECONDS * (1 if self.good else 2) and self.tried:
@@ -87,12 +100,25 @@ class Search:
             return
         try:
             tried = Tried(candidate, self._plan(candidate))
-        except Unmeasurable:
+        except Unmeasurable as reason:
+            self.unplanned[candidate.title] = str(reason)
             return
         self.tried.append(tried)
         self._try(tried)
         if tried.is_good and len(self._originals) == 1:
             self._repeat_the_original()
+        if tried.gain >= LEAST_GAIN and tried.comparison.is_of_the_data:
+            self._check_against_remade_data(tried)
+
+    def _check_against_remade_data(self, tried: Tried) -> None:
+        """`image_dataset_from_directory` lists its files in another order each time that it is called."""
+        steps = [step for step in tried.plan.replay.steps if step.status in ("done", "changed")]
+        again = [Rerun(step.ran[0] if step.ran else step.statement) for step in steps]
+        with suppress(Unmeasurable):
+            plan = self._plan(replace(tried.candidate, changes=again))
+            wishes = Wishes((), (), self._originals[0].counts)
+            tried.control = self._measure(plan, "comparing the batches", wishes) if again else None
+            self._judge(tried)
 
     def _combine(self) -> None:
         """With one brake gone, the next takes most of the time."""
@@ -119,12 +145,12 @@ class Search:
                 self._try(tried)
 
     def _try(self, tried: Tried) -> None:
-        wishes = Wishes(self.case.names, self._originals[0].counts, looks=not tried.readings)
+        wishes = Wishes(self.case.names, self.case.bound, self._originals[0].counts, looks=not tried.readings)
         tried.readings.append(self._measure(tried.plan, f"with “{tried.candidate.title}”", wishes))
         self._judge(tried)
 
     def _repeat_the_original(self) -> None:
-        wishes = Wishes(self.case.names, self._originals[0].counts, looks=len(self._originals) == 1)
+        wishes = Wishes(self.case.names, self.case.bound, self._originals[0].counts, looks=len(self._originals) == 1)
         reading = self._measure(self._unchanged, "timing the cell again", wishes)
         self._originals += [] if reading.stopped else [reading]
         for tried in self.tried:
@@ -134,8 +160,16 @@ class Search:
         first, *again = self._originals
         reading, unknown = tried.readings[0], self._unknown
         finished = [each for each in tried.readings if not each.stopped] or [reading]
-        tried.gain = self.seconds / max(median(each.cost.seconds(unknown) for each in finished), 1e-3)
-        if tried.candidate.keeps_numbers or reading.stopped:
+        slow, fast = ([each.cost.seconds(unknown) + _TICK for each in runs] for runs in (self._originals, finished))
+        tried.gain = median(slow) / median(fast)
+        if tried.gain < _CLEAR_GAIN:  # other work only ever adds time, so the best runs must bear a narrow win out
+            tried.gain = min(tried.gain, min(slow) / min(fast))
+        # The first passes may be slower than the later ones, as when shapes begin to come again.
+        if not self.case.slow.interrupted and 0 < self.case.slow.seconds < self.seconds and tried.gain > _CLEAR_GAIN:
+            tried.gain = max(_CLEAR_GAIN, tried.gain * math.sqrt(self.case.slow.seconds / self.seconds))
+        if tried.control:
+            tried.comparison = compare(reading, tried.control, tried.control)
+        elif tried.candidate.keeps_numbers or reading.stopped:
             tried.comparison = compare(reading, first, again[0] if again else None)
         added = reading.cost.accounts(unknown)[MEMORY] - first.cost.accounts(unknown)[MEMORY]
         tried.memory, ram = max(0, added) + tried.candidate.memory, read_ram()
@@ -145,9 +179,13 @@ class Search:
 
     @property
     def _unknown(self) -> float:
-        """The length of the loops that show none: that with which the cell takes as long as it did."""
+        """The length of the loops that show none: a candidate's, or that with which the cell takes as long as it did."""
         first = self._originals[0]
-        seen = first.longest_unknown
+        for tried in self.tried:
+            for new, old in zip(tried.readings[0].feeds[:1], first.feeds, strict=False):
+                if new.length and not old.length:
+                    return new.length
+        seen = max(first.longest_unknown, _USUAL_LENGTH if self.case.slow.interrupted else 0)
         each = first.cost.seconds(seen + 1) - first.cost.seconds(seen)
         return seen + max(0.0, self.case.slow.seconds - first.cost.seconds(seen)) / each if each > 0 else seen
 

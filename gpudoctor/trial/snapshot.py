@@ -186,7 +186,9 @@ class Snapshot(Transaction):
             self._copy_variable(value)
         if is_a(value, "MutableHashTable"):  # a lookup layer counts its words in one
             self.also_undo(partial(_refill_table, value, *value.export()))
-        if is_a(value, "_GeneratorState"):  # each pass makes a new generator, and an interrupted one is never read again
+        if is_a(
+            value, "_GeneratorState"
+        ):  # each pass makes a new generator, and an interrupted one is never read again
             return [vars(value)["_generator"]]
         if is_a(value, *_LEFT_BY_A_FIT):
             self._copy_container(vars(value))

@@ -17,7 +17,7 @@ _PROPOSERS: list[tuple[Callable[[Profile], Iterable[Candidate]], tuple[int, ...]
     (tracing.propose, (PYTHON,)),
     (small_calls.propose, (PYTHON,)),
     (batching.propose, (PYTHON,)),
-    (settings.with_longer_executions, (PYTHON,)),
+    (settings.with_longer_executions, (PYTHON, ARITHMETIC, DATA)),  # short steps tell more than the shares
     (loaders.propose, (DATA,)),
     (loaders.propose_for_loops, (PYTHON,)),
 ]
@@ -26,7 +26,7 @@ _LEAST_SHARE = 0.25  # saving all of it would just gain enough
 
 def candidates_for(profile: Profile) -> Iterator[Candidate]:
     """Those for the largest part of the time first, and those that change the numbers last."""
-    ranked = [(sum(profile.shares[part] for part in parts), propose) for propose, parts in _PROPOSERS]
+    ranked = [(max(profile.shares[part] for part in parts), propose) for propose, parts in _PROPOSERS]
     proposers = [propose for share, propose in sorted(ranked, key=lambda each: -each[0]) if share >= _LEAST_SHARE]
     proposers += [numbers.with_a_larger_batch] * (profile.shares[PYTHON] >= _LEAST_SHARE)
     proposers += [numbers.for_a_gpu] * (profile.has_a_gpu and profile.shares[ARITHMETIC] >= _LEAST_SHARE)

@@ -161,13 +161,14 @@ class _Cache:
             return ""
         if not batches:
             return f".cache().shuffle({examples})"
-        if len(batches) > 1 or batches[0].parameters.get("drop_remainder"):
+        if len(batches) > 1 or batches[0].parameters.get("drop_remainder") or not length_of(since[-1].dataset):
             return ""
-        length = (
-            f".apply({self._chain.code.spell('tensorflow.data.experimental.assert_cardinality')}(len({site.text})))"
-        )
+        # Whole batches must not be cached, or the same examples would always meet.
         steps = f".unbatch().cache().shuffle({examples}).batch({batches[0].parameters['batch_size']})"
-        return steps + length if site.name else steps if site.target is None else ""
+        with_length = self._chain.code.spell("tensorflow.data.experimental.assert_cardinality")
+        if site.name:
+            return f"{steps}.apply({with_length}(len({site.name})))"
+        return f".apply(lambda batches: batches{steps}.apply({with_length}(len(batches))))"
 
     def _ahead_of_an_if(self, position: int, site: Site, first_half: str | None) -> list[Change]:
         """With `if training: ds = ds.shuffle(n)` just above it, the map moves above that."""

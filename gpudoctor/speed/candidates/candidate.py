@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gpudoctor.core.wording import listing
+from gpudoctor.probes.pipeline import stages
 from gpudoctor.source.changes import Change
 from gpudoctor.speed.case import Case
 from gpudoctor.speed.meter.run import Reading
@@ -17,6 +18,14 @@ class Profile:
     reading: Reading  # of the cell as it is
     shares: dict[int, float]  # of the time, by the ledger's accounts
     has_a_gpu: bool
+
+    @property
+    def reads_again(self) -> bool:
+        """A cache pays only from the second pass on."""
+        calls, feeds = self.reading.calls_of("fit", "evaluate", "predict"), self.reading.feeds
+        repeats = any(not feed.method or stage.kind == "repeat" for feed in feeds for stage in stages(feed.data))
+        has_epochs = any(each.count > 1 or each.arguments.get("epochs", 1) > 1 for each in calls)
+        return repeats or has_epochs or len(calls) != 1
 
 
 @dataclass(frozen=True)

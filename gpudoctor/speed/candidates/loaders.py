@@ -45,6 +45,9 @@ def propose(profile: Profile) -> Iterator[Candidate]:
     case, feeds = profile.case, profile.reading.feeds
     workers = together([_with_workers(case, feed, any(each.is_waiting for each in feeds)) for feed in feeds])
     once = together([read_once(profile, [site for feed in feeds for site in _code_of(case, feed)])])
+    if not profile.reads_again:
+        yield from workers
+        return
     yield from _flows_in_memory(case, feeds)
     if once and workers and any(feed.is_waiting for feed in feeds):
         yield from together([*once, *workers])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from gpudoctor.probes.pipeline import Stage, is_dataset, leaves, stages
+from gpudoctor.probes.pipeline import Stage, is_dataset, leaves
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import without_step
 from gpudoctor.source.site import Site
@@ -30,7 +30,7 @@ def propose(profile: Profile) -> Iterator[Candidate]:
         return
     is_waiting = any(feed.is_waiting for feed in feeds)
     parallel = together([_in_parallel(chain, is_waiting) for chain in chains])
-    caches = together(cached(chains, parallel=bool(parallel) and not is_waiting)) if _reads_again(profile) else []
+    caches = together(cached(chains, parallel=bool(parallel) and not is_waiting)) if profile.reads_again else []
     yield from together([slices.sliced(chain) for chain in chains])
     if _is_cheap(chains[0]):
         yield from together([_by_the_batch(chain) for chain in chains])
@@ -38,16 +38,8 @@ def propose(profile: Profile) -> Iterator[Candidate]:
         yield from together([*parallel, *caches])
     yield from caches
     yield from together([*parallel, *(_prefetched(chain) for chain in chains)])
-
-
-def _reads_again(profile: Profile) -> bool:
-    """A cache pays from the second pass on."""
-    calls = profile.reading.calls_of("fit", "evaluate", "predict")
-    is_a_loops = any(not feed.method for feed in profile.reading.feeds)
-    repeats = any(stage.kind == "repeat" for feed in profile.reading.feeds for stage in stages(feed.data))
-    return (
-        is_a_loops or repeats or len(calls) > 1 or any(c.count > 1 or c.arguments.get("epochs", 1) > 1 for c in calls)
-    )
+    if not is_waiting and not _is_cheap(chains[0]):  # a busy machine hides that it waits
+        yield from together([_in_parallel(chain, is_waiting=True) for chain in chains])
 
 
 def _is_cheap(chain: Chain) -> bool:
@@ -96,7 +88,7 @@ def _in_parallel(chain: Chain, is_waiting: bool) -> Candidate | None:
             continue
         if is_waiting and stage.kind == "map" and (calls_python(stage) or "ReadFile" in stage.ops):
             changes += _with_own_threads(chain, site)
-        elif "num_parallel_calls" not in stage.parameters:
+        elif not is_waiting and "num_parallel_calls" not in stage.parameters:
             changes.append(site.set_argument("num_parallel_calls", autotune, 1 if stage.kind == "map" else 3))
     title = f"Read {_THREADS} files at a time" if is_waiting else "Prepare elements in parallel"
     return Candidate(INPUT_PIPELINE, title, changes) if changes else None

@@ -17,6 +17,7 @@ from gpudoctor.speed.causes import EAGER, STEP_OVERHEAD
 from gpudoctor.speed.meter.sightings import Calls
 
 _MOST_STEPS, _FEWEST_STEPS = 64, 4  # in one execution; `predict` unrolls that many copies of the model
+_SHORT_STEP = 0.015  # seconds; starting one takes a few thousandths on a busy machine
 _HEARS_OF_STEPS = ("on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end", "on_test_batch_end")
 _SWITCHES = ("run_functions_eagerly", "experimental_run_functions_eagerly")
 _ONLY_TRACED = "Python inside the model, its loss and its metrics, such as a `print`, then runs only while it is traced"
@@ -36,10 +37,12 @@ def without_eager_mode(profile: Profile) -> Iterator[Candidate]:
 
 
 def with_longer_executions(profile: Profile) -> Iterator[Candidate]:
-    fits = [calls for calls in profile.reading.calls_of("fit", "evaluate") if not calls.is_eager]
+    fits = [calls for calls in profile.reading.calls_of("fit", "evaluate") if calls.step_seconds < _SHORT_STEP]
+    fits = [calls for calls in fits if not calls.is_eager]
     found = []
     for calls in fits[:1]:
-        steps = _steps_at_once([each for each in fits if each.subject is calls.subject])
+        own = [each for each in profile.reading.calls_of("fit", "evaluate") if each.subject is calls.subject]
+        steps = _steps_at_once(own)
         changes = _set(profile.case, calls, "steps_per_execution", str(steps)) if steps else []
         said = f"callbacks hear of every {steps}th step only, and a `steps_per_epoch` must be a multiple of {steps}"
         found.append(Candidate(STEP_OVERHEAD, f"Run {steps} steps at a time", changes, (said,)))
@@ -50,6 +53,8 @@ def _steps_at_once(calls: list[Calls]) -> int | None:
     """Keras overshoots on repeated data unless the number divides each count of steps that the user gives."""
     callbacks = [each for one in calls for each in _listed(one.arguments.get("callbacks"))]
     if any(map(_needs_each_step, callbacks)) or int(calls[0].subject.steps_per_execution or 1) > 1:
+        return None
+    if (calls[0].steps or _MOST_STEPS) < 4 * _FEWEST_STEPS:
         return None
     names = ("steps_per_epoch", "validation_steps", "steps")
     given = math.gcd(*(int(one.arguments[name]) for one in calls for name in names if name in one.arguments))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 from typing import Any
 
 from gpudoctor.core.objects import is_a
@@ -14,6 +13,7 @@ from gpudoctor.speed.candidates.caching import loaders_of
 from gpudoctor.speed.candidates.candidate import Candidate
 from gpudoctor.speed.candidates.stage_sites import Chain, is_from_a_generator
 from gpudoctor.speed.causes import INPUT_PIPELINE
+from gpudoctor.trial.loop_source import copied
 
 _CONVERSIONS = frozenset({"astype", "to_numpy", "tolist", "copy"})
 _CONVERTERS = frozenset({"array", "asarray", "float32", "float64", "int32", "int64", "float", "int", "constant"})
@@ -123,7 +123,7 @@ class _Columns:
             def visit_Name(self, name: ast.Name) -> ast.expr:
                 return known.get(name.id, name)
 
-        inlined: ast.expr = Inliner().visit(copy.deepcopy(node))
+        inlined: ast.expr = Inliner().visit(copied(node))
         return inlined
 
     def _packed(self, node: ast.expr, spec: Any) -> str:
@@ -145,7 +145,7 @@ class _Columns:
     def _constant(self, node: ast.expr) -> str:
         if self._varies(node) or any(isinstance(part, ast.Call) for part in ast.walk(node)):
             raise _NotByColumn
-        own = copy.deepcopy(node)
+        own = copied(node)
         for name in (part for part in ast.walk(own) if isinstance(part, ast.Name) and part.id in self._arguments):
             name.id = self._arguments[name.id].operand
         return ast.unparse(own)

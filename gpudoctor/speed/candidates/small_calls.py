@@ -11,6 +11,7 @@ from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site
 from gpudoctor.speed.candidates import tracing
 from gpudoctor.speed.candidates.candidate import Candidate, Profile, together
+from gpudoctor.speed.candidates.hoisting import hoisted_model
 from gpudoctor.speed.candidates.traceable import is_traceable, own_code_of
 from gpudoctor.speed.case import Case
 from gpudoctor.speed.causes import EAGER, ONE_AT_A_TIME, STEP_OVERHEAD
@@ -26,7 +27,8 @@ def propose(profile: Profile) -> Iterator[Candidate]:
     repeated = [calls for calls in reading.calls_of("predict", "fit") if calls.count > 1]
     layers = [calls for calls in reading.calls_of("layer") if calls.count > 1 and not reading.calls_of("gradient")]
     direct = [_compiled(case, calls) or tracing.for_inference(case, calls) for calls in layers]
-    yield from together([*(on_batch(case, calls) for calls in repeated), *direct])
+    hoisted = [hoisted_model(case, calls) for calls in repeated if calls.subjects > 1]
+    yield from together([*hoisted, *(on_batch(case, calls) for calls in repeated), *direct])
     yield from together([_in_larger_batches(case, calls) for calls in reading.calls_of("predict")])
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
-from gpudoctor.source.changes import Change
+from gpudoctor.repair.imports import unused_name
+from gpudoctor.source.changes import Change, Insert, Replace
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.speed.candidates import blocks
 from gpudoctor.speed.candidates.candidate import Candidate, Profile, together
@@ -32,7 +33,7 @@ def propose(profile: Profile) -> Iterator[Candidate]:
         return
     written = []
     for whole_numbers in ("int32", "float32"):
-        taken: list[Site] = []
+        taken: dict[str, list[Site]] = {"": []}
         parts = [_Step(case, calls, whole_numbers, taken).candidate() for calls in [*steps, *others]]
         for candidate in together(parts):
             if candidate not in written:
@@ -43,7 +44,7 @@ def propose(profile: Profile) -> Iterator[Candidate]:
 def for_inference(case: Case, calls: Calls) -> Candidate | None:
     """For a model that is called outside any tape."""
     is_fit = is_traceable(case, own_code_of(case, [calls.subject]), is_meant_to=True)
-    return _Step(case, calls, "int32", []).candidate() if is_fit else None
+    return _Step(case, calls, "int32", {"": []}).candidate() if is_fit else None
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,14 @@ class _Run:
 
 
 class _Step:
-    def __init__(self, case: Case, calls: Calls, whole_numbers: str, taken: list[Site]) -> None:
+    def __init__(self, case: Case, calls: Calls, whole_numbers: str, taken: dict[str, list[Site]]) -> None:
+        """`taken` has the names of the functions that other steps have added, and under "" their statements."""
         self._case, self._calls, self._whole_numbers, self._taken = case, calls, whole_numbers, taken
         self._effects, self._spell = Effects(case), case.code.spell
 
     def candidate(self) -> Candidate | None:
         anchor = self._anchor()
-        if anchor is None or any(anchor.node in ast.walk(each.node) for each in self._taken):
+        if anchor is None or any(anchor.node in ast.walk(each.node) for each in self._taken[""]):
             return None
         run = self._run_around(anchor)
         if run is None or not blocks.can_be_moved(run.whole):
@@ -77,14 +79,32 @@ class _Step:
             return None
         if self._helpers_read(run, inputs):
             return None
-        self._taken += run.whole
+        self._taken[""] += run.whole
+        known = set(self._taken)
         changes = self._decorated(run, inputs) or self._extracted(run, inputs)
+        changes = self._keeping_the_instance(changes, anchor.function, sorted(self._taken.keys() - known))
         settings = [name for name in self._settings(run) if name not in inputs]
-        said = (f"{names(settings)} will be read only when the step is traced",) if settings else ()
+        said: tuple[str, ...] = (f"{names(settings)} will be read only when the step is traced",) if settings else ()
+        hidden = [name for name in blocks.stored(run.traced) if name not in self._outputs(run)]
+        if hidden and not anchor.function:
+            said += (f"later cells can no longer read {names(hidden)}",)
         is_by_row = self._calls.kind == "layer" and self._calls.has_single_rows
         function = anchor.function
         title = f"Trace the step in `{function.title}`" if function else "Trace the step"
         return Candidate(ONE_AT_A_TIME if is_by_row else EAGER, title, changes, said) if changes else None
+
+    def _keeping_the_instance(self, changes: list[Change], method: Site | None, added: list[str]) -> list[Change]:
+        """An object that was made in an earlier cell holds the training so far. Its class gets the new methods."""
+        case, owner = self._case, method.parent if method else None
+        if not method or not owner or not isinstance(owner.node, ast.ClassDef) or owner.statement.status != "done":
+            return changes
+        kind = case.namespace.get(owner.defines)
+        holders = [name for name in case.names if type(case.namespace.get(name)) is kind and name not in case.bound]
+        if not holders:
+            return changes
+        lines = (f"type({holders[0]}).{name} = vars({owner.defines})[{name!r}]" for name in (method.defines, *added))
+        shortcut = Insert("\n".join(lines), after=case.last_done)
+        return [replace(change, shortcut=shortcut) if isinstance(change, Replace) else change for change in changes]
 
     def _anchor(self) -> Site | None:
         """The statement with the tape or the model's call. If it is in a helper of a step, that of the step."""
@@ -255,13 +275,9 @@ class _Step:
 
     def _new_name(self, wanted: str) -> str:
         """Two steps of one loop get a name each."""
-        steps = sum(bool(each.calls("GradientTape")) for each in self._taken)
-        is_second = (
-            (steps > 1 and self._calls.kind == "gradient") or (self._calls.kind == "layer" and len(self._taken) > 1)
-        )
-        return self._case.code.new_name(
-            f"{wanted}_{len(self._taken)}" if is_second and "traced" not in wanted else wanted
-        )
+        name = unused_name(wanted, {**self._case.namespace, **self._taken})
+        self._taken[name] = []
+        return name
 
     def _outputs(self, run: _Run) -> list[str]:
         """What the rest of the function or cell reads. At the top level that includes the loss, for later cells."""
@@ -276,6 +292,9 @@ class _Step:
         }
         read |= set(blocks.needed(run.traced))
         if function is None:
+            history = self._case.history
+            later = history.cells[history.position_of(self._case.slow) + 1 : -1]
+            read |= {name for cell in later for each in history.statements(cell) for name in history.reach(each).names}
             read |= {call.arguments[0].name for each in run.traced for call in each.calls("gradient") if call.arguments}
         tapes = [name for each in run.traced for name in blocks.stored([each]) if self._is_a_tape(each, name)]
         return [name for name in blocks.stored(run.traced) if name in read and name not in tapes]

@@ -13,7 +13,7 @@ from typing import Any
 
 from gpudoctor.core.objects import is_a, loaded_tensorflow
 from gpudoctor.probes.pipeline import is_dataset, stages
-from gpudoctor.repair.transaction import chance_kept
+from gpudoctor.repair.transaction import chance_kept, is_users_class
 from gpudoctor.speed.chance import draws
 from gpudoctor.speed.meter.ledger import Ledger, was_waiting
 from gpudoctor.speed.meter.pipelines import StageTime, Steady, length_of, time_stages
@@ -34,6 +34,7 @@ class Feed:
     varies: bool = False  # that batch is another in the next epoch
     has_draws: bool = False  # in a graph
     is_shuffled: bool = False
+    has_its_own_order: bool = False  # which another object of its class need not share
     seconds: float = 0.0  # for one batch
     is_waiting: bool = False  # it leaves the processor idle, as reading from a mounted drive does
     stages: list[StageTime] = field(default_factory=list)
@@ -115,6 +116,7 @@ def _look_at_sequence(feed: Feed) -> None:
     feed.length = len(data)
     is_a_flow = is_a(data, "Iterator")
     kept = {name: vars(data)[name] for name in ("index_array", "total_batches_seen") if is_a_flow}
+    feed.has_its_own_order = not is_a_flow and any("on_epoch_end" in vars(kind) for kind in _own_classes(data))
     if is_a_flow:
         feed.is_shuffled = bool(data.shuffle)
         vars(data).update(index_array=numpy.arange(data.n), total_batches_seen=0)
@@ -127,6 +129,10 @@ def _look_at_sequence(feed: Feed) -> None:
     feed.varies = not _are_equal(first, _arrays(data[0]))
     feed.first = [array[:_ROWS_OF_IMAGES] for array in first] if is_a_flow else first
     vars(data).update(kept)
+
+
+def _own_classes(data: Any) -> list[type]:
+    return list(filter(is_users_class, type(data).__mro__))
 
 
 def _watched(generator: Any, feed: Feed) -> Iterator[Any]:

@@ -61,11 +61,11 @@ class Hooks:
             return original(*given)
         name = given[name_at]
         name = name if type(name) is str else name.decode()
-        is_a_fetch = name.startswith("IteratorGetNext")
-        self.fetches += is_a_fetch
-        if not (is_a_fetch and self.waits_for_data) and ("Dataset" in name or "Iterator" in name):
+        self.fetches += name.startswith("IteratorGetNext")
+        is_of_a_pipeline = "Dataset" in name or "Iterator" in name
+        if is_of_a_pipeline and not self.waits_for_data:
             return original(*given)
-        part = DATA if is_a_fetch else ARITHMETIC
+        part = DATA if is_of_a_pipeline else ARITHMETIC
         ledger.switch(part)
         try:
             return original(*given)

@@ -13,7 +13,7 @@ from gpudoctor.core.objects import attribute, is_a, loaded_tensorflow
 from gpudoctor.repair.patches import keras_classes, wrapped
 from gpudoctor.speed.meter.feeds import Feed, Feeds, is_a_feed
 from gpudoctor.speed.meter.hooks import Hooks
-from gpudoctor.speed.meter.ledger import ARITHMETIC, DATA, TRACING, Cost, Ledger, Pace
+from gpudoctor.speed.meter.ledger import ARITHMETIC, DATA, PYTHON, TRACING, Cost, Ledger, Pace
 from gpudoctor.speed.meter.memos import Memos
 from gpudoctor.speed.meter.sightings import MOST_SAMPLES, Calls, Sightings, sort_of, stack_of, users_caller
 from gpudoctor.trial.cut_keras import (
@@ -202,14 +202,21 @@ class KerasMeter:
         total = source.num_batches if is_keras3 else source.inferred_steps
         if running.calls:
             running.calls.steps = total
-        pace, done = Pace(ledger, total and int(total)), 0
+        pace, done, warm_at = Pace(ledger, total and int(total)), 0, 0.0
         for step in original(source):
-            fetches, arithmetic = self._hooks.fetches, ledger.booked[ARITHMETIC]
+            fetches, before = self._hooks.fetches, list(ledger.booked)
             yield step
             steps = source.steps_per_execution if is_keras3 else int(source.step_increment) + 1
             done += steps
-            if running.feed and self._hooks.fetches == fetches:  # the graph has waited for the batch itself
-                ledger.move(min(running.feed.seconds * steps, ledger.booked[ARITHMETIC] - arithmetic), ARITHMETIC, DATA)
+            if running.feed:
+                # The graph may have waited for the batch itself, and Python for a loader that holds its lock.
+                hidden_in = ARITHMETIC if self._hooks.fetches == fetches else PYTHON
+                unseen = running.feed.seconds * steps - (ledger.booked[DATA] - before[DATA])
+                ledger.move(max(0, min(unseen, ledger.booked[hidden_in] - before[hidden_in])), hidden_in, DATA)
+            if running.calls and done > steps:
+                running.calls.step_seconds = (time.perf_counter() - warm_at) / (done - steps)
+            elif done == steps:
+                warm_at = time.perf_counter()
             if pace.has_seen_enough(done):
                 pace.cut(done)
                 running.is_cut = self.has_cut = True

@@ -161,20 +161,19 @@ class Pace:
 
 def was_waiting(seconds: float, busy: float) -> bool:
     """Whether work that kept the processor `busy` for a part of its `seconds` was idle, and not just crowded out."""
-    if busy > seconds / 3:
+    if busy > seconds / 2:
         return False
     began, before = time.perf_counter(), time.thread_time()
     while time.perf_counter() - began < _SPIN:
         pass
-    return busy < seconds / 2.5 * (time.thread_time() - before) / (time.perf_counter() - began)
+    return busy < seconds / 2 * (time.thread_time() - before) / (time.perf_counter() - began)
 
 
 def cost_of_a_pass(marks: list[tuple[int, Cost]], unknown: int) -> Cost:
     """The median of three stretches, so that neither a full buffer nor another process's burst decides it."""
     ends = sorted({round(third * (len(marks) - 1) / 3) for third in range(4)})
     stretches = [
-        (marks[last][1] - marks[first][1]) * (1 / (marks[last][0] - marks[first][0]))
-        for first, last in pairwise(ends)
+        (marks[last][1] - marks[first][1]) * (1 / (marks[last][0] - marks[first][0])) for first, last in pairwise(ends)
     ]
     if not stretches:
         return Cost()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import copy
 import itertools
 import sys
 from collections import Counter
@@ -20,7 +19,7 @@ from gpudoctor.speed.meter.feeds import Feeds, is_a_feed, is_a_sequence
 from gpudoctor.speed.meter.ledger import DATA, PYTHON, Ledger, Pace
 from gpudoctor.speed.meter.memos import Memos
 from gpudoctor.speed.meter.sightings import Sightings, stack_of, users_caller
-from gpudoctor.trial.loop_source import PASSES
+from gpudoctor.trial.loop_source import PASSES, copied
 
 Counts = dict[tuple[str, int], int]  # the passes after which a loop was cut, by its text and the run of it
 _SOURCE, _PAD = "<source>", "<pad>"
@@ -30,7 +29,7 @@ _FEWEST_ITEMS = 6  # of a loop that runs no model
 
 
 def with_timed_loops(nodes: list[ast.stmt]) -> list[ast.stmt]:
-    return [ast.fix_missing_locations(_Rewriter().visit(copy.deepcopy(node))) for node in nodes]
+    return [ast.fix_missing_locations(_Rewriter().visit(copied(node))) for node in nodes]
 
 
 class _Rewriter(ast.NodeTransformer):

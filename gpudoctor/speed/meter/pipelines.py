@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gpudoctor.core.objects import is_a, loaded_tensorflow
@@ -16,6 +16,7 @@ from gpudoctor.speed.meter.ledger import DATA, MEMORY, Cost, Ledger, was_waiting
 from gpudoctor.trial.twins import made_again
 
 WORKING = frozenset({"map", "flat_map", "interleave", "filter"})
+_ONLY_PASS_ON = frozenset({"shuffle", "cache", "prefetch", "repeat", "take", "skip", "assert_cardinality"})
 _FILL_SECONDS, _STAGE_SECONDS = 0.5, 0.25
 _MOST_TIMED_STAGES = 5
 _ALL = 2**40
@@ -58,21 +59,21 @@ class Steady:
             return sources[0]
         if all(source is was for source, was in zip(sources, inputs, strict=True)):
             return dataset
-        if stage.kind == "interleave" and "_num_parallel_calls" in own:
-            options = [own[f"_{name}"] for name in ("cycle_length", "block_length", "num_parallel_calls")]
-            return sources[0].interleave(stage.function, *options)
-        return made_again(stage, sources)
+        return _on_other_input(stage, sources)
 
     def _filled(self, source: Any, in_a_batch: float, stage: Stage) -> Any:
-        sample = _for_a_while(source, _FILL_SECONDS).cache()
-        seconds = _drain(sample)
-        is_whole, count = seconds < _FILL_SECONDS * 0.9, _count(sample)
+        limit, length = _Limit(_FILL_SECONDS), length_of(source)
+        sample = limit.on(source).cache()
+        seconds, is_in_time = limit.drain(sample)
+        count = _count(sample)
+        is_whole = is_in_time if length is None else count == length
+        made = count + (not is_whole)  # the one that came too late
         if count < 2 and not is_whole:
             sample = source.take(2).cache()
-            seconds, count = _drain(sample), 2
+            seconds, count, made = limit.drain(sample)[0], 2, 2
         size = 0 if stage.parameters.get("filename") or not count else _bytes_in(next(iter(sample)))
-        each = Cost.of(DATA, seconds / max(count, 1)) + Cost.of(MEMORY, size)
-        length = count if is_whole else length_of(source)
+        each = Cost.of(DATA, seconds / max(made, 1)) + Cost.of(MEMORY, size)
+        length = count if is_whole else length
         self.has_pretended |= not is_whole
         if length is not None:
             self._ledger.left_out += each * length
@@ -98,20 +99,39 @@ def takes(stage: Stage) -> float:
 
 
 def time_stages(dataset: Any, steady: Steady) -> list[StageTime]:
-    """Each stage that runs a function, by what it adds to the time of those before it."""
+    """Each stage that runs a function, alone, on a cached sample of what the one before it gives."""
     chain = main_line(dataset)
     timed: list[StageTime] = []
-    before = 0.0
-    working = [position for position, stage in enumerate(chain) if stage.kind in WORKING]
-    for position in working[:_MOST_TIMED_STAGES]:
-        sample = _for_a_while(steady.of(chain[position].dataset), _STAGE_SECONDS)
-        began, busy = time.perf_counter(), time.process_time()
-        count = _count(sample)
-        seconds, busy = time.perf_counter() - began, time.process_time() - busy
-        until_here = seconds / max(count, 1) * math.prod(map(takes, chain[position + 1 :]))
-        timed.append(StageTime(chain[position], max(0.0, until_here - before), was_waiting(seconds, busy)))
-        before = max(before, until_here)
+    current = steady.of(chain[0].dataset, fills=False)
+    for position, stage in enumerate(chain[1:], 1):
+        if stage.kind == "cache":  # what lies before it is paid for only once
+            timed = [replace(each, seconds=0.0) for each in timed]
+        if "_impl" in vars(stage.dataset):  # a reader of files
+            current = steady.of(stage.dataset, fills=False)
+            continue
+        if stage.kind in _ONLY_PASS_ON or len(timed) == _MOST_TIMED_STAGES:
+            continue
+        current = _on_other_input(stage, [current])
+        if stage.kind in WORKING:
+            limit, busy = _Limit(_STAGE_SECONDS), time.process_time()
+            sample = limit.on(current).cache()
+            seconds, is_in_time = limit.drain(sample)
+            busy, count = time.process_time() - busy, _count(sample)
+            in_a_batch = math.prod(map(takes, chain[position + 1 :]))
+            each = seconds / max(count + (not is_in_time), 1)
+            timed.append(StageTime(stage, each * in_a_batch, was_waiting(seconds, busy)))
+            if not count:
+                break
+            current = sample.repeat(_ENDLESS_REPEATS)
     return timed
+
+
+def _on_other_input(stage: Stage, sources: list[Any]) -> Any:
+    own = vars(stage.dataset)
+    if stage.kind == "interleave" and "_num_parallel_calls" in own:
+        options = [own[f"_{name}"] for name in ("cycle_length", "block_length", "num_parallel_calls")]
+        return sources[0].interleave(stage.function, *options)
+    return made_again(stage, sources)
 
 
 def main_line(dataset: Any) -> list[Stage]:
@@ -122,20 +142,24 @@ def main_line(dataset: Any) -> list[Stage]:
     return chain
 
 
-def _for_a_while(dataset: Any, seconds: float) -> Any:
-    """Python cannot interrupt a pipeline, so it ends by itself."""
-    tf = loaded_tensorflow()
-    deadline = tf.Variable(0.0, dtype="float64", trainable=False)
-    limited = dataset.take_while(tf.autograph.experimental.do_not_convert(lambda *_: tf.timestamp() < deadline))
-    deadline.assign(time.time() + seconds)
-    vars(limited)["_deadline"] = deadline
-    return limited
+class _Limit:
+    """Python cannot interrupt a pipeline, so it must end by itself."""
 
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._tf = seconds, loaded_tensorflow()
+        self._deadline = self._tf.Variable(0.0, dtype="float64", trainable=False)
 
-def _drain(dataset: Any) -> float:
-    began = time.perf_counter()
-    next(iter(dataset.skip(_ALL)), None)
-    return time.perf_counter() - began
+    def on(self, dataset: Any) -> Any:
+        tf, deadline = self._tf, self._deadline
+        return dataset.take_while(tf.autograph.experimental.do_not_convert(lambda *_: tf.timestamp() < deadline))
+
+    def drain(self, dataset: Any) -> tuple[float, bool]:
+        """The seconds that a pass takes once it is set up, and whether it ended by itself."""
+        elements, began = iter(dataset.skip(_ALL)), time.time()
+        self._deadline.assign(began + self._seconds)
+        next(elements, None)
+        seconds = time.time() - began
+        return seconds, seconds < self._seconds
 
 
 def _count(dataset: Any) -> int:

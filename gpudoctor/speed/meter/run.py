@@ -60,6 +60,7 @@ class Reading:
 @dataclass(frozen=True)
 class Wishes:
     names: Collection[str]  # the variables to note at the end
+    bound: Collection[str]  # those that the cell sets, unless an edit has moved them into a function
     counts: Counts | None = None  # None for the first run, which also finds the slow lines and stages
     looks: bool = True  # at the first batch of each feed
 
@@ -106,7 +107,9 @@ class _MeteredRunner(CutRunner):
         reading.counts, reading.outputs, reading.skipped = loops.counts, keras.outputs, self._outcome.skipped
         reading.has_pretended = memos.has_pretended or feeds.has_pretended
         if not (keras.has_cut or reading.has_pretended):
-            reading.variables = leaves_of(self._namespace, wishes.names)
+            before = self._snapshot.before
+            moved = [name for name in wishes.bound if self._namespace.get(name) is before.get(name)]
+            reading.variables = leaves_of(self._namespace, sorted(set(wishes.names) - set(moved)))
         with self._overlay.bare():
             reading.files = list(self._overlay.files())
         return reading
