@@ -53,11 +53,22 @@ def needed(statements: Sequence[Site]) -> list[str]:
         usage = usage_of(node)
         reads |= set(map(root_of, usage.reads | usage.deferred_reads)) - bound
         if isinstance(node, ast.If | ast.Try):  # one branch may read what only another binds
-            reads |= (set(loaded([statement])) & usage.binds & _read_in_a_branch(statement)) - bound
+            reads |= _read_in_a_branch(statement) - bound
             bound |= _bound_in_each_branch(statement)
         else:
             bound |= usage.binds
     return [name for name in loaded(statements) if name in reads]
+
+
+def handed_in(statements: Sequence[Site]) -> list[str]:
+    """The names that they need, and those that they may leave as they were, in a branch that does not run."""
+    bound, maybe = set[str](), []
+    for statement in statements:
+        is_a_branch = isinstance(statement.node, ast.If)
+        surely = _bound_in_each_branch(statement) if is_a_branch else set(stored([statement]))
+        maybe += [name for name in stored([statement]) if name not in surely | bound]
+        bound |= surely
+    return list(dict.fromkeys([*needed(statements), *maybe]))
 
 
 def _branches(statement: Site) -> list[list[Site]]:

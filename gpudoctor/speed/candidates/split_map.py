@@ -44,7 +44,7 @@ def split(chain: Chain, call: Site, parts: int) -> Halves | None:
     hidden = {name for part in inner for name in part.walk(ast.Name)}
     used = {name.name for statement in tail for name in statement.walk(ast.Name) if name not in hidden}
     own = [name for name in dict.fromkeys([*blocks.stored(head), *elements]) if name not in blocks.stored(plain)]
-    carried = [name for name in own if name in used and name in {*blocks.needed(tail), *_maybe_kept(tail)}]
+    carried = [name for name in own if name in used and name in blocks.handed_in(tail)]
     handed = [*carried, *inner.values()]
     if not handed:
         return None
@@ -108,11 +108,6 @@ def _is_plain(statement: Site, head: list[Site], elements: list[str]) -> bool:
     earlier = head[: head.index(statement)]
     tensors = {*elements, *blocks.stored(each for each in earlier if not _is_plain(each, head, elements))}
     return not tensors & set(blocks.needed([statement]))
-
-
-def _maybe_kept(tail: list[Site]) -> list[str]:
-    """A branch of a graph that binds a name needs its value for the other branch."""
-    return blocks.stored(statement for statement in tail if hasattr(statement.node, "body"))
 
 
 def _signature(function: Site) -> list[str]:

@@ -97,6 +97,8 @@ class Chain:
     def title(self, stage: Stage) -> str:
         site, kind = self.site_of(stage), _kind_of(stage)
         given = name_at(site.arguments[0] if site and site.arguments else None, "…")
+        if site is None and stage.function is not None and self.case.definition_of(stage.function) is None:
+            return "reading the files" if "ReadFile" in stage.ops else f"a `{kind}` that a library has added"
         name = attribute(stage.function, "__name__", "") if site is None and kind == stage.kind else ""
         return f"`{kind}({name if name and name != '<lambda>' else given})`"
 

@@ -37,11 +37,13 @@ class Steady:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._caches: dict[int, tuple[Any, Any]] = {}  # each cache, so that its id stays, and its stand-in
+        self._batches: int | None = None  # in the pipeline that is being copied
         self.has_pretended = False  # a cache gives other elements than the real one would
 
     def of(self, dataset: Any, fills: bool = True) -> Any:
         """The cost of filling each cache is booked once. Without `fills`, the caches are left out."""
         try:
+            self._batches = length_of(dataset)
             return self._copy(dataset, fills, 1)
         except Exception:  # a stage that cannot be copied
             return dataset
@@ -73,7 +75,7 @@ class Steady:
             seconds, count, made = limit.drain(sample)[0], 2, 2
         size = 0 if stage.parameters.get("filename") or not count else _bytes_in(next(iter(sample)))
         each = Cost.of(DATA, seconds / max(made, 1)) + Cost.of(MEMORY, size)
-        length = count if is_whole else length
+        length = count if is_whole else length or (self._batches and math.ceil(self._batches * in_a_batch))
         self.has_pretended |= not is_whole
         if length is not None:
             self._ledger.left_out += each * length
