@@ -147,8 +147,9 @@ class Case:
             for position, revision in fix.recipe.revisions.items()
             if cells[position] is self.cell or not cells[position].is_same_cell(self.cell)
         }
+        drafted: Recipe = fix.recipe
         return replace(
-            fix.recipe,
+            drafted,
             revisions=revisions,
             digests=tuple(cells[position].digest for position in sorted({*revisions, incident.at[0]})),
             settled=frozenset(self._settled(keeps_numbers)),

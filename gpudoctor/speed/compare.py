@@ -51,15 +51,9 @@ def _checks(candidate: Reading, original: Reading, again: Reading | None) -> Ite
         yield from _check_feed(new, old, twin)
     if again is None:
         return
-    # A stand-in for a cache holds few of the examples, and a graph that is traced anew draws other numbers.
-    if candidate.has_pretended or original.has_pretended or any(feed.has_draws for feed in original.feeds):
+    if not _has_seen_the_same_data(candidate, original):
         return
-    # Keras peeks at a loader in Python and reads ahead in it, which moves its draws.
-    loaders = [feed for feed in original.feeds if not is_dataset(feed.data)]
-    if not any(feed.varies for feed in original.feeds) and not any(
-        feed.is_shuffled or feed.has_its_own_order for feed in loaders
-    ):
-        yield from _check_outputs(candidate, original, again)
+    yield from _check_outputs(candidate, original, again)
     if candidate.variables is None or original.variables is None or again.variables is None:
         return
     if candidate.counts != original.counts:
@@ -72,6 +66,17 @@ def _checks(candidate: Reading, original: Reading, again: Reading | None) -> Ite
             yield "", f"`{path}` came out as {new_leaf[0]}, not {kind}"
         elif _are_close(value, repeated[1], _REPEATED):
             yield "the variables", "" if _are_close(value, new_leaf[1]) else f"`{path}` came out different"
+
+
+def _has_seen_the_same_data(candidate: Reading, original: Reading) -> bool:
+    """Not behind a stand-in for a cache, nor where data that draws was made again or is read ahead by Keras."""
+    if candidate.has_pretended or original.has_pretended:
+        return False
+    for new, old in zip(candidate.feeds, original.feeds, strict=False):
+        is_reordered = not is_dataset(old.data) and (old.is_shuffled or old.has_its_own_order)
+        if (old.varies or is_reordered) and (new.data is not old.data or (old.method and not old.has_draws)):
+            return False
+    return True
 
 
 def _check_outputs(candidate: Reading, original: Reading, again: Reading) -> Iterator[tuple[str, str]]:
@@ -103,7 +108,12 @@ def _check_feed(new: Feed, old: Feed, again: Feed | None) -> Iterator[tuple[str,
     if again and again.first and is_comparable and all(map(_are_close, old.first, again.first)):
         yield "the first batch", "" if all(map(_are_close, old.first, new.first)) else _OTHER_BATCHES
     if old.varies:
-        yield "augmentation that differs between epochs", ""
+        yield (
+            "batches that differ between epochs"
+            if old.has_its_own_order
+            else "augmentation that differs between epochs",
+            "",
+        )
 
 
 def _sort(array: Any) -> tuple[int, str]:

@@ -179,7 +179,7 @@ class Search:
 
     @property
     def _unknown(self) -> float:
-        """The length of the loops that show none: a candidate's, or that with which the cell takes as long as it did."""
+        """The length of the loops that show none: a candidate's, or that which explains the cell's time."""
         first = self._originals[0]
         for tried in self.tried:
             for new, old in zip(tried.readings[0].feeds[:1], first.feeds, strict=False):

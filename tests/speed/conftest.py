@@ -13,7 +13,7 @@ for owner, values in [
     (search, dict(LEAST_GAIN=0, candidates_for=wanted, _SECONDS=1e6)),
     (search.Search, dict(_take_turns=lambda self: None)),
     (candidates, dict(_LEAST_SHARE=0)),
-    (candidates.settings, dict(_SHORT_STEP=1e6)),
+    (candidates.settings, dict(SHORT_STEP=1e6)),
     (candidates.pipelines, dict(_CHEAP=1e6)),
     (ledger, dict(_SLICE=0.01, _LIMIT=1e6)),
     (pipelines, dict(_STAGE_SECONDS=0.02)),

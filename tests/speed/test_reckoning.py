@@ -47,7 +47,13 @@ def test_the_cause_where_no_edit_gains(shares, calls, cause):
 @pytest.mark.parametrize("seed", range(100))
 def test_statements_do_the_same_in_a_function_of_the_names_that_they_need(seed):
     chance = random.Random(seed)
-    forms = ["{} = {} + {}", "{} += {} * {}", "{}, {} = 1, {}", "if {} % 2:\n    {} = {}", "for {} in [{}]:\n    {} += 1"]
+    forms = [
+        "{} = {} + {}",
+        "{} += {} * {}",
+        "{}, {} = 1, {}",
+        "if {} % 2:\n    {} = {}",
+        "for {} in [{}]:\n    {} += 1",
+    ]
     text = "\n".join(chance.choice(forms).format(*chance.choices("abcde", k=3)) for _ in range(chance.randrange(1, 6)))
     sites = list(map(site_of, statements_of(Cell(1, text), 0)))
     inputs, outputs = ", ".join(blocks.handed_in(sites)), ", ".join(blocks.stored(sites))

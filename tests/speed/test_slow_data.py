@@ -98,6 +98,22 @@ def test_images_are_read_once_and_their_iterator_stays(speed, notebook):
         model.compile("sgd", "categorical_crossentropy")
     """
     card = speed("Read and resize", flow, "model.fit(flow, epochs=2, verbose=0)")
-    assert "the first batch and augmentation that differs between epochs" in card.text
+    assert "the first batch and augmentation that differs between epochs" in card.text, card.text
     notebook.apply(card)
     assert notebook.value("[int(model.optimizer.iterations.numpy()), len(flow.filenames)]") == [8, 8]
+
+
+def test_batches_that_are_reordered_in_each_epoch_are_not_kept_whole(speed):
+    loader = """
+        class Batches(keras.utils.Sequence):
+            order = np.arange(64)
+            def __len__(self):
+                return 2
+            def on_epoch_end(self):
+                np.random.shuffle(self.order)
+            def __getitem__(self, index):
+                return x[self.order[index::2]], y[self.order[index::2]]
+        data = Batches()
+    """
+    card = speed("Make each batch", MODEL, loader, "model.fit(data, epochs=2, verbose=0)")
+    assert not card.fixes and "Make each batch" not in card.text

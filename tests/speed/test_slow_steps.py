@@ -4,13 +4,15 @@ import pytest
 
 PARTS = "model, optimizer = build(), keras.optimizers.SGD(0.01)"
 LOOP = """
-losses = []
+import io
+losses, log = [], io.StringIO()
 for step in range(8):
     weight = step / 8
     with tf.GradientTape() as tape:
         loss = tf.reduce_mean((model(x) - y) ** 2) * 0 + weight * 2
-    losses.append(float(loss))
+        losses.append(float(loss))
     gradients = tape.gradient(loss, model.trainable_weights)
+    log.write("a step")
     optimizer.apply_gradients(zip(gradients, model.trainable_weights))
 """
 
@@ -20,6 +22,7 @@ def test_a_traced_step_keeps_its_log_and_its_schedule(speed, notebook):
     assert card.cause == "speed.eager" and "trains `model` further" in card.text
     assert notebook.value("int(optimizer.iterations.numpy())") == 8
     notebook.apply(card)
+    assert notebook.value("log.getvalue()") == "a step" * 8
     assert notebook.value("losses") == [step / 4 for step in range(8)]
     assert notebook.value("[int(optimizer.iterations.numpy()), train_step.experimental_get_tracing_count()]") == [16, 1]
 
@@ -93,3 +96,28 @@ def test_a_model_that_the_cell_makes_anew_is_kept(speed, notebook):
 def test_what_changes_the_numbers_is_a_guess_and_says_so(speed):
     card = speed("Train in batches", "model = build()", "model.fit(x, y, batch_size=2, verbose=0)")
     assert card.fixes[0].grade == "guess" and "changes the numbers" in card.fixes[0].consequences[0]
+
+
+def test_a_loop_of_small_steps_moves_into_the_graph(speed, notebook):
+    step = "data = tf.data.Dataset.from_tensor_slices(y).batch(2)\nstep = tf.function(lambda rows: tf.reduce_sum(rows))"
+    card = speed("Run the loop", step, "total = 0.0\nfor rows in data:\n    total += step(rows)")
+    assert card.cause == "speed.step-overhead"
+    notebook.apply(card)
+    assert notebook.value("float(total)") == pytest.approx(notebook.value("y.sum()"), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("title", "edit"), [("Use mixed", "set_global_policy('mixed_float16')"), ("Let the", "layers.GRU(2)")]
+)
+def test_edits_for_a_gpu_are_guesses(speed, notebook, title, edit):
+    model = "model = keras.Sequential([keras.Input((4, 1)), layers.GRU(2, unroll=True)])"
+    notebook.run(model, "scores = model.predict(x[..., None], verbose=0)")
+    notebook.run(
+        "import gpudoctor.notebook.speed as s; real = s.tensorflow_devices; s.tensorflow_devices = lambda: ['GPU']"
+    )
+    try:
+        [fix] = speed(title).fixes
+    finally:
+        notebook.run("s.tensorflow_devices = real")
+    assert fix.grade == "guess" and edit in fix.edits[0].new
+    assert notebook.value("keras.mixed_precision.global_policy().name") == "float32"

@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from gpudoctor.core.containment import contained
-from gpudoctor.speed.candidates import batching, loaders, numbers, pipelines, retracing, settings, small_calls, tracing
+from gpudoctor.speed.candidates import (
+    batching,
+    graph_loops,
+    loaders,
+    numbers,
+    pipelines,
+    retracing,
+    settings,
+    small_calls,
+    tracing,
+)
 from gpudoctor.speed.candidates.candidate import Candidate, Profile
 from gpudoctor.speed.meter.ledger import ARITHMETIC, DATA, PYTHON, TRACING
 
@@ -18,6 +28,7 @@ _PROPOSERS: list[tuple[Callable[[Profile], Iterable[Candidate]], tuple[int, ...]
     (small_calls.propose, (PYTHON,)),
     (batching.propose, (PYTHON,)),
     (settings.with_longer_executions, (PYTHON, ARITHMETIC, DATA)),  # short steps tell more than the shares
+    (graph_loops.propose, (PYTHON, ARITHMETIC, DATA)),
     (loaders.propose, (DATA,)),
     (loaders.propose_for_loops, (PYTHON,)),
 ]

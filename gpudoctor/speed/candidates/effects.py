@@ -9,7 +9,14 @@ import types
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpudoctor.core.objects import attribute, is_a, package_of
-from gpudoctor.repair.flow.library import CHANGING_METHODS, COMPUTING, NETWORKS, PURE_METHODS, SCALAR_BUILTINS
+from gpudoctor.repair.flow.library import (
+    CHANGES_FIRST_ARGUMENT,
+    CHANGING_METHODS,
+    COMPUTING,
+    NETWORKS,
+    PURE_METHODS,
+    SCALAR_BUILTINS,
+)
 from gpudoctor.repair.transaction import is_users_class
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.source.usage import base_name, member_of
@@ -46,6 +53,11 @@ class Effects:
         if isinstance(value, type | types.FunctionType | types.BuiltinFunctionType) and value.__module__ != "__main__":
             return ".".join([value.__module__ or "random", value.__name__, *rest])
         return ""
+
+    def value_of(self, site: Site) -> object:
+        """That of a global, or of what it holds. None where only a call would tell."""
+        root = base_name(site.node)
+        return self._code.value(site) if root and root not in locals_of(site) else None
 
     def definition(self, site: Site) -> Site | None:
         """The user's function that a name or an attribute stands for."""
@@ -113,7 +125,12 @@ class Effects:
                 if is_changed and root and (root == "self" or root not in locals_of(part)) and not self.path_of(part):
                     is_a_copy = part.is_loaded and part.attr in ("resize", "add", "subtract", "partition")
                     if not (is_a_copy and part.called_in and not part.called_in.is_a_statement):
-                        yield part
+                        yield part.holder if part.is_loaded else part
+            for call in site.calls(*CHANGES_FIRST_ARGUMENT):
+                is_in_place = self.path_of(call.func).partition(".")[0] not in NETWORKS and call.is_a_statement
+                root = base_name(call.positional[0].node) if call.positional and is_in_place else None
+                if root and (root == "self" or root not in locals_of(call)):
+                    yield call.positional[0]
 
     def reads_what_changes(self, sites: Sequence[Site], but: Iterable[str] = ()) -> str:
         """A variable or attribute that they read and that the running cell changes, in a loop or in a callback."""
@@ -128,9 +145,8 @@ class Effects:
             for name in loop.walk(ast.Name):
                 if name.is_stored and name.name in read and name.name not in locals_of(name):
                     return name.text
-        for change in self.outer_changes(runs_later):
-            declared = read & set(getattr(change.node, "names", ()))
-            changed = change.holder if change.is_loaded else change
+        for changed in self.outer_changes(runs_later):
+            declared = read & set(getattr(changed.node, "names", ()))
             member = member_of(changed.node) or member_of(changed.holder.node)
             if declared:
                 return min(declared)

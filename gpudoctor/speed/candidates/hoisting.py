@@ -35,7 +35,7 @@ def hoisted_model(case: Case, calls: Calls) -> Candidate | None:
     if made is None or made.callee not in _MAKE_THE_SAME_MODEL or not calls.kind.startswith("predict"):
         return None
     writes = any(each.calls("fit", "save", "train_on_batch") for each in made.ancestors())
-    changes = [] if writes else _hoisted_value(case, made, "model_made_once")
+    changes = [] if writes else _hoisted_value(case, made, "loaded_model")
     return Candidate(RETRACING, "Make the model once", changes) if changes else None
 
 

@@ -15,7 +15,7 @@ from gpudoctor.speed.candidates import blocks
 from gpudoctor.speed.candidates.caching import loaders_of
 from gpudoctor.speed.candidates.candidate import Candidate, Profile, together
 from gpudoctor.speed.candidates.effects import Effects
-from gpudoctor.speed.candidates.reading_once import read_once
+from gpudoctor.speed.candidates.reading_once import read_once, whole_batches_once
 from gpudoctor.speed.candidates.stage_sites import Chain, use_of
 from gpudoctor.speed.case import Case
 from gpudoctor.speed.causes import INPUT_PIPELINE
@@ -51,6 +51,7 @@ def propose(profile: Profile) -> Iterator[Candidate]:
     yield from _flows_in_memory(case, feeds)
     if once and workers and any(feed.is_waiting for feed in feeds):
         yield from together([*once, *workers])
+    yield from together([whole_batches_once(profile, site) for feed in feeds for site in _code_of(case, feed)])
     yield from once
     yield from workers
 
@@ -61,7 +62,7 @@ def propose_for_loops(profile: Profile) -> Iterator[Candidate]:
     cell = effects.reached(site_of(statement) for statement in profile.case.statements if not statement.is_definition)
     loops = [loop for site in cell for loop in site.walk(blocks.LOOPS)]
     nested = [loop for loop in loops if loop.function or len(loop.walk((*blocks.LOOPS, ast.ListComp))) > 1]
-    yield from together([read_once(profile, nested)])
+    yield from together([read_once(profile, nested) if nested else None])
 
 
 def _code_of(case: Case, feed: Feed) -> list[Site]:

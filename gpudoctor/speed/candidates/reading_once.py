@@ -26,10 +26,42 @@ def read_once(profile: Profile, loaders: Sequence[Site]) -> Candidate | None:
         return None
     changes: list[Change] = []
     taken: list[Site] = []
-    for call in _reading_calls(effects, loaders, set()):
+    calls = list(_reading_calls(effects, loaders, set()))
+    for call in calls or _slow_calls(profile, effects):
         if not any(call.node in ast.walk(each.node) for each in taken):
-            changes += _Memo(profile, effects, call, taken).changes()
-    return Candidate(INPUT_PIPELINE, "Read and prepare each file once", changes) if changes else None
+            changes += _Memo(profile, effects, call, taken, by_name=not calls).changes()
+    title = "Read and prepare each file once" if calls else "Prepare each example once"
+    said = ("does not notice data that changes later, until its cell runs again",)
+    return Candidate(INPUT_PIPELINE, title, changes, said) if changes else None
+
+
+def whole_batches_once(profile: Profile, getter: Site) -> Candidate | None:
+    """For a `__getitem__` that gives the same for the same index in each epoch."""
+    effects = Effects(profile.case)
+    if getattr(getter.node, "decorator_list", None) or getter.defines != "__getitem__":
+        return None
+    if not effects.is_repeatable([getter]) or effects.reads_what_changes([getter]):
+        return None
+    decorated = getter.replace_within(0, 0, "@functools.cache\n" + " " * getter.node.col_offset)
+    return Candidate(
+        INPUT_PIPELINE, "Make each batch once", [Insert("import functools", before=getter.statement), decorated]
+    )
+
+
+def _slow_calls(profile: Profile, effects: Effects) -> Iterator[Site]:
+    """The outermost call that is not random, on the way to the line on which a loader spends most of its time."""
+    for stack, _ in profile.reading.loader_lines.most_common(1):
+        for depth in reversed(range(len(stack))):
+            for call in reversed(profile.case.calls_at(stack[depth:])):
+                is_on_the_way = depth == 0 or effects.definition(call.func) is not None
+                if (
+                    is_on_the_way
+                    and call.callee != "append"
+                    and not call.walk(_SCOPES)
+                    and effects.is_repeatable([call])
+                ):
+                    yield call
+                    return
 
 
 def _reading_calls(effects: Effects, sites: Sequence[Site], seen: set[Site]) -> Iterator[Site]:
@@ -49,7 +81,9 @@ def _reading_calls(effects: Effects, sites: Sequence[Site], seen: set[Site]) -> 
 
 
 class _Memo:
-    def __init__(self, profile: Profile, effects: Effects, call: Site, taken: list[Site]) -> None:
+    def __init__(self, profile: Profile, effects: Effects, call: Site, taken: list[Site], by_name: bool) -> None:
+        """With `by_name`, the key is the index of an example, and not the array that it picks."""
+        self._by_name = by_name
         self._case, self._effects, self._call, self._taken = profile.case, effects, call, taken
         loops = blocks.loops_around(call)
         self._varying = blocks.locals_of(call) | set(blocks.stored(loops[-1:]))
@@ -64,7 +98,8 @@ class _Memo:
         if not keys or any(key.calls() and not {each.callee for each in key.calls()} <= _CHEAP for key in keys):
             return []
         handed = [name for key in keys for name in blocks.loaded([key])]
-        if self._effects.reads_what_changes(self._effects.reached(sites)[len(sites) :]):
+        unkeyed = sites if self._by_name else self._effects.reached(sites)[len(sites) :]
+        if self._effects.reads_what_changes(unkeyed, but=self._varying) or any(map(self._is_drawn, keys)):
             return []
         if set(blocks.needed(sites)) & self._varying - set(handed) - {"self" if method else ""}:
             return []
@@ -86,6 +121,11 @@ class _Memo:
             Insert(definition, before=call.statement),
             edit,
         ]
+
+    def _is_drawn(self, key: Site) -> bool:
+        """An offset or an angle that is drawn at random would never come again."""
+        origin = self._case.code.origin(key) if key.name else key
+        return bool(origin.callee) and not self._effects.is_repeatable([origin])
 
     def _run(self) -> list[Site]:
         """The statement that reads, and those after it that only work on what it has read."""
@@ -125,6 +165,8 @@ class _Memo:
         if not names & self._varying - own:
             return
         is_cheap = isinstance(site.node, ast.expr) and {call.callee for call in site.calls()} <= _CHEAP
+        if self._by_name:
+            is_cheap = bool(site.name)
         if is_cheap and not names & own and not isinstance(site.node, ast.Starred | ast.List | ast.Tuple):
             yield site
             return
@@ -134,4 +176,6 @@ class _Memo:
 
     @staticmethod
     def _parameter(key: Site, number: int) -> str:
+        if key.name == "self":
+            return "loader"
         return key.name or key.attr or ("source" if number == 1 else f"argument_{number}")

@@ -17,7 +17,7 @@ from gpudoctor.speed.causes import EAGER, STEP_OVERHEAD
 from gpudoctor.speed.meter.sightings import Calls
 
 _MOST_STEPS, _FEWEST_STEPS = 64, 4  # in one execution; `predict` unrolls that many copies of the model
-_SHORT_STEP = 0.015  # seconds; starting one takes a few thousandths on a busy machine
+SHORT_STEP = 0.015  # seconds; starting one takes a few thousandths on a busy machine
 _HEARS_OF_STEPS = ("on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end", "on_test_batch_end")
 _SWITCHES = ("run_functions_eagerly", "experimental_run_functions_eagerly")
 _ONLY_TRACED = "Python inside the model, its loss and its metrics, such as a `print`, then runs only while it is traced"
@@ -37,7 +37,7 @@ def without_eager_mode(profile: Profile) -> Iterator[Candidate]:
 
 
 def with_longer_executions(profile: Profile) -> Iterator[Candidate]:
-    fits = [calls for calls in profile.reading.calls_of("fit", "evaluate") if calls.step_seconds < _SHORT_STEP]
+    fits = [calls for calls in profile.reading.calls_of("fit", "evaluate") if calls.step_seconds < SHORT_STEP]
     fits = [calls for calls in fits if not calls.is_eager]
     found = []
     for calls in fits[:1]:

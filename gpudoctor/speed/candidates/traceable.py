@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.probes.layers import all_layers
 from gpudoctor.repair.flow.library import NETWORKS
 from gpudoctor.repair.transaction import is_users_class
@@ -23,6 +24,9 @@ _LEAVES_THE_GRAPH = frozenset(
 _BUILTINS = frozenset("abs dict enumerate isinstance len list max min range reversed sum super tuple zip".split())  # noqa: SIM905
 _OUTSIDE_A_GRAPH = ("summary", "Variable", "data", "layers", "optimizers", "saved_model", "train", "timestamp")
 _ONLY_IN_PYTHON = (ast.Yield, ast.YieldFrom, ast.Raise, ast.Try, ast.Delete, ast.Import, ast.ImportFrom, ast.Await)
+_GRAPH_EFFECTS = re.compile(
+    r"apply|apply_gradients|minimize|update_state|reset_states?|watch|add_loss|(?:assign|scatter)\w*"
+)
 _METHODS = ("call", "train_step", "test_step", "predict_step", "compute_loss", "update_state", "result", "__call__")
 
 
@@ -56,11 +60,23 @@ def _is_traceable(effects: Effects, call: Site, is_meant_to: bool) -> bool:
     path = effects.path_of(call.func)
     package, *parts = path.split(".")
     if not path:
-        is_of_chance = "rng" in call.func.text or "random" in call.func.text.lower()
-        return effects.definition(call.func) is not None or not (call.callee in _LEAVES_THE_GRAPH or is_of_chance)
+        return effects.definition(call.func) is not None or _is_of_tensorflow(effects, call)
     if package == "builtins":
         return is_meant_to or call.callee in _BUILTINS
     if package in NETWORKS:
         return is_meant_to or not set(parts) & set(_OUTSIDE_A_GRAPH)
     is_constant = not set(blocks.loaded(call.arguments)) & blocks.locals_of(call) and call.function is not None
     return package in ("numpy", "math") and "random" not in parts and (is_constant or is_meant_to)
+
+
+def _is_of_tensorflow(effects: Effects, call: Site) -> bool:
+    """For a call of an object, or of its method. One whose result is not used is there for its effect."""
+    is_of_chance = "rng" in call.func.text or "random" in call.func.text.lower()
+    if call.callee in _LEAVES_THE_GRAPH or is_of_chance:
+        return False
+    called = effects.value_of(call.receiver or call.func)
+    if called is not None:
+        return any(package_of(kind) in NETWORKS for kind in type(called).__mro__) and not is_a(
+            called, "Progbar", "Callback"
+        )
+    return not call.is_a_statement or bool(_GRAPH_EFFECTS.fullmatch(call.callee))

@@ -19,6 +19,7 @@ from gpudoctor.speed.case import Case
 from gpudoctor.speed.causes import EAGER, ONE_AT_A_TIME
 from gpudoctor.speed.meter.sightings import Calls
 
+_GONE = "\0"
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
 _UPDATES = ("gradient", "apply_gradients", "apply", "minimize")
 
@@ -52,11 +53,31 @@ class _Run:
     """Neighbouring statements: those for the graph, and those with a Python effect that can wait for it."""
 
     whole: list[Site]
-    traced: list[Site]
+    deferred: list[Site]  # some of those, or of the statements in a `with` among them
 
     @property
-    def deferred(self) -> list[Site]:
-        return [statement for statement in self.whole if statement not in self.traced]
+    def flat(self) -> list[Site]:
+        """A `with` from which a statement is taken out stands as the statements in it."""
+        opened = {statement.parent for statement in self.deferred if statement not in self.whole}
+        return [part for each in self.whole for part in (blocks.body_of(each) if each in opened else [each])]
+
+    @property
+    def traced(self) -> list[Site]:
+        return [statement for statement in self.flat if statement not in self.deferred]
+
+    @property
+    def tapes(self) -> list[str]:
+        return [name for statement in self.whole for name in _tapes_of(statement)]
+
+    def text(self) -> str:
+        """Of the graph's part, with the comments in it."""
+        lines = blocks.text_of(self.whole, [(statement, _GONE) for statement in self.deferred]).split("\n")
+        return "\n".join(line for line in lines if not line.lstrip().startswith(_GONE))
+
+
+def _tapes_of(statement: Site) -> list[str]:
+    items = (item for each in statement.walk(ast.With) for item in getattr(each.node, "items", ()))
+    return [item.optional_vars.id for item in items if isinstance(item.optional_vars, ast.Name)]
 
 
 class _Step:
@@ -74,7 +95,7 @@ class _Step:
             return None
         inputs = self._inputs(run)
         if self._effects.reads_what_changes(
-            run.traced, but=[*inputs, *blocks.stored(run.traced), *self._per_model(run)]
+            run.traced, but=[*inputs, *blocks.stored(run.traced), *run.tapes, *self._per_model(run)]
         ):
             return None
         if self._helpers_read(run, inputs):
@@ -134,27 +155,28 @@ class _Step:
         block = anchor.block
         first = last = block.index(anchor)
         is_returned = isinstance(anchor.node, ast.Return) and is_traceable(self._case, [anchor])
-        if not is_returned and not self._fits(anchor):
+        inner = blocks.body_of(anchor) if isinstance(anchor.node, ast.With) else []
+        lifted = [statement for statement in inner if not self._fits(statement)]
+        if not (is_returned or self._fits(anchor) or 0 < len(lifted) < len(inner)):
             return None
         while first and self._fits(block[first - 1]) and self._is_of_tensors(block[first - 1]):
             first -= 1
         # The tape cannot leave the graph, so the run goes at least as far as its last use.
-        tapes = [name for name in blocks.stored([anchor]) if self._is_a_tape(anchor, name)]
-        uses = [at for at, each in enumerate(block) if set(tapes) & set(blocks.loaded([each])) or each.calls(*_UPDATES)]
-        last = max([last, *uses]) if tapes else max([last, *(at for at in uses if self._fits(block[at]))])
+        tapes = _tapes_of(anchor)
+        end = next((at for at in range(last + 1, len(block)) if block[at].calls("GradientTape")), len(block))
+        for at in range(last + 1, end):
+            uses_the_tape = set(tapes) & set(blocks.loaded([block[at]]))
+            if uses_the_tape or (block[at].calls(*_UPDATES) and self._fits(block[at])):
+                last = at
         while last + 1 < len(block) and self._fits(block[last + 1]) and self._is_of_tensors(block[last + 1]):
             last += 1
         whole = block[first : last + 1]
         returns = [
             each for each in whole[-1:] if isinstance(each.node, ast.Return) and is_traceable(self._case, [each])
         ]
-        run = _Run(whole, [statement for statement in whole if statement in returns or self._fits(statement)])
+        apart = [each for each in whole if each != anchor and each not in returns and not self._fits(each)]
+        run = _Run(whole, [*lifted, *apart])
         return run if all(self._can_wait(statement, run) for statement in run.deferred) else None
-
-    @staticmethod
-    def _is_a_tape(statement: Site, name: str) -> bool:
-        items = (item for each in statement.walk(ast.With) for item in getattr(each.node, "items", ()))
-        return any(getattr(item.optional_vars, "id", None) == name for item in items)
 
     def _is_of_tensors(self, statement: Site) -> bool:
         """A sum of plain numbers or a slice of an array stays in Python, where it is cheap and keeps its type."""
@@ -166,11 +188,16 @@ class _Step:
 
     def _can_wait(self, statement: Site, run: _Run) -> bool:
         """It must only take note of values that the rest of the step leaves as they are."""
-        later = run.traced[sum(run.whole.index(each) < run.whole.index(statement) for each in run.traced) :]
+        later = [each for each in run.flat[run.flat.index(statement) :] if each not in run.deferred]
         read, written = set(blocks.loaded([statement])), set(blocks.stored([statement]))
         objects = {name for name in read if is_a(self._case.namespace.get(name), "Layer", "Variable", "BaseOptimizer")}
         is_unaffected = not (read & set(blocks.stored(later)) or objects or written & set(blocks.loaded(later)))
         has_helpers = len(self._effects.reached([statement])) > 1
+        is_unaffected &= (
+            not read & set(run.tapes)
+            and statement.starts_its_line
+            and ";" not in statement.statement.cell.lines[statement.node.lineno - 1]
+        )
         return is_unaffected and not has_helpers and not statement.walk(_JUMPS) and not statement.calls(*_UPDATES)
 
     def _place(self, run: _Run) -> Site:
@@ -187,7 +214,7 @@ class _Step:
         """The names that it calls, or whose methods it calls."""
         calls = (call for statement in run.traced for call in statement.calls())
         roots = {call.func.name or call.func.holder.name or "" for call in calls}
-        return roots - set(blocks.stored(run.traced))
+        return roots - {*blocks.stored(run.traced), *run.tapes}
 
     def _per_model(self, run: _Run) -> list[str]:
         """Those that an outer loop sets before each new definition."""
@@ -203,7 +230,7 @@ class _Step:
         )
         loops = [loop for each in self._case.statements for loop in site_of(each).walk(blocks.LOOPS)]
         numbers = {name for name in blocks.stored(loops) if isinstance(self._case.namespace.get(name), int | float)}
-        return [name for name in blocks.needed(run.traced) if name in varying or name in numbers]
+        return [name for name in blocks.needed(run.traced) if name in (varying | numbers) - set(run.tapes)]
 
     def _helpers_read(self, run: _Run, inputs: list[str]) -> bool:
         """A helper would read the global of that name, and not the parameter."""
@@ -222,7 +249,7 @@ class _Step:
         """A Python number would be traced anew for each value, and a float64 array would stay float64."""
         sorts = self._calls.sorts_of(name)
         value = self._case.namespace.get(name)
-        kinds = {sort.kind for sort in sorts} or {type(value).__name__}
+        kinds: set[str] = {sort.kind for sort in sorts} or {type(value).__name__}
         constant = self._spell("tensorflow.constant")
         is_a_counter = name in self._case.bound or any(
             name in blocks.stored([loop]) for loop in blocks.loops_around(run.whole[0])
@@ -261,9 +288,8 @@ class _Step:
         is_a_method = bool(place.defines) and place.parent is not None
         inputs = ["self", *(each for each in inputs if each != "self")] if is_a_method else inputs
         returns = isinstance(run.traced[-1].node, ast.Return)
-        texts = [blocks.text_of(run.traced)] if not run.deferred else [blocks.text_of([each]) for each in run.traced]
         result = f"return {', '.join(outputs)}" if outputs and not returns else ""
-        definition = blocks.function_text(name, inputs, *texts, result, decorator=self._decorator(inputs))
+        definition = blocks.function_text(name, inputs, run.text(), result, decorator=self._decorator(inputs))
         arguments = ", ".join(self._argument(each, run) for each in inputs[is_a_method:])
         call = f"{'self.' * is_a_method}{name}({arguments})"
         if returns and run.deferred:
@@ -284,7 +310,7 @@ class _Step:
         function = run.whole[0].function
         scope = [function] if function else [site_of(statement) for statement in self._case.statements]
         inside = {name for statement in run.traced for name in statement.walk(ast.Name)}
-        read = {
+        read: set[str | None] = {
             name.name
             for site in scope
             for name in site.walk(ast.Name)
@@ -296,5 +322,4 @@ class _Step:
             later = history.cells[history.position_of(self._case.slow) + 1 : -1]
             read |= {name for cell in later for each in history.statements(cell) for name in history.reach(each).names}
             read |= {call.arguments[0].name for each in run.traced for call in each.calls("gradient") if call.arguments}
-        tapes = [name for each in run.traced for name in blocks.stored([each]) if self._is_a_tape(each, name)]
-        return [name for name in blocks.stored(run.traced) if name in read and name not in tapes]
+        return [name for name in blocks.stored(run.traced) if name in read and name not in run.tapes]

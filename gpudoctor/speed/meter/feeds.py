@@ -126,6 +126,8 @@ def _look_at_sequence(feed: Feed) -> None:
     first = _arrays(data[0])
     feed.seconds = time.perf_counter() - began
     feed.is_waiting = was_waiting(feed.seconds, time.process_time() - busy)
+    if feed.has_its_own_order:
+        data.on_epoch_end()
     feed.varies = not _are_equal(first, _arrays(data[0]))
     feed.first = [array[:_ROWS_OF_IMAGES] for array in first] if is_a_flow else first
     vars(data).update(kept)

@@ -10,13 +10,17 @@ from functools import partial
 from typing import Any
 
 from gpudoctor.core.objects import loaded_tensorflow
+from gpudoctor.probes.pipeline import is_dataset
 from gpudoctor.repair.patches import keras_classes, wrapped
-from gpudoctor.speed.meter.ledger import ARITHMETIC, DATA, PYTHON, TRACING, Ledger
-from gpudoctor.speed.meter.sightings import MOST_SAMPLES, Sightings, sorts_of, users_caller
+from gpudoctor.speed.meter.feeds import Feeds
+from gpudoctor.speed.meter.ledger import ARITHMETIC, DATA, PYTHON, TRACING, Ledger, Pace
+from gpudoctor.speed.meter.pipelines import length_of
+from gpudoctor.speed.meter.sightings import MOST_SAMPLES, Sightings, sorts_of, stack_of, users_caller
 
 _FUNCTION = "tensorflow.python.eager.polymorphic_function.polymorphic_function.Function"
 # How long it takes to hand an op, and a graph, to the device. That much of each is no arithmetic.
 _OP_LAUNCH, _GRAPH_LAUNCH = 1e-4, 4e-4
+_FIRST_PIECE, _GROWTH, _LONGEST_PIECE = 2, 16, 10_000  # in batches
 _SETTLED_TRACES = (1, 2)  # a second one is usual, for new variables or a short last batch
 _DRAWS = {
     "random_uniform": "StatelessRandomUniform",
@@ -27,11 +31,13 @@ _DRAWS = {
 
 
 class Hooks:
-    def __init__(self, ledger: Ledger, sightings: Sightings) -> None:
+    def __init__(self, ledger: Ledger, sightings: Sightings, feeds: Feeds) -> None:
+        self._feeds = feeds
+        self.has_cut = False
         self._ledger, self._sightings = ledger, sightings
         self._copies: dict[int, tuple[Any, Any]] = {}  # each function, so that its id stays, and its untraced copy
         self._running: list[bool] = []  # for each traced function that is running, whether it is such a copy
-        self._is_in_a_layer = False
+        self._is_in_a_layer = self._is_in_pieces = False
         self._tapes = 0
         self.waits_for_data = True  # False for arrays, whose pipeline is a part of what a Keras call sets up
         self.fetches = 0  # of an element from a pipeline, outside any graph
@@ -79,6 +85,9 @@ class Hooks:
         if not ledger.is_counting:
             return original(function, *given, **options)
         caller = users_caller()
+        if caller and given and is_dataset(given[0]) and not self._running and not self._is_in_pieces:
+            data = self._feeds.steadied(given[0], stack_of(caller))
+            return self._in_pieces(lambda piece: self._traced(original, function, piece, *given[1:], **options), data)
         is_eager = function._run_functions_eagerly
         target = self._untraced(function) if caller and not is_eager else function
         calls = None if self._running or not caller else self._sightings.note("traced", function, caller)
@@ -102,6 +111,28 @@ class Hooks:
             if calls:
                 calls.traces += has_traced
                 calls.seconds += sum(spent[: ARITHMETIC + 1])
+
+    def _in_pieces(self, run: Callable[[Any], Any], data: Any) -> Any:
+        """A graph that loops over a pipeline cannot be stopped. So it gets ever longer pieces, until it is timed."""
+        __tracebackhide__ = True
+        total = length_of(data)
+        pace, done, piece = Pace(self._ledger, total), 0, _FIRST_PIECE
+        self._is_in_pieces = self.has_cut = True
+        try:
+            while True:
+                piece = min(piece, (total or _LONGEST_PIECE + done) - done)
+                began, tracing = time.perf_counter(), self._ledger.booked[TRACING]
+                result = run(data.take(piece))
+                done += piece
+                if pace.has_seen_enough(done):
+                    pace.cut(done)
+                    return result
+                if done == total:
+                    return result
+                seconds = time.perf_counter() - began - (self._ledger.booked[TRACING] - tracing)
+                piece *= _GROWTH if seconds < self._ledger.slice / 2 else 1
+        finally:
+            self._is_in_pieces = False
 
     def _booked(self) -> list[float]:
         self._ledger.switch(self._ledger.part)

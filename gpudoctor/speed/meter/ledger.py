@@ -129,6 +129,8 @@ class Pace:
         """Call it after each pass. The first warms up, and is not timed."""
         ledger, now = self._ledger, time.perf_counter()
         self._calls += 1
+        if self._total is None and done > ledger.longest_unknown:
+            ledger.longest_unknown = done
         if self._calls > 2 * _PASSES_WITH_TRACES and now - self._marked_at < _MARK_EVERY:
             return False
         self._marked_at = now
@@ -153,8 +155,9 @@ class Pace:
         each = cost_of_a_pass(self._marks, ledger.longest_unknown)
         ledger.cuts += 1
         if self._total is None:
-            ledger.left_out += each.for_unknown_passes(ledger.longest_unknown) - each * done
-            ledger.longest_unknown = max(ledger.longest_unknown, done)
+            # It may have run more passes than the real loop has, so those are taken back.
+            (first, began), (_, ended) = self._marks[0], self._marks[-1]
+            ledger.left_out += each.for_unknown_passes(ledger.longest_unknown) - each * first - (ended - began)
         else:
             ledger.left_out += each * (self._total - done)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -37,7 +36,7 @@ class Memos:
 
         def cached(*given: Any, **options: Any) -> Any:
             key = (*given, *options.items())
-            if key not in held and self.are_full and held and _names_another_file(key, next(iter(held))):
+            if key not in held and self.are_full and held and _names_another_example(key, next(iter(held))):
                 self.has_pretended = True
                 return list(held.values())[next(turns) % len(held)]
             if key not in held:
@@ -49,7 +48,6 @@ class Memos:
         return functools.update_wrapper(cached, function)
 
 
-def _names_another_file(key: tuple[Any, ...], known: tuple[Any, ...]) -> bool:
-    """A number may be drawn at random, and then never comes again."""
-    pairs = zip(key, known, strict=False)
-    return all(isinstance(part, str | bytes | os.PathLike) or part == other for part, other in pairs)
+def _names_another_example(key: tuple[Any, ...], known: tuple[Any, ...]) -> bool:
+    """A fraction may be drawn at random, and then never comes again."""
+    return all(not isinstance(part, float) or part == other for part, other in zip(key, known, strict=False))

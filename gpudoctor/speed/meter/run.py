@@ -81,7 +81,8 @@ class _MeteredRunner(CutRunner):
 
     def reading(self, wishes: Wishes, compiled: set[Any]) -> Reading:
         ledger, reading, sightings = self._ledger, self._reading, Sightings()
-        hooks, feeds, memos = Hooks(ledger, sightings), Feeds(ledger, wishes.looks), Memos(ledger)
+        feeds, memos = Feeds(ledger, wishes.looks), Memos(ledger)
+        hooks = Hooks(ledger, sightings, feeds)
         keras = KerasMeter(ledger, sightings, hooks, feeds, memos, compiled)
         loops = LoopMeter(ledger, sightings, feeds, memos, wishes.counts or {})
         ledger.switch(None)
@@ -106,7 +107,7 @@ class _MeteredRunner(CutRunner):
         reading.calls, reading.feeds = list(sightings.calls.values()), list(feeds.seen.values())
         reading.counts, reading.outputs, reading.skipped = loops.counts, keras.outputs, self._outcome.skipped
         reading.has_pretended = memos.has_pretended or feeds.has_pretended
-        if not (keras.has_cut or reading.has_pretended):
+        if not (keras.has_cut or hooks.has_cut or reading.has_pretended):
             before = self._snapshot.before
             moved = [name for name in wishes.bound if self._namespace.get(name) is before.get(name)]
             reading.variables = leaves_of(self._namespace, sorted(set(wishes.names) - set(moved)))
