@@ -22,6 +22,7 @@ from gpudoctor.speed.search import LEAST_GAIN, Search, Unmeasurable
 _PART_NAMES = {DATA: "waiting for data", TRACING: "tracing", PYTHON: "Python", ARITHMETIC: "the model's arithmetic"}
 _PUT_BACK = "The variables and files are as they were."
 _SAVE_PYTHON = (causes.EAGER, causes.ONE_AT_A_TIME, causes.STEP_OVERHEAD)
+_DECISIVE_GAIN = 1.7  # with less, most of the time is still the arithmetic's
 _SHORTEST = 0.05  # seconds; a run that was stopped sooner has shown nothing
 
 
@@ -36,7 +37,9 @@ def card_of(search: Search, gpu_utilisation: float | None) -> Diagnosis:
         return _unmeasured(case, reading.stopped)
     offers = [(tried, fix) for tried in search.good if (fix := fix_of(case, tried, reading))]
     best = offers[0][0] if offers and offers[0][0].candidate.keeps_numbers else None
-    cause = causes.BY_ID[best.candidate.cause] if best else causes.judged(profile)
+    cause = causes.judged(profile)
+    if best and (cause.id != causes.COMPUTE or best.gain >= _DECISIVE_GAIN):
+        cause = causes.BY_ID[best.candidate.cause]
     evidence = [*_slowest(profile, cause.id), Evidence(_time_taken(search), "Time")]
     if gpu_utilisation is not None:
         evidence.append(Evidence(f"It was {gpu_utilisation:.0f}% busy while the cell ran.", "GPU"))

@@ -35,7 +35,12 @@ _READ_LATER = ("DatasetV2", "Function", "IteratorBase", "NumpyIterator", "PyData
 
 def slow_cell(history: History, namespace: Mapping[str, object]) -> Cell | None:
     """The last one that ran a model or a pipeline, and was long or interrupted."""
-    cells = [cell for cell in history.cells if _has_run(cell) and _works(cell, history, namespace)]
+    latest: dict[str, Cell] = {}
+    for cell in filter(_has_run, history.cells):
+        for version in cell.versions:  # a cell that a fix has made fast is no longer slow
+            latest.pop(version.id or version.raw, None)
+        latest[cell.id or cell.raw] = cell
+    cells = [cell for cell in latest.values() if _works(cell, history, namespace)]
     long = min(_LONG, max((cell.seconds for cell in cells), default=0) / 3)
     return next((cell for cell in reversed(cells) if cell.interrupted or cell.seconds >= long), None)
 

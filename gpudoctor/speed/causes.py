@@ -80,7 +80,8 @@ def judged(profile: Profile) -> SpeedCause:
         return BY_ID[STEP_OVERHEAD]
     if largest != PYTHON:
         return BY_ID[{DATA: INPUT_PIPELINE, TRACING: RETRACING, ARITHMETIC: COMPUTE}[largest]]
-    if sum(calls.seconds for calls in reading.calls) < reading.booked / 4 and not reading.calls_of("gradient"):
+    in_the_model = sum(calls.seconds for calls in reading.calls)
+    if in_the_model <= reading.booked / 4 and not reading.calls_of("gradient"):
         return BY_ID[INPUT_PIPELINE]  # the Python is the user's own, between the model's calls
     if any(calls.is_eager or calls.kind == "gradient" for calls in reading.calls):
         return BY_ID[EAGER]
@@ -93,4 +94,6 @@ def judged(profile: Profile) -> SpeedCause:
 def advice(cause: SpeedCause, profile: Profile) -> Iterator[str]:
     if cause.id == COMPUTE and not profile.has_a_gpu:
         yield "This ran on the CPU. A GPU does such work many times as fast."
+    if cause.id == COMPUTE and profile.has_a_gpu:
+        yield "On a GPU with tensor cores, try `keras.mixed_precision`. That changes the numbers a little."
     yield from cause.remedies

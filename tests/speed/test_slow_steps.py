@@ -57,6 +57,7 @@ def test_a_loop_that_feeds_on_its_output_is_not_batched_but_still_gains(speed, n
     before = notebook.value("row[0]")
     notebook.apply(card)
     assert notebook.value("row[0]") == pytest.approx(before)
+    assert not speed("Use `predict_on_batch`").fixes
 
 
 def test_a_list_is_not_filled_twice_and_a_file_is_copied_first(speed, notebook, tmp_path):
@@ -78,10 +79,12 @@ def test_a_list_is_not_filled_twice_and_a_file_is_copied_first(speed, notebook, 
 def test_longer_executions_divide_the_steps_and_keep_the_optimizer(speed, notebook):
     data = "model = build()\ndata = tf.data.Dataset.from_tensor_slices((x, y)).batch(2).repeat()"
     notebook.run(data, "model.fit(data, steps_per_epoch=70, epochs=2, verbose=0)", "optimizer = model.optimizer")
-    card = speed("Run 35 steps")
+    card, weights = speed("Run 35 steps"), notebook.value("model.get_weights()")
     assert card.cause == "speed.step-overhead" and "steps_per_execution=35" in card.fixes[0].edits[0].new
     notebook.apply(card)
     assert notebook.value("[model.optimizer is optimizer, int(optimizer.iterations.numpy())]") == [True, 280]
+    notebook.run("%gpudoctor undo")
+    assert notebook.value("[model.get_weights(), int(optimizer.iterations.numpy())]") == [weights, 140]
 
 
 def test_a_model_that_the_cell_makes_anew_is_kept(speed, notebook):

@@ -28,7 +28,7 @@ def propose(profile: Profile) -> Iterator[Candidate]:
         loop = statement and statement.parent
         feeds = (feed for feed in reading.feeds if is_dataset(feed.data) and not feed.method)
         is_over_a_pipeline = any(case.statement_at(feed.stack) == loop for feed in feeds)
-        is_short = calls.traces > 0 or calls.seconds / calls.count < settings.SHORT_STEP
+        is_short = calls.step_seconds < settings.SHORT_STEP
         if loop and is_over_a_pipeline and is_short and calls.traces <= 2 and (candidate := _moved(case, loop)):
             yield candidate
 

@@ -110,7 +110,8 @@ class Hooks:
                 ledger.move(spent[part], part, TRACING)
             if calls:
                 calls.traces += has_traced
-                calls.seconds += sum(spent[: ARITHMETIC + 1])
+                calls.step_seconds = sum(spent[: ARITHMETIC + 1])
+                calls.seconds += calls.step_seconds
 
     def _in_pieces(self, run: Callable[[Any], Any], data: Any) -> Any:
         """A graph that loops over a pipeline cannot be stopped. So it gets ever longer pieces, until it is timed."""

@@ -43,7 +43,7 @@ class Calls:
     samples: list[dict[str | int, Sort]] = field(default_factory=list)  # arguments, or the caller's variables
     most_rows: int | None = 0  # None if they cannot be counted
     steps: int | None = None  # in one pass
-    step_seconds: float = 0.0
+    step_seconds: float = 0.0  # of one of Keras' steps, or of the last call of a traced function
     is_eager: bool = False
 
     @property
