@@ -76,7 +76,9 @@ def judged(profile: Profile) -> SpeedCause:
     if not any(calls.traces >= MANY_TRACES for calls in reading.calls):
         del shares[TRACING]  # compiling once is no fault
     largest = max(shares, key=shares.__getitem__)
-    if largest == ARITHMETIC and any(0 < calls.step_seconds < _TINY_STEP for calls in reading.calls_of("fit")[:1]):
+    if largest == ARITHMETIC and any(
+        0 < calls.step_seconds < _TINY_STEP for calls in reading.calls_of("fit", "traced")[:1]
+    ):
         return BY_ID[STEP_OVERHEAD]
     if largest != PYTHON:
         return BY_ID[{DATA: INPUT_PIPELINE, TRACING: RETRACING, ARITHMETIC: COMPUTE}[largest]]

@@ -4,7 +4,7 @@ import pytest
 WHATEVER_IT_GAINS = """
 from unittest import mock
 import contextlib, sys
-from gpudoctor.speed import candidates, search
+from gpudoctor.speed import candidates, card, search
 from gpudoctor.speed.meter import ledger, pipelines
 def wanted(profile):
     return [each for each in candidates.candidates_for(profile) if each.title.startswith(title)][:tries]
@@ -12,6 +12,7 @@ sys.speed_patches = contextlib.ExitStack()
 for owner, values in [
     (search, dict(LEAST_GAIN=0, candidates_for=wanted, _SECONDS=1e6)),
     (search.Search, dict(_take_turns=lambda self: None)),
+    (card, dict(_DECISIVE_GAIN=0)),
     (candidates, dict(_LEAST_SHARE=0)),
     (candidates.settings, dict(SHORT_STEP=1e6)),
     (candidates.pipelines, dict(_CHEAP=1e6)),
