@@ -9,6 +9,7 @@ from typing import Any
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.pipeline import is_dataset, stages
+from gpudoctor.speed.candidates.stage_sites import is_from_a_generator
 from gpudoctor.speed.chance import draws
 from gpudoctor.speed.meter.feeds import Feed
 from gpudoctor.speed.meter.run import Reading
@@ -96,6 +97,8 @@ def _check_outputs(candidate: Reading, original: Reading, again: Reading) -> Ite
 def _check_feed(new: Feed, old: Feed, again: Feed | None) -> Iterator[tuple[str, str]]:
     if None not in (new.length, old.length) and new.length != old.length:
         yield "", f"an epoch had {new.length} batches, not {old.length}"
+    if old.varies and new.is_shuffled and _has_a_generator(old) and not _has_a_generator(new):
+        return  # its rows are sliced, and a `shuffle` draws their order in its place
     if old.is_shuffled != new.is_shuffled or (_freezes_chance(new) and not _freezes_chance(old)):
         yield "", "the order or the augmentation would no longer change as it does"
     if not old.first:
@@ -105,6 +108,7 @@ def _check_feed(new: Feed, old: Feed, again: Feed | None) -> Iterator[tuple[str,
     if [_sort(array) for array in new.first] != [_sort(array) for array in old.first]:
         yield "", "the batches had other shapes or dtypes"
     is_comparable = not old.has_draws and (new.data is old.data or not old.has_its_own_order)
+    is_comparable &= not old.varies or _workers(new) == _workers(old)  # threads draw in another order
     if again and again.first and is_comparable and all(map(_are_close, old.first, again.first)):
         yield "the first batch", "" if all(map(_are_close, old.first, new.first)) else _OTHER_BATCHES
     if old.varies:
@@ -114,6 +118,14 @@ def _check_feed(new: Feed, old: Feed, again: Feed | None) -> Iterator[tuple[str,
             else "augmentation that differs between epochs",
             "",
         )
+
+
+def _workers(feed: Feed) -> list[int]:
+    return [stage.parameters.get("num_parallel_calls", 1) for stage in stages(feed.data)]
+
+
+def _has_a_generator(feed: Feed) -> bool:
+    return any(map(is_from_a_generator, stages(feed.data)))
 
 
 def _sort(array: Any) -> tuple[int, str]:

@@ -52,10 +52,9 @@ def sliced(chain: Chain) -> Candidate | None:
     is_changed_later = site.function is None and any(site.statement < each for each in writers)
     if is_changed_later or chain.effects.reads_what_changes([generator]) or columns.bytes > _LARGEST:
         return None
-    change = site.replace(f"{site.func.holder.text}.from_tensor_slices({text})")
-    return Candidate(
-        INPUT_PIPELINE, f"Slice the arrays in place of `{generator.title}`", [change], memory=columns.bytes
-    )
+    change = site.replace(f"{site.func.holder.text}.from_tensor_slices({text}){columns.shuffle}")
+    title = f"Slice the arrays in place of `{generator.title}`"
+    return Candidate(INPUT_PIPELINE, title, [change], memory=columns.bytes)
 
 
 class _Columns:
@@ -70,6 +69,7 @@ class _Columns:
         self._temporaries: dict[str, ast.expr] = {}
         self.tables: set[str] = set()
         self.bytes = 0
+        self.shuffle = ""  # the step for a generator that draws the order of its rows
 
     def of_what_is_yielded(self, spec: Any) -> str:
         match blocks.body_of(self._generator):
@@ -89,8 +89,12 @@ class _Columns:
                 self._rows[row] = self._table(table)
             case ast.Name(id=row), ast.Call(func=ast.Attribute(value=table, attr="itertuples")):
                 self._rows[row] = self._table(table)
-            case ast.Name(id=index), ast.Call(func=ast.Name(id="range"), args=[length]):
+            case ast.Name(id=index), ast.Call(
+                func=ast.Name(id="range") | ast.Attribute(attr="permutation"), args=[length]
+            ):
                 self._index = index
+                if "permutation(" in ast.unparse(loop.iter):
+                    self.shuffle = f".shuffle({self._constant(length, allows_calls=True)})"
                 match length:
                     case ast.Call(func=ast.Name(id="len"), args=[table]):
                         self._table(table)
@@ -142,8 +146,9 @@ class _Columns:
     def _varies(self, node: ast.AST) -> bool:
         return any(getattr(part, "id", None) in {*self._rows, self._index} for part in ast.walk(node))
 
-    def _constant(self, node: ast.expr) -> str:
-        if self._varies(node) or any(isinstance(part, ast.Call) for part in ast.walk(node)):
+    def _constant(self, node: ast.expr, allows_calls: bool = False) -> str:
+        has_calls = any(isinstance(part, ast.Call) for part in ast.walk(node))
+        if self._varies(node) or (has_calls and not allows_calls):
             raise _NotByColumn
         own = copied(node)
         for name in (part for part in ast.walk(own) if isinstance(part, ast.Name) and part.id in self._arguments):
