@@ -47,7 +47,9 @@ def run_demo(folder: str | None, jupyter_options: Sequence[str]) -> int:
 def copy_examples(folder: Path) -> None:
     """Notebooks that are already there stay as they are."""
     package = Path(__file__).parent
-    examples = next(it for it in (package / "example_notebooks", package.parent / "example_notebooks") if it.is_dir())
+    examples = next(
+        path for path in (package / "example_notebooks", package.parent / "example_notebooks") if path.is_dir()
+    )
     folder.mkdir(parents=True, exist_ok=True)
     for notebook in examples.glob("*.ipynb"):
         if not (folder / notebook.name).exists():

@@ -29,13 +29,13 @@ _OPEN_TO_DOUBT = ("unknown", "model.op-shape", "model.dtype", "model.input-shape
 
 def from_text(report: Report, suspects: list[Suspect] | None = None) -> Diagnosis | None:
     """What the text alone shows. None if the error is not about TensorFlow, Keras or the GPU."""
-    suspects = [it for it in (rank(report) if suspects is None else suspects) if it.score > HUNCH]
+    suspects = [suspect for suspect in (rank(report) if suspects is None else suspects) if suspect.score > HUNCH]
     if not suspects:
         return _unknown(report) if report.is_ours else None
     rivals = contenders(suspects)
     if len(rivals) == 1:
         return _describe(report, rivals[0], "likely")
-    candidates = tuple(Candidate(it.cause.id, it.cause.summary, it.cause.check) for it in rivals)
+    candidates = tuple(Candidate(suspect.cause.id, suspect.cause.summary, suspect.cause.check) for suspect in rivals)
     undecided = replace(_describe(report, rivals[0], "undecided"), candidates=candidates)
     return replace(undecided, ignore=red_herrings(report, undecided))
 
@@ -86,11 +86,12 @@ def of_cause(cause: Cause, confidence: Confidence) -> Diagnosis:
 
 
 def with_finding(diagnosis: Diagnosis, finding: Finding) -> Diagnosis:
-    evidence = (it if isinstance(it, Evidence) else Evidence(it) for it in finding.evidence if it)
+    evidence = (fact if isinstance(fact, Evidence) else Evidence(fact) for fact in finding.evidence if fact)
     return replace(
         diagnosis,
         headline=shorten(finding.headline, _LONGEST_SENTENCE) or diagnosis.headline,
-        evidence=tuple(replace(it, text=shorten(it.text, _LONGEST_SENTENCE)) for it in evidence) or diagnosis.evidence,
+        evidence=tuple(replace(fact, text=shorten(fact.text, _LONGEST_SENTENCE)) for fact in evidence)
+        or diagnosis.evidence,
         fixes=best_first(finding.fixes) or diagnosis.fixes,
         set_in=finding.set_in or diagnosis.set_in,
         layers=tuple(finding.layers) or diagnosis.layers,
@@ -151,8 +152,10 @@ def _located(diagnosis: Diagnosis, report: Report, root: Passage | None, wording
 
 def _location(frames: Sequence[Frame]) -> Location | None:
     """The innermost line. A graph error's stack quotes no source, but the traceback above it may."""
-    last = next((it for it in reversed(frames) if it.line), None)
+    last = next((frame for frame in reversed(frames) if frame.line), None)
     if last is None:
         return None
-    same = (it.source for it in frames if (it.file, it.cell, it.line) == (last.file, last.cell, last.line))
+    same = (
+        frame.source for frame in frames if (frame.file, frame.cell, frame.line) == (last.file, last.cell, last.line)
+    )
     return Location(last.line, last.cell, None if last.in_a_cell else last.file, max(same, key=len)[:300])

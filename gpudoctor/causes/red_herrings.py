@@ -22,15 +22,15 @@ _HERRINGS = (
 )
 # A live card's short traceback leaves these out.
 _IN_FULL_TEXT_ONLY = tuple(
-    (it, f"`{it}` only names the function that was running.", ())
-    for it in ("Function call stack: {name}", "[Op:__inference_{name}]")
+    (words, f"`{words}` only names the function that was running.", ())
+    for words in ("Function call stack: {name}", "[Op:__inference_{name}]")
 )
 _MOST = 2
 
 
 def red_herrings(report: Report, diagnosis: Diagnosis, in_full_text: bool = True) -> tuple[str, ...]:
-    causes = [diagnosis.cause, *(it.cause for it in diagnosis.candidates)]
+    causes = [diagnosis.cause, *(candidate.cause for candidate in diagnosis.candidates)]
     herrings = _IN_FULL_TEXT_ONLY * in_full_text + _HERRINGS
-    misleading = (it for it in herrings if not any(cause.startswith(it[2]) for cause in causes))
+    misleading = (herring for herring in herrings if not any(cause.startswith(herring[2]) for cause in causes))
     sightings = ((report.find(template), advice) for template, advice, _ in misleading)
     return tuple(advice.format_map(found.fields) for found, advice in sightings if found)[:_MOST]

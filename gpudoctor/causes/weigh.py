@@ -46,7 +46,7 @@ def rank(report: Report) -> list[Suspect]:
     seen: dict[str, list[Suspect]] = {}
     for suspect in _sightings(report):
         seen.setdefault(suspect.cause.id, []).append(suspect)
-    failed = any(not it.sign.at_startup and it.score for sightings in seen.values() for it in sightings)
+    failed = any(not suspect.sign.at_startup and suspect.score for sightings in seen.values() for suspect in sightings)
     suspects = filter(None, (_weigh(sightings, report, failed) for sightings in seen.values()))
     order = [cause.id for cause in causes_for(report.framework, report.is_plain)]
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.match.start, order.index(suspect.cause.id)))
@@ -101,9 +101,9 @@ def _weigh(sightings: list[Suspect], report: Report, failed: bool) -> Suspect | 
     """One cause's best sighting, scored by how it bears on the failure."""
     best, *others = sorted(sightings, key=_sharpness, reverse=True)
     best = replace(best, seconded_by=tuple(other for other in others if other.match.passage is best.match.passage))
-    if any(it.match.passage.kind == "error" for it in sightings):
+    if any(suspect.match.passage.kind == "error" for suspect in sightings):
         return best
-    only_at_startup = all(it.sign.at_startup for it in sightings)
+    only_at_startup = all(suspect.sign.at_startup for suspect in sightings)
     if not report.errors:
         failed_elsewhere = failed or (report.frames and not report.is_ours)
         most = HUNCH if only_at_startup and failed_elsewhere else best.score

@@ -111,7 +111,7 @@ def machine_items(machine: Machine) -> Iterator[Gauge | str]:
 
 def gauges(machine: Machine) -> list[Gauge]:
     """For live readings, which show only what moves."""
-    return [Gauge(it.name, it.share, it.reading) for it in machine_items(machine) if isinstance(it, Gauge)]
+    return [Gauge(item.name, item.share, item.reading) for item in machine_items(machine) if isinstance(item, Gauge)]
 
 
 def candidate_lines(candidate: Candidate) -> tuple[str, str]:
@@ -151,7 +151,7 @@ def links(checkup: Checkup) -> Iterator[Link]:
     """The links, without the sentences that the headline or an earlier link has said."""
     said = {full_sentence(checkup.headline)}
     for link in checkup.links:
-        notes, remedies = (tuple(it for it in each if it not in said) for each in (link.notes, link.remedies))
+        notes, remedies = (tuple(line for line in each if line not in said) for each in (link.notes, link.remedies))
         said.update(remedies)
         yield replace(link, notes=notes, remedies=remedies)
 

@@ -40,7 +40,7 @@ def checkup_text(checkup: Checkup, width: int | None = None) -> str:
     for link in card_rows.links(checkup):
         label = f"  {card_rows.LINK_MARKS[link.status]} {one_line(link.name):{name_width}}  "
         lines += _hang(
-            label, [card_rows.link_summary(link), *link.notes, *(_BULLET + it for it in link.remedies)], width
+            label, [card_rows.link_summary(link), *link.notes, *(_BULLET + remedy for remedy in link.remedies)], width
         )
     lines += ["", *_rows(card_rows.machine_rows(checkup.machine, checkup.holders), width)]
     lines += _fixes(card_rows.checkup_fixes(checkup), width)

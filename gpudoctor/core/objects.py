@@ -66,4 +66,4 @@ def _submodules(value: object) -> dict[str, Any]:
 
 def distinct(values: Iterable[_T]) -> list[_T]:
     """Each object once, by identity, which runs no `__eq__`."""
-    return list({id(it): it for it in values}.values())
+    return list({id(item): item for item in values}.values())

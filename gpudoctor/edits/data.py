@@ -90,10 +90,10 @@ def before_use(code: Code, lines: str, use: Site, variables: Collection[str]) ->
     history = code.history
     writers = [statement for name in needed for statement in history.providers(name, use.statement)]
     readers = [
-        it
+        statement
         for name in variables
-        for it in history.mentioning(name)
-        if it < use.statement and name in history.reach(it).names
+        for statement in history.mentioning(name)
+        if statement < use.statement and name in history.reach(statement).names
     ]
     last = max([*writers, *readers], default=None)
     if last is None or last.cell is use.statement.cell or last.cell.written_file or not _ran_once(code, last):

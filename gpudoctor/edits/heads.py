@@ -37,9 +37,11 @@ def set_loss(code: Code, head: Head, kind: LossKind) -> list[Change] | None:
 def set_metrics(code: Code, head: Head, kind: LossKind) -> list[Change]:
     """Use the accuracies for this kind of label, also where callbacks and plots look them up by name."""
     statements = code.history.leading_to(code.unfinished) if head.alone and kind in _PREFIXES else []
-    renameable = (site_of(it) for it in statements if it in code.unfinished or ".fit(" not in it.text)
+    renameable = (
+        site_of(statement) for statement in statements if statement in code.unfinished or ".fit(" not in statement.text
+    )
     changes = []
-    for site in (it for statement in renameable for it in statement.walk((ast.Call, ast.Constant))):
+    for site in (part for statement in renameable for part in statement.walk((ast.Call, ast.Constant))):
         written = site.callee or code.value(site)
         found = _METRIC.fullmatch(written) if type(written) is str else None
         if not found or (found[3].lower() == "crossentropy" and "metrics" not in site.text):
@@ -48,7 +50,7 @@ def set_metrics(code: Code, head: Head, kind: LossKind) -> list[Change]:
         name = f"{found[1] or ''}{prefix}_{found[3].lower()}"
         if name.replace("_", "") != written.lower().replace("_", ""):
             changes.append(_renamed(code, site, "metrics", name))
-    return [it for it in changes if it]
+    return [change for change in changes if change]
 
 
 def layer_site(code: Code, head: Head, layer: object) -> Site | None:
@@ -58,8 +60,8 @@ def layer_site(code: Code, head: Head, layer: object) -> Site | None:
 def units_site(code: Code, head: Head) -> Site | None:
     if call := layer_site(code, head, head.layer):
         return width_site(code, call)
-    pretrained = (it.argument("classes") for it in _untrained_classifiers(code))
-    return next((code.origin(it) for it in pretrained if it), None)
+    pretrained = (classifier.argument("classes") for classifier in _untrained_classifiers(code))
+    return next((code.origin(site) for site in pretrained if site), None)
 
 
 def set_head(code: Code, head: Head, units: int, kind: LossKind, squash: str | None = None) -> list[Change] | None:
@@ -86,8 +88,8 @@ def set_head(code: Code, head: Head, units: int, kind: LossKind, squash: str | N
 
 def _untrained_classifiers(code: Code) -> list[Site]:
     """Only with `weights=None` may a ready-made model have another number of classes."""
-    untrained = (it for it in pretrained_calls(code) if code.value(it.argument("weights"), "imagenet") is None)
-    return [it for it in untrained if code.value(it.argument("include_top"), True)]
+    untrained = (call for call in pretrained_calls(code) if code.value(call.argument("weights"), "imagenet") is None)
+    return [site for site in untrained if code.value(site.argument("include_top"), True)]
 
 
 def _renamed(code: Code, site: Site, module: str, name: str) -> Change | None:

@@ -19,9 +19,9 @@ def put_before(code: Code, call: Site, layer_code: str) -> list[Change]:
     if parent and parent.callee == "add" and parent.receiver:
         return [call.precede(f"{parent.receiver.text}.add({layer_code})")]
     uses = [call.called_in] if call.called_in else []
-    uses += [it for it in code.calls() if call.target and it.func.text == call.target.text]
-    inputs = (it.argument("inputs", 0) for it in uses)
-    return [change for it in inputs if it for change in it.wrap(f"{layer_code}(", ")")]
+    uses += [site for site in code.calls() if call.target and site.func.text == call.target.text]
+    inputs = (site.argument("inputs", 0) for site in uses)
+    return [change for tensor in inputs if tensor for change in tensor.wrap(f"{layer_code}(", ")")]
 
 
 def put_after(call: Site, layer_code: str) -> list[Change]:

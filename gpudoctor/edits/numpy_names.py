@@ -28,6 +28,9 @@ def as_reduction(code: Code, call: Site) -> list[Change]:
     function = IN_TENSORFLOW.get(call.callee, "")
     if "reduce_" not in function or not call.receiver:
         return []
-    options = [*(it.text for it in call.positional), *(f"{key}={it.text}" for key, it in call.keywords.items())]
-    opening, closing = f"{spell_op(code, function)}(", "".join(f", {it}" for it in options) + ")"
+    options = [
+        *(argument.text for argument in call.positional),
+        *(f"{key}={site.text}" for key, site in call.keywords.items()),
+    ]
+    opening, closing = f"{spell_op(code, function)}(", "".join(f", {option}" for option in options) + ")"
     return [*call.receiver.wrap(opening, closing), *keep_only(call, call.receiver)]

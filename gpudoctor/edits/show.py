@@ -9,6 +9,11 @@ from gpudoctor.source.site import Site
 
 
 def shapes_upstream(code: Code, title: str, *sites: Site) -> Fix | None:
-    variables = (it for site in sites for it in code.upstream(site) if it.name and not it.function)
-    names = dict.fromkeys(it.name for it in variables if shape_of(code.value(it)))
-    return code.investigate(title, "\n".join(f'print("{it}:", {it}.shape)' for it in names)) if names else None
+    variables = (
+        other_site
+        for site in sites
+        for other_site in code.upstream(site)
+        if other_site.name and not other_site.function
+    )
+    names = dict.fromkeys(variable.name for variable in variables if shape_of(code.value(variable)))
+    return code.investigate(title, "\n".join(f'print("{name}:", {name}.shape)' for name in names)) if names else None

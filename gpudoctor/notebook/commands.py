@@ -106,7 +106,10 @@ class Commands:
 
     def note_raised(self, error: CalledProcessError, native_log: str) -> None:
         """`%%bash` and `subprocess.run` raise. What they did not capture went to the cell, or to fd 2."""
-        parts = (it.decode(errors="replace") if type(it) is bytes else it for it in (error.output, error.stderr))
+        parts = (
+            output.decode(errors="replace") if type(output) is bytes else output
+            for output in (error.output, error.stderr)
+        )
         captured = "\n".join(part[-_TAIL:] for part in parts if type(part) is str).strip()
         output = (self._script and self._script.close()) or captured or native_log
         self._note(FailedCommand(output, error.returncode))

@@ -53,7 +53,7 @@ def diagnose_crash(record: Record, seconds: float) -> Diagnosis | None:
     stack = stack_in(trace) or [Frame(*frame) for frame in record["stack"]]
     failed_at, inside = whereabouts(cell, stack) if cell else (None, [Evidence("No cell was running.", "Kernel")])
     ram = record["ram"] and Ram(**record["ram"])
-    gpus = tuple(Gpu(**it) for it in record["gpus"])
+    gpus = tuple(Gpu(**fields) for fields in record["gpus"])
     return replace(
         diagnosis,
         trigger="crash",
@@ -87,11 +87,11 @@ def _explain(lines: list[str], earlier_log: str, fatal: str, history: History, s
     """The machine's faults count wherever the cell logged them. Any other counts only in the fatal line."""
     earlier = decisive_lines(earlier_log, suspects_in(parse("\n".join(lines))))
     report = parse("\n".join([*earlier, *lines]))
-    in_last_words = {it.cause.id for it in suspects_in(parse(fatal))}
+    in_last_words = {suspect.cause.id for suspect in suspects_in(parse(fatal))}
     suspects = [
-        it
-        for it in suspects_in(report)
-        if it.cause.id in in_last_words or it.cause.id.startswith((*LASTING, "memory."))
+        suspect
+        for suspect in suspects_in(report)
+        if suspect.cause.id in in_last_words or suspect.cause.id.startswith((*LASTING, "memory."))
     ]
     diagnosis = diagnose_here(report, suspects, history, seconds)
     return diagnosis if diagnosis and diagnosis.cause != "unknown" else None
@@ -128,7 +128,7 @@ def _restarts_the_kernel(cell: Cell, pid: int) -> bool:
 def _out_of_memory(record: Record) -> Diagnosis:
     """The log may say what was filling the RAM."""
     report = parse(f"{without_python_errors(record['log'])}\nKilled")
-    from_log = from_text(report, [it for it in suspects_in(report) if it.cause is HOST_OOM])
+    from_log = from_text(report, [suspect for suspect in suspects_in(report) if suspect.cause is HOST_OOM])
     if from_log and from_log.cause == HOST_OOM.id:
         return from_log
     headline = "The kernel was killed because the RAM ran out"

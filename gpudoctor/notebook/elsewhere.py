@@ -26,13 +26,18 @@ _KILLED = (-9, 137)
 
 def suspects_in(report: Report) -> list[Suspect]:
     """The process did fail, so a line that TensorFlow logs and carries on from is not enough by itself."""
-    return [it for it in rank(report) if it.score > HUNCH and (report.errors or not it.sign.at_startup)]
+    return [
+        suspect for suspect in rank(report) if suspect.score > HUNCH and (report.errors or not suspect.sign.at_startup)
+    ]
 
 
 def diagnose_here(report: Report, suspects: list[Suspect], history: History, seconds: float) -> Diagnosis | None:
     """The model and data were that process's own. Only the machine is the same, so only its causes look."""
     blind = [
-        it if it.cause.id.startswith(LASTING) else replace(it, cause=replace(it.cause, examine=None)) for it in suspects
+        suspect
+        if suspect.cause.id.startswith(LASTING)
+        else replace(suspect, cause=replace(suspect.cause, examine=None))
+        for suspect in suspects
     ]
     return from_scene(Scene(report, history, {}, Budget(seconds)), blind) if suspects else None
 

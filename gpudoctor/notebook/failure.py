@@ -48,7 +48,7 @@ class Failure:
         self._text = exception_text(error)
         self._report = parse(self._text, _keras_back_end())
         self._suspects = rank(self._report) if self._may_be_ours() else []
-        if self._report.is_ours or any(it.score > HUNCH for it in self._suspects):
+        if self._report.is_ours or any(suspect.score > HUNCH for suspect in self._suspects):
             self._add_log(*read_log())  # a log never makes someone else's error ours
         self._from_text = from_text(self._report, self._suspects)
 
@@ -74,7 +74,7 @@ class Failure:
         if self._from_text is None:
             return None
         lines, message = short_traceback(self.error, self._from_text.root_message, self.history)
-        return lines if coloured else [strip_colour(it) for it in lines], message
+        return lines if coloured else [strip_colour(line) for line in lines], message
 
     def at_first_sight(self) -> Diagnosis | None:
         return self._from_text and self._in_this_kernel(self._from_text, self._scene(0))

@@ -145,7 +145,7 @@ class Magics:
         fixes = checkup_fixes(checkup) if checkup and before is self._doctor.last else self._diagnosis.fixes
         if not fixes:
             raise UsageError("The last card has no fix.")
-        if extra or number not in [str(it) for it in range(1, len(fixes) + 1)]:
+        if extra or number not in [str(index) for index in range(1, len(fixes) + 1)]:
             raise UsageError(f"Give the number of a fix, from 1 to {len(fixes)}.")
         fix = fixes[int(number) - 1]
         print(f"{fix.title}: {'; '.join(fix.consequences) or 'safe'}.")

@@ -21,13 +21,17 @@ def without_python_errors(log: str) -> str:
 def decisive_lines(earlier_log: str, suspects: list[Suspect]) -> list[str]:
     """Earlier cells' lines that show a lasting fault, if the failure by itself already points to one."""
     if suspects and suspects[0].score > LIKELY:  # it states its own cause, so a line can only add detail
-        wanted: tuple[str, ...] = tuple(it.cause.id for it in suspects[:1] if _lasts(it))
-    elif any(it.score > HUNCH and _lasts(it) for it in suspects):
+        wanted: tuple[str, ...] = tuple(suspect.cause.id for suspect in suspects[:1] if _lasts(suspect))
+    elif any(suspect.score > HUNCH and _lasts(suspect) for suspect in suspects):
         wanted = LASTING
     else:
-        wanted = tuple(it.cause.id for it in suspects if _lasts(it))
+        wanted = tuple(suspect.cause.id for suspect in suspects if _lasts(suspect))
     lines = _native_lines(earlier_log) if wanted else ()
-    return [line for line in lines if any(it.score and it.cause.id.startswith(wanted) for it in rank(parse(line)))]
+    return [
+        line
+        for line in lines
+        if any(suspect.score and suspect.cause.id.startswith(wanted) for suspect in rank(parse(line)))
+    ]
 
 
 def _lasts(suspect: Suspect) -> bool:

@@ -72,7 +72,10 @@ class Phrase:
         self._parts = _FIELD.split(normalise(template))
         literal = [_longest_run("|".join(self._parts[::2]))]
         choices = (field[1:-1].split("|") for field in self._parts[1::2] if "|" in field)
-        options = [literal, *([_longest_run(it.partition("=")[2] or it) for it in choice] for choice in choices)]
+        options = [
+            literal,
+            *([_longest_run(option.partition("=")[2] or option) for option in choice] for choice in choices),
+        ]
         # Every match holds one of these.
         self.anchors = max(options, key=lambda anchors: min(map(len, anchors)))
 
@@ -80,7 +83,9 @@ class Phrase:
         """The matches in normalised text, of which `lowered` is the lower-case copy."""
         position = 0
         for _ in range(_MOST_TRIES):
-            anchor_at = min((at for it in self.anchors if (at := lowered.find(it, position)) >= 0), default=None)
+            anchor_at = min(
+                (at for anchor in self.anchors if (at := lowered.find(anchor, position)) >= 0), default=None
+            )
             if anchor_at is None:
                 return
             end = anchor_at + _REACH

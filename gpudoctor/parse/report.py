@@ -178,7 +178,10 @@ class Report:
 
     @cached_property
     def _normalised(self) -> list[str]:
-        return [normalise(f"{it.error_type}: {it.text}" if it.error_type else it.text) for it in self.passages]
+        return [
+            normalise(f"{passage.error_type}: {passage.text}" if passage.error_type else passage.text)
+            for passage in self.passages
+        ]
 
     @cached_property
     def _ends(self) -> list[int]:

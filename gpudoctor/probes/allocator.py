@@ -40,7 +40,7 @@ def failed_allocation(report: Report) -> Allocation:
     shape, dtype = tensor.shape("shape") if tensor else None, typed["dtype"] if typed else None
     size = _last_amount(report, r"(?:(?:trying|attempting) to allocate|allocate request for|memory allocating) ")
     if shape is not None:
-        size = math.prod(it or 1 for it in shape) * item_bytes(dtype or "float")
+        size = math.prod(size or 1 for size in shape) * item_bytes(dtype or "float")
     created = report.find("device:GPU:{index:int} with {megabytes:int} MB memory")
     limit = _last_amount(report, r"\bLimit: ") or (created.number("megabytes") << 20 if created else None)
     limit = limit or _last_amount(report, r"exceeds the base limit ?\(")

@@ -69,33 +69,33 @@ def content_of(value: Any) -> Content:
 
 
 def _of_cells(cells: Any) -> Content:
-    present = [it for it in cells if not _is_missing(it)]
+    present = [cell for cell in cells if not _is_missing(cell)]
     total, missing = len(cells), len(cells) - len(present)
-    samples = list({type(it): it for it in present}.values())
+    samples = list({type(value): value for value in present}.values())
     if all(map(_is_number, samples)):
         return Content("numbers", total, missing, whole=not missing and all(map(_is_whole, samples)))
-    if all(_is_number(it) or _is_text(it) for it in samples):
-        return _of_texts([str(it) for it in present if _is_text(it)], total, missing)
-    if all(type(it).__name__ in ("Timestamp", "datetime", "date") for it in samples):
+    if all(_is_number(sample) or _is_text(sample) for sample in samples):
+        return _of_texts([str(value) for value in present if _is_text(value)], total, missing)
+    if all(type(sample).__name__ in ("Timestamp", "datetime", "date") for sample in samples):
         return Content("dates", total, missing)
     if not missing and all(
-        type(it) in (list, tuple) or is_a(it, "ndarray") or backends.is_tensor(it) for it in samples
+        type(sample) in (list, tuple) or is_a(sample, "ndarray") or backends.is_tensor(sample) for sample in samples
     ):
         return _of_rows(present)
-    return Content("objects", total, missing, held=", ".join(sorted(type(it).__name__ for it in samples)))
+    return Content("objects", total, missing, held=", ".join(sorted(type(sample).__name__ for sample in samples)))
 
 
 def _of_texts(cells: list[str], total: int, missing: int) -> Content:
     texts = tuple(sorted(set(cells)))
-    blanks = {it for it in texts if it.strip().lower() in _BLANKS}
-    filled = [it for it in texts if it not in blanks]
-    if filled and all(_DATE.fullmatch(it) for it in filled):
+    blanks = {text for text in texts if text.strip().lower() in _BLANKS}
+    filled = [text for text in texts if text not in blanks]
+    if filled and all(_DATE.fullmatch(text) for text in filled):
         return Content("dates", total, missing, texts)
     is_numeric = (
-        all(_NUMBER.fullmatch(re.sub(NUMBER_DRESSING, "", it)) for it in filled) or comma_in(filled) == "decimal"
+        all(_NUMBER.fullmatch(re.sub(NUMBER_DRESSING, "", text)) for text in filled) or comma_in(filled) == "decimal"
     )
     if is_numeric and (filled or len(cells) + missing < total):
-        return Content("numeric text", total, missing + sum(it in blanks for it in cells), texts)
+        return Content("numeric text", total, missing + sum(cell in blanks for cell in cells), texts)
     return Content("text", total, missing, texts)
 
 
@@ -116,11 +116,15 @@ def comma_in(texts: Iterable[str]) -> Literal["none", "thousands", "decimal", "e
 
 
 def _of_rows(rows: list[Any]) -> Content:
-    shapes = tuple(sorted({_row_shape(it) for it in rows}))
-    firsts = list({type(it): it for it in map(_first_value, rows) if it is not None}.values())
-    cells = (it for row in rows if type(row) in (list, tuple) for it in row)
-    kinds = {type(it): it for it in islice(cells, _MOST_CELLS)}.values()
-    if odd := [it for it in [*firsts, *kinds] if not (_is_number(it) or type(it) in (list, tuple) or shape_of(it))]:
+    shapes = tuple(sorted({_row_shape(row) for row in rows}))
+    firsts = list({type(value): value for value in map(_first_value, rows) if value is not None}.values())
+    cells = (item for row in rows if type(row) in (list, tuple) for item in row)
+    kinds = {type(cell): cell for cell in islice(cells, _MOST_CELLS)}.values()
+    if odd := [
+        sample
+        for sample in [*firsts, *kinds]
+        if not (_is_number(sample) or type(sample) in (list, tuple) or shape_of(sample))
+    ]:
         return Content("objects", len(rows), held=f"lists with `{type(odd[0]).__name__}` in them")
     kind: Kind = "rows" if len(shapes) == 1 else "ragged"
     return Content(kind, len(rows), shapes=shapes, whole=all(map(_is_whole, firsts)))
@@ -134,7 +138,7 @@ def _row_shape(row: Any) -> tuple[int | None, ...]:
 
 def _first_value(row: Any) -> Any:
     if type(row) in (list, tuple):
-        return next((it for it in row if type(it) is float), _first_value(row[0])) if row else None
+        return next((value for value in row if type(value) is float), _first_value(row[0])) if row else None
     if owner := backends.owner_of(row):
         dtype = owner.dtype_of(row)
         return 0.0 if "float" in dtype else 0 if "int" in dtype else ""

@@ -28,7 +28,9 @@ class Shortage:
     def __str__(self) -> str:
         """A clause, such as "`skip(64)` leaves none of its 10 batches"."""
         stage, sources = self.stage, pipeline.inputs_of(self.stage.dataset)
-        amount = next((stage.parameters[it] for it in ("count", "batch_size", "size") if it in stage.parameters), None)
+        amount = next(
+            (stage.parameters[name] for name in ("count", "batch_size", "size") if name in stage.parameters), None
+        )
         step = f"`{stage.kind}{'' if amount is None else f'({amount})'}`"
         if not sources:
             return f"{step} has {counted(self.left, stage.dataset) if self.left else 'no rows'}"
@@ -50,8 +52,12 @@ def shortage_in(dataset: Any, budget: Budget, needed: int = 1) -> Shortage | Non
         sources = pipeline.inputs_of(dataset)
         stage = pipeline.stage_of(dataset)
         is_passed_on = not left and (stage.kind in _KEEP_THE_COUNT or (stage.kind in _BATCHERS and not _drops(stage)))
-        counts = [(0 if is_passed_on else count_of(it, budget), it) for it in sources]
-        short = [(number, it) for number, it in counts if number is not None and _is_short(number, left, stage, needed)]
+        counts = [(0 if is_passed_on else count_of(source, budget), source) for source in sources]
+        short = [
+            (number, counted)
+            for number, counted in counts
+            if number is not None and _is_short(number, left, stage, needed)
+        ]
         if not short:
             return Shortage(stage, int(total), counts[0][0] if counts else None, int(left))
         if stage.kind in _BATCHERS:
@@ -71,13 +77,13 @@ def count_of(dataset: Any, budget: Budget, enough: float = math.inf) -> float | 
     for _ in elements:
         if elements.count >= enough:
             return elements.count
-    repeats = any(it.kind == "repeat" for it in pipeline.stages(dataset))  # which the copy leaves out
+    repeats = any(stage.kind == "repeat" for stage in pipeline.stages(dataset))  # which the copy leaves out
     return elements.count if elements.complete and not repeats else 0 if _starved(dataset, budget) else None
 
 
 def batch_size_of(dataset: Any) -> int | None:
     """How many examples make one element; None unless the pipeline is batched."""
-    last = next((it for it in reversed(pipeline.stages(dataset)) if it.kind in (*_BATCHERS, "unbatch")), None)
+    last = next((stage for stage in reversed(pipeline.stages(dataset)) if stage.kind in (*_BATCHERS, "unbatch")), None)
     return last.parameters.get("batch_size") if last else None
 
 
@@ -91,7 +97,7 @@ def _drops(stage: Stage) -> bool:
 
 def _starved(dataset: Any, budget: Budget) -> bool:
     sources = pipeline.inputs_of(dataset)
-    return bool(sources) and not budget.spent and all(count_of(it, budget, enough=1) == 0 for it in sources)
+    return bool(sources) and not budget.spent and all(count_of(source, budget, enough=1) == 0 for source in sources)
 
 
 def _is_short(received: float, left: float, stage: Stage, needed: int) -> bool:

@@ -43,9 +43,13 @@ class Values:
 def columns(value: Any, name: str) -> list[Column]:
     """The arrays in an array, or in a list, tuple or dict of them."""
     if type(value) is dict:
-        return [it for key in sorted(value, key=str) for it in columns(value[key], f"{name}[{key!r}]")]
-    if type(value) in (list, tuple) and 0 < len(value) <= 32 and all(shape_of(it) or type(it) is dict for it in value):
-        return [it for index, part in enumerate(value) for it in columns(part, f"{name}[{index}]")]
+        return [column for key in sorted(value, key=str) for column in columns(value[key], f"{name}[{key!r}]")]
+    if (
+        type(value) in (list, tuple)
+        and 0 < len(value) <= 32
+        and all(shape_of(item) or type(item) is dict for item in value)
+    ):
+        return [column for index, part in enumerate(value) for column in columns(part, f"{name}[{index}]")]
     owner = backends.owner_of(value)
     # Reading such a tensor whole would copy it into RAM, so it is read in slices.
     if owner and "CPU" not in owner.device_of(value) and math.prod(value.shape) > _CHUNK:
@@ -53,7 +57,7 @@ def columns(value: Any, name: str) -> list[Column]:
     array = value if is_a(value, "DataFrame") else as_array(value)
     if array is None:
         return []
-    dtype = _numpy().result_type(*(getattr(it, "numpy_dtype", _known(it)) for it in _dtypes(array)))
+    dtype = _numpy().result_type(*(getattr(dtype, "numpy_dtype", _known(dtype)) for dtype in _dtypes(array)))
     return [Column(name, tuple(array.shape), dtype.name, array)]
 
 

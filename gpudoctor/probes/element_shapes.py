@@ -35,8 +35,8 @@ class Batching:
     def key(self) -> str | None:
         """The name of the component that varies, if it stands in a dict."""
         spec = self.source.element_spec
-        dicts = [it for it in (spec if type(spec) is tuple else [spec]) if isinstance(it, dict)]
-        return next((key for it in dicts for key, part in it.items() if part is self.specs[self.leaf]), None)
+        dicts = [part for part in (spec if type(spec) is tuple else [spec]) if isinstance(part, dict)]
+        return next((key for mapping in dicts for key, part in mapping.items() if part is self.specs[self.leaf]), None)
 
     @property
     def earlier(self) -> list[Stage]:
@@ -44,8 +44,8 @@ class Batching:
 
     @property
     def later(self) -> list[Stage]:
-        done = {id(it.dataset) for it in pipeline.stages(self.stage.dataset)}
-        return [it for it in pipeline.stages(self.dataset) if id(it.dataset) not in done]
+        done = {id(stage.dataset) for stage in pipeline.stages(self.stage.dataset)}
+        return [stage for stage in pipeline.stages(self.dataset) if id(stage.dataset) not in done]
 
 
 @dataclass
@@ -59,7 +59,7 @@ def batchings(datasets: list[Any], kind: str, reported: list[Shape]) -> list[Bat
     """The stages of this kind that could have met the reported shapes, outermost first."""
     found = []
     for dataset in datasets:
-        for stage in (it for it in reversed(pipeline.stages(dataset)) if it.kind == kind):
+        for stage in (stage for stage in reversed(pipeline.stages(dataset)) if stage.kind == kind):
             specs = pipeline.leaves(pipeline.inputs_of(stage.dataset)[0].element_spec)
             varying = [index for index, spec in enumerate(specs) if _allows(shape_of(spec), reported)]
             found += [Batching(dataset, stage, index) for index in varying[:1]]
@@ -98,11 +98,11 @@ def census_of_images(paths: list[str], budget: Budget) -> Census:
 def clip_lengths(paths: list[str], budget: Budget) -> dict[str, int]:
     """The number of samples in each WAV file, from its header."""
     lengths = {}
-    for path in (it for it in paths if it.lower().endswith(".wav") and not budget.spent):
+    for path in (path for path in paths if path.lower().endswith(".wav") and not budget.spent):
         with suppress(OSError, EOFError, wave.Error), wave.open(path) as clip:
             lengths[path] = clip.getnframes()
     return lengths
 
 
 def _allows(declared: Shape | None, reported: list[Shape]) -> bool:
-    return declared is None or (None in declared and all(fits(it, declared) for it in reported))
+    return declared is None or (None in declared and all(fits(shape, declared) for shape in reported))

@@ -57,7 +57,7 @@ def largest_holders(namespace: Mapping[str, Any]) -> tuple[Holder, ...]:
 def tensors_held_by(frames: Iterable[FrameType]) -> int:
     """The bytes of the tensors in these frames' own variables."""
     values = (value for frame in frames if not is_top_level(frame) for value in frame.f_locals.values())
-    return sum({id(it): size_of(it) for it in values if backends.is_tensor(it)}.values())
+    return sum({id(value): size_of(value) for value in values if backends.is_tensor(value)}.values())
 
 
 def size_of(value: Any) -> int:
@@ -72,7 +72,7 @@ def size_of(value: Any) -> int:
     if family == "tensor":
         owner = backends.owner_of(value)
         dtype = owner.dtype_of(value) if owner else attribute(value, "dtype")
-        return math.prod(it or 1 for it in shape_of(value) or ()) * item_bytes(getattr(dtype, "name", str(dtype)))
+        return math.prod(size or 1 for size in shape_of(value) or ()) * item_bytes(getattr(dtype, "name", str(dtype)))
     if type(value) in (list, tuple) and 0 < len(value) <= 100_000 and _family(value[0]) in ("array", "tensor", "model"):
         return size_of(value[0]) * len(value)
     return 0

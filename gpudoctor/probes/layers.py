@@ -28,8 +28,8 @@ def children(layer: Any) -> list[Any]:
     """The layers directly inside a model or layer, without inputs."""
     own = vars(layer)
     held = attribute(layer, "layers") or own.get("_layers") or own.get("_self_tracked_trackables") or []
-    flat = [it for part in held for it in (part if is_a(part, "list") else [part])]
-    return [it for it in flat if is_a(it, "Layer") and not is_a(it, "InputLayer", "Metric")]
+    flat = [item for part in held for item in (part if is_a(part, "list") else [part])]
+    return [item for item in flat if is_a(item, "Layer") and not is_a(item, "InputLayer", "Metric")]
 
 
 def all_layers(*models: Any) -> list[Any]:
@@ -47,7 +47,9 @@ def all_layers(*models: Any) -> list[Any]:
 def layer_at(node: str | None, layers: Iterable[Any]) -> Any:
     """The innermost layer in a node's path. Keras 3 adds a number to each part of it."""
     by_name = {name_of(layer): layer for layer in layers}
-    numbered = "keras.src" in next((type(it).__module__ for it in by_name.values() if "_layers" in vars(it)), "")
+    numbered = "keras.src" in next(
+        (type(value).__module__ for value in by_name.values() if "_layers" in vars(value)), ""
+    )
     for part in reversed((node or "").split("/")[:-1]):
         spellings = [re.sub(r"_\d+$", "", part), part]
         for name in spellings if numbered else spellings[::-1]:
@@ -63,7 +65,7 @@ def output_shape(layer: Any) -> Shape | None:
 
 def strip(model: Any, at_fault: Any, detail: Callable[[Any], str] | None = None) -> list[LayerStep]:
     """The layers around the one at fault, each with its output shape unless `detail` says otherwise."""
-    holders = (holder for holder in [model, *all_layers(model)] if any(it is at_fault for it in children(holder)))
+    holders = (holder for holder in [model, *all_layers(model)] if any(layer is at_fault for layer in children(holder)))
     layers = children(next(holders, model))
     position = next((index for index, layer in enumerate(layers) if layer is at_fault), 0)
     first = max(0, min(position - _STRIP_LENGTH // 2, len(layers) - _STRIP_LENGTH))
@@ -83,14 +85,14 @@ def _gap(layers: int) -> list[LayerStep]:
 
 def input_shapes(model: Any) -> list[Shape]:
     """The shape that a model was built for at each input, with None for the batch. Empty if it is not built."""
-    shapes = [shape_of(it) for it in attribute(model, "inputs") or []]
+    shapes = [shape_of(tensor) for tensor in attribute(model, "inputs") or []]
     if not shapes and attribute(model, "built") and not is_a(model, "Sequential"):
         own = vars(model)
         recorded = [*dict(own.get("_build_shapes_dict") or {}).values(), own.get("_build_input_shape")][0]
         sizes = recorded.as_list() if is_a(recorded, "TensorShape") and recorded.rank else recorded
-        if is_a(sizes, "tuple", "list") and all(it is None or type(it) is int for it in sizes):
+        if is_a(sizes, "tuple", "list") and all(size is None or type(size) is int for size in sizes):
             shapes = [tuple(sizes)]
-    return [(None, *it[1:]) for it in shapes if it]
+    return [(None, *shape[1:]) for shape in shapes if shape]
 
 
 def path_to_output(model: Any, index: int = 0) -> list[Any]:
@@ -101,7 +103,7 @@ def path_to_output(model: Any, index: int = 0) -> list[Any]:
     path: list[Any] = []
     tensor = outputs[index]
     while (history := attribute(tensor, "_keras_history")) and not is_a(history[0], "InputLayer"):
-        if any(it is history[0] for it in path):  # a shared layer
+        if any(layer is history[0] for layer in path):  # a shared layer
             break
         path.insert(0, history[0])
         tensor = attribute(history[0], "input")
@@ -177,4 +179,4 @@ def own_weights(layer: Any) -> list[Any]:
 
 def has_own_step(model: Any) -> bool:
     """Whether the user has written its `train_step`."""
-    return any("train_step" in vars(it) and package_of(it) not in LIBRARIES for it in type(model).__mro__)
+    return any("train_step" in vars(kind) and package_of(kind) not in LIBRARIES for kind in type(model).__mro__)

@@ -76,15 +76,19 @@ def parameters(target: Any) -> tuple[list[str], bool]:
     """The names that a function or class takes, and whether a `**kwargs` may let others through."""
     is_class = is_a(target, "type")
     functions = (
-        [vars(it)["__init__"] for it in lineage(target)[:-1] if "__init__" in vars(it)] if is_class else [target]
+        [vars(kind)["__init__"] for kind in lineage(target)[:-1] if "__init__" in vars(kind)] if is_class else [target]
     )
     names: list[str] = []
     for function in functions:
         if not is_a(function, "function"):
             return names, True
         own = inspect.signature(function).parameters.values()
-        names += [it.name for it in own if it.kind not in (it.VAR_KEYWORD, it.VAR_POSITIONAL) and it.name != "self"]
-        if all(it.kind is not it.VAR_KEYWORD for it in own):
+        names += [
+            parameter.name
+            for parameter in own
+            if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL) and parameter.name != "self"
+        ]
+        if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in own):
             return names, False
     return names, True
 
@@ -99,14 +103,17 @@ def plainly_meant(name: str, known: Iterable[str]) -> str | None:
     if not ranked or ranked[0][0] < _PLAIN:
         return None
     score, best = ranked[0]
-    rivals = [it for it, other in ranked[1:] if _bare(other) != _bare(best)]
+    rivals = [score for score, other in ranked[1:] if _bare(other) != _bare(best)]
     stands_out = score == 1 or not rivals or score - rivals[0] >= _MARGIN
     return best if stands_out and re.findall(r"\d+", best) == re.findall(r"\d+", name) else None
 
 
 def _ranked(name: str, known: Iterable[str]) -> list[tuple[float, str]]:
     scored = [(_likeness(_bare(name), _bare(other)), other) for other in set(known) - {name}]
-    return sorted(scored, key=lambda it: (-it[0], it[1][:1].isupper() != name[:1].isupper(), it[1]))
+    return sorted(
+        scored,
+        key=lambda ranked_name: (-ranked_name[0], ranked_name[1][:1].isupper() != name[:1].isupper(), ranked_name[1]),
+    )
 
 
 def _likeness(name: str, other: str) -> float:

@@ -34,8 +34,10 @@ def nearest(path: str, budget: Budget) -> list[str]:
     for slips in (_sure_slips, _from_here, _all_slips):
         level = [path]
         for _ in range(2):
-            level = [it for at in level[:_MOST_BRANCHES] if not budget.spent for it in slips(at) if it not in tried]
-            if found := [it for it in dict.fromkeys(level) if exists(it)]:
+            level = [
+                slip for at in level[:_MOST_BRANCHES] if not budget.spent for slip in slips(at) if slip not in tried
+            ]
+            if found := [path for path in dict.fromkeys(level) if exists(path)]:
                 return _without_special_cases(found)
     return []
 
@@ -65,8 +67,8 @@ def in_other_splits(path: str) -> list[str]:
     """The files of this name in `test_images/` for `train_images/`, but never in `train_masks/`."""
     folder, name = os.path.split(path)
     parent, own = os.path.split(folder)
-    others = [it for it in entries(parent) if _SPLIT_NAME.sub("*", it) == _SPLIT_NAME.sub("*", f"{own}/")]
-    return [found for it in others if os.path.isfile(found := os.path.join(parent, it, name))]
+    others = [entry for entry in entries(parent) if _SPLIT_NAME.sub("*", entry) == _SPLIT_NAME.sub("*", f"{own}/")]
+    return [found for other in others if os.path.isfile(found := os.path.join(parent, other, name))]
 
 
 def deepest_folder(path: str) -> str:
@@ -82,7 +84,7 @@ def entries(folder: str) -> list[str]:
     for match in itertools.islice(glob.iglob(folder), 20) if glob.has_magic(folder) else [folder or "."]:
         try:
             with os.scandir(match) as found:
-                names.update(it.name + "/" * it.is_dir() for it in itertools.islice(found, _MOST_ENTRIES))
+                names.update(entry.name + "/" * entry.is_dir() for entry in itertools.islice(found, _MOST_ENTRIES))
         except OSError:
             continue
     return sorted(name for name in names if not name.startswith("."))
@@ -104,8 +106,12 @@ def _sure_slips(path: str) -> Iterator[str]:
     stem, extension = os.path.splitext(part)
     if glob.has_magic(part):
         extensions = {os.path.splitext(name)[1] for name in names if not name.endswith("/")}
-        yield from (head + stem + it + rest for it in sorted(extensions) if _is_same_kind(extension, it))
-    for name in (it.rstrip("/") for it in names):
+        yield from (
+            head + stem + other_extension + rest
+            for other_extension in sorted(extensions)
+            if _is_same_kind(extension, other_extension)
+        )
+    for name in (name.rstrip("/") for name in names):
         other_stem, other = os.path.splitext(name)
         same_stem = other_stem == part or (other_stem == stem and _is_same_kind(extension, other))
         if _folded(name) == _folded(part) or (same_stem and other) or (name == stem and stem.endswith(extension)):
@@ -131,7 +137,7 @@ def _all_slips(path: str) -> Iterator[str]:
         yield head[:-1] + rest
     if len(parts := head.split("/")) > 2 and glob.has_magic(parts[-2]):
         yield "/".join([*parts[:-2], part + rest])
-    for name in difflib.get_close_matches(part, [it.rstrip("/") for it in names[:2000]], cutoff=0.75):
+    for name in difflib.get_close_matches(part, [name.rstrip("/") for name in names[:2000]], cutoff=0.75):
         if _meaning(name) == _meaning(part):
             yield head + name + rest
 
@@ -140,7 +146,7 @@ def _from_here(path: str) -> Iterator[str]:
     """A path from another machine or working folder: its longest end that exists here."""
     if (path.startswith(("/", "../")) or ":" in path) and _split(path)[0].count("/") <= 2:
         tails = (path[slash.end() :] for slash in re.finditer("/", path))
-        yield from itertools.islice((it for it in tails if not glob.has_magic(it[:1]) and exists(it)), 1)
+        yield from itertools.islice((tail for tail in tails if not glob.has_magic(tail[:1]) and exists(tail)), 1)
 
 
 def _without_special_cases(found: list[str]) -> list[str]:

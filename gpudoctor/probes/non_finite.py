@@ -50,16 +50,16 @@ def non_finite_in(value: Any, name: str, budget: Budget) -> list[NonFinite]:
         floats = [
             (label, value.iloc[:, at]) for at, label in enumerate(value.columns) if value.dtypes.iloc[at].kind == "f"
         ]
-        parts = [(label, it) for label, series in floats for it in columns(series, name)]
+        parts = [(label, column) for label, series in floats for column in columns(series, name)]
     elif pipeline.is_dataset(value):
         inputs, labels = inputs_and_labels(value, None, name)
-        parts = [(None, it) for it in inputs + labels]
+        parts = [(None, column) for column in inputs + labels]
     elif is_loader(value) and (samples := samples_of(value)):
         whole = [column for tensor in samples.tensors for column in columns(tensor, name)]
         parts = [(None, column) for column in samples.taken_from(whole) if column.value is not None]
     else:
-        parts = [(None, it) for it in columns(value, name)]
-    return [it for label, column in parts if column.dtype.startswith("float") for it in _scan(column, label, budget)]
+        parts = [(None, column) for column in columns(value, name)]
+    return [bad for label, column in parts if column.dtype.startswith("float") for bad in _scan(column, label, budget)]
 
 
 def broken_layers(model: Any, budget: Budget) -> list[str]:

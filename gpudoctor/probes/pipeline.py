@@ -217,4 +217,4 @@ def leaves_with_code(structure: Any, code: str) -> list[tuple[str, Any]]:
     if not isinstance(structure, dict | tuple):
         return [(code, structure)]
     keys = sorted(structure) if isinstance(structure, dict) else range(len(structure))
-    return [it for key in keys for it in leaves_with_code(structure[key], f"{code}[{key!r}]")]
+    return [leaf for key in keys for leaf in leaves_with_code(structure[key], f"{code}[{key!r}]")]

@@ -66,7 +66,7 @@ def _opened_by(stage: Stage, decoder: str) -> list[bytes]:
 
 
 def _may_reach(reader: Any, decoder: str) -> bool:
-    decoders = {it.type for it in reader.outputs[0].consumers() if it.type.startswith("Decode")}
+    decoders = {consumer.type for consumer in reader.outputs[0].consumers() if consumer.type.startswith("Decode")}
     return not decoders or decoder in decoders
 
 

@@ -36,7 +36,9 @@ def endpoints(folder: Path) -> list[Endpoint]:
         return []
     return [
         Endpoint(
-            name, {key: _spec(it) for key, it in signatures[name].inputs.items()}, sorted(signatures[name].outputs)
+            name,
+            {key: _spec(tensor) for key, tensor in signatures[name].inputs.items()},
+            sorted(signatures[name].outputs),
         )
         for name in sorted(signatures)
         if not name.startswith("__")
@@ -84,11 +86,13 @@ def lambda_may_use(config: Any, name: str) -> bool:
     """Whether a stored lambda's bytecode holds this name. It is searched as bytes, and never unmarshalled."""
     marshalled = bytes([len(name) % 256]) + name.encode()
     stored = (
-        it for it in named_objects(config) if re.fullmatch(r"(?:[A-Za-z0-9+/]{76}\n)+(?:[A-Za-z0-9+/=]{4})*\n?", it)
+        value
+        for value in named_objects(config)
+        if re.fullmatch(r"(?:[A-Za-z0-9+/]{76}\n)+(?:[A-Za-z0-9+/=]{4})*\n?", value)
     )
-    return any(marshalled in base64.b64decode(it) for it in stored)
+    return any(marshalled in base64.b64decode(text) for text in stored)
 
 
 def _spec(tensor: Any) -> tuple[Shape, str]:
-    shape = tuple(it.size if it.size >= 0 else None for it in tensor.tensor_shape.dim)
+    shape = tuple(dimension.size if dimension.size >= 0 else None for dimension in tensor.tensor_shape.dim)
     return shape, sys.modules["tensorflow"].as_dtype(tensor.dtype).name

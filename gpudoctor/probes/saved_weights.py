@@ -65,29 +65,31 @@ def read_weights(path: str) -> SavedWeights | None:
 def pair_up(model: Any, saved: SavedWeights) -> list[Pair]:
     """As Keras matches them: by position in the legacy format, else by class and position, or by attribute."""
     if saved.is_legacy:
-        layers = [it for it in children(model) if shapes_of(it)]
+        layers = [layer for layer in children(model) if shapes_of(layer)]
         pairs = [
-            Pair(name, it, shapes_of(it), shapes)
-            for it, (name, shapes) in zip(layers, saved.groups.items(), strict=False)
+            Pair(name, layer, shapes_of(layer), shapes)
+            for layer, (name, shapes) in zip(layers, saved.groups.items(), strict=False)
         ]
-        pairs += [Pair("", it, shapes_of(it), []) for it in layers[len(pairs) :]]
+        pairs += [Pair("", layer, shapes_of(layer), []) for layer in layers[len(pairs) :]]
         return pairs + [Pair(name, None, [], shapes) for name, shapes in list(saved.groups.items())[len(pairs) :]]
     unclaimed, pairs = dict(saved.groups), []
     for path, layer in _paths(model, "", set()):
-        shapes = [it for key in list(unclaimed) if f"{key}/".startswith(f"{path}/") for it in unclaimed.pop(key)]
+        shapes = [shape for key in list(unclaimed) if f"{key}/".startswith(f"{path}/") for shape in unclaimed.pop(key)]
         if shapes or shapes_of(layer):
             pairs.append(Pair(path.rpartition("/")[2], layer, shapes_of(layer), shapes))
     return pairs + [Pair(key.removeprefix("layers/"), None, [], shapes) for key, shapes in unclaimed.items()]
 
 
 def shapes_of(layer: Any) -> list[Shape]:
-    return [shape_of(it) or () for it in weights_of(layer)]
+    return [shape_of(weight) or () for weight in weights_of(layer)]
 
 
 def _legacy_groups(root: Any) -> dict[str, list[Shape]]:
     groups = {_text(name): root[name] for name in root.attrs["layer_names"]}
-    shapes = {name: [tuple(group[it].shape) for it in group.attrs["weight_names"]] for name, group in groups.items()}
-    return {name: it for name, it in shapes.items() if it}
+    shapes = {
+        name: [tuple(group[member].shape) for member in group.attrs["weight_names"]] for name, group in groups.items()
+    }
+    return {name: layer_shapes for name, layer_shapes in shapes.items() if layer_shapes}
 
 
 def _text(name: Any) -> str:
@@ -106,7 +108,9 @@ def _paths(model: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
     members = (
         {"layers": attribute(model, "layers")}
         if is_a(model, "Sequential", "Functional")
-        else {name: it for name, it in sorted(members_of(model).items()) if not name.startswith("_")}
+        else {
+            name: found_member for name, found_member in sorted(members_of(model).items()) if not name.startswith("_")
+        }
     )
     for name, member in members.items():
         for key, layer in _numbered(name, member) if is_a(member, "list", "tuple") else [(name, member)]:

@@ -58,7 +58,7 @@ class Code:
     def stack(self) -> list[Site]:
         """The user's statements that were running, innermost first. Graph errors add where the op was made."""
         sites = [site for place in self._places for site in self._statements_at(*place)]
-        return list(dict.fromkeys(sites)) or [site_of(it) for it in self.unfinished[:1]]
+        return list(dict.fromkeys(sites)) or [site_of(statement) for statement in self.unfinished[:1]]
 
     @property
     def failed_at(self) -> Location | None:
@@ -100,7 +100,9 @@ class Code:
         loop = _loop_over(found)
         items = self._tracer.origin(found.at(loop.iter)).items if loop and isinstance(loop.target, ast.Name) else []
         now = self.value(found) if items else None
-        current = [it for it in items if type(now) in (str, int, float) and getattr(it.node, "value", None) == now]
+        current = [
+            item for item in items if type(now) in (str, int, float) and getattr(item.node, "value", None) == now
+        ]
         return current[0] if len(current) == 1 else found
 
     def trail(self, site: Site) -> list[Site]:
@@ -138,7 +140,7 @@ class Code:
 
     def name_of(self, value: object) -> str | None:
         """The global variable that holds this very object, preferring one that the failed statement uses."""
-        names = [name for name, it in self._namespace.items() if it is value and not name.startswith("_")]
+        names = [name for name, held in self._namespace.items() if held is value and not name.startswith("_")]
         used = self.history.reach(self.unfinished[0]).names if self.unfinished else set()
         return min(names, key=lambda name: name not in used, default=None)
 
@@ -155,9 +157,9 @@ class Code:
     def usable(self, expression: str, at: Site, otherwise: object) -> str:
         """The expression if its variables already had today's values at that site, else the literal."""
         names = {root_of(key) for node in Cell(0, expression).body for key in usage_of(node).reads}
-        writers = [it for name in names for it in self.history.writers(name)]
+        writers = [statement for name in names for statement in self.history.writers(name)]
         known = all(name in self._namespace or name in ("int", "len", "max", "float") for name in names)
-        return expression if known and all(it < at.statement for it in writers) else repr(otherwise)
+        return expression if known and all(statement < at.statement for statement in writers) else repr(otherwise)
 
     def rebuild(self, name: str | None) -> list[Change]:
         """Make a variable anew, such as a model that keeps a wrong input shape. Empty if no cell has made it."""
@@ -229,10 +231,14 @@ class Code:
 
     def _statements_at(self, cell: Cell, line: int) -> list[Site]:
         """The innermost statement at a line; several, the last first, if semicolons join them."""
-        outer = (it for it in self.history.statements(cell) if it.first_line <= line <= it.last_line)
-        inner = [it for statement in outer for it in site_of(statement).walk(ast.stmt)]
-        covering = [it for it in inner if it.node.lineno <= line <= (it.node.end_lineno or 0)]
-        return [it for it in reversed(covering) if not hasattr(it.node, "body")] or covering[:1]
+        outer = (
+            statement
+            for statement in self.history.statements(cell)
+            if statement.first_line <= line <= statement.last_line
+        )
+        inner = [part for statement in outer for part in site_of(statement).walk(ast.stmt)]
+        covering = [site for site in inner if site.node.lineno <= line <= (site.node.end_lineno or 0)]
+        return [site for site in reversed(covering) if not hasattr(site.node, "body")] or covering[:1]
 
     def _evaluate(self, site: Site | None) -> Any:
         if site is None:
@@ -257,28 +263,32 @@ class Code:
 def head_of(site: Site, kind: type = ast.expr) -> list[Site]:
     """The expressions of a statement itself, without those in the body of a loop or `with`."""
     body = getattr(site.node, "body", None)
-    return [it for it in site.walk(kind) if not isinstance(body, list) or it.node.lineno < body[0].lineno]
+    return [part for part in site.walk(kind) if not isinstance(body, list) or part.node.lineno < body[0].lineno]
 
 
 def _loop_over(site: Site) -> ast.For | None:
     """The loop around a name that gives it a value on each pass."""
-    loops = (it.node for it in site.ancestors() if site.name and isinstance(it.node, ast.For))
-    return next((loop for loop in loops if any(it.name == site.name for it in site.at(loop.target).walk())), None)
+    loops = (around.node for around in site.ancestors() if site.name and isinstance(around.node, ast.For))
+    return next((loop for loop in loops if any(part.name == site.name for part in site.at(loop.target).walk())), None)
 
 
 def _pins_a_loop_variable(change: Replace) -> bool:
     """Every pass of a sweep would then do the same."""
     span = (change.start, change.end)
-    replaced = (it for it in site_of(change.statement).walk(ast.Name) if it.statement.cell.span(it.node) == span)
-    return any(it.is_loaded and _loop_over(it) and it.text not in re.findall(r"\w+", change.text) for it in replaced)
+    replaced = (
+        part for part in site_of(change.statement).walk(ast.Name) if part.statement.cell.span(part.node) == span
+    )
+    return any(
+        site.is_loaded and _loop_over(site) and site.text not in re.findall(r"\w+", change.text) for site in replaced
+    )
 
 
 def _calls_in(statements: Iterable[Statement], callees: Sequence[str]) -> list[Site]:
-    relevant = (it for it in statements if not callees or any(name in it.text for name in callees))
+    relevant = (statement for statement in statements if not callees or any(name in statement.text for name in callees))
     return [call for statement in relevant for call in site_of(statement).calls(*callees)]
 
 
 def _is_local(name: str, function: Site) -> bool:
     assert isinstance(function.node, Function)
-    stored = (it.name for it in function.walk(ast.Name) if it.is_stored)
-    return any(it.arg == name for it in parameters_of(function.node)) or name in stored
+    stored = (part.name for part in function.walk(ast.Name) if part.is_stored)
+    return any(parameter.arg == name for parameter in parameters_of(function.node)) or name in stored

@@ -85,7 +85,7 @@ class _Condenser:
         text = strip_colour(_decode(line[:_LONGEST_LINE]))
         message = normalise(text)
         is_error = bool(_ERROR_LINE.search(text))
-        is_sign = not is_error and any(next(it.find_in(message, message.lower()), None) for it in phrases)
+        is_sign = not is_error and any(next(phrase.find_in(message, message.lower()), None) for phrase in phrases)
         key = shape[:300]
         self._repeats[key] += 1
         # Every traceback starts with the same line, so only its errors count as repeats.
@@ -125,7 +125,7 @@ def _words_of_signs() -> list[tuple[frozenset[bytes], list[Phrase]]]:
     entries = (
         (
             frozenset(anchor.encode().translate(_TO_SHAPE, _NOT_IN_SHAPE).split()),
-            [it[0] for it in signs if it[2].weight],
+            [sign[0] for sign in signs if sign[2].weight],
         )
         for anchor, signs in sign_index().items()
     )

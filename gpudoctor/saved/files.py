@@ -29,7 +29,9 @@ class Outcome:
 def run_explain(paths: Sequence[str], as_json: bool) -> int:
     outcomes = explain_files(paths)
     if as_json:
-        records = [{**vars(it), "diagnosis": it.diagnosis and it.diagnosis.to_dict()} for it in outcomes]
+        records = [
+            {**vars(outcome), "diagnosis": outcome.diagnosis and outcome.diagnosis.to_dict()} for outcome in outcomes
+        ]
         print(json.dumps(records, indent=2))
     for outcome in outcomes:
         if outcome.error:
@@ -38,8 +40,8 @@ def run_explain(paths: Sequence[str], as_json: bool) -> int:
             print(f"{outcome.source}\n{card_text(outcome.diagnosis, terminal_width())}\n")
         elif not as_json:
             print(f"{outcome.source}: no TensorFlow, Keras or GPU failure found")
-    causes = {it.diagnosis.cause for it in outcomes if it.diagnosis}
-    if any(it.error for it in outcomes):
+    causes = {outcome.diagnosis.cause for outcome in outcomes if outcome.diagnosis}
+    if any(outcome.error for outcome in outcomes):
         return BAD_INPUT
     return EXPLAINED if causes - {"unknown"} else UNKNOWN if causes else NOTHING_FOUND
 

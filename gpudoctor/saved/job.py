@@ -66,9 +66,9 @@ def first_failure(logs: Sequence[Log]) -> tuple[Log, Diagnosis] | None:
         summary = "None of these logs holds the first failure."
     else:
         return None
-    if others := [it.name for it in echoes if it is not log]:
+    if others := [echo.name for echo in echoes if echo is not log]:
         summary += f" The errors of {names(others)} only follow from that."
-    if later := [it.name for it in failed[1:]]:
+    if later := [log.name for log in failed[1:]]:
         summary += f" {names(later)} also failed, no earlier."
     return log, replace(diagnosis, evidence=(Evidence(summary, "Worker"), *diagnosis.evidence))
 
@@ -83,7 +83,7 @@ def _only_echoes(log: Log) -> bool:
 
 
 def _failed(log: Log) -> bool:
-    return bool(log.report.errors) or any(it.score and not it.sign.at_startup for it in log.suspects)
+    return bool(log.report.errors) or any(suspect.score and not suspect.sign.at_startup for suspect in log.suspects)
 
 
 def _own_diagnosis(log: Log) -> Diagnosis:

@@ -14,8 +14,8 @@ def failed_cells(notebook: dict[str, Any]) -> Iterator[tuple[str, Diagnosis | No
     logged = ""
     for position, cell in enumerate(notebook["cells"], 1):
         outputs = cell.get("outputs", [])
-        printed = "".join("".join(it["text"]) for it in outputs if it["output_type"] == "stream")
-        errors = [_error_text(it) for it in outputs if it["output_type"] == "error"]
+        printed = "".join("".join(tensor["text"]) for tensor in outputs if tensor["output_type"] == "stream")
+        errors = [_error_text(tensor) for tensor in outputs if tensor["output_type"] == "error"]
         number = cell.get("execution_count")
         name = f"cell [{number}]" if number else f"cell number {position}"
         if errors:
@@ -23,7 +23,9 @@ def failed_cells(notebook: dict[str, Any]) -> Iterator[tuple[str, Diagnosis | No
         log = Log.of_text(printed)
         if not errors and log.report.errors and log.diagnosis:  # a `!python` command, which fails no cell
             yield name, log.diagnosis
-        at_startup = (it.match.passage.text for it in log.suspects if it.sign.at_startup and it.score)
+        at_startup = (
+            suspect.match.passage.text for suspect in log.suspects if suspect.sign.at_startup and suspect.score
+        )
         logged += "".join(f"W earlier.cc:0] {text}\n" for text in at_startup if text not in logged)
 
 

@@ -38,7 +38,7 @@ def salvage(paths: Any, folder: str | None = None) -> list[str]:
 def losses(files: Iterable[FileReport]) -> str:
     """ "2 records", or "at least 2 records" where damage hides how many there were."""
     files = list(files)
-    is_exact = all(it.one_record for file in files for it in file.damage)
+    is_exact = all(damage.one_record for file in files for damage in file.damage)
     return ("" if is_exact else "at least ") + count(sum(file.damage_count for file in files), "record")
 
 

@@ -32,7 +32,7 @@ class Callback:
 
     def results(self, code: Code) -> list[Site]:
         """What it yields or returns."""
-        return [code.origin(it) for it in self.definition.results]
+        return [code.origin(result) for result in self.definition.results]
 
     def holds(self, site: Site) -> bool:
         return self.definition in site.ancestors()
@@ -79,11 +79,16 @@ def argument_specs(scene: Scene, callback: Callback) -> list[tuple[str, int | No
         return []
     if callback.is_generator:
         given = scene.code.value(wrapper.argument("args", 3), ())
-        return [_spec_of_value(it) for it in given] if type(given) in (tuple, list) else []
+        return [_spec_of_value(value) for value in given] if type(given) in (tuple, list) else []
     kind = "EagerPyFunc" if wrapper.callee == "py_function" else "PyFunc"
-    stages = (it for dataset in scene.datasets for it in pipeline.stages(dataset) if it.traced and it.kind == "map")
-    ops = [op for it in stages for op in it.traced.graph.get_operations() if op.type == kind]
-    specs = {tuple((it.dtype.name, it.shape.rank) for it in op.inputs) for op in ops}
+    stages = (
+        stage
+        for dataset in scene.datasets
+        for stage in pipeline.stages(dataset)
+        if stage.traced and stage.kind == "map"
+    )
+    ops = [op for stage in stages for op in stage.traced.graph.get_operations() if op.type == kind]
+    specs = {tuple((tensor.dtype.name, tensor.shape.rank) for tensor in op.inputs) for op in ops}
     return list(specs.pop()) if len(specs) == 1 else []
 
 

@@ -29,8 +29,12 @@ def strings_in(value: Any) -> list[str]:
     if is_a(value, "ndarray") and value.dtype.kind in "OUS" and value.ndim == 1:
         value = value.tolist()
     items = value if type(value) in (list, tuple) else [value]
-    are_paths = all(type(it) in (str, bytes) or is_a(it, "str_") or package_of(type(it)) == "pathlib" for it in items)
-    return [str(os.fsdecode(it)) for it in items if type(it) is not bytes or len(it) < 4096] if are_paths else []
+    are_paths = all(
+        type(item) in (str, bytes) or is_a(item, "str_") or package_of(type(item)) == "pathlib" for item in items
+    )
+    return (
+        [str(os.fsdecode(item)) for item in items if type(item) is not bytes or len(item) < 4096] if are_paths else []
+    )
 
 
 def string_columns(value: Any) -> dict[Any, list[str]]:
@@ -50,12 +54,17 @@ def source_strings(dataset: Any) -> list[list[str]]:
 
 def pipelines(scene: Scene) -> list[Any]:
     """The pipelines that the failed code reads, also those that only a library's frame or an iterator holds."""
-    hidden = [*scene.locals_named("dataset"), *(attribute(it, "_dataset") for it in scene.locals_named("self"))]
+    hidden = [
+        *scene.locals_named("dataset"),
+        *(attribute(adapter, "_dataset") for adapter in scene.locals_named("self")),
+    ]
     found = scene.datasets or [value for value in hidden if is_dataset(value)]
     # A fix to `train, test = load(a), load(b)` makes both anew, so it must know the files of both.
     bindings = [scene.code.binding(name) for dataset in found if (name := scene.code.name_of(dataset))]
-    siblings = [scene.namespace.get(name) for it in bindings if it for name in sorted(it.statement.usage.binds)]
-    return distinct(it for it in [*found, *siblings] if is_dataset(it))
+    siblings = [
+        scene.namespace.get(name) for binding in bindings if binding for name in sorted(binding.statement.usage.binds)
+    ]
+    return distinct(dataset for dataset in [*found, *siblings] if is_dataset(dataset))
 
 
 def paths_at(code: Code, site: Site | None) -> list[str]:

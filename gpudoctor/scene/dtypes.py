@@ -78,9 +78,9 @@ class Dtypes:
             return "bool"
         if isinstance(node, ast.Call) and (stated := self._stated(site)):
             return stated
-        found = [it for it in map(self.of, self.carriers(site)) if it]
-        typed = [it for it in found if it != FRACTION] or found
-        typed.sort(key=lambda it: not it.startswith("float"))
+        found = [dtype for dtype in map(self.of, self.carriers(site)) if dtype]
+        typed = [dtype for dtype in found if dtype != FRACTION] or found
+        typed.sort(key=lambda dtype: not dtype.startswith("float"))
         if typed and isinstance(getattr(node, "op", None), ast.Div) and "int" in typed[0]:
             return "float32" if typed[0].endswith(("int8", "int16")) else "float64"
         return typed[0] if typed else None
@@ -115,15 +115,19 @@ class Dtypes:
         layer = self.value(call.func)
         if is_a(layer, "Layer", "Loss"):
             return "float32" if attribute(layer, "compute_dtype", "float32") == "float32" else None
-        if call.callee == "range" and call.receiver and not any(self.of(it) == FRACTION for it in call.positional):
+        if (
+            call.callee == "range"
+            and call.receiver
+            and not any(self.of(argument) == FRACTION for argument in call.positional)
+        ):
             return "int32"
         return None if call.text.startswith(("np.", "numpy.")) else _GIVE.get(call.callee)
 
     def _look_up(self, name: ast.Name) -> Any:
         scene = self._scene
         # AutoGraph's copies of the user's functions share their globals, and the names of their locals.
-        scopes = (it.f_locals for it in reversed(scene.frames) if it.f_globals is scene.namespace)
-        return next((it for it in scopes if name.id in it), scene.namespace)[name.id]
+        scopes = (frame.f_locals for frame in reversed(scene.frames) if frame.f_globals is scene.namespace)
+        return next((scope for scope in scopes if name.id in scope), scene.namespace)[name.id]
 
 
 def operands_of(site: Site) -> list[Site]:
@@ -141,4 +145,4 @@ def operands_of(site: Site) -> list[Site]:
             parts = getattr(node.args[0], "elts", [])
         else:
             parts = node.args[1:3] if site.callee == "where" else node.args[: JOINERS.get(site.callee, 0)]
-    return [site.at(it) for it in parts]
+    return [site.at(part) for part in parts]

@@ -70,8 +70,8 @@ def failing_table(scene: Scene, rows: int) -> Table | None:
     layers = all_layers(*scene.models) + [layer for _, layer in scene.involved("Embedding")]
     if lookup := scene.code.failing_call("embedding_lookup", "gather", "take"):
         return _own_table(scene, lookup, rows, layer_at(scene.report.node, layers))
-    alike = distinct(it for it in layers if is_a(it, "Embedding") and it.input_dim == rows)
-    running = next((it for it in scene.locals_named("self") if any(it is layer for layer in alike)), None)
+    alike = distinct(layer for layer in layers if is_a(layer, "Embedding") and layer.input_dim == rows)
+    running = next((caller for caller in scene.locals_named("self") if any(caller is layer for layer in alike)), None)
     layer = running or layer_at(scene.report.node, alike) or (alike[0] if len(alike) == 1 else None)
     return embedding_table(scene, layer) if layer else None
 
@@ -82,9 +82,9 @@ def _own_table(scene: Scene, lookup: Site, rows: int, layer: Any) -> Table | Non
         return None
     made = code.origin(table)
     is_learnt = made.callee in ("add_weight", "Variable")  # other tensors are data, which cannot just be made longer
-    shapes = [it for it in code.upstream(made) if isinstance(it.node, ast.Tuple | ast.List)] if is_learnt else []
-    sizes = (first for it in shapes for first in it.items[:1])
-    size = next((it for it in sizes if code.value(code.origin(it), rows) == rows), None)
+    shapes = [site for site in code.upstream(made) if isinstance(site.node, ast.Tuple | ast.List)] if is_learnt else []
+    sizes = (first for shape in shapes for first in shape.items[:1])
+    size = next((size for size in sizes if code.value(code.origin(size), rows) == rows), None)
     return Table(f"`{table.text}`", rows, layer, made, size)
 
 
@@ -142,30 +142,44 @@ def _data(scene: Scene) -> list[list[Column]]:
     if scene.call:
         splits = splits_of(scene)
         groups = [
-            [it for it in split.inputs if it.value is not None] or _held_by(split.x, split.name) for split in splits
+            [column for column in split.inputs if column.value is not None] or _held_by(split.x, split.name)
+            for split in splits
         ]
         return [group for group in groups if group]
-    pipelines = [it for name, value in scene.involved("DatasetV2") for it in inputs_and_labels(value, None, name)[0]]
-    arrays = [it for name, value in scene.involved_data("ndarray", "Series") for it in columns(value, name)]
-    by_size = sorted(arrays, key=lambda it: -((it.shape or (0,))[0] or 0))  # the whole data before one batch of it
+    pipelines = [
+        column for name, value in scene.involved("DatasetV2") for column in inputs_and_labels(value, None, name)[0]
+    ]
+    arrays = [column for name, value in scene.involved_data("ndarray", "Series") for column in columns(value, name)]
+    by_size = sorted(
+        arrays, key=lambda column: -((column.shape or (0,))[0] or 0)
+    )  # the whole data before one batch of it
     return [pipelines + by_size]
 
 
 def _held_by(batches: Any, name: str) -> list[Column]:
     """The arrays inside a PyDataset or Sequence, whose own methods we may not run."""
     own = vars(batches) if is_a(batches, "PyDataset", "Sequence") else {}
-    return [it for key, value in own.items() if is_a(value, "ndarray") for it in columns(value, f"{name}.{key}")]
+    return [
+        column for key, value in own.items() if is_a(value, "ndarray") for column in columns(value, f"{name}.{key}")
+    ]
 
 
 def _input_feeding(model: Any, layer: Any) -> int | None:
     """Which of the model's inputs reaches the layer unchanged."""
     if is_a(model, "Sequential"):
-        first = next((it for it in children(model) if not is_a(it, *_KEEP_IDS)), None)
+        first = next((layer for layer in children(model) if not is_a(layer, *_KEEP_IDS)), None)
         return 0 if first is layer else None
     tensor = attribute(layer, "input")
     while (history := attribute(tensor, "_keras_history")) and is_a(history[0], *_KEEP_IDS):
         if is_a(history[0], "InputLayer"):
-            return next((index for index, it in enumerate(attribute(model, "inputs") or []) if it is tensor), None)
+            return next(
+                (
+                    index
+                    for index, other_tensor in enumerate(attribute(model, "inputs") or [])
+                    if other_tensor is tensor
+                ),
+                None,
+            )
         tensor = attribute(history[0], "input")
     return None
 
@@ -221,13 +235,13 @@ def _read(scene: Scene, table: Table, same_input: list[Column]) -> Ids | None:
     if not known:
         return None
     column, values = max(known, key=lambda pair: (pair[1].not_finite > 0 or pair[1].lowest < 0, pair[1].highest))
-    every = [it for _, it in known]
+    every = [values for _, values in known]
     values = replace(
         values,
-        lowest=min(it.lowest for it in every),
-        total=sum(it.total for it in every),
-        outside=sum(it.outside for it in every),
-        complete=len(known) == len(read) and all(it.complete for it in every),
+        lowest=min(values.lowest for values in every),
+        total=sum(values.total for values in every),
+        outside=sum(values.outside for values in every),
+        complete=len(known) == len(read) and all(values.complete for values in every),
     )
     is_array = is_a(column.value, "ndarray") and is_a(scene.namespace.get(column.name), "ndarray", "Series")
     expression = f"int({column.name}.max()) + 1" if is_array else ""
@@ -241,13 +255,15 @@ def _could_hold(values: Values, reported: int | None) -> bool:
 def _positions(scene: Scene, table: Table, groups: list[list[Column]], reported: int) -> Ids | None:
     """A table of positions is looked up with `range(length)`, so it fails exactly at its end."""
     lookups = [call.argument("inputs", 0) for site in scene.code.stack[:1] for call in site.calls()]
-    if reported != table.rows or not any(it and scene.code.upstream(it, "range", "arange") for it in lookups):
+    if reported != table.rows or not any(
+        lookup and scene.code.upstream(lookup, "range", "arange") for lookup in lookups
+    ):
         return None
     return _past_the_positions(table, [column for group in groups for column in group])
 
 
 def _past_the_positions(table: Table, sequences: list[Column]) -> Ids | None:
-    lengths = [(it.shape[1] or 0, it) for it in sequences if it.shape and len(it.shape) > 1]
+    lengths = [(column.shape[1] or 0, column) for column in sequences if column.shape and len(column.shape) > 1]
     length, column = max(lengths, key=lambda pair: pair[0], default=(0, None))
     if column is None or length <= table.rows:
         return None
@@ -258,9 +274,9 @@ def _past_the_positions(table: Table, sequences: list[Column]) -> Ids | None:
 
 def _vocabulary(scene: Scene, table: Table) -> Ids | None:
     """Ids that a lookup layer inside the model makes."""
-    lookups = [it for it in all_layers(*scene.models) if is_a(it, "TextVectorization", "IndexLookup")]
-    sizes = [(int(it.vocabulary_size()), it) for it in lookups]
-    too_large = [(size, it) for size, it in sizes if size > table.rows]
+    lookups = [layer for layer in all_layers(*scene.models) if is_a(layer, "TextVectorization", "IndexLookup")]
+    sizes = [(int(lookup.vocabulary_size()), lookup) for lookup in lookups]
+    too_large = [(size, described) for size, described in sizes if size > table.rows]
     if len({size for size, _ in too_large}) != 1:
         return None
     size, lookup = too_large[0]

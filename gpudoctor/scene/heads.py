@@ -50,16 +50,16 @@ class Head:
     @property
     def layer(self) -> Any:
         """The layer whose units or filters are the output's last axis, if there is one."""
-        last = next((it for it in reversed(self.path) if not is_a(it, *_AFTER_THE_UNITS)), None)
+        last = next((layer for layer in reversed(self.path) if not is_a(layer, *_AFTER_THE_UNITS)), None)
         width = width_of(last) if last is not None else None
         return last if width and (not self.shape or self.shape[-1] == width) else None
 
     @property
     def activation(self) -> tuple[Any, str]:
         """The layer that squashes the output, and how."""
-        start = next((index for index, it in enumerate(self.path) if it is self.layer), len(self.path))
-        ending = [(it, activation_of(it)) for it in self.path[start:]]
-        return next((it for it in reversed(ending) if it[1] != "linear"), (self.layer, "linear"))
+        start = next((index for index, layer in enumerate(self.path) if layer is self.layer), len(self.path))
+        ending = [(layer, activation_of(layer)) for layer in self.path[start:]]
+        return next((pair for pair in reversed(ending) if pair[1] != "linear"), (self.layer, "linear"))
 
     @property
     def key(self) -> str:
@@ -92,8 +92,8 @@ def heads_of(scene: Scene) -> list[Head]:
 
 
 def compile_call(code: Code, model: Any) -> Site | None:
-    calls = [it for it in code.calls("compile") if it.receiver and it.receiver.text != "re"]
-    return next(reversed([it for it in calls if code.value(it.receiver) is model] or calls), None)
+    calls = [call for call in code.calls("compile") if call.receiver and call.receiver.text != "re"]
+    return next(reversed([call for call in calls if code.value(call.receiver) is model] or calls), None)
 
 
 def compiled_functions(code: Code, model: Any) -> list[Site]:
@@ -130,7 +130,7 @@ def labels_for(split: Split, index: int, key: str) -> Column:
     spec = split.x.element_spec[1] if split.kind == "pipeline" else None
     if type(spec) is dict and key in spec:
         return split.labels[sorted(spec).index(key)]
-    return next((it for it in split.labels if it.name.endswith(f"[{key!r}]")), split.labels[index])
+    return next((column for column in split.labels if column.name.endswith(f"[{key!r}]")), split.labels[index])
 
 
 def _name_of_loss(loss: Any) -> str:

@@ -33,12 +33,12 @@ def set_shape(code: Code, site: Site, shape: Shape, leave: Sequence[Site] = ()) 
     if type(code.value(site)) is int:
         return [(site if origin in leave else origin, str(shape[0]))] if len(shape) == 1 else []
     items = origin.items
-    if origin in leave or len(items) != len(shape) or any(isinstance(it.node, ast.Starred) for it in items):
+    if origin in leave or len(items) != len(shape) or any(isinstance(item.node, ast.Starred) for item in items):
         return [(site, str(shape))]
-    sources = [code.origin(it) for it in items]
+    sources = [code.origin(item) for item in items]
     changes = []
     for item, source, size in zip(items, sources, shape, strict=True):
-        agreed = all(other == size for it, other in zip(sources, shape, strict=True) if it == source)
+        agreed = all(other == size for site, other in zip(sources, shape, strict=True) if site == source)
         if code.value(item, ...) not in (size, None):
             changes.append((source if agreed and source not in leave else item, str(size)))
     return list(dict.fromkeys(changes))

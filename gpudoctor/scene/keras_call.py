@@ -89,4 +89,4 @@ def call_at(code: Code, site: Site, model: Any) -> KerasCall:
 
 def calls_to_make(code: Code) -> list[KerasCall]:
     """Each `fit`, `evaluate` and `predict` in the failed statement and the rest of its cell."""
-    return [call_at(code, it, code.value(it.receiver)) for it in code.calls_ahead("fit", "evaluate", "predict")]
+    return [call_at(code, call, code.value(call.receiver)) for call in code.calls_ahead("fit", "evaluate", "predict")]

@@ -23,9 +23,15 @@ def site_of_layer(code: Code, layer: Any, layers: Sequence[Any]) -> Site | None:
     fitting = named or [call for call in calls if _could_make(code, call, layer)]
     if len(fitting) <= 1:
         return fitting[0] if fitting else None
-    twins = [it for it in layers if type(it) is type(layer) and any(_could_make(code, call, it) for call in fitting)]
-    twins = [it for it in twins if it is layer or not name_of(it).startswith("backward_")]  # Bidirectional's copy
-    position = next((index for index, it in enumerate(twins) if it is layer), None)
+    twins = [
+        other_layer
+        for other_layer in layers
+        if type(other_layer) is type(layer) and any(_could_make(code, call, other_layer) for call in fitting)
+    ]
+    twins = [
+        twin for twin in twins if twin is layer or not name_of(twin).startswith("backward_")
+    ]  # Bidirectional's copy
+    position = next((index for index, twin in enumerate(twins) if twin is layer), None)
     if position is not None and len(twins) == len(fitting):
         return fitting[position]
     return fitting[-1] if position == len(twins) - 1 else None
@@ -37,14 +43,16 @@ def width_site(code: Code, call: Site) -> Site | None:
     if given is None:
         return None
     origin = code.origin(given)
-    widths = (it.argument("units", 0) for it in code.calls("Dense", "Conv1D", "Conv2D", "LSTM", "GRU") if it != call)
-    shared = any(it and code.origin(it) == origin for it in widths)
+    widths = (
+        site.argument("units", 0) for site in code.calls("Dense", "Conv1D", "Conv2D", "LSTM", "GRU") if site != call
+    )
+    shared = any(width and code.origin(width) == origin for width in widths)
     return given if shared and not _COUNTS_OUTPUTS.search(given.text) else origin
 
 
 def pretrained_calls(code: Code) -> list[Site]:
     """The calls that make one of `keras.applications`."""
-    makers = ((it, code.value(it.func)) for it in code.calls() if isinstance(it.node, ast.Call))
+    makers = ((call, code.value(call.func)) for call in code.calls() if isinstance(call.node, ast.Call))
     return [
         call
         for call, maker in makers

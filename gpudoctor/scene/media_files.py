@@ -37,12 +37,12 @@ def decoder_of(scene: Scene) -> Decoder:
     if scene.report.ran_through("/pil/") or scene.report.has("cannot identify image file", "image file is truncated"):
         return PILLOW
     nodes = [node for dataset in pipelines(scene) for stage in stages(dataset) for node in stage.nodes]
-    used = [Decoder(it.op, it.attr["channels"].i) for it in nodes if it.op in DECODERS.values()]
+    used = [Decoder(node.op, node.attr["channels"].i) for node in nodes if node.op in DECODERS.values()]
     for call in scene.code.calls(*DECODERS):
         channels = scene.code.value(call.argument("channels", None if "crop" in call.callee else 1))
         used.append(Decoder(DECODERS[call.callee], channels if type(channels) is int else 0))
     otherwise = PILLOW if _opened_in_python(scene) else Decoder()
-    return next((it for it in used if it.op == scene.report.op), used[0] if used else otherwise)
+    return next((decoder for decoder in used if decoder.op == scene.report.op), used[0] if used else otherwise)
 
 
 def files_read(scene: Scene, decoder: str = "") -> list[str]:
@@ -111,5 +111,10 @@ def _beside(path: str, scene: Scene) -> list[str]:
     folder = os.path.dirname(path)
     folders = [folder]
     if len(scene.code.calls("listdir", "glob", "iterdir")) > 1 and (parent := os.path.dirname(folder)):
-        folders = [it.path for it in os.scandir(parent) if it.is_dir()]
-    return [it for at in folders for name in sorted(os.listdir(at or ".")) if _is_media(it := os.path.join(at, name))]
+        folders = [entry.path for entry in os.scandir(parent) if entry.is_dir()]
+    return [
+        found_path
+        for at in folders
+        for name in sorted(os.listdir(at or "."))
+        if _is_media(found_path := os.path.join(at, name))
+    ]

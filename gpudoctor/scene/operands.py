@@ -53,7 +53,7 @@ def failing_operation(
             said = _around_sizes(code, sites, sizes) if sizes and len(sites) == 2 else (a, b)
             if kind in kinds and len(sites) > 1 and (found := _with_shapes(code, kind, site, sites, *said)):
                 candidates.append(found)
-        best = [operation for known, operation in candidates if known == max(it[0] for it in candidates)]
+        best = [operation for known, operation in candidates if known == max(candidate[0] for candidate in candidates)]
         if best:
             return best[0] if len(best) == 1 or candidates[0][0] == 2 else None
     return None
@@ -91,24 +91,24 @@ def _parts(code: Code, site: Site) -> tuple[Kind | None, list[Site]]:
 def _with_shapes(
     code: Code, kind: Kind, site: Site, sites: list[Site], a: Shape | None, b: Shape | None
 ) -> tuple[int, Operation] | None:
-    values = [code.value(it) for it in sites]
-    if any(type(it) in (int, float) for it in values):
+    values = [code.value(site) for site in sites]
+    if any(type(value) in (int, float) for value in values):
         return None
-    seen = [shape_of(it) for it in values]
-    symbolic = kind == "merge" or any(is_a(it, "KerasTensor") for it in values)
+    seen = [shape_of(value) for value in values]
+    symbolic = kind == "merge" or any(is_a(value, "KerasTensor") for value in values)
     for index in range(1, len(sites)):
         for said in ((a, b), (b, a)):
             pair = (seen[0], seen[index])
             if not all(
-                own is None or it is None or fits(own, it) or fits(own[1:], it)
-                for own, it in zip(pair, said, strict=True)
+                own is None or shape is None or fits(own, shape) or fits(own[1:], shape)
+                for own, shape in zip(pair, said, strict=True)
             ):
                 continue
             batch = (None,) if kind == "merge" else ()  # a merge layer's message leaves it out
-            left, right = (own or (it and (*batch, *it)) for own, it in zip(pair, said, strict=True))
+            left, right = (own or (shape and (*batch, *shape)) for own, shape in zip(pair, said, strict=True))
             if left and right and (left != right or kind == "matmul"):
                 operation = Operation(
                     kind, site, Operand(sites[0], left, symbolic), Operand(sites[index], right, symbolic)
                 )
-                return sum(it is not None for it in pair), operation
+                return sum(shape is not None for shape in pair), operation
     return None

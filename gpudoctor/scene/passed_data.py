@@ -46,7 +46,7 @@ def passed_data(scene: Scene) -> list[PassedData]:
         return passed_to(scene.call, code)
     if call := code.failing_call(*_CONVERTERS):
         return _converted(code, call, next(scene.locals_named(_CONVERTERS[call.callee]), None))
-    calls = [it for site in code.stack[:1] for it in site.calls() if is_a(code.called(it), "Layer")]
+    calls = [call for site in code.stack[:1] for call in site.calls() if is_a(code.called(call), "Layer")]
     return [part for call in calls for part in _parts(code, call.argument("inputs", 0), None, "inputs", "call")]
 
 
@@ -75,7 +75,7 @@ def _is_for_keras(call: KerasCall) -> bool:
 
 def sliced_into(code: Code, site: Site) -> list[PassedData]:
     """The arrays of the pipelines that go into a site."""
-    return [it for call in code.upstream(site, "from_tensor_slices") for it in _converted(code, call, None)]
+    return [passed for call in code.upstream(site, "from_tensor_slices") for passed in _converted(code, call, None)]
 
 
 def _converted(code: Code, call: Site, value: Any) -> list[PassedData]:
@@ -89,7 +89,7 @@ def _pair(code: Code, site: Site | None, value: Any, taker: str, name: str) -> I
         if type(value) is not tuple:
             yield from _parts(code, site, value, "inputs", taker, name)
             return
-        pieces = [(None, it) for it in value]
+        pieces = [(None, item) for item in value]
     else:
         pieces = _zipped(written, written.node.elts, value)  # type: ignore[assignment]
     for index, (part, held) in enumerate(pieces[:2]):
@@ -124,7 +124,7 @@ def _table_in(code: Code, site: Site) -> Site | None:
 def _written_parts(node: ast.Tuple | ast.List | ast.Dict) -> list[ast.expr]:
     """The members of `[a, b]`, but not those of data that is written out."""
     parts = node.values if isinstance(node, ast.Dict) else node.elts
-    is_data = not isinstance(node, ast.Dict) and all(isinstance(it, ast.Constant | ast.List) for it in parts)
+    is_data = not isinstance(node, ast.Dict) and all(isinstance(part, ast.Constant | ast.List) for part in parts)
     return [] if is_data else parts
 
 

@@ -90,7 +90,7 @@ class Scene:
         """The `tf.data` pipelines involved, the one that was being read first."""
         found = [self.call.x, self.call.arguments.get("validation_data")] if self.call else []
         found += [value for _, value in self.involved("DatasetV2")]
-        return distinct(it for it in found if is_a(it, "DatasetV2"))
+        return distinct(dataset for dataset in found if is_a(dataset, "DatasetV2"))
 
     @property
     def is_training(self) -> bool:
@@ -132,7 +132,7 @@ class Scene:
     def _names_used(self) -> list[str]:
         if not self.code.unfinished:
             return []
-        written = [it.name for site in self.code.stack for it in site.walk() if it.name]
+        written = [part.name for site in self.code.stack for part in site.walk() if part.name]
         return list(dict.fromkeys([*written, *sorted(self._history.reach(self.code.unfinished[0]).names)]))
 
     @cached_property
@@ -153,6 +153,6 @@ def _runs_through_tensorflow(stack: list[tuple[FrameType, int]]) -> bool:
 
 def _where_the_op_was_made(quoted: Sequence[Frame]) -> list[Frame]:
     """A graph error quotes the stack of its first trace, whose outer part may be an earlier cell's call."""
-    entries = [at for at, it in enumerate(quoted) if it.in_tensorflow and it.function in KERAS_METHODS]
+    entries = [at for at, frame in enumerate(quoted) if frame.in_tensorflow and frame.function in KERAS_METHODS]
     inner = quoted[entries[-1] if entries else 0 :]
-    return [it for it in inner if it.is_users and not it.function.startswith(("<module>", "<cell line"))]
+    return [frame for frame in inner if frame.is_users and not frame.function.startswith(("<module>", "<cell line"))]

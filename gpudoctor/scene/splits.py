@@ -38,7 +38,7 @@ def splits_of(scene: Scene) -> list[Split]:
     """The data of the failed `fit`, `evaluate` or `predict`, then its validation data; or that of `model(x)`."""
     code, call = scene.code, scene.call
     if call is None:
-        sites = (it.argument("inputs", 0) for it in model_calls(scene))
+        sites = (call.argument("inputs", 0) for call in model_calls(scene))
         return [split for site in sites if (split := split_of(code, code.value(site), None, site, None)).inputs][:1]
     splits = [_main_split(code, call)]
     held_out, site = call.arguments.get("validation_data"), call.site_of("validation_data")
@@ -54,8 +54,12 @@ def later_splits(scene: Scene) -> list[Split]:
     """The data that the rest of the failed cell gives to the same model."""
     failed = scene.call and scene.call.site
     model = failed and failed.receiver
-    later = (it for it in calls_to_make(scene.code) if model and it.site != failed and it.receiver_text == model.text)
-    return [_main_split(scene.code, it) for it in later]
+    later = (
+        keras_call
+        for keras_call in calls_to_make(scene.code)
+        if model and keras_call.site != failed and keras_call.receiver_text == model.text
+    )
+    return [_main_split(scene.code, keras_call) for keras_call in later]
 
 
 def _main_split(code: Code, call: KerasCall) -> Split:
@@ -80,7 +84,7 @@ def split_of(code: Code, x: Any, y: Any, x_site: Site | None, y_site: Site | Non
 def model_calls(scene: Scene) -> list[Site]:
     """The running calls of the form `model(x)`."""
     calls = scene.code.running_calls
-    return [it for it in calls if scene.model is not None and scene.code.called(it) is scene.model]
+    return [call for call in calls if scene.model is not None and scene.code.called(call) is scene.model]
 
 
 def parts_of(code: Code, site: Site | None, least: int = 0) -> list[Site | None]:
@@ -133,5 +137,9 @@ def _sliced(code: Code, batches: Any, site: Site | None, name: str, part: int) -
         return [], None
     member = returned.holder.attr
     array = vars(batches).get(member)
-    passed = next((it for it in code.upstream(site) if code.value(it) is array), None) if site and member else None
+    passed = (
+        next((other_site for other_site in code.upstream(site) if code.value(other_site) is array), None)
+        if site and member
+        else None
+    )
     return columns(array, name_at(passed, f"{name}.{member}")), passed if array is not None else None

@@ -18,23 +18,25 @@ def site_of_stage(code: Code, stage: Stage, dataset: Any) -> Site | None:
     name = code.name_of(dataset)
     binding = code.binding(name) if name else None
     starts = [assigned_to(binding, name) or binding] if name and binding else code.stack
-    calls = list(dict.fromkeys(it for start in starts for it in code.upstream(start, stage.kind))) or code.calls(
+    calls = list(dict.fromkeys(call for start in starts for call in code.upstream(start, stage.kind))) or code.calls(
         stage.kind
     )
-    fitting = [it for it in calls if _could_make(code, it, stage)]
+    fitting = [call for call in calls if _could_make(code, call, stage)]
     sources = pipeline.inputs_of(stage.dataset)
-    fitting = [it for it in fitting if sources and code.value(it.receiver) is sources[0]] or fitting
+    fitting = [site for site in fitting if sources and code.value(site.receiver) is sources[0]] or fitting
     twins = [
-        it
-        for it in pipeline.stages(dataset)
-        if it.kind == stage.kind and any(_could_make(code, call, it) for call in fitting)
+        other_stage
+        for other_stage in pipeline.stages(dataset)
+        if other_stage.kind == stage.kind and any(_could_make(code, call, other_stage) for call in fitting)
     ]
     if len(fitting) == 1:
         return fitting[0]
     if len(fitting) != len(twins):
         return None
-    in_order = sorted(fitting, key=lambda it: (it.statement.order, it.node.end_lineno, it.node.end_col_offset))
-    return next((call for call, it in zip(in_order, twins, strict=True) if it.dataset is stage.dataset), None)
+    in_order = sorted(fitting, key=lambda site: (site.statement.order, site.node.end_lineno, site.node.end_col_offset))
+    return next(
+        (call for call, other_stage in zip(in_order, twins, strict=True) if other_stage.dataset is stage.dataset), None
+    )
 
 
 def _could_make(code: Code, call: Site, stage: Stage) -> bool:

@@ -45,7 +45,7 @@ def unused_gpu(scene: Scene) -> tuple[Cause, Finding] | None:
     from gpudoctor.system.stack import why_no_gpu
 
     link = why_no_gpu(scene.machine, scene.budget) if backend.runs_tensorflow_ops else None
-    cause = next(it for it in all_causes() if it.id == ((link and link.cause) or "cuda.no-gpu"))
+    cause = next(cause for cause in all_causes() if cause.id == ((link and link.cause) or "cuda.no-gpu"))
     headline = f"{backend.title} trained on the CPU, although this machine has a {gpus[0].name or 'GPU'}"
     if link is None:
         return cause, Finding(headline, remedies=["Run `%gpudoctor` to see why."], probed=True)
@@ -65,8 +65,8 @@ def _device_calls(history: History) -> list[tuple[Statement, Site]]:
 def _surely_ran(call: Site, statement: Site) -> bool:
     function = call.function
     if function is None:
-        return not any(isinstance(it.node, _MAY_BE_SKIPPED) for it in call.ancestors())
-    returns_early = any(it.node.lineno < call.node.lineno for it in function.walk(ast.Return))
-    entries = [it for it in statement.calls(function.defines) if it.function is None]
-    guarded = any(isinstance(it.node, _MAY_BE_SKIPPED) for it in call.ancestors())
-    return not (returns_early or guarded) and any(_surely_ran(it, statement) for it in entries)
+        return not any(isinstance(around.node, _MAY_BE_SKIPPED) for around in call.ancestors())
+    returns_early = any(part.node.lineno < call.node.lineno for part in function.walk(ast.Return))
+    entries = [call for call in statement.calls(function.defines) if call.function is None]
+    guarded = any(isinstance(around.node, _MAY_BE_SKIPPED) for around in call.ancestors())
+    return not (returns_early or guarded) and any(_surely_ran(entry, statement) for entry in entries)

@@ -43,10 +43,14 @@ def evaluate(node: ast.AST, look_up: Callable[[ast.Name], Any]) -> Any:
             case ast.Slice():
                 return slice(*(part and value(part) for part in (node.lower, node.upper, node.step)))
             case ast.Tuple() | ast.List():
-                items = [it for part in node.elts for it in spread(part)]
+                items = [item for part in node.elts for item in spread(part)]
                 return tuple(items) if isinstance(node, ast.Tuple) else items
             case ast.Dict() if all(node.keys):
-                return {_plain(value(key)): value(it) for key, it in zip(node.keys, node.values, strict=True) if key}
+                return {
+                    _plain(value(key)): value(other_node)
+                    for key, other_node in zip(node.keys, node.values, strict=True)
+                    if key
+                }
             case ast.BinOp() if type(node.op) in _OPERATORS:
                 return _OPERATORS[type(node.op)](_plain(value(node.left)), _plain(value(node.right)))
             case ast.UnaryOp() if type(node.op) in _OPERATORS:
@@ -58,7 +62,7 @@ def evaluate(node: ast.AST, look_up: Callable[[ast.Name], Any]) -> Any:
             case ast.Call(func=ast.Name(id="len"), args=[sized]):
                 return len(_library_data(value(sized)))
             case ast.Call(keywords=[]) if ast.unparse(node.func) in _PURE_FUNCTIONS:
-                return _PURE_FUNCTIONS[ast.unparse(node.func)](*(_plain(value(it)) for it in node.args))
+                return _PURE_FUNCTIONS[ast.unparse(node.func)](*(_plain(value(other_node)) for other_node in node.args))
         raise Unknowable
 
     def spread(node: ast.expr) -> Any:
@@ -81,7 +85,7 @@ def _attribute(holder: Any, name: str) -> Any:
 
 def _item(holder: Any, key: Any) -> Any:
     parts = key if type(key) is tuple else (key,)
-    if is_a(holder, "ndarray") and not all(type(it) in (int, slice, type(None), type(...)) for it in parts):
+    if is_a(holder, "ndarray") and not all(type(part) in (int, slice, type(None), type(...)) for part in parts):
         raise Unknowable  # it would be a copy
     return _library_data(holder)[key if is_a(key, "Index") else _plain(key)]
 
@@ -95,7 +99,7 @@ def _library_data(value: Any) -> Any:
 def _plain(value: Any) -> Any:
     """The value, if no operator on it can run the user's code."""
     if type(value) in (list, tuple):
-        return type(value)(_plain(it) for it in value)
+        return type(value)(_plain(item) for item in value)
     simple = type(value) in (int, float, str, bool, slice, type(None), type(...))
     if simple or is_a(value, "generic") or package_of(type(value)) == "pathlib":
         return value

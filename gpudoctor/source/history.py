@@ -55,19 +55,29 @@ class History:
     @property
     def unfinished(self) -> list[Statement]:
         """The statement that failed in the last cell, and those after it."""
-        return [it for it in self.statements(self.cells[-1]) if it.status != "done"] if self.cells else []
+        return (
+            [statement for statement in self.statements(self.cells[-1]) if statement.status != "done"]
+            if self.cells
+            else []
+        )
 
     def mentioning(self, word: str) -> Iterator[Statement]:
         """The statements that ran, or have yet to in the last cell, and whose cell holds this word."""
         for cell in self.cells:
             if word in cell.raw and not cell.written_file:
-                yield from (it for it in self.statements(cell) if it.status == "done" or cell is self.cells[-1])
+                yield from (
+                    statement
+                    for statement in self.statements(cell)
+                    if statement.status == "done" or cell is self.cells[-1]
+                )
 
     def writers(self, name: str) -> list[Statement]:
         """The statements that bind the name or change its value, in order."""
         if name not in self._writers:
             self._writers[name] = []  # a function may be passed to itself
-            self._writers[name] = sorted(it for it in self.mentioning(name) if self._writes(it, name))
+            self._writers[name] = sorted(
+                statement for statement in self.mentioning(name) if self._writes(statement, name)
+            )
         return self._writers[name]
 
     def binding(self, name: str, before: Statement) -> Statement | None:
@@ -104,7 +114,7 @@ class History:
         return next((cell for cell in written if cell.module == module), None)
 
     def _in_module(self, cell: Cell, name: str) -> Statement | None:
-        return next((it for it in reversed(self.statements(cell)) if name in it.usage.binds), None)
+        return next((statement for statement in reversed(self.statements(cell)) if name in statement.usage.binds), None)
 
     def providers(self, name: str, before: Statement) -> list[Statement]:
         """The statement that bound the name, and those that changed its value since. Imports need no replay."""
@@ -142,8 +152,8 @@ class History:
     def locate(self, file: str, line: int, function: str = "<module>") -> tuple[Cell, int] | None:
         """The cell, and the line in it, of a stack frame."""
         if file.startswith("<timed "):  # `%%time` hides which cell it compiled
-            timed = (it for it in reversed(self.cells) if it.magic_header_lines)
-            cell = next((it for it in timed if f"def {function}(" in it.raw), None) or self.cells[-1]
+            timed = (cell for cell in reversed(self.cells) if cell.magic_header_lines)
+            cell = next((cell for cell in timed if f"def {function}(" in cell.raw), None) or self.cells[-1]
             return (cell, line + cell.magic_header_lines) if cell.magic_header_lines else None
         compiled = "".join(linecache.getlines(file)).strip()
         if not compiled or compiled.startswith("get_ipython().run_cell_magic("):
@@ -156,7 +166,7 @@ class History:
 
     def places_of(self, frames: Sequence[Frame]) -> list[tuple[Cell, int]]:
         """The lines of cells in a stack, innermost first."""
-        own = dict.fromkeys((it.file, it.line, it.function) for it in reversed(frames) if it.is_users)
+        own = dict.fromkeys((frame.file, frame.line, frame.function) for frame in reversed(frames) if frame.is_users)
         return list(filter(None, (self.locate(*frame) for frame in own)))
 
     def _follow_definitions(self, reach: Reach, statement: Statement) -> None:
@@ -170,7 +180,7 @@ class History:
                 is_in_a_module = bool(binding.cell.written_file)
                 reach.reads |= set() if is_in_a_module else binding.usage.deferred_reads
                 waiting += [
-                    (it, binding if is_in_a_module else statement) for it in sorted(binding.usage.deferred_reads)
+                    (read, binding if is_in_a_module else statement) for read in sorted(binding.usage.deferred_reads)
                 ]
 
     def _writes(self, statement: Statement, name: str) -> bool:
@@ -180,7 +190,7 @@ class History:
         passed_to = (
             self.binding(callee_of(call), statement)
             for call in usage.calls
-            if isinstance(call.func, ast.Name) and any(getattr(it, "id", None) == name for it in call.args[:1])
+            if isinstance(call.func, ast.Name) and any(getattr(node, "id", None) == name for node in call.args[:1])
         )
         return any(function and function.usage.changes_arguments for function in passed_to)
 

@@ -84,7 +84,7 @@ class Site:
     @property
     def items(self) -> list[Site]:
         """Those of a tuple, list or set that is written out."""
-        return [self.at(it) for it in getattr(self.node, "elts", ())]
+        return [self.at(element) for element in getattr(self.node, "elts", ())]
 
     @property
     def entries(self) -> dict[object, Site]:
@@ -126,15 +126,15 @@ class Site:
     def parameters(self) -> list[str]:
         """Those of a function or lambda, without `self`."""
         own = parameters_of(self.node) if isinstance(self.node, Function) else []
-        return [it.arg for it in own if it.arg not in ("self", "cls")]
+        return [parameter.arg for parameter in own if parameter.arg not in ("self", "cls")]
 
     @property
     def results(self) -> list[Site]:
         """What a function or lambda returns or yields."""
         if isinstance(self.node, ast.Lambda):
             return [self.at(self.node.body)]
-        exits = [it for it in self.walk((ast.Yield, ast.Return)) if it.function == self]
-        return [it.at(value) for it in exits if (value := getattr(it.node, "value", None))]
+        exits = [part for part in self.walk((ast.Yield, ast.Return)) if part.function == self]
+        return [site.at(value) for site in exits if (value := getattr(site.node, "value", None))]
 
     @property
     def first_statement(self) -> Site:
@@ -146,7 +146,7 @@ class Site:
     def tracing_decorators(self) -> list[Site]:
         """The `@tf.function` above a `def`."""
         decorators = map(self.at, getattr(self.node, "decorator_list", ()))
-        return [it for it in decorators if re.match(r"(?:\w+\.)*function\b", it.text)]
+        return [decorator for decorator in decorators if re.match(r"(?:\w+\.)*function\b", decorator.text)]
 
     @property
     def function_name(self) -> str:
@@ -156,7 +156,7 @@ class Site:
     @property
     def function(self) -> Site | None:
         """The innermost function or lambda around it."""
-        return next((it for it in self.ancestors() if isinstance(it.node, Function)), None)
+        return next((around for around in self.ancestors() if isinstance(around.node, Function)), None)
 
     @property
     def parent(self) -> Site | None:
@@ -166,7 +166,9 @@ class Site:
     def block(self) -> list[Site]:
         """The statements of the body that this inner statement stands in, itself included."""
         fields = ast.iter_fields(self.statement.parents[self.node])
-        return [self.at(it) for it in next(it for _, it in fields if isinstance(it, list) and self.node in it)]
+        return [
+            self.at(node) for node in next(part for _, part in fields if isinstance(part, list) and self.node in part)
+        ]
 
     @property
     def starts_its_line(self) -> bool:
@@ -184,29 +186,43 @@ class Site:
 
     def walk(self, kind: type | tuple[type, ...] = ast.expr) -> list[Site]:
         """The nodes of this kind in it, itself included, in the order in which they finish running."""
-        nodes = [it for it in ast.walk(self.node) if isinstance(it, ast.expr | ast.stmt) and isinstance(it, kind)]
+        nodes = [
+            part for part in ast.walk(self.node) if isinstance(part, ast.expr | ast.stmt) and isinstance(part, kind)
+        ]
         return [
-            self.at(it)
-            for it in sorted(nodes, key=lambda it: (it.end_lineno, it.end_col_offset, -it.lineno, -it.col_offset))
+            self.at(node)
+            for node in sorted(
+                nodes,
+                key=lambda found_part: (
+                    found_part.end_lineno,
+                    found_part.end_col_offset,
+                    -found_part.lineno,
+                    -found_part.col_offset,
+                ),
+            )
         ]
 
     def calls(self, *callees: str) -> list[Site]:
         """The calls in it to any of these, or all of them."""
-        return [it for it in self.walk(ast.Call) if not callees or it.callee in callees]
+        return [part for part in self.walk(ast.Call) if not callees or part.callee in callees]
 
     def method(self, name: str) -> Site | None:
         """The `def` of this name in a class."""
-        return next((it for it in self.walk(ast.FunctionDef) if it.defines == name), None)
+        return next((part for part in self.walk(ast.FunctionDef) if part.defines == name), None)
 
     @property
     def positional(self) -> list[Site]:
         """A call's arguments without a keyword."""
-        return [self.at(it) for it in self.node.args] if isinstance(self.node, ast.Call) else []
+        return [self.at(node) for node in self.node.args] if isinstance(self.node, ast.Call) else []
 
     @property
     def keywords(self) -> dict[str | None, Site]:
         """A call's other arguments. `**options` stands under None."""
-        return {it.arg: self.at(it.value) for it in self.node.keywords} if isinstance(self.node, ast.Call) else {}
+        return (
+            {keyword.arg: self.at(keyword.value) for keyword in self.node.keywords}
+            if isinstance(self.node, ast.Call)
+            else {}
+        )
 
     @property
     def arguments(self) -> list[Site]:
@@ -219,7 +235,7 @@ class Site:
             if given.arg == keyword:
                 return self.at(given.value)
         leading = self.node.args[: 0 if position is None else position + 1]
-        if position is None or len(leading) <= position or any(isinstance(it, ast.Starred) for it in leading):
+        if position is None or len(leading) <= position or any(isinstance(node, ast.Starred) for node in leading):
             return None
         return self.at(leading[-1])
 
@@ -258,7 +274,7 @@ class Site:
 
     def rename_keyword(self, old: str, new: str) -> Change:
         assert isinstance(self.node, ast.Call)
-        start = self.statement.cell.span(next(it for it in self.node.keywords if it.arg == old))[0]
+        start = self.statement.cell.span(next(keyword for keyword in self.node.keywords if keyword.arg == old))[0]
         return self._replace(start, start + len(old), new)
 
     def set_argument(self, keyword: str, text: str, position: int | None = None) -> Change:
@@ -275,7 +291,7 @@ class Site:
 
     def remove_arguments(self, *keywords: str) -> list[Change]:
         assert isinstance(self.node, ast.Call)
-        doomed = {self.statement.cell.span(it) for it in self.node.keywords if it.arg in keywords}
+        doomed = {self.statement.cell.span(keyword) for keyword in self.node.keywords if keyword.arg in keywords}
         spans = self._argument_spans()
         kept = [span for span in spans if span not in doomed]
         if not kept:
@@ -291,14 +307,14 @@ class Site:
 
     def precede(self, code: str) -> Change:
         """Add statements before the one that holds this site, also inside a function or loop."""
-        holder = next(it for it in [self, *self.ancestors()] if isinstance(it.node, ast.stmt))
+        holder = next(site for site in [self, *self.ancestors()] if isinstance(site.node, ast.stmt))
         if holder.node is self.statement.node:
             return Insert(code, before=self.statement)
         # It may share its line with other statements, or with a header as in `def f(x): return g(x)`.
-        line = [it for it in holder.block if it.node.lineno == holder.node.lineno]
+        line = [site for site in holder.block if site.node.lineno == holder.node.lineno]
         follows_header = not line[0].starts_its_line
         indent = holder._indent + "    " * follows_header
-        text = "\n".join([*(it.text for it in line[: line.index(holder)]), code])
+        text = "\n".join([*(site.text for site in line[: line.index(holder)]), code])
         text = "\n" + textwrap.indent(text, indent) + "\n" + indent
         return holder._replace(line[0]._span[0], holder._span[0], text if follows_header else text.lstrip())
 

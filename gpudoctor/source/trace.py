@@ -26,7 +26,9 @@ class Tracer:
 
     @cached_property
     def leading_up(self) -> list[Statement]:
-        return self._history.leading_to(it for it in self._unfinished if it.first_line <= self._unfinished[0].last_line)
+        return self._history.leading_to(
+            statement for statement in self._unfinished if statement.first_line <= self._unfinished[0].last_line
+        )
 
     def origin(self, site: Site) -> Site:
         last = self.trail(site)[-1]
@@ -46,7 +48,7 @@ class Tracer:
         """The expression, `def` or `class` that gave a name or setting its value."""
         if site.name:
             sources = self.sources(site, site.name)
-            changed_since = any(isinstance(it.node, ast.AugAssign) for it in sources)
+            changed_since = any(isinstance(source.node, ast.AugAssign) for source in sources)
             return None if changed_since or not sources else assigned_to(sources[0], site.name)
         if isinstance(site.node, ast.Attribute | ast.Subscript):
             return self._member(site, site.holder)
@@ -84,16 +86,21 @@ class Tracer:
         for around in site.ancestors():
             for generator in getattr(around.node, "generators", ()):
                 is_its_own = site.node in ast.walk(generator.iter)
-                if not is_its_own and any(it.name == name for it in site.at(generator.target).walk(ast.Name)):
+                if not is_its_own and any(part.name == name for part in site.at(generator.target).walk(ast.Name)):
                     return [site.at(ast.copy_location(ast.For(generator.target, generator.iter, [], []), around.node))]
         later: list[Site] = []
-        for scope in [*(it for it in site.ancestors() if isinstance(it.node, Function)), site_of(site.statement)]:
+        for scope in [
+            *(around for around in site.ancestors() if isinstance(around.node, Function)),
+            site_of(site.statement),
+        ]:
             for statement in reversed(_statements_before(scope, site)):
                 if _binds(statement.node, name):
                     return [replace(statement, caller=site.caller), *later]
                 if _changes(statement.node, name):
                     later.insert(0, replace(statement, caller=site.caller))
-            if isinstance(scope.node, Function) and any(it.arg == name for it in parameters_of(scope.node)):
+            if isinstance(scope.node, Function) and any(
+                parameter.arg == name for parameter in parameters_of(scope.node)
+            ):
                 passed = self._passed(scope, name)
                 return [passed, *later] if passed else []
         moment = site.statement if site.statement.cell.written_file else self._moment(site)
@@ -115,19 +122,27 @@ class Tracer:
             site = site.caller
         if not (site.function and site.statement.is_definition):
             return site.statement
-        users = [it for it in self.leading_up if site.statement in self._history.reach(it).definitions]
+        users = [
+            statement for statement in self.leading_up if site.statement in self._history.reach(statement).definitions
+        ]
         return (users or self._unfinished or [site.statement])[-1]
 
     def _passed(self, function: Site, parameter: str) -> Site | None:
         assert isinstance(function.node, Function)
         arguments = function.node.args
         call = self._call_of(function)
-        positional = [it.arg for it in (*arguments.posonlyargs, *arguments.args) if it.arg not in ("self", "cls")]
+        positional = [
+            parameter.arg
+            for parameter in (*arguments.posonlyargs, *arguments.args)
+            if parameter.arg not in ("self", "cls")
+        ]
         if call is None or parameter in ("self", "cls"):
             return None
         if given := call.argument(parameter, positional.index(parameter) if parameter in positional else None):
             return given
-        if (options := call.keywords.get(None)) or any(isinstance(it.node, ast.Starred) for it in call.positional):
+        if (options := call.keywords.get(None)) or any(
+            isinstance(argument.node, ast.Starred) for argument in call.positional
+        ):
             # It may be among what is spread into the call, so the default counts only where it is seen not to be.
             written = self.origin(options) if options else None
             entries: dict[object, Site] = dict([*written.entries.items(), *written.keywords.items()]) if written else {}
@@ -139,7 +154,7 @@ class Tracer:
             if not is_plain or (options and options.name and len(self.sources(options, options.name)) > 1):
                 return None
         defaults: dict[str, ast.expr | None] = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
-        defaults |= zip((it.arg for it in arguments.kwonlyargs), arguments.kw_defaults, strict=True)
+        defaults |= zip((parameter.arg for parameter in arguments.kwonlyargs), arguments.kw_defaults, strict=True)
         default = defaults.get(parameter)
         return Site(default, function.statement) if default else None
 
@@ -160,7 +175,7 @@ class Tracer:
         if holder.name and (own := self._history.member_binding(f"{holder.name}.{member}", self._moment(site))):
             return assigned_to(site_of(own), member or "")
         if holder.name == "self":
-            owner = next((it for it in site.ancestors() if isinstance(it.node, ast.ClassDef)), None)
+            owner = next((around for around in site.ancestors() if isinstance(around.node, ast.ClassDef)), None)
             return _lastassigned_to(owner.walk(ast.Assign), "self", member) if owner else None
         for _ in range(_LONGEST_TRAIL):  # through `cfg = CFG` and parameters, to the name that owns the setting
             earlier = self.step(holder)
@@ -181,7 +196,11 @@ class Tracer:
         node, member = container.node, member_of(access.node)
         index = getattr(getattr(access.node, "slice", None), "value", None)
         if isinstance(node, ast.ClassDef) and member:
-            bindings = [container.at(it) for it in node.body if _binds(it, member) and not isinstance(it, Definition)]
+            bindings = [
+                container.at(other_node)
+                for other_node in node.body
+                if _binds(other_node, member) and not isinstance(other_node, Definition)
+            ]
             return assigned_to(bindings[-1], member) if bindings else None
         if isinstance(node, ast.Dict):
             values = [
@@ -189,7 +208,11 @@ class Tracer:
             ]
             return container.at(values[-1]) if values else None
         if isinstance(node, ast.List | ast.Tuple) and isinstance(index, int) and index < len(node.elts):
-            return None if any(isinstance(it, ast.Starred) for it in node.elts) else container.at(node.elts[index])
+            return (
+                None
+                if any(isinstance(element, ast.Starred) for element in node.elts)
+                else container.at(node.elts[index])
+            )
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and isinstance(access.node, ast.Subscript):
             repeated = container.at(node.left).items  # as in `[64] * folds`
             return repeated[0] if len(repeated) == 1 and not isinstance(access.node.slice, ast.Slice) else None
@@ -230,11 +253,13 @@ def _statements_before(scope: Site, site: Site) -> list[Site]:
     if isinstance(scope.node, ast.ClassDef):
         return []
     found = []
-    for it in scope.walk(ast.stmt):
-        head = it.node.iter if isinstance(it.node, ast.For) else it.node
-        if (head.end_lineno or 0, head.end_col_offset or 0) <= start and getattr(it.function, "node", None) is function:
-            found.append(it)
-    return sorted(found, key=lambda it: (it.node.lineno, it.node.col_offset))
+    for statement in scope.walk(ast.stmt):
+        head = statement.node.iter if isinstance(statement.node, ast.For) else statement.node
+        if (head.end_lineno or 0, head.end_col_offset or 0) <= start and getattr(
+            statement.function, "node", None
+        ) is function:
+            found.append(statement)
+    return sorted(found, key=lambda site: (site.node.lineno, site.node.col_offset))
 
 
 def _targets(node: ast.AST) -> list[ast.expr]:
@@ -244,16 +269,19 @@ def _targets(node: ast.AST) -> list[ast.expr]:
 
 
 def _binds(node: ast.AST, name: str) -> bool:
-    stored = (it for target in _targets(node) for it in ast.walk(target) if isinstance(it, ast.Name))
+    stored = (part for target in _targets(node) for part in ast.walk(target) if isinstance(part, ast.Name))
     return (isinstance(node, Definition) and node.name == name) or any(
-        it.id == name and isinstance(it.ctx, ast.Store) for it in stored
+        node.id == name and isinstance(node.ctx, ast.Store) for node in stored
     )
 
 
 def _changes(node: ast.AST, name: str) -> bool:
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
         return base_name(node.value.func) == name
-    return any(base_name(it) == name for it in ([node.target] if isinstance(node, ast.AugAssign) else _targets(node)))
+    return any(
+        base_name(other_node) == name
+        for other_node in ([node.target] if isinstance(node, ast.AugAssign) else _targets(node))
+    )
 
 
 def assigned_to(source: Site, name: str) -> Site | None:
@@ -262,7 +290,7 @@ def assigned_to(source: Site, name: str) -> Site | None:
     if isinstance(node, ast.expr | Definition):
         return source
     if isinstance(node, ast.With):  # such as a strategy's scope
-        inner = [source.at(it) for it in node.body if _binds(it, name)]
+        inner = [source.at(other_node) for other_node in node.body if _binds(other_node, name)]
         return assigned_to(inner[-1], name) if inner else None
     if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
         return None
@@ -303,5 +331,5 @@ def _can_be_set_alone(container: Site, value: Site, member: str) -> bool:
     if container.function or value.function or value.statement.cell.written_file:
         return False
     around = site_of(value.statement)
-    derived = isinstance(around.node, ast.ClassDef) and sum(it.name == member for it in around.walk(ast.Name)) > 1
+    derived = isinstance(around.node, ast.ClassDef) and sum(part.name == member for part in around.walk(ast.Name)) > 1
     return not derived and not any(word in around.text + value.statement.text for word in ("frozen", "NamedTuple"))

@@ -152,12 +152,12 @@ class _Scope(ast.NodeVisitor):
         self.usage.binds.add(node.name)
 
     def visit_Lambda(self, node: ast.Lambda) -> None:
-        self._visit_inner([*node.args.defaults, node.body], [it.arg for it in parameters_of(node)])
+        self._visit_inner([*node.args.defaults, node.body], [parameter.arg for parameter in parameters_of(node)])
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         for expression in [*node.decorator_list, *node.args.defaults, *filter(None, node.args.kw_defaults)]:
             self.visit(expression)
-        parameters = {it.arg for it in parameters_of(node)}
+        parameters = {parameter.arg for parameter in parameters_of(node)}
         inner = _Scope()
         for statement in node.body:
             inner.visit(statement)

@@ -109,7 +109,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
 def _lost_import(scene: Scene, module: str) -> Finding | None:
     if not is_a(scene.namespace.get(module), "module"):
         return None
-    modules = [it for it in _USUAL_MODULES if is_a(scene.namespace.get(it), "module")]
+    modules = [module for module in _USUAL_MODULES if is_a(scene.namespace.get(module), "module")]
     fix = scene.code.fix(
         f"Let the loaded Lambda see `{module}`", shared_with_lambdas(modules), consequences=[SHARES_MODULES]
     )

@@ -81,7 +81,7 @@ def _reads_a_dimension(match: Match) -> bool:
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
     uses = uses_of(scene, match)
-    builders = {it.callee for it in uses.calls(*_GRAPH_CALLS, "run", "eval")}
+    builders = {call.callee for call in uses.calls(*_GRAPH_CALLS, "run", "eval")}
     only_configures = uses.calls("ConfigProto") and builders <= {"Session", "InteractiveSession"}  # the GPU, for Keras
     if (only_configures or not uses.calls(*_GRAPH_CALLS)) and not (
         uses.calls("eval", "run") and "graph" in match.text.lower()
@@ -101,10 +101,14 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 def _in_a_graph(uses: Uses, proposals: list[Proposal]) -> Fix | None:
     resets = uses.calls("reset_default_graph", "disable_eager_execution", "disable_v2_behavior")
-    kept = [it for it in proposals if it.site.parent not in resets]
-    code, remade = uses.code, [it.statement for it in _remade(uses)]
+    kept = [proposal for proposal in proposals if proposal.site.parent not in resets]
+    code, remade = uses.code, [rerun.statement for rerun in _remade(uses)]
     graph = code.new_name("graph")
-    enclosed = [Enclose(it, f"with {graph}.as_default():") for it in [*remade, *code.unfinished] if not it.is_import]
+    enclosed = [
+        Enclose(statement, f"with {graph}.as_default():")
+        for statement in [*remade, *code.unfinished]
+        if not statement.is_import
+    ]
     made = Insert(f"{graph} = {code.spell('tensorflow.Graph')}()", first=True)
     return fix_all(uses, "Run it in a graph of its own", kept, map(without_call, resets), [made, *enclosed])
 
@@ -119,9 +123,13 @@ def _for_the_kernel(uses: Uses, proposals: list[Proposal]) -> Fix | None:
 
 def _remade(uses: Uses) -> list[Rerun]:
     """The tensors that were computed at once have to be made again, as nodes of the graph."""
-    earlier = (it for it in uses.code.history.leading_to(uses.code.unfinished) if it.status == "done")
-    held = ((it, uses.scene.namespace.get(name)) for it in earlier for name in it.usage.binds)
-    return [Rerun(it) for it, value in held if is_a(value, "Tensor", "Variable", "DatasetV2", "BaseSession")]
+    earlier = (
+        statement for statement in uses.code.history.leading_to(uses.code.unfinished) if statement.status == "done"
+    )
+    held = ((statement, uses.scene.namespace.get(name)) for statement in earlier for name in statement.usage.binds)
+    return [
+        Rerun(statement) for statement, value in held if is_a(value, "Tensor", "Variable", "DatasetV2", "BaseSession")
+    ]
 
 
 CAUSE = Cause(

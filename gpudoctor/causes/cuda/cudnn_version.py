@@ -57,7 +57,9 @@ def _says(match: Match) -> str | Finding:
     stated = version(match["loaded"]), version(match["built"])
     if not all(stated):
         return ""
-    loaded, built = (it if len(it) > 1 else cudnn_version(it[0]) for it in stated)  # TensorFlow 1 printed 5103
+    loaded, built = (
+        shape if len(shape) > 1 else cudnn_version(shape[0]) for shape in stated
+    )  # TensorFlow 1 printed 5103
     needed = f"cuDNN {dotted(built[:2])} or a later {built[0]}.x"
     first = f"Install {needed}"
     can_limit = (9,) <= built < CUDNN_DROPS_OLD_GPUS

@@ -136,7 +136,7 @@ CAUSE = Cause(
         Sign(
             "no CUDA-capable device is detected",
             LIKELY + 5,
-            when=lambda it: is_ours(it) and "cuInit" not in it.passage.text,
+            when=lambda found: is_ours(found) and "cuInit" not in found.passage.text,
             advice=_GET_A_GPU,
         ),
         Sign("GPU device not found", STRONG, when=_is_raised, advice=_GET_A_GPU),

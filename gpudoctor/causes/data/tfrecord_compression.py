@@ -74,7 +74,7 @@ def _files_of(code: Code, reader: Site, stored: dict[str, str]) -> list[str]:
     from gpudoctor.scene.data_files import paths_at
 
     sources = listings(code, reader) or [reader.argument("filenames", 0) or reader]
-    in_helper = any(it.function for it in sources)  # which may be called with other files too
+    in_helper = any(source.function for source in sources)  # which may be called with other files too
     known = [] if in_helper else [path for source in sources for path in paths_at(code, source) if path in stored]
     return known or list(stored)
 
@@ -84,7 +84,7 @@ def _read_with(code: Code, reader: Site, compression: str, at_origin: bool = Fal
         return reader.wrap("lambda path: ", f"(path, compression_type={compression})")
     given = reader.argument("compression_type", 1)
     if given and at_origin and type(code.value(origin := code.origin(given), ...)) in (str, type(None)):
-        is_shared = any(code.origin(it) == origin for call in code.calls("TFRecordWriter") for it in call.walk())
+        is_shared = any(code.origin(part) == origin for call in code.calls("TFRecordWriter") for part in call.walk())
         return [(given if is_shared else origin).replace(compression)]
     return [reader.set_argument("compression_type", compression, 1)]
 
@@ -93,7 +93,7 @@ def _look_each_up(scene: Scene, sites: list[Site], stored: dict[str, str]) -> li
     code, tf = scene.code, scene.code.spell("tensorflow")
     usual = Counter(stored.values()).most_common(1)[0][0]
     odd = {path: kind for path, kind in stored.items() if kind != usual}
-    name, odd_name = (scene.code.new_name(it) for it in ("compression_of", "OTHER_COMPRESSION"))
+    name, odd_name = (scene.code.new_name(name) for name in ("compression_of", "OTHER_COMPRESSION"))
     changes: list[Change] = []
     for reader in sites:
         files = reader.argument("filenames", 0)
@@ -113,7 +113,7 @@ def _look_each_up(scene: Scene, sites: list[Site], stored: dict[str, str]) -> li
 
 def _as_list(code: Code, files: Site) -> str:
     value = code.value(files)
-    if type(value) in (list, tuple) and all(type(it) is str for it in value):
+    if type(value) in (list, tuple) and all(type(item) is str for item in value):
         return files.text if type(value) is list else f"list({files.text})"
     return f"{code.spell('numpy')}.ravel({files.text}).astype(str)"
 

@@ -33,9 +33,11 @@ def _advises(match: Match) -> list[str]:
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
     code = scene.code
-    switch = next((it for word in _SWITCHES for it in code.history.mentioning(word) if word in it.text), None)
+    switch = next(
+        (statement for word in _SWITCHES for statement in code.history.mentioning(word) if word in statement.text), None
+    )
     site = switch and next(
-        (it for it in site_of(switch).walk(ast.stmt) if any(word in it.text for word in _SWITCHES)), None
+        (part for part in site_of(switch).walk(ast.stmt) if any(word in part.text for word in _SWITCHES)), None
     )
     evidence = [f"`{site.text}` turned determinism on." if site else ""]
     if "seed" in match.text:
@@ -56,9 +58,9 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 def _users_seed(scene: Scene) -> str | None:
     """The seed that the user gave to Python or NumPy, or else a variable that is named like one."""
     code = scene.code
-    calls = [call for it in code.history.mentioning("seed") for call in site_of(it).calls()]
+    calls = [call for statement in code.history.mentioning("seed") for call in site_of(statement).calls()]
     given = (call.argument("seed", 0) for call in reversed(calls) if "seed" in call.callee.lower())
-    written = (it.text for it in given if it and not it.function and type(code.value(it)) is int)
+    written = (site.text for site in given if site and not site.function and type(code.value(site)) is int)
     named = (
         name
         for name, value in scene.namespace.items()

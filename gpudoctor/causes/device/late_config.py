@@ -51,22 +51,38 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 def _first_use(scene: Scene) -> Site | None:
     history = scene.code.history
-    done = (it for cell in history.cells for it in history.statements(cell) if it.status == "done")
-    calls = (call for it in done if not it.is_definition for call in site_of(it).calls())
+    done = (statement for cell in history.cells for statement in history.statements(cell) if statement.status == "done")
+    calls = (call for statement in done if not statement.is_definition for call in site_of(statement).calls())
     return next((call for call in calls if _STARTS_TENSORFLOW.match(call.text)), None)
 
 
 def _for_the_top(scene: Scene) -> Fix | None:
     """Move the settings, and what they need from their cell, to just after the import of TensorFlow."""
     code, history = scene.code, scene.code.history
-    settings = [it for it in code.unfinished if any(callee_of(call) in _SETTINGS for call in history.reach(it).calls)]
-    done = (it for cell in history.cells for it in history.statements(cell) if it.status == "done")
-    imported = next((it for it in done if it.is_import and re.search(r"\b(?:tensorflow|keras)\b", it.code)), None)
-    moved = [it for it in history.leading_to(settings) if imported and imported < it]
-    if not moved or any(it.cell is not code.unfinished[0].cell and not isinstance(it.node, ast.Assign) for it in moved):
+    settings = [
+        statement
+        for statement in code.unfinished
+        if any(callee_of(call) in _SETTINGS for call in history.reach(statement).calls)
+    ]
+    done = (statement for cell in history.cells for statement in history.statements(cell) if statement.status == "done")
+    imported = next(
+        (
+            statement
+            for statement in done
+            if statement.is_import and re.search(r"\b(?:tensorflow|keras)\b", statement.code)
+        ),
+        None,
+    )
+    moved = [statement for statement in history.leading_to(settings) if imported and imported < statement]
+    if not moved or any(
+        statement.cell is not code.unfinished[0].cell and not isinstance(statement.node, ast.Assign)
+        for statement in moved
+    ):
         return None
-    at_the_top = Insert("\n".join(it.text for it in moved), after=imported, location=site_of(settings[0]).location)
-    cuts = [removed(site_of(it)) for it in settings]
+    at_the_top = Insert(
+        "\n".join(statement.text for statement in moved), after=imported, location=site_of(settings[0]).location
+    )
+    cuts = [removed(site_of(statement)) for statement in settings]
     reason = "TensorFlow has started already"
     return code.fix("Make the setting before TensorFlow starts", at_the_top, cuts, grade="exact", needs_restart=reason)
 

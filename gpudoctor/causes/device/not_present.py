@@ -35,7 +35,7 @@ _LIST_REAL_GPUS = 'List only GPUs that exist, counted from 0, as in `"0"`.'
 
 def _headline(asked: str, devices: list[str]) -> str:
     kind, _, index = asked.partition(":")
-    alike = [it for it in devices if it.startswith(f"{kind}:")]
+    alike = [device for device in devices if device.startswith(f"{kind}:")]
     if not devices:
         return f"The code asks for {asked}, which does not exist here"
     if not alike:
@@ -91,7 +91,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     moved = (
         [] if asked in devices else [f"runs on {'GPU:0' if has_gpu and asked[0] != 'C' else 'the CPU'}, not {asked}"]
     )
-    renamed = code.fix("Use a device that exists", [_rename(code, it, devices) for it in sites], consequences=moved)
+    renamed = code.fix("Use a device that exists", [_rename(code, site, devices) for site in sites], consequences=moved)
     reads_memory = code.failing_call(*_MEMORY_CALLS)  # placement has no bearing on that
     soft = None if misspelt or reads_memory else place_softly(code, "Let TensorFlow choose a device that exists", moved)
     return Finding(
@@ -119,8 +119,12 @@ def _naming_absent_devices(code: Code, devices: list[str], misspelt: str | None)
     for call in calls_to_come(code, *_TAKE_A_DEVICE):
         site = call.argument(_TAKE_A_DEVICE[call.callee], 0)
         value = code.value(site)
-        named = [it for it in (value if type(value) in (list, tuple) else [value]) if type(it) is str and device_in(it)]
-        is_absent = any(device_in(it) not in devices or it == misspelt for it in named)
+        named = [
+            text
+            for text in (value if type(value) in (list, tuple) else [value])
+            if type(text) is str and device_in(text)
+        ]
+        is_absent = any(device_in(text) not in devices or text == misspelt for text in named)
         if site and is_absent and (call.callee not in _MEMORY_CALLS or call.statement in running):
             sites.append(site)
     return sites
@@ -134,7 +138,7 @@ def _rename(code: Code, site: Site, devices: list[str]) -> Change | None:
         guard = f"if {code.spell('tensorflow.config.list_logical_devices')}('GPU'):\n    {call.text}"
         return call.replace(guard) if call.is_a_statement else None
     if type(value) is not str:
-        present = [it for it in value if device_in(it) in devices]
+        present = [text for text in value if device_in(text) in devices]
         return origin.replace(repr(present) if present else "None")  # a strategy then takes all that there are
     if device_in(value) in devices or "cpu" in value.lower():
         return origin.replace(repr(f"/{device_in(value)}" if device_in(value) in devices else "/CPU:0"))

@@ -26,21 +26,39 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         return None
     name, strategy = chosen
     leading_up = [
-        it for it in code.history.leading_to(code.unfinished[:1]) if it.status == "done" and not it.is_definition
+        statement
+        for statement in code.history.leading_to(code.unfinished[:1])
+        if statement.status == "done" and not statement.is_definition
     ]
-    bound = {variable: scene.namespace.get(variable) for it in leading_up for variable in sorted(it.usage.binds)}
+    bound = {
+        variable: scene.namespace.get(variable)
+        for statement in leading_up
+        for variable in sorted(statement.usage.binds)
+    }
     outside = [variable for variable, value in bound.items() if _is_outside(value, strategy)]
-    if any(is_a(bound[it], "Model", "Layer") for it in outside):  # a graph of layers is made anew from its inputs on
+    if any(
+        is_a(bound[name], "Model", "Layer") for name in outside
+    ):  # a graph of layers is made anew from its inputs on
         outside += [variable for variable, value in bound.items() if is_a(value, "KerasTensor")]
-    makers = [it for it in leading_up if it.usage.binds.intersection(outside)]
-    compiles = [it for it in leading_up if it.usage.updates and site_of(it).calls("compile") and not _is_scoped(it)]
+    makers = [statement for statement in leading_up if statement.usage.binds.intersection(outside)]
+    compiles = [
+        statement
+        for statement in leading_up
+        if statement.usage.updates and site_of(statement).calls("compile") and not _is_scoped(statement)
+    ]
     again = sorted({*makers, *compiles})
     if not again and _is_scoped(code.unfinished[0]):
         return None
-    scoped = [*again, *(it for it in code.unfinished if _makes_variables(it) and not _is_scoped(it))]
-    fix = code.fix(f"Make them inside `{name}.scope()`", [_in_scope(it, name) for it in scoped], grade="exact")
+    scoped = [
+        *again,
+        *(statement for statement in code.unfinished if _makes_variables(statement) and not _is_scoped(statement)),
+    ]
+    fix = code.fix(
+        f"Make them inside `{name}.scope()`", [_in_scope(statement, name) for statement in scoped], grade="exact"
+    )
     culprits = (
-        names(it for it in outside if not is_a(bound[it], "KerasTensor")) or "the model, its optimizer or a metric"
+        names(name for name in outside if not is_a(bound[name], "KerasTensor"))
+        or "the model, its optimizer or a metric"
     )
     where = "under another strategy than" if any(map(_is_scoped, makers)) else "outside"
     return Finding(
@@ -56,25 +74,29 @@ def _strategy(scene: Scene) -> tuple[str, Any] | None:
     """The one whose scope was entered last, or else the only one."""
     entered = [call.receiver.name for call in reversed(scene.code.calls("scope")) if call.receiver]
     known = {name: value for name, value in scene.namespace.items() if is_a(value, "StrategyBase") and name[0] != "_"}
-    name = next((it for it in entered if it in known), next(iter(known)) if len(known) == 1 else None)
+    name = next((name for name in entered if name in known), next(iter(known)) if len(known) == 1 else None)
     return (name, known[name]) if name else None
 
 
 def _is_outside(value: Any, strategy: Any) -> bool:
     if type(value) in (list, tuple):
-        return any(_is_outside(it, strategy) for it in value[:50])
+        return any(_is_outside(item, strategy) for item in value[:50])
     if is_a(value, "Layer", "Metric", "Optimizer", "BaseOptimizer"):
-        own = [attribute(it, "_value", it) for it in _variables_of(value)]
-        owners = [attribute(it, "_distribute_strategy") for it in own] or [attribute(value, "distribute_strategy")]
-        return any(it is not strategy for it in owners)
+        own = [attribute(variable, "_value", variable) for variable in _variables_of(value)]
+        owners = [attribute(variable, "_distribute_strategy") for variable in own] or [
+            attribute(value, "distribute_strategy")
+        ]
+        return any(owner is not strategy for owner in owners)
     return is_a(value, "Variable") and attribute(value, "_distribute_strategy") is not strategy
 
 
 def _variables_of(value: Any) -> list[Any]:
     """From Keras' own lists, as its `variables` asks each layer or metric inside, and those may be the user's."""
     if is_a(value, "Layer"):
-        seeds = (it for layer in [value, *all_layers(value)] for it in vars(layer).get("_seed_generators", ()))
-        return [*weights_of(value), *(attribute(it, "state") for it in seeds)]
+        seeds = (
+            generator for layer in [value, *all_layers(value)] for generator in vars(layer).get("_seed_generators", ())
+        )
+        return [*weights_of(value), *(attribute(seed, "state") for seed in seeds)]
     inner = (variable for metric in vars(value).get("_metrics", ()) for variable in _variables_of(metric))
     return [*vars(value).get("_variables", ()), *inner]
 

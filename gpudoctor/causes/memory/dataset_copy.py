@@ -45,9 +45,9 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         return None  # memory.gpu-unavailable looks next
     call = scene.call
     if call and (arrays := columns(call.x, call.text_of("x"))):
-        name, amount, fix = call.text_of("x"), sum(size_of(it.value) for it in arrays), _stream(scene, call)
+        name, amount, fix = call.text_of("x"), sum(size_of(column.value) for column in arrays), _stream(scene, call)
     elif conversion := scene.code.failing_call(*_CONVERSIONS):
-        largest = max(conversion.walk(ast.Name), key=lambda it: size_of(scene.code.value(it)))
+        largest = max(conversion.walk(ast.Name), key=lambda site: size_of(scene.code.value(site)))
         name, amount, fix = largest.text, size_of(scene.code.value(largest)), _keep_in_ram(scene)
     else:
         return None
@@ -74,7 +74,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 def _keep_in_ram(scene: Scene) -> Fix | None:
     statement = next(
-        (site for site in scene.code.stack if any(it.callee in _CONVERSIONS for it in head_of(site))), None
+        (site for site in scene.code.stack if any(other_site.callee in _CONVERSIONS for other_site in head_of(site))),
+        None,
     )
     if statement is None or hasattr(statement.node, "body"):
         return None
@@ -91,7 +92,9 @@ def _stream(scene: Scene, call: KerasCall) -> Fix | None:
         or call.arguments.get("sample_weight") is not None
     ):
         return None
-    given = {name: it.text for name in ("y", "batch_size", "validation_split") if (it := call.site_of(name))}
+    given = {
+        name: argument.text for name in ("y", "batch_size", "validation_split") if (argument := call.site_of(name))
+    }
     inputs = f"tuple({x.text})" if type(call.x) is list else x.text
     data = f"({inputs}, {given['y']})" if "y" in given else f"({inputs},)"
     slices = scene.code.spell("tensorflow.data.Dataset.from_tensor_slices")
@@ -112,7 +115,9 @@ def _stream(scene: Scene, call: KerasCall) -> Fix | None:
     lines.append(f"{batches} = {examples}{shuffled}{batched}.prefetch(2)")
     setup = f'with {scene.code.spell("tensorflow.device")}("/CPU:0"):\n' + textwrap.indent("\n".join(lines), "    ")
     changes += [site.precede(setup), x.replace(batches), *site.remove_arguments("shuffle", *given)]
-    changes += [it.replace("None") for name in given if (it := call.site_of(name)) and not site.argument(name)]
+    changes += [
+        argument.replace("None") for name in given if (argument := call.site_of(name)) and not site.argument(name)
+    ]
     return memory_fix(scene, "Keep the data in RAM and stream it to the GPU in batches", changes)
 
 

@@ -35,7 +35,7 @@ def _for_a_tensor(match: Match) -> list[str]:
 
 def _then_died(match: Match) -> bool:
     deaths = (match.report.find(death) for death in _DEATHS)
-    return any(it and it.start > match.start for it in deaths) or match.report.text.rstrip().endswith("^C")
+    return any(found and found.start > match.start for found in deaths) or match.report.text.rstrip().endswith("^C")
 
 
 def _says_killed(match: Match) -> str:

@@ -102,8 +102,10 @@ def finding_for(scene: Scene, table: Table, ids: Ids, remark: str) -> Finding:
 
 def _grow_all(scene: Scene, failed: Table, ids: Ids) -> Fix | None:
     """The model's other tables that are too small would only fail next."""
-    layers = (it for it in all_layers(*scene.models[:1]) if is_a(it, "Embedding") and it is not failed.layer)
-    others = [(table, ids_for(scene, table, None)) for table in (embedding_table(scene, it) for it in layers)]
+    layers = (
+        layer for layer in all_layers(*scene.models[:1]) if is_a(layer, "Embedding") and layer is not failed.layer
+    )
+    others = [(table, ids_for(scene, table, None)) for table in (embedding_table(scene, layer) for layer in layers)]
     small = [(failed, ids), *((table, own) for table, own in others if own and own.values.lowest >= 0)]
     # Tables that share a size get the largest that any needs.
     small.sort(key=lambda pair: pair[1].rows_needed)
@@ -135,7 +137,7 @@ def _grow(scene: Scene, layer_site: Site, rows: Site, ids: Ids) -> Change | None
     code = scene.code
     pretrained = layer_site.argument("weights") or layer_site.argument("embeddings_initializer")
     if pretrained and "shape" not in rows.text and not isinstance(code.value(pretrained), str):
-        sized_alike = any(code.origin(it) == rows for it in code.upstream(pretrained) if it.name)
+        sized_alike = any(code.origin(site) == rows for site in code.upstream(pretrained) if site.name)
         if not sized_alike:
             return None  # the matrix would no longer fit
     if not ids.values.complete:
@@ -173,7 +175,7 @@ def _number_the_missing(scene: Scene, ids: Ids, rows: Site | None) -> Fix | None
     if values.lowest != -1 or not values.complete or rows is None or scene.call is None or scene.call.method != "fit":
         return None
     data = scene.call.site_of("x") or site_of(code.unfinished[0])
-    codes = [it for it in code.upstream(data) if it.attr == "codes"]
+    codes = [site for site in code.upstream(data) if site.attr == "codes"]
     if len(codes) != 1:
         return None
     needed = ids.rows_needed + 1

@@ -83,13 +83,13 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
 
 def _at_head(scene: Scene, head: Head, units: int) -> Finding | None:
     read = [(column, labels) for _, column in head.labels if (labels := read_labels(column, scene.budget))]
-    column, own = next((it for it in read if it[1].outside(units) or it[1].not_finite), (None, None))
+    column, own = next((pair for pair in read if pair[1].outside(units) or pair[1].not_finite), (None, None))
     if column is None or own is None:
         return None
     labels = replace(
         own,
-        counts=sum((it.counts for _, it in read[1:]), read[0][1].counts),
-        complete=all(it.complete for _, it in read),
+        counts=sum((other_labels.counts for _, other_labels in read[1:]), read[0][1].counts),
+        complete=all(other_labels.complete for _, other_labels in read),
     )
     site = units_site(scene.code, head)
     fixes = _fixes(scene, head, column, labels, units) if labels.are_ids else []
@@ -114,7 +114,7 @@ def _held(labels: Labels) -> str:
 
 def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int) -> list[Fix | None]:
     classes = labels.classes
-    strays = [it for it in classes if not 0 <= it < units]
+    strays = [label for label in classes if not 0 <= label < units]
     per_position = any(size != 1 for size in (column.shape or ())[1:])
     if per_position and len(strays) == 1 and strays[0] in NO_LABEL and len(classes) > units:
         return [_ignore(scene, head, strays[0])]
@@ -148,9 +148,11 @@ def _renumber(scene: Scene, head: Head, classes: list[int], decodings: list[Site
         return None
     later = later_splits(scene)
     changes = [
-        transform_labels(code, it, transform) for it in (*(split for split, _ in head.labels), *later) if it.labels
+        transform_labels(code, other_split, transform)
+        for other_split in (*(split for split, _ in head.labels), *later)
+        if other_split.labels
     ]
-    changes += [it.wrap(*back) for it in decodings]
+    changes += [decoding.wrap(*back) for decoding in decodings]
     by_label = (site for site, weights in class_weights(scene) if set(weights) <= set(classes))
     key = f"int({transform.array.format('label')})"
     changes += [site.wrap(f"{{{key}: weight for label, weight in ", ".items()}") for site in by_label]
@@ -189,8 +191,8 @@ def _at_encoding(scene: Scene, units: int) -> Finding | None:
         return None
     lowest, highest, origin = labels.classes[0], labels.classes[-1], code.origin(size)
     calls = code.calls_ahead("to_categorical")
-    same = [it.argument("x", 0) for it in calls if code.value(it.argument("num_classes", 1)) == units]
-    shifts = [it.replace(f"{code.spell('numpy.asarray')}({it.text}) - {lowest}") for it in same if it]
+    same = [call.argument("x", 0) for call in calls if code.value(call.argument("num_classes", 1)) == units]
+    shifts = [site.replace(f"{code.spell('numpy.asarray')}({site.text}) - {lowest}") for site in same if site]
     back = [pick.wrap("(", f" + {lowest})") for pick in bare_picks(scene)]
     meaning = f"column 0 now stands for the label {lowest}, and so on"
     return Finding(

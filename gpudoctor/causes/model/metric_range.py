@@ -30,7 +30,7 @@ def _are_numbers(match: Match) -> bool:
 
 
 def _says(match: Match) -> str:
-    outside = [it for it in _NUMBER.findall(_printed(match)) if not 0 <= float(it) <= 1]
+    outside = [found for found in _NUMBER.findall(_printed(match)) if not 0 <= float(found) <= 1]
     example = f", such as {float(outside[0]):g}" if outside else ""
     return f"A metric needs probabilities from 0 to 1, but gets logits or class ids{example}"
 
@@ -46,14 +46,14 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if not given or len(heads) != 1:
         return None
     sites, head = code.upstream(given), heads[0]
-    overlaps = [it for it in sites if it.callee in ("MeanIoU", "IoU") and not it.argument("sparse_y_pred")]
+    overlaps = [site for site in sites if site.callee in ("MeanIoU", "IoU") and not site.argument("sparse_y_pred")]
     if (
         not overlaps
         or head.loss != "sparse"
         or not scene.report.ran_through("iou", "confusion", "logicaland", "scatter")
     ):
         return None
-    changes = [it.set_argument("sparse_y_pred", "False") for it in overlaps]
+    changes = [overlap.set_argument("sparse_y_pred", "False") for overlap in overlaps]
     return Finding(
         f"`{overlaps[0].callee}` wants class ids, but {head.title} gives a score for each class",
         fixes=[code.fix("Let the metric pick the best class", changes)],
@@ -63,7 +63,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 def _in_custom_loop(scene: Scene) -> Finding | None:
     code = scene.code
-    built = (it for it in code.calls() if it.receiver and it.receiver.text.endswith("v1.metrics"))
+    built = (call for call in code.calls() if call.receiver and call.receiver.text.endswith("v1.metrics"))
     call = code.failing_call("update_state") or next(built, None)
     scores = call and (call.argument("y_pred", 1) or call.argument("predictions"))
     if not scores or code.upstream(scores, "argmax", "sigmoid", "softmax"):
@@ -79,7 +79,7 @@ def _in_custom_loop(scene: Scene) -> Finding | None:
 def _in_own_metric(scene: Scene) -> Finding | None:
     """A metric function with its own range check, on a model whose loss takes logits."""
     code, heads = scene.code, heads_of(scene)
-    function = next((it.function for it in code.stack if it.function), None)
+    function = next((site.function for site in code.stack if site.function), None)
     if function is None or not function.defines or len(function.parameters) != 2:
         return None
     if len(heads) != 1 or heads[0].layer is None or heads[0].activation[1] != "linear" or heads[0].loss == "regression":
@@ -94,7 +94,7 @@ def _in_own_metric(scene: Scene) -> Finding | None:
 
 def _squash(scene: Scene) -> str:
     code = scene.code
-    multiclass = any("categorical" in it.text.lower() for it in code.calls())
+    multiclass = any("categorical" in call.text.lower() for call in code.calls())
     return code.spell("tensorflow.nn.softmax" if multiclass else "tensorflow.sigmoid")
 
 

@@ -26,17 +26,17 @@ _DROP_EMPTY = (
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
     layers, call = all_layers(*scene.models), scene.call
-    masker = next((it for it in layers if attribute(it, "mask_zero") is True or is_a(it, "Masking")), None)
-    recurrent = [it for it in layers if is_a(it, "LSTM", "GRU")]
+    masker = next((layer for layer in layers if attribute(layer, "mask_zero") is True or is_a(layer, "Masking")), None)
+    recurrent = [layer for layer in layers if is_a(layer, "LSTM", "GRU")]
     if not recurrent:
         return None
     inputs = inputs_and_labels(call.x, None, call.text_of("x"))[0] if call and masker else []
     paddings = [
-        (it.name, padding_of(it, attribute(masker, "mask_value", 0), scene.budget))
-        for it in inputs
-        if len(it.shape or ()) == 2 + is_a(masker, "Masking")
+        (column.name, padding_of(column, attribute(masker, "mask_value", 0), scene.budget))
+        for column in inputs
+        if len(column.shape or ()) == 2 + is_a(masker, "Masking")
     ]
-    name, padding = next((it for it in paddings if it[1].faults), ("", None))
+    name, padding = next((padding for padding in paddings if padding[1].faults), ("", None))
     generic = _without_cudnn(scene, recurrent)
     if padding is None:
         return Finding(fixes=[generic], settles=False)
@@ -49,7 +49,9 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         )
         if number
     ]
-    pads = [it for it in scene.code.calls("pad_sequences") if scene.code.value(it.argument("padding", 3)) != "post"]
+    pads = [
+        call for call in scene.code.calls("pad_sequences") if scene.code.value(call.argument("padding", 3)) != "post"
+    ]
     return Finding(
         f'`{name}` has {listing(faults)}, which cuDNN refuses in "{name_of(recurrent[0])}"',
         [f'The mask comes from "{name_of(masker)}". {count(padding.rows, "row")} were read.'],
@@ -64,14 +66,18 @@ def _pad_on_the_right(scene: Scene, pads: list[Site], padding: Padding) -> Fix |
     if padding.gaps or padding.empty or not pads:
         return None
     others = scene.code.calls_anywhere("pad_sequences")
-    calls = [it for it in dict.fromkeys([*pads, *others]) if scene.code.value(it.argument("padding", 3)) != "post"]
-    return scene.code.fix("Pad on the right and run again", [it.set_argument("padding", '"post"', 3) for it in calls])
+    calls = [
+        site for site in dict.fromkeys([*pads, *others]) if scene.code.value(site.argument("padding", 3)) != "post"
+    ]
+    return scene.code.fix(
+        "Pad on the right and run again", [call.set_argument("padding", '"post"', 3) for call in calls]
+    )
 
 
 def _without_cudnn(scene: Scene, recurrent: list[Any]) -> Fix | None:
     if attribute(recurrent[0], "use_cudnn") is None:  # Keras 2 has no such argument
         return None
-    changes = [it.set_argument("use_cudnn", "False") for it in scene.code.calls("LSTM", "GRU")]
+    changes = [call.set_argument("use_cudnn", "False") for call in scene.code.calls("LSTM", "GRU")]
     return scene.code.fix("Use the RNN kernel that takes any mask", changes, consequences=["is slower on a GPU"])
 
 
@@ -98,10 +104,12 @@ CAUSE = Cause(
             "CUDNN_STATUS_BAD_PARAM",
             LIKELY,
             _EMPTY_ROW,
-            when=lambda it: it.report.has("CudnnRNN{Backprop|}V3", "cudnn_rnn_ops"),
+            when=lambda found: found.report.has("CudnnRNN{Backprop|}V3", "cudnn_rnn_ops"),
             advice=_DROP_EMPTY,
         ),
-        Sign("assertion failed", LIKELY, _NOT_RIGHT_PADDED, when=lambda it: "_assert_valid_mask" in it.report.text),
+        Sign(
+            "assertion failed", LIKELY, _NOT_RIGHT_PADDED, when=lambda found: "_assert_valid_mask" in found.report.text
+        ),
     ],
     examine=_examine,
 )

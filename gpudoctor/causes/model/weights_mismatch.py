@@ -27,7 +27,7 @@ _USE_THE_PREFIX = "Pass the checkpoint's prefix, without `.index` or `.data-…`
 def _while_loading(match: Match) -> bool:
     """By the lines that were running: a traceback also quotes their neighbours."""
     report, loaders = match.report, ("load_weights", "set_weights", "load_model")
-    running = " ".join(it.source for it in report.frames) if report.frames else report.text
+    running = " ".join(frame.source for frame in report.frames) if report.frames else report.text
     in_library = report.ran_through(
         *loaders, "/saving/", "hdf5_format", "python/checkpoint/", "training/tracking/", "saver.py"
     )

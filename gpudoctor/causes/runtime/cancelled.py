@@ -51,10 +51,16 @@ CAUSE = Cause(
     ],
     is_narrow=True,
     signs=[
-        *(Sign(it, _WEIGHT, when=_is_a_failure, generic=not it.startswith("Recv")) for it in _CANCELLATIONS),
+        *(
+            Sign(cancellation, _WEIGHT, when=_is_a_failure, generic=not cancellation.startswith("Recv"))
+            for cancellation in _CANCELLATIONS
+        ),
         Sign("StartAbort {Cancelled|CANCELLED}: [_Derived_]", _WEIGHT),
         Sign("CancelledError", _WEIGHT, generic=True),
-        *(Sign(it, _WEIGHT, _says_relayed, generic="ollective" not in it and "job:" not in it) for it in RELAYS),
+        *(
+            Sign(relay, _WEIGHT, _says_relayed, generic="ollective" not in relay and "job:" not in relay)
+            for relay in RELAYS
+        ),
         Sign("Horovod has been shut down", _WEIGHT, _says_relayed),
         Sign(
             "{UnavailableError: Socket closed|UnavailableError: OS Error"

@@ -145,7 +145,7 @@ class Recorder:
     def _stack(self) -> list[tuple[str, int, str]]:
         frame = sys._current_frames().get(self._cell_thread or 0)
         frames = list(traceback.walk_stack(frame))[::-1][:_MOST_FRAMES] if frame else []
-        return [(it.f_code.co_filename, line, it.f_code.co_name) for it, line in frames]
+        return [(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in frames]
 
     @classmethod
     def _leave_to_parent(cls) -> None:

@@ -347,7 +347,7 @@ class Reader:
         if not isinstance(node, ast.GeneratorExp):
             return self._container(node, items, "container")
         # Reading it uses up the iterators that it reads.
-        return self._container(node, [*items, *(it for it in sources if it.has("iterator"))], "iterator")
+        return self._container(node, [*items, *(value for value in sources if value.has("iterator"))], "iterator")
 
     def _items(self, value: Value) -> Value:
         self._library.use_up(value)

@@ -148,7 +148,11 @@ def capability_link(stack: Stack) -> Link:
     link = Link("Compute capability", "ok", found, needed)
     if not (known and build and build.capabilities):
         return replace(link, status="unknown")
-    faults = [_misfit(link, gpu, it, build) for gpu, it in known if not has_kernels(build.capabilities, it)]
+    faults = [
+        _misfit(link, gpu, its_capability, build)
+        for gpu, its_capability in known
+        if not has_kernels(build.capabilities, its_capability)
+    ]
     return min(faults, key=lambda fault: fault.status != "broken", default=link)
 
 

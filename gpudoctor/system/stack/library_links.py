@@ -66,9 +66,9 @@ def cudnn_link(stack: Stack) -> Link:
     found, complaint = loader.cudnn_version(chosen)
     notes = [f"`{chosen.path}`, {chosen.route}."]
     notes += [
-        f"It shadows cuDNN {dotted(it)} in `{copy.path.parent}`."
-        for copy, it in versions.items()
-        if it[:1] == found[:1]
+        f"It shadows cuDNN {dotted(shape)} in `{copy.path.parent}`."
+        for copy, shape in versions.items()
+        if shape[:1] == found[:1]
     ]
     link = replace(link, found=dotted(found), notes=tuple(notes))
     if complaint:

@@ -53,7 +53,7 @@ class Loader:
         name = self.file_name(library, number)
         loaded = [Copy(path, LOADED) for path in self._loaded if path.match(name) or path.match(f"{name}.*")]
         found = (
-            Copy(Path(it), route) for folder, route in self._folders for it in glob(escape(folder) + os.sep + name)
+            Copy(Path(path), route) for folder, route in self._folders for path in glob(escape(folder) + os.sep + name)
         )
         distinct: dict[str, Copy] = {}
         for copy in [*loaded, *(copy for copy in found if os.path.exists(copy.path))]:

@@ -84,7 +84,9 @@ def wanted_by(build: Build, name: str) -> Requirement | None:
     wanted = build.requirements.get(name)
     if wanted and name in _UNSTATED and build.framework == "tensorflow":
         before, limit = _UNSTATED[name]
-        if version(build.version) < before and not any(it.operator[0] in "<~=" for it in wanted.specifier):
+        if version(build.version) < before and not any(
+            specifier.operator[0] in "<~=" for specifier in wanted.specifier
+        ):
             return Requirement(f"{name}{wanted.specifier & limit}")
     return wanted
 

@@ -25,7 +25,7 @@ def installed_version(name: str) -> str | None:
 def installed_versions() -> dict[str, str]:
     """What a bug report should state. It reads the names of folders, which is far quicker than their metadata."""
     packages: dict[str, str] = {}
-    for folder in (it for site in sys.path for it in Path(site).glob("*.dist-info")):
+    for folder in (path for site in sys.path for path in Path(site).glob("*.dist-info")):
         name, _, release = folder.stem.partition("-")
         if _REPORTED.fullmatch(name):
             packages.setdefault(name.lower().replace("_", "-"), release)

@@ -60,7 +60,11 @@ def _with_remedy(stack: Stack, build: Build, link: Link, roots: list[Path], olde
         fix = remedies.install("Install a `ptxas` that XLA can use on this GPU", wanted)
         steps = remedies.as_steps(fix, stack.platform)
     toolkits = [sys.prefix, os.environ.get("CUDA_PATH", ""), *glob("/usr/local/cuda-*"), "/usr/lib/cuda", "/opt/cuda"]
-    unseen = [it for it in toolkits if it and Path(it) not in roots and os.path.exists(Path(it, _LIBDEVICE))]
+    unseen = [
+        toolkit
+        for toolkit in toolkits
+        if toolkit and Path(toolkit) not in roots and os.path.exists(Path(toolkit, _LIBDEVICE))
+    ]
     if unseen and "no libdevice" in link.found:
         # XLA splits its flags at spaces unless the value is quoted.
         flags = f'{os.environ.get("XLA_FLAGS", "")} {_FLAG}="{Path(unseen[0]).as_posix()}"'.strip()
@@ -88,7 +92,7 @@ def _newest_ptxas(stack: Stack, roots: list[Path]) -> tuple[str | None, Version]
     """Releases of XLA differ in which copy they prefer, so only a fault that all copies share is reported."""
     found = [shutil.which("ptxas"), *(shutil.which("ptxas", path=root / "bin") for root in roots)]
     releases = {}
-    for path in dict.fromkeys(os.path.realpath(it) for it in found if it):
+    for path in dict.fromkeys(os.path.realpath(path) for path in found if path):
         outcome = apart.run([path, "--version"], stack.budget, most_seconds=2)
         said = outcome.output.partition("release ")[2] if outcome else ""  # such as "12.8, V12.8.93"
         releases[path] = version(said.partition(", V")[2] or said)

@@ -73,7 +73,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return RULED_OUT
     if re.search("singleton|non-first|lifted", match.text):
         return late_variables(scene)
-    if any(next(phrase(it).find_in(match.text, match.text.lower()), None) for it in _RULES):
+    if any(next(phrase(rule).find_in(match.text, match.text.lower()), None) for rule in _RULES):
         return None
     code = scene.code
     line = code.stack[0] if code.stack else None
@@ -81,12 +81,14 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     mapped = code.failing_call("map") if scene.report.ran_through("dataset_ops") else None
     if line is None or "Keras" in match.text:
         return None
-    if any(not it.is_generator and it.holds(line) for it in callbacks_of(scene)):
+    if any(not callback.is_generator and callback.holds(line) for callback in callbacks_of(scene)):
         return None  # a `py_function` is given real values
     if function is None and mapped:
         function = code.definition(mapped.argument("map_func", 0) or mapped)
     tracer = "`Dataset.map`" if mapped else f"`{scene.call.method}`" if scene.call else "TensorFlow"
-    is_in_a_graph = mapped or scene.call or any(it.tracing_decorators for site in code.stack for it in site.ancestors())
+    is_in_a_graph = (
+        mapped or scene.call or any(around.tracing_decorators for site in code.stack for around in site.ancestors())
+    )
     if function is None or not (is_in_a_graph or scene.report.layer):
         return None
     tracer = tracer if is_in_a_graph else backends.active().title
@@ -127,7 +129,9 @@ def _fixes(scene: Scene, function: Site, mapped: Site | None, is_numpy: bool) ->
     name = function.defines
     losses = (call.argument("loss", 1) for call in code.calls("compile"))
     needs_gradients = name in ("call", "__call__") or "loss" in name
-    needs_gradients |= any(function.statement is it.statement for loss in losses if loss for it in code.upstream(loss))
+    needs_gradients |= any(
+        function.statement is site.statement for loss in losses if loss for site in code.upstream(loss)
+    )
     return [native, None if is_numpy and needs_gradients else run_eagerly(scene)]  # NumPy would cut the gradient
 
 
@@ -326,7 +330,7 @@ CAUSE = Cause(
             "A tensor is used as the key of a dict or set",
             advice=advice.HASH,
         ),
-        *(Sign(it, STRONG - 1, says) for it, says in _RULES.items()),
+        *(Sign(wording, STRONG - 1, says) for wording, says in _RULES.items()),
         Sign(
             "Tensor object is not iterable",
             LIKELY,

@@ -75,7 +75,9 @@ def translated(code: Code, function: Site) -> list[Change]:
                 return []
             changes += reduction
         elif _is_numpy(code, call):
-            if call.callee not in IN_TENSORFLOW or any(it not in ("axis", "keepdims") for it in call.keywords):
+            if call.callee not in IN_TENSORFLOW or any(
+                keyword not in ("axis", "keepdims") for keyword in call.keywords
+            ):
                 return []
             changes.append(call.func.replace(spell_op(code, IN_TENSORFLOW[call.callee])))
         elif not _is_traceable(code, call):
@@ -131,9 +133,11 @@ def mapping_eagerly(code: Code, mapped: Site) -> Fix | None:
     if given is None:
         return None
     parts = [given, *code.upstream(given)]
-    if any(isinstance(it.node, ast.Dict) and it.parent and isinstance(it.parent.node, ast.Return) for it in parts):
+    if any(
+        isinstance(part.node, ast.Dict) and part.parent and isinstance(part.parent.node, ast.Return) for part in parts
+    ):
         return None
-    leaves = "leaves" if any(it.callee == "numpy" for it in parts) else _PLAIN_LEAVES
+    leaves = "leaves" if any(part.callee == "numpy" for part in parts) else _PLAIN_LEAVES
     helper = Insert(_EAGERLY.format(tf=code.spell("tensorflow"), leaves=leaves), first=True)
     function = code.definition(given)
     later = (call for call in calls_to_come(code, "map") if function and _mapped_function(code, call) == function)
@@ -159,7 +163,9 @@ def run_eagerly(scene: Scene) -> Fix | None:
         return None
     code = scene.code
     changes: list[Change] = []
-    for decorator in (it for site in code.stack for around in site.ancestors() for it in around.tracing_decorators):
+    for decorator in (
+        decorator for site in code.stack for around in site.ancestors() for decorator in around.tracing_decorators
+    ):
         start, end = decorator.statement.cell.line_span(decorator.node.lineno, decorator.node.end_lineno or 0)
         changes.append(Replace(decorator.statement, start, end + 1, "", decorator.location))
     if scene.call:
@@ -191,8 +197,8 @@ def choosing_elementwise(code: Code, line: Site, said_so: bool) -> list[Change]:
             )
             continue
         following = choice.block[choice.block.index(choice) + 1 :] if choice.parent else []
-        otherwise = [choice.at(it) for it in choice.node.orelse] or following[:1]
-        branches = [_lead_and_value(it) for it in (*map(choice.at, choice.node.body), *otherwise)]
+        otherwise = [choice.at(node) for node in choice.node.orelse] or following[:1]
+        branches = [_lead_and_value(site) for site in (*map(choice.at, choice.node.body), *otherwise)]
         leads = {lead for lead, _ in branches}
         if len(branches) != 2 or len(leads) != 1 or "" in leads or not (choice.node.orelse or leads == {"return "}):
             return []
@@ -202,9 +208,9 @@ def choosing_elementwise(code: Code, line: Site, said_so: bool) -> list[Change]:
 
 
 def _is_a_batch(code: Code, test: Site) -> bool:
-    sums_up = any(it.callee.startswith(("reduce_", *_SUMS)) or it.attr == "shape" for it in test.walk())
+    sums_up = any(part.callee.startswith(("reduce_", *_SUMS)) or part.attr == "shape" for part in test.walk())
     return not sums_up and any(
-        shape_of(value := code.value(it)) and not is_a(value, "ndarray", "Series") for it in test.walk(ast.Name)
+        shape_of(value := code.value(part)) and not is_a(value, "ndarray", "Series") for part in test.walk(ast.Name)
     )
 
 

@@ -22,14 +22,20 @@ if TYPE_CHECKING:
 
 def late_variables(scene: Scene) -> Finding | None:
     uses, code = Uses(scene), scene.code
-    functions = list(dict.fromkeys(it.function for it in code.stack if it.function))
+    functions = list(dict.fromkeys(site.function for site in code.stack if site.function))
     functions += [found for call in code.running_calls if (found := _called(uses, call))]
-    traced = next((it for it in functions if it.tracing_decorators), None)
-    inside = [it for it in functions if scene.call or (traced and functions.index(it) <= functions.index(traced))]
+    traced = next((function for function in functions if function.tracing_decorators), None)
+    inside = [
+        function
+        for function in functions
+        if scene.call or (traced and functions.index(function) <= functions.index(traced))
+    ]
     for function in inside:
         if variables := function.calls("Variable", "variable"):
             return _variable_inside(scene, function, variables)
-        makers = [it for it in function.calls() if is_subclass(uses.target(it), "Layer", "Optimizer", "BaseOptimizer")]
+        makers = [
+            call for call in function.calls() if is_subclass(uses.target(call), "Layer", "Optimizer", "BaseOptimizer")
+        ]
         if makers and _name(function) not in ("__init__", "build"):
             fix = code.fix("Make it once, outside the function", _hoisted(uses, function, makers), grade="exact")
             headline = f"`{_name(function)}` makes a new `{makers[0].callee}`, with new variables, on every trace"
@@ -47,7 +53,7 @@ def _variable_inside(scene: Scene, function: Site, variables: list[Site]) -> Fin
     if re.search(r"\.(?:assign\w*|scatter\w*|gradient|apply_gradients)\(", function.text):
         fix = run_eagerly(scene)
     else:
-        plain = [change for it in variables for change in _as_a_tensor(scene, it)]
+        plain = [change for variable in variables for change in _as_a_tensor(scene, variable)]
         fix = code.fix("Use a plain tensor, since nothing updates it", plain) if _name(function) != "call" else None
     headline = f"`{_name(function)}` makes a new variable each time it is traced, and may do so only once"
     return Finding(headline, [f"`{variables[0].text}` is inside it."], [fix], set_in=variables[0].location)
@@ -62,17 +68,19 @@ def _as_a_tensor(scene: Scene, call: Site) -> list[Change]:
 
 def _hoisted(uses: Uses, function: Site, makers: list[Site]) -> list[Change]:
     """Empty if one of them needs the function's own values, or stands in a loop that wants several."""
-    own = {it.name for it in function.walk(ast.Name) if it.is_stored}
+    own = {part.name for part in function.walk(ast.Name) if part.is_stored}
     own |= set(function.parameters)
-    outermost = [it for it in makers if not any(up in makers for up in it.ancestors())]
-    repeated = any(isinstance(up.node, ast.For | ast.While | ast.ListComp) for it in outermost for up in it.ancestors())
-    if repeated or any(part.name in own for it in outermost for part in it.walk(ast.Name)):
+    outermost = [maker for maker in makers if not any(up in makers for up in maker.ancestors())]
+    repeated = any(
+        isinstance(up.node, ast.For | ast.While | ast.ListComp) for site in outermost for up in site.ancestors()
+    )
+    if repeated or any(part.name in own for site in outermost for part in site.walk(ast.Name)):
         return []
     is_method = function.parent is not None and isinstance(function.parent.node, ast.ClassDef)
     prefix = "self." if is_method else f"{_name(function)}_"
-    made = {it: f"{prefix}{it.callee.lower()}_{number}" for number, it in enumerate(outermost, 1)}
-    lines = "\n".join(f"{name} = {it.text}" for it, name in made.items())
-    changes = [it.replace(name) for it, name in made.items()]
+    made = {site: f"{prefix}{site.callee.lower()}_{number}" for number, site in enumerate(outermost, 1)}
+    lines = "\n".join(f"{name} = {site.text}" for site, name in made.items())
+    changes = [site.replace(name) for site, name in made.items()]
     if not is_method or function.parent is None:
         return [Insert(lines, before=function.statement), *changes]
     return [*in_init(function.parent, lines), *changes]
@@ -82,10 +90,10 @@ def _reused(uses: Uses, traced: Site) -> Finding:
     """A new model or optimizer needs a new trace, so the function is wrapped anew wherever one is made."""
     code, name = uses.code, _name(traced)
     renew = traced_anew(code, name)
-    makers = [it for it in uses.each(ast.Call) if is_subclass(uses.target(it), "Optimizer", "BaseOptimizer")]
-    nested = [it for it in makers if it.function or hasattr(it.statement.node, "body")]
+    makers = [site for site in uses.each(ast.Call) if is_subclass(uses.target(site), "Optimizer", "BaseOptimizer")]
+    nested = [maker for maker in makers if maker.function or hasattr(maker.statement.node, "body")]
     changes: list[Change | None] = [
-        it.precede(f"global {name}\n{renew}" if it.function else renew) for it in nested[:1]
+        site.precede(f"global {name}\n{renew}" if site.function else renew) for site in nested[:1]
     ]
     return Finding(
         f"`{name}` is already traced, so it cannot make the variables of a new model or optimizer",
@@ -99,13 +107,13 @@ def _afresh(uses: Uses, function: str, renew: str) -> list[Change | None]:
     """The failed trace left its optimizer half built. Optimizers that share the function are built before it runs."""
     code, lines = uses.code, [renew]
     for call in uses.calls(function):
-        given = [(it.text, code.value(it)) for it in call.positional]
+        given = [(argument.text, code.value(argument)) for argument in call.positional]
         models = [text for text, value in given if is_a(value, "Model") and attribute(value, "built")]
         optimizers = [text for text, value in given if is_a(value, "Optimizer", "BaseOptimizer")]
         if len(models) == len(optimizers) == 1:
             lines.append(f"{optimizers[0]}.build({models[0]}.trainable_variables)")
-    failed = [code.name_of(it) for _, it in uses.scene.involved("Optimizer", "BaseOptimizer")[:1]]
-    return [*(change for it in failed for change in code.rebuild(it)), Insert("\n".join(dict.fromkeys(lines)))]
+    failed = [code.name_of(optimizer) for _, optimizer in uses.scene.involved("Optimizer", "BaseOptimizer")[:1]]
+    return [*(change for name in failed for change in code.rebuild(name)), Insert("\n".join(dict.fromkeys(lines)))]
 
 
 def _name(function: Site) -> str:

@@ -141,14 +141,14 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
 
 
 def _history_key(uses: Uses, key: str) -> Finding | None:
-    holder = next((it for it, _ in readings(uses) if uses.is_failing(it) and history_keys(uses, it)), None)
+    holder = next((site for site, _ in readings(uses) if uses.is_failing(site) and history_keys(uses, site)), None)
     keys = history_keys(uses, holder) if holder else []
     if holder is None or key in keys:
         return None
     headline = f"`{holder.text}` has no `{key}`: its keys are {names(keys, most=10)}"
     if changed := modernise(uses, "Use the keys that it has"):
         return replace(changed, headline=headline)
-    if not key.startswith("val_") or any(it.startswith("val_") for it in keys):
+    if not key.startswith("val_") or any(key.startswith("val_") for key in keys):
         return Finding(headline, ["Only the `metrics` given to `compile` are recorded."], probed=True)
     fits = uses.code.calls_anywhere("fit")
     if fits and "validation_" in fits[-1].text:
@@ -171,7 +171,9 @@ def _split_of_a_pipeline(scene: Scene) -> Finding | None:
     if not (call and call.site and data and share and is_a(call.x, "DatasetV2")):
         return None
     headline = f"`validation_split` works only on arrays, and `{call.text_of('x')}` is a pipeline"
-    reshuffles = any(it.parameters.get("reshuffle_each_iteration", it.kind == "shuffle") for it in stages(call.x))
+    reshuffles = any(
+        stage.parameters.get("reshuffle_each_iteration", stage.kind == "shuffle") for stage in stages(call.x)
+    )
     if reshuffles or not data.name or int(call.x.cardinality()) < 2:
         return Finding(
             headline,

@@ -64,8 +64,8 @@ REFUSALS = [
         for wording in wordings
     ),
     *(
-        Sign(it, LAST_RESORT, "An argument is not of a kind that this call takes", _is_tensorflows_check)
-        for it in _CHECKS
+        Sign(check, LAST_RESORT, "An argument is not of a kind that this call takes", _is_tensorflows_check)
+        for check in _CHECKS
     ),
     Sign("Received: {argument}=", LAST_RESORT, "`{argument}` has a value that Keras does not take", _is_in_keras_style),
     Sign(

@@ -66,8 +66,10 @@ def propose_for_keywords(uses: Uses) -> Iterator[Proposal]:
     for call in uses.each(ast.Call):
         given = list(filter(None, call.keywords))
         taken, is_open = accepted(uses, call) if given else ([], True)
-        unknown = [it for it in given if it not in (*taken, *(_UNLISTED if is_open else ()))] if taken else []
-        dropped = [it for it in unknown if _is_dropped(uses, call, it, is_open)]
+        unknown = (
+            [keyword for keyword in given if keyword not in (*taken, *(_UNLISTED if is_open else ()))] if taken else []
+        )
+        dropped = [keyword for keyword in unknown if _is_dropped(uses, call, keyword, is_open)]
         if "epsilon" in given and call.keywords["epsilon"].text == "None" and uses.is_of(call, "BaseOptimizer"):
             dropped.append("epsilon")  # it stood for the default
         dropped += [name for name in unknown if name == "batch_size" and call.callee == "TensorBoard"]
@@ -236,13 +238,13 @@ def identifiers(uses: Uses) -> Iterator[tuple[Site, str]]:
             if given and keyword in accepted(uses, call)[0]:
                 origin = uses.code.origin(given)
                 items = origin.items if isinstance(origin.node, ast.List) else [given]
-                yield from ((it, family) for it in items if type(uses.code.value(it)) is str)
+                yield from ((item, family) for item in items if type(uses.code.value(item)) is str)
 
 
 def known_identifiers(family: str) -> set[str]:
     names = public_names(keras_name(family)) + (public_names(keras_name("losses")) if family == "metrics" else [])
-    names = [it for it in names if it not in ("get", "serialize", "deserialize")]
+    names = [name for name in names if name not in ("get", "serialize", "deserialize")]
     if family == "optimizers":
-        return {it.lower() for it in names}
-    snake_case = {re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", "_", it).lower() for it in names}
+        return {name.lower() for name in names}
+    snake_case = {re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", "_", name).lower() for name in names}
     return snake_case | set(keras_name("utils.get_custom_objects")()) | set(_ALIASES.get(family, _SHORT_NAMES))

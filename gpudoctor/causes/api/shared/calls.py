@@ -134,12 +134,12 @@ def propose_for_brackets(uses: Uses) -> Iterator[Proposal]:
     for call in uses.each(ast.Call):
         given, made_by = call.positional, call.func
         is_merge = made_by.callee in _MERGES and is_subclass(uses.target(made_by), "Layer")
-        is_stack = call.callee == "Sequential" and all(is_subclass(uses.class_of(it), "Layer") for it in given)
+        is_stack = call.callee == "Sequential" and all(is_subclass(uses.class_of(site), "Layer") for site in given)
         if (is_merge and len(given) > 1) or (is_stack and given):
             changes = [*given[0].wrap("[", ""), *given[-1].wrap("", "]")]
             yield Proposal(call, f"{made_by.text}(a, b)", f"{made_by.text}([a, b])", changes)
         if call.callee in ("Sequential", "add"):
-            items = [it for site in given[:1] for it in site.items or [site]]
+            items = [item for site in given[:1] for item in site.items or [site]]
             for item in items:
                 kind = uses.resolve(item)
                 if is_subclass(kind, "Layer") and re.fullmatch(_NEED_NO_ARGUMENTS, kind.__name__):
@@ -164,7 +164,7 @@ def propose_for_class_names(uses: Uses) -> Iterator[Proposal]:
     """Only the dataset that Keras reads from a folder has `class_names`, and not those made from it."""
     for site in uses.each(ast.Attribute) if uses.is_named("class_names") else ():
         holder = site.holder
-        readers = [it for it in uses.code.upstream(holder) if it.callee.endswith("_dataset_from_directory")]
+        readers = [site for site in uses.code.upstream(holder) if site.callee.endswith("_dataset_from_directory")]
         made = readers[0].statement if readers and site.attr == "class_names" else None
         if made and isinstance(made.node, ast.Assign) and isinstance(first := made.node.targets[0], ast.Name):
             kept = f"{first.id}_class_names"

@@ -119,7 +119,7 @@ def complaint_signs(
         return advises(complaint_of(match))
 
     signs = [Sign(template, weight, headline, stated, advice=advice) for template in _TEMPLATES]
-    return signs + [Sign(it, HUNCH, when=of_era) for it in _TEMPLATES]
+    return signs + [Sign(template, HUNCH, when=of_era) for template in _TEMPLATES]
 
 
 def is_our_callee(match: Match) -> bool:

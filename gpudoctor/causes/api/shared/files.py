@@ -198,7 +198,8 @@ def propose_for_loads(uses: Uses) -> Iterator[Proposal]:
         given = call.argument("filepath", 0)
         path = path_in(uses.code.value(given))
         found = sorted(
-            endpoints(Path(path)) if path else [], key=lambda it: (it.name != "serve", it.name != "serving_default")
+            endpoints(Path(path)) if path else [],
+            key=lambda endpoint: (endpoint.name != "serve", endpoint.name != "serving_default"),
         )
         if given is None or not found or len(found[0].inputs) != 1:
             continue
@@ -209,6 +210,6 @@ def propose_for_loads(uses: Uses) -> Iterator[Proposal]:
         ]
         if endpoint.name != "serve" and len(endpoint.outputs) == 1:  # a signature gives a dict
             layers.append(f"{spell('keras.layers.Lambda')}(lambda outputs: outputs[{endpoint.outputs[0]!r}])")
-        model = f"{spell('keras.Sequential')}([\n" + "".join(f"    {it},\n" for it in layers) + "])"
+        model = f"{spell('keras.Sequential')}([\n" + "".join(f"    {layer},\n" for layer in layers) + "])"
         limits = "the model predicts, but has no inner layers, loss or optimizer"
         yield Proposal(call, "load_model", "TFSMLayer", [call.replace(model)], limits)

@@ -34,7 +34,7 @@ def new_home(dotted: str) -> str | None:
     """For a public name such as "keras.layers.core.Dense", a name that exists, starting with "tensorflow"."""
     package, _, path = dotted.partition(".")
     candidates = _in_keras(path) if package == "keras" else _in_tensorflow(path)
-    found = next((it for it in candidates if look_up(it) is not None), None)
+    found = next((candidate for candidate in candidates if look_up(candidate) is not None), None)
     parent, _, name = dotted.rpartition(".")
     parent = f"tensorflow.{parent}" if package == "keras" else parent
     if found or is_tf1(dotted) or not is_library_module(module := look_up(parent)):
@@ -62,15 +62,15 @@ def _in_keras(path: str) -> list[str]:
     family = parent.partition(".")[0]
     spellings = [name, *([KERAS2_NAMES[name]] if name in KERAS2_NAMES else [])]
     homes = [KERAS2_MODULES.get(parent, parent), *([family] if family in _KERAS_HOMES else [])]
-    paths = [KERAS2_MODULES.get(path, path), *(f"{home}.{it}" for home in homes for it in spellings)]
+    paths = [KERAS2_MODULES.get(path, path), *(f"{home}.{spelling}" for home in homes for spelling in spellings)]
     if family != "applications":  # each application has its own `preprocess_input`
         paths += [f"{home}.{name}" for home in _KERAS_HOMES]
-    return [f"tensorflow.keras.{it.lstrip('.')}" for it in paths]
+    return [f"tensorflow.keras.{path.lstrip('.')}" for path in paths]
 
 
 def _in_tensorflow(path: str) -> list[str]:
     if is_tf1(f"tensorflow.{path}"):
-        return [f"tensorflow.{it}" for it in (tf1_names().get(path), f"compat.v1.{path}") if it]
+        return [f"tensorflow.{dotted}" for dotted in (tf1_names().get(path), f"compat.v1.{path}") if dotted]
     name = path.rpartition(".")[2]
     homes = [f"{home}.{name}" for home in _TENSORFLOW_HOMES]
-    return [f"tensorflow.{it}" for it in (path, name, f"reduce_{name}", _FROM_NUMPY.get(name, name), *homes)]
+    return [f"tensorflow.{dotted}" for dotted in (path, name, f"reduce_{name}", _FROM_NUMPY.get(name, name), *homes)]

@@ -87,7 +87,7 @@ def _propose_for_member(uses: Uses, site: Site, holder: Site, value: Any) -> Pro
     if is_a(value, "type") and any(uses.code.history.mentioning(f"def {name}(")):
         return None  # it may be a subclass that has this method
     if not uses.is_named(name):  # an attribute may yet be set, so only a call shows a slip for certain
-        known = [it for it in known if call and is_a(attribute(value, it), "function")]
+        known = [member for member in known if call and is_a(attribute(value, member), "function")]
     meant = None if name.startswith("_") else plainly_meant(name, known)
     return Proposal(site, name, meant, [site.rename(meant)]) if meant else None
 
@@ -136,7 +136,7 @@ def _on_a_tensor(uses: Uses, site: Site, holder: Site, call: Site | None, tensor
     needs_numpy = chained or name not in (*_TENSOR_FUNCTIONS, "flatten", "ravel")
     if has_values and needs_numpy and name in public_names(sys.modules["numpy"].ndarray):
         return Proposal(site, f".{name}", f".numpy().{name}", [site.rename(f"numpy().{name}")])
-    arguments = [it.text for it in call.positional]
+    arguments = [argument.text for argument in call.positional]
     if name in ("flatten", "ravel"):
         name, arguments = "reshape", ["[-1]"]
     elif name in ("reshape", "transpose") and (
@@ -146,7 +146,7 @@ def _on_a_tensor(uses: Uses, site: Site, holder: Site, call: Site | None, tensor
     if name not in _TENSOR_FUNCTIONS:
         return None
     function = uses.code.spell(f"tensorflow.{_TENSOR_FUNCTIONS[name]}")
-    arguments += [f"{key}={it.text}" for key, it in call.keywords.items()]
+    arguments += [f"{key}={site.text}" for key, site in call.keywords.items()]
     return Proposal(
         site, f".{site.attr}", function, [call.replace(f"{function}({', '.join([holder.text, *arguments])})")]
     )
@@ -157,8 +157,8 @@ def propose_for_layer_names(uses: Uses) -> Iterator[Proposal]:
         given, model = call.argument("name", 0), uses.value(call.receiver)
         name = uses.code.value(given)
         if given and type(name) is str and is_a(model, "Model"):
-            known = [name_of(it) for it in children(model)]
-            renumbered = [it for it in known if re.sub(r"_\d+$", "", it) == re.sub(r"_\d+$", "", name)]
+            known = [name_of(layer) for layer in children(model)]
+            renumbered = [member for member in known if re.sub(r"_\d+$", "", member) == re.sub(r"_\d+$", "", name)]
             meant = renumbered[0] if len(renumbered) == 1 else plainly_meant(name, known)
             inner = [part for part in children(model) if name in map(name_of, children(part))]
             is_wired = call.parent and call.parent.attr in ("input", "output")  # those are the inner model's own

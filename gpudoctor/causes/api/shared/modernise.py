@@ -128,16 +128,16 @@ def culprit(uses: Uses, proposals: list[Proposal]) -> Proposal | None:
     """The proposal for what failed."""
     failing = [proposal for proposal in proposals if proposal.ran_earlier]
     failing += [proposal for proposal in proposals if uses.is_failing(proposal.site) and not proposal.is_precaution]
-    return next((it for it in failing if not uses.complaint or uses.complaint.name in it.old), None)
+    return next((proposal for proposal in failing if not uses.complaint or uses.complaint.name in proposal.old), None)
 
 
 def fix_all(
     uses: Uses, title: str, proposals: list[Proposal], *more: Iterable[Change], also: Iterable[str] = ()
 ) -> Fix | None:
-    consequences = dict.fromkeys(filter(None, [*also, *(it.consequence for it in proposals)]))
+    consequences = dict.fromkeys(filter(None, [*also, *(proposal.consequence for proposal in proposals)]))
     return uses.code.fix(
         title,
-        *(it.changes for it in proposals),
+        *(proposal.changes for proposal in proposals),
         *more,
         consequences=list(consequences),
         grade="guess" if any(proposal.is_guess for proposal in proposals) else "likely" if consequences else "exact",
@@ -154,7 +154,9 @@ def modernise(uses: Uses, title: str, headline: str = "") -> Finding | None:
         headline.format(old=first.old, new=first.new) if first.new else "",
         [changes_made(proposals)],
         [fix_all(uses, title, proposals)],
-        set_in=next((it.location for it in first.changes if hasattr(it, "location") and it.location), None),
+        set_in=next(
+            (change.location for change in first.changes if hasattr(change, "location") and change.location), None
+        ),
     )
 
 

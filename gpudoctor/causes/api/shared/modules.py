@@ -131,8 +131,8 @@ def _propose_for_tf1_call(uses: Uses, site: Site) -> Proposal | None:
         return Proposal(site, site.text, cast, [site.replace(cast), *value.wrap("", f", dtype={dtype}")])
     if name in TF1_LAYERS and (inputs := call.argument("inputs", 0)) and not call.argument("reuse"):
         layer = uses.code.spell(f"keras.layers.{TF1_LAYERS[name]}")
-        settings = [it.text for it in call.positional[1:]]
-        settings += [f"{key}={it.text}" for key, it in call.keywords.items() if key != "inputs"]
+        settings = [argument.text for argument in call.positional[1:]]
+        settings += [f"{key}={site.text}" for key, site in call.keywords.items() if key != "inputs"]
         return Proposal(site, site.text, layer, [call.replace(f"{layer}({', '.join(settings)})({inputs.text})")])
     keywords = call.keywords.keys() - {"learning_rate", "momentum"}
     if name in TF1_OPTIMIZERS and not keywords and not uses.calls("minimize", "compute_gradients"):

@@ -65,23 +65,27 @@ class Graph:
 
     def transformed(self, site: Site) -> str:
         if not self.is_refused(site):
-            return with_parts(site, {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)})
+            return with_parts(site, {part: self.transformed(part) for part in _parts(site) if self.is_symbolic(part)})
         spell = self._uses.code.spell
-        is_plain = all(it in _SAME_KEYWORDS for it in site.keywords) and not site.calls("shape")
+        is_plain = all(keyword in _SAME_KEYWORDS for keyword in site.keywords) and not site.calls("shape")
         op = backend_op(site.callee) if self._is_old_backend(site) else SAME_IN_KERAS.get(site.callee)
         if op and is_plain and not any(word in site.func.text for word in ("sparse", "strings")):
-            parts = {it: self.transformed(it) for it in _parts(site) if self.is_symbolic(it)}
+            parts = {part: self.transformed(part) for part in _parts(site) if self.is_symbolic(part)}
             return with_parts(site, parts | {site.func: spell(f"keras.ops.{op}")})
         leaves = list(self._leaves(site))
-        inputs = list(dict.fromkeys(self.transformed(it) for it in leaves))
-        name = next(it for it in ("t", "tensor", "inputs_") if all(part.name != it for part in site.walk()))
-        inner = {it: name if len(inputs) == 1 else f"{name}[{inputs.index(self.transformed(it))}]" for it in leaves}
+        inputs = list(dict.fromkeys(self.transformed(leaf) for leaf in leaves))
+        name = next(name for name in ("t", "tensor", "inputs_") if all(part.name != name for part in site.walk()))
+        inner = {
+            leaf: name if len(inputs) == 1 else f"{name}[{inputs.index(self.transformed(leaf))}]" for leaf in leaves
+        }
         for call in filter(self._is_old_backend, site.calls()):
             if self._uses.resolve(call.func) is None and not any(leaf in [call, *call.ancestors()] for leaf in leaves):
                 inner[call.func] = spell_home(self._uses, f"tensorflow.keras.backend.{call.callee}")
-        loops = [it.at(it.node.target) for it in site.ancestors() if isinstance(it.node, ast.For)]
-        counters = {it.name for loop in loops for it in loop.walk()} & {it.name for it in site.walk()}
-        bound = "".join(f", {it}={it}" for it in sorted(filter(None, counters)))  # the lambda runs after the loop
+        loops = [around.at(around.node.target) for around in site.ancestors() if isinstance(around.node, ast.For)]
+        counters = {part.name for loop in loops for part in loop.walk()} & {part.name for part in site.walk()}
+        bound = "".join(
+            f", {counter}={counter}" for counter in sorted(filter(None, counters))
+        )  # the lambda runs after the loop
         given = inputs[0] if len(inputs) == 1 else f"[{', '.join(inputs)}]"
         return f"{spell('keras.layers.Lambda')}(lambda {name}{bound}: {with_parts(site, inner)})({given})"
 
@@ -108,15 +112,15 @@ class Graph:
         """What earlier lines put into a name by unpacking, `+=` or `append`, which have no single origin."""
         if origin != name and not isinstance(origin.node, ast.List | ast.Name):
             return
-        for it in self._uses.each(ast.Assign, ast.AugAssign, ast.Call):
-            is_earlier = (it.statement.order, it.node.end_lineno or 0) < (name.statement.order, name.node.lineno)
-            if not is_earlier or it.function != name.function:
+        for site in self._uses.each(ast.Assign, ast.AugAssign, ast.Call):
+            is_earlier = (site.statement.order, site.node.end_lineno or 0) < (name.statement.order, name.node.lineno)
+            if not is_earlier or site.function != name.function:
                 continue
-            if isinstance(it.node, ast.Assign | ast.AugAssign):
-                stored = (part for part in it.walk(ast.Name) if part.is_stored)
-                yield from [it.at(it.node.value)] if any(part.name == name.name for part in stored) else []
-            elif it.callee == "append" and it.receiver and it.receiver.name == name.name:
-                yield from it.positional
+            if isinstance(site.node, ast.Assign | ast.AugAssign):
+                stored = (part for part in site.walk(ast.Name) if part.is_stored)
+                yield from [site.at(site.node.value)] if any(part.name == name.name for part in stored) else []
+            elif site.callee == "append" and site.receiver and site.receiver.name == name.name:
+                yield from site.positional
 
     def _is_symbolic(self, site: Site) -> bool:
         code, node = self._uses.code, site.node
@@ -139,14 +143,14 @@ class Graph:
 
 
 def _parts(site: Site) -> list[Site]:
-    children = (it.value if isinstance(it, ast.keyword) else it for it in ast.iter_child_nodes(site.node))
-    return [site.at(it) for it in children if isinstance(it, ast.expr)]
+    children = (node.value if isinstance(node, ast.keyword) else node for node in ast.iter_child_nodes(site.node))
+    return [site.at(layer) for layer in children if isinstance(layer, ast.expr)]
 
 
 def with_parts(site: Site, replacements: dict[Site, str]) -> str:
     """The site's text with some of its parts replaced."""
     cell = site.statement.cell
     text, start = site.text, cell.span(site.node)[0]
-    for (first, last), new in sorted(((cell.span(it.node), new) for it, new in replacements.items()), reverse=True):
+    for (first, last), new in sorted(((cell.span(site.node), new) for site, new in replacements.items()), reverse=True):
         text = text[: first - start] + new + text[last - start :]
     return text

@@ -115,12 +115,17 @@ class Uses:
         """Whether it is part of a statement that was running."""
         if site in self._in_failed_lambdas:
             return True
-        return any(it in self.code.stack for it in [site, *site.ancestors()] if not hasattr(it.node, "body")) or any(
-            it.statement is site.statement and it.node.lineno == site.node.lineno for it in self.code.stack
+        return any(
+            other_site in self.code.stack
+            for other_site in [site, *site.ancestors()]
+            if not hasattr(other_site.node, "body")
+        ) or any(
+            other_site.statement is site.statement and other_site.node.lineno == site.node.lineno
+            for other_site in self.code.stack
         )
 
     def is_taped(self, site: Site) -> bool:
-        return any("GradientTape" in it.text.partition("\n")[0] for it in site.ancestors())
+        return any("GradientTape" in around.text.partition("\n")[0] for around in site.ancestors())
 
     def is_named(self, name: str) -> bool:
         """Whether the error is about this name."""

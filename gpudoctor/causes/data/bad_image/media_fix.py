@@ -43,7 +43,8 @@ def use_decode_image(scene: Scene, report: Report, decoder: Decoder) -> Fix | No
         "Decode each image by its content, and run again",
         [call.rename_callee("decode_image") for call in calls],
         [call.set_argument("expand_animations", "False") for call in calls],
-        consequences=["reads only the first frame of an animation"] * any(it.format == "GIF" for it in report.bad),
+        consequences=["reads only the first frame of an animation"]
+        * any(file_report.format == "GIF" for file_report in report.bad),
     )
 
 
@@ -102,7 +103,12 @@ class _MediaFix:
         parts = [self._search(os.path.normpath(self._folder)) if self._is_open else "\n".join(defined)]
         parts += [self._converter()] if self._to_convert else []
         parts.append(_convert.mirror(helper, self._convert, self._to_convert, self._unreadable))
-        changes = [change for call in calls if (it := first_argument(call)) for change in it.wrap(f"{helper}(", ")")]
+        changes = [
+            change
+            for call in calls
+            if (path_site := first_argument(call))
+            for change in path_site.wrap(f"{helper}(", ")")
+        ]
         splits = self._unreadable and any(call.argument("subset") for call in calls)
         return with_preamble("\n\n".join(parts), changes), [_SPLITS_AGAIN] if splits else []
 

@@ -21,14 +21,16 @@ _MAY_READ = FILE_READERS | {"PyFunc", "EagerPyFunc"}
 
 def find_unread(scene: Scene) -> Finding | None:
     code = scene.code
-    given = [(call, it) for call in code.calls(*DECODERS, "decode_wav") if (it := call.argument("contents", 0))]
-    named = [(call, it, _path_given(scene, it)) for call, it in given if not code.upstream(it, *_GIVE_BYTES)]
-    unread = [(call, it, path) for call, it, path in named if path]
+    given = [
+        (call, contents) for call in code.calls(*DECODERS, "decode_wav") if (contents := call.argument("contents", 0))
+    ]
+    named = [(call, site, _path_given(scene, site)) for call, site in given if not code.upstream(site, *_GIVE_BYTES)]
+    unread = [(call, site, path) for call, site, path in named if path]
     if not unread:
         return None
     call, argument, path = unread[0]
     read = f"{code.spell('tensorflow')}.io.read_file("
-    changes = [change for _, it, _ in unread for change in it.wrap(read, ")")]
+    changes = [change for _, site, _ in unread for change in site.wrap(read, ")")]
     return Finding(
         f"`{call.callee}` is given a file's name, not its bytes",
         [f"`{argument.text}` is a path such as `{path}`, and no `tf.io.read_file` reads it."],
@@ -42,8 +44,8 @@ def _path_given(scene: Scene, argument: Site) -> str | None:
     """A path that the argument holds now, or that reaches it through a pipeline in which nothing else reads files."""
     columns = [strings_in(scene.code.value(argument))]
     for dataset in pipelines(scene) if argument.function else []:
-        others = [it for it in stages(dataset) if not any(op.startswith("Decode") for op in it.ops)]
-        if not any(it.ops & _MAY_READ or it.kind.endswith("Dataset") for it in others):
+        others = [stage for stage in stages(dataset) if not any(op.startswith("Decode") for op in stage.ops)]
+        if not any(stage.ops & _MAY_READ or stage.kind.endswith("Dataset") for stage in others):
             columns += source_strings(dataset)
     firsts = (column[0] for column in columns if column and column[0].isprintable())
-    return next((it for it in firsts if kind_by_name(it) in ("image", "audio") or os.path.isfile(it)), None)
+    return next((first for first in firsts if kind_by_name(first) in ("image", "audio") or os.path.isfile(first)), None)

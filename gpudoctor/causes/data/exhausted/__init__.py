@@ -67,10 +67,12 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 def _datasets(scene: Scene) -> list[Any]:
     """Those that the failed line reads. One that is only nearby may be empty without being the cause."""
     if scene.call:
-        return [it for it in (scene.call.x, scene.call.arguments.get("validation_data")) if is_a(it, "DatasetV2")]
+        return [
+            given for given in (scene.call.x, scene.call.arguments.get("validation_data")) if is_a(given, "DatasetV2")
+        ]
     code = scene.code
-    read = (code.value(it) for site in code.stack[:1] for it in code.upstream(site) if it.name)
-    return [it for it in read if is_a(it, "DatasetV2")][:3]
+    read = (code.value(other_site) for site in code.stack[:1] for other_site in code.upstream(site) if other_site.name)
+    return [value for value in read if is_a(value, "DatasetV2")][:3]
 
 
 def _steps(scene: Scene, call: KerasCall) -> Finding | None:
@@ -123,9 +125,11 @@ def _used_up(scene: Scene, name: str, noun: str) -> Finding:
     code = scene.code
     binding = code.binding(name)
     readers = [
-        it for it in code.history.mentioning(name) if binding and binding.statement < it and name in it.usage.reads
+        statement
+        for statement in code.history.mentioning(name)
+        if binding and binding.statement < statement and name in statement.usage.reads
     ]
-    earlier = [it for it in readers if it.status == "done"]
+    earlier = [statement for statement in readers if statement.status == "done"]
     if binding is None or not earlier:
         return Finding(
             f"The {noun} `{name}` has nothing more to give",
@@ -153,8 +157,8 @@ def _read_past_the_end(scene: Scene) -> Finding | None:
         root = root.receiver
     if not (read and iterator and made and source and is_a(code.value(root), "DatasetV2")):
         return None
-    around = [it for site in [read, *code.stack[1:]] for it in site.ancestors()]
-    loops = list(dict.fromkeys(it for it in around if isinstance(it.node, ast.For | ast.While | ast.ListComp)))
+    around = [around for site in [read, *code.stack[1:]] for around in site.ancestors()]
+    loops = list(dict.fromkeys(site for site in around if isinstance(site.node, ast.For | ast.While | ast.ListComp)))
     dataset = code.value(source)
     total = count_of(dataset, scene.budget) if is_a(dataset, "DatasetV2") else None
     holds = (
@@ -278,7 +282,7 @@ CAUSE = Cause(
             "NoneType object has no attribute items",
             STRONG,
             _RAN_OUT,
-            when=lambda it: it.report.has("ran out of data"),
+            when=lambda found: found.report.has("ran out of data"),
             advice=FEWER_STEPS,
         ),
         Sign("NoneType object has no attribute items", POSSIBLE, _RAN_OUT, when=_in_keras, advice=FEWER_STEPS),
@@ -290,7 +294,7 @@ CAUSE = Cause(
         ),
         Sign("KeyError: val_", HUNCH),
         Sign(_SIZED_BY_NOTHING, HUNCH),
-        Sign("IndexError: list index out of range", HUNCH, when=lambda it: it.report.ran_through("data_adapter")),
+        Sign("IndexError: list index out of range", HUNCH, when=lambda found: found.report.ran_through("data_adapter")),
         Sign("need at least one array to {concatenate|stack}", HUNCH),
         Sign("OutOfRangeError (see above for traceback): End of sequence", LIKELY, _PAST_THE_END, advice=_LOOP),
         Sign("We cannot draw that many steps from this dataset", STRONG, _RAN_OUT, advice=FEWER_STEPS),

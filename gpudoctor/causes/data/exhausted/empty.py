@@ -39,8 +39,8 @@ def empty_pipeline(scene: Scene, dataset: Any, shortage: Shortage) -> Finding:
         fix = code.fix("Keep the last, smaller batch and run again", flag.replace("False"))
     elif site and stage.kind == "filter":
         predicate = site.argument("predicate", 0)
-        arrays = [it for it in pipeline.leaves(pipeline.source_arrays(stage.dataset)) if it is not None]
-        evidence = [f"Component {index} of the source {_range_of(it)}." for index, it in enumerate(arrays[:4])]
+        arrays = [leaf for leaf in pipeline.leaves(pipeline.source_arrays(stage.dataset)) if leaf is not None]
+        evidence = [f"Component {index} of the source {_range_of(array)}." for index, array in enumerate(arrays[:4])]
         fix = _respell(scene, predicate and (code.definition(predicate) or predicate), arrays)
     elif site and not pipeline.inputs_of(stage.dataset) and (emptied := empty_array(scene, site, headline)):
         return emptied
@@ -79,30 +79,32 @@ def _counted_in_samples(scene: Scene, site: Site, shortage: Shortage) -> tuple[l
         root = root.receiver
     statements = [site.statement] if site.function else code.history.mentioning(base_name(root.node) or site.text)
     calls = [
-        it
+        call
         for statement in statements
         if isinstance(statement.node, ast.Assign) or statement is site.statement
-        for it in site_of(statement).calls("take", "skip")
+        for call in site_of(statement).calls("take", "skip")
     ]
     amounts = [
-        (it, amount)
-        for it in calls
-        if it.text.startswith(root.text) and (amount := it.argument("count", 0)) and code.value(amount) not in (1, -1)
+        (call, amount)
+        for call in calls
+        if call.text.startswith(root.text)
+        and (amount := call.argument("count", 0))
+        and code.value(amount) not in (1, -1)
     ]
     values = [code.value(amount) for _, amount in amounts]
-    if all(type(it) is int and it % size == 0 for it in values):
+    if all(type(value) is int and value % size == 0 for value in values):
         changes = [
             amount.replace(f"{amount.text if amount.text.isdigit() else amount.operand} // {size}")
             for _, amount in amounts
         ]
     else:
-        first = [it.receiver for it, _ in amounts if it.receiver and it.receiver.callee not in ("take", "skip")]
-        last = [it for it, _ in amounts if not any(other.receiver == it for other, _ in amounts)]
-        changes = [change for it in first for change in it.wrap("", ".unbatch()")]
-        changes += [change for it in last for change in it.wrap("", f".batch({size})")]
+        first = [site.receiver for site, _ in amounts if site.receiver and site.receiver.callee not in ("take", "skip")]
+        last = [site for site, _ in amounts if not any(other.receiver == site for other, _ in amounts)]
+        changes = [change for site in first for change in site.wrap("", ".unbatch()")]
+        changes += [change for site in last for change in site.wrap("", f".batch({size})")]
     evidence = [f"After `batch({size})`, `take` and `skip` count batches, but {skipped} is a number of samples."]
     has_leaked = False
-    if any(it.callee == "take" for it, _ in amounts):
+    if any(site.callee == "take" for site, _ in amounts):
         has_leaked = scene.has_trained
         evidence.append("`take` kept every batch, so a model trained on that part has seen the held-out samples too.")
     leak = "the model has trained on samples that would now be held out" * has_leaked
@@ -112,12 +114,16 @@ def _counted_in_samples(scene: Scene, site: Site, shortage: Shortage) -> tuple[l
 def empty_array(scene: Scene, site: Site, headline: str) -> Finding | None:
     """Go back to the first variable that has no rows."""
     code = scene.code
-    variables = [(it, code.value(it)) for it in code.upstream(site) if it.name and it.is_loaded]
-    empty = [it for it, value in variables if length_of(value) == 0]
+    variables = [
+        (other_site, code.value(other_site))
+        for other_site in code.upstream(site)
+        if other_site.name and other_site.is_loaded
+    ]
+    empty = [site for site, value in variables if length_of(value) == 0]
     made = code.origin(empty[-1] if empty else site)
     if made.calls("glob", "iglob", "rglob", "listdir"):
         return None  # a wrong path
-    sources = {it.text: value for it in made.walk() if (value := code.value(it)) is not None and length_of(value)}
+    sources = {part.text: value for part in made.walk() if (value := code.value(part)) is not None and length_of(value)}
     used = [(text, value) for text, value in sources.items() if is_a(value, "Series", "ndarray")]
     evidence = [f"`{made.text}` gives no rows."] if len(made.text) < 100 and made != site else []
     evidence += [f"`{text}` has {count(length_of(value) or 0, 'row')}." for text, value in list(sources.items())[:1]]
@@ -135,14 +141,14 @@ def empty_array(scene: Scene, site: Site, headline: str) -> Finding | None:
 
 def _respell(scene: Scene, condition: Site | None, arrays: list[Any]) -> Fix | None:
     """A comparison with a text that the data spells a little differently."""
-    held = {text.strip().lower(): text for it in arrays for text in _texts(it)}
+    held = {text.strip().lower(): text for array in arrays for text in _texts(array)}
     tests = [*condition.walk(ast.Compare), *condition.calls("equal", "isin")] if condition else []
-    for part in (it for test in tests for it in test.walk()):
+    for part in (part for test in tests for part in test.walk()):
         value = scene.code.value(part)
         is_key = part.parent and isinstance(part.parent.node, ast.Subscript)
         if type(value) is str and not is_key and value not in held.values():
             close = difflib.get_close_matches(value.strip().lower(), held, 2, 0.75)
-            close = close or [it for it in held if it.startswith(value.lower()) or value.lower().startswith(it)]
+            close = close or [name for name in held if name.startswith(value.lower()) or value.lower().startswith(name)]
             if len(close) == 1 or value.strip().lower() in close:
                 title = f"Compare with `{held[close[0]]}`, as the data spells it"
                 return scene.code.fix(title, scene.code.origin(part).replace(repr(held[close[0]])))

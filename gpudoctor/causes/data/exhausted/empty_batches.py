@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 def empty_generator(scene: Scene, name: str, batches: Any) -> Finding | None:
     """A PyDataset or Sequence of length 0. Its `__len__` is the user's, so it is read and not run."""
     code, own = scene.code, vars(batches)
-    rows, size = max((length_of(it) or 0 for it in own.values()), default=0), own.get("batch_size")
+    rows, size = max((length_of(value) or 0 for value in own.values()), default=0), own.get("batch_size")
     kind = code.binding(type(batches).__name__)
     method = kind and kind.method("__len__")
     if not method or not rows or (type(size) is int and rows >= size):
         return None
     ceil = code.spell("math.ceil")
     divisions = [
-        it for it in method.walk(ast.BinOp) if isinstance(getattr(it.node, "op", None), ast.FloorDiv | ast.Div)
+        part for part in method.walk(ast.BinOp) if isinstance(getattr(part.node, "op", None), ast.FloorDiv | ast.Div)
     ]
     if len(divisions) != 1 or not isinstance(node := divisions[0].node, ast.BinOp) or method.calls("ceil"):
         return None

@@ -31,7 +31,7 @@ def examine_batched_records(code: Code) -> Finding | None:
     batches = code.upstream(mapping.receiver, "batch") if mapping and mapping.receiver else []
     function = mapping and mapping.argument("map_func", 0)
     parts = code.upstream(function) if function else []
-    calls = {it.callee for it in parts if isinstance(it.node, ast.Call) and not code.definition(it.func)}
+    calls = {part.callee for part in parts if isinstance(part.node, ast.Call) and not code.definition(part.func)}
     if (
         mapping
         and len(batches) == 1
@@ -44,7 +44,7 @@ def examine_batched_records(code: Code) -> Finding | None:
         fix = code.fix(
             "Parse each batch with `parse_example`, and run again", parser.rename_callee("parse_example"), grade="exact"
         )
-    evidence = [f"`batch` comes before `map`, in cell [{it.statement.cell.number}]." for it in batches[:1]]
+    evidence = [f"`batch` comes before `map`, in cell [{batch.statement.cell.number}]." for batch in batches[:1]]
     headline = "`parse_single_example` takes one record, but is given a batch of them"
     return Finding(headline, evidence, [fix], set_in=(batches[0] if batches else parser).location)
 
@@ -60,7 +60,9 @@ def find_unopened(scene: Scene) -> Finding | None:
         return None
     reader = f"{code.spell('tensorflow')}.data.TFRecordDataset("
     sources = code.calls("list_files", "from_tensor_slices")
-    changes = [it for call in sources for it in call.wrap(reader, f", {compression!r})" if compression else ")")]
+    changes = [
+        change for call in sources for change in call.wrap(reader, f", {compression!r})" if compression else ")")
+    ]
     return Finding(
         "The parser is given the names of the TFRecord files, not their records",
         [f"No `TFRecordDataset` opens `{first}`."],
@@ -72,8 +74,8 @@ def find_unopened(scene: Scene) -> Finding | None:
 def _expects_batches(code: Code, parser: Site) -> bool:
     """As `reshape(x, [-1, 28, 28])` and `map_fn` do."""
     body = parser.function or parser
-    shapes = [code.value(it.argument("shape", 1)) for it in body.calls("reshape")]
-    leads_with_any = any(type(it) in (list, tuple) and len(it) > 2 and it[0] == -1 for it in shapes)
+    shapes = [code.value(call.argument("shape", 1)) for call in body.calls("reshape")]
+    leads_with_any = any(type(shape) in (list, tuple) and len(shape) > 2 and shape[0] == -1 for shape in shapes)
     return leads_with_any or bool(body.calls("map_fn", "vectorized_map"))
 
 

@@ -80,19 +80,21 @@ class _SpecChanges:
         """Whether the rest of the cell reads the same pipeline, and so would get the placeholder."""
         given = self._scene.call and self._scene.call.site_of("x")
         pipelines = (
-            {it.name for it in given.walk(ast.Name) if is_a(self._code.value(it), "DatasetV2")} if given else set()
+            {part.name for part in given.walk(ast.Name) if is_a(self._code.value(part), "DatasetV2")}
+            if given
+            else set()
         )
-        later = (it for statement in self._code.unfinished[1:] for it in site_of(statement).walk(ast.Name))
-        return any(it.name in pipelines and not (it.parent and it.parent.callee == "predict") for it in later)
+        later = (part for statement in self._code.unfinished[1:] for part in site_of(statement).walk(ast.Name))
+        return any(site.name in pipelines and not (site.parent and site.parent.callee == "predict") for site in later)
 
     def _stand_ins(self, entry: Entry) -> list[str]:
         """The stored keys that the user may have meant."""
-        asked = {it.key for it in entries_of(self._code) if it.parser == entry.parser}
-        unused = {key: it for key, it in self._contents.features.items() if key not in asked}
+        asked = {other_entry.key for other_entry in entries_of(self._code) if other_entry.parser == entry.parser}
+        unused = {key: stored for key, stored in self._contents.features.items() if key not in asked}
         fitting = [
             key
-            for key, it in unused.items()
-            if it.dtype == entry.dtype and set(it.lengths) == {math.prod(entry.shape or ())}
+            for key, stored in unused.items()
+            if stored.dtype == entry.dtype and set(stored.lengths) == {math.prod(entry.shape or ())}
         ]
         alike = [key for key in unused if _are_alike(entry.key, key)]
         return [key for key in alike if key in fitting] or alike or [key for key in fitting if not _is_id(key)]
@@ -118,10 +120,10 @@ class _SpecChanges:
         code, function = self._code, entry.parser.function
         statements = code.history.leading_to(code.unfinished)
         keys = [
-            (it, it.at(it.node.slice), it.holder)
+            (part, part.at(part.node.slice), part.holder)
             for s in statements
-            for it in site_of(s).walk(ast.Subscript)
-            if isinstance(it.node, ast.Subscript) and isinstance(it.node.ctx, ast.Load)
+            for part in site_of(s).walk(ast.Subscript)
+            if isinstance(part.node, ast.Subscript) and isinstance(part.node.ctx, ast.Load)
         ]
         keys += [
             (call, key, call.receiver)
@@ -182,7 +184,7 @@ class _SpecChanges:
     def _resized_axes(self, shape: Site, asked: tuple[int, ...], length: int) -> list[Change]:
         """Only for a square image with other sides, or other channels."""
         origin = self._code.origin(shape)
-        sizes = [self._code.origin(it) for it in origin.items]
+        sizes = [self._code.origin(item) for item in origin.items]
         side, channels = math.isqrt(length // math.prod(asked[2:])), length // (asked[0] * asked[1])
         if len(sizes) == len(asked) and asked[0] == asked[1] and side * side * math.prod(asked[2:]) == length:
             return [size.replace(str(side)) for size in sizes[:2]]
@@ -216,8 +218,8 @@ class _SpecChanges:
         """By its name, or as it goes into the second part of what the parser returns."""
         function, code = entry.parser.function, self._code
         seconds = [part for result in (function.results if function else ()) for part in result.items[1:2]]
-        keys = (it for second in seconds for it in code.upstream(second) if isinstance(it.node, ast.Constant))
-        is_looked_up = any(code.value(it) == entry.key and it in self._lookups(entry) for it in keys)
+        keys = (site for second in seconds for site in code.upstream(second) if isinstance(site.node, ast.Constant))
+        is_looked_up = any(code.value(key) == entry.key and key in self._lookups(entry) for key in keys)
         return is_looked_up or bool(_LABEL.search(entry.key))
 
     def _with_default(self, entry: Entry, dtype: str, value: str) -> None:
@@ -248,11 +250,11 @@ class _SpecChanges:
         """Convert the value where it is taken out of the parsed record."""
         lookups = [key.parent for key in self._lookups(entry) if key.function == entry.parser.function]
         before, _, after = template.partition("{}")
-        is_cast = all(it and it.parent and it.parent.callee == "cast" for it in lookups)
+        is_cast = all(lookup and lookup.parent and lookup.parent.callee == "cast" for lookup in lookups)
         if required and not lookups:
             raise _NoRepair
         if required or not is_cast:
-            self.changes += [change for it in lookups if it for change in it.wrap(before, after)]
+            self.changes += [change for lookup in lookups if lookup for change in lookup.wrap(before, after)]
 
 
 def _are_alike(asked: str, stored: str) -> bool:

@@ -63,7 +63,8 @@ def find_latest(code: Code) -> Finding | None:
     if folder is None or os.path.exists(os.path.join(folder, "checkpoint")):
         return None
     saved = sorted(
-        (os.path.join(folder, it) for it in entries(folder) if it.endswith((".h5", ".keras"))), key=os.path.getmtime
+        (os.path.join(folder, entry) for entry in entries(folder) if entry.endswith((".h5", ".keras"))),
+        key=os.path.getmtime,
     )
     evidence = (
         f"It does not know Keras' own files, such as {names(saved[::-1], 3)}."
@@ -96,10 +97,10 @@ def _saved_as(path: str) -> list[str]:
         stem = _EXTENSION.sub("", name)
         apart = r"(?!\.?\d)" if stem[-1:].isdigit() else ""  # `model_10` is not `model_1` with an epoch
         pattern = rf"{re.escape(stem)}{apart}{_COUNTERS}{re.escape(name[len(stem) :])}|{re.escape(name)}-\d+"
-    found = {it: it.rstrip("/").removesuffix(".index") for it in entries(folder)}
-    fitting = [it for it, prefix in found.items() if re.fullmatch(pattern, prefix)]
-    fitting.sort(key=lambda it: (os.path.getmtime(os.path.join(folder, it)), len(it), it))
-    return [os.path.join(folder, found[it]) for it in fitting]
+    found = {entry: entry.rstrip("/").removesuffix(".index") for entry in entries(folder)}
+    fitting = [file for file, prefix in found.items() if re.fullmatch(pattern, prefix)]
+    fitting.sort(key=lambda file: (os.path.getmtime(os.path.join(folder, file)), len(file), file))
+    return [os.path.join(folder, found[file]) for file in fitting]
 
 
 def _filled(template: str) -> str:
@@ -110,6 +111,6 @@ def _keeps_best_only(code: Code, saved: list[str]) -> bool | None:
     """Of the `ModelCheckpoint` that wrote all these files; None if no single one did."""
     for call in reversed(code.calls_anywhere("ModelCheckpoint")):
         for template in strings_in(code.value(first_argument(call))):
-            if all(re.fullmatch(_filled(os.path.basename(template)), os.path.basename(it)) for it in saved):
+            if all(re.fullmatch(_filled(os.path.basename(template)), os.path.basename(path)) for path in saved):
                 return code.value(call.argument("save_best_only", 3)) is True
     return None

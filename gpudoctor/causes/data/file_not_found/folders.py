@@ -32,19 +32,19 @@ def read_its_records(code: Code, folder: str) -> Fix | None:
     splits = {split for name in shards for split in ("train", "test", "val") if split in name.lower()}
     if len(kinds) != 1 or len(splits) > 1:
         return None
-    given = [it for call in code.calls("TFRecordDataset") if (it := first_argument(call))]
+    given = [argument for call in code.calls("TFRecordDataset") if (argument := first_argument(call))]
     before = f"sorted({code.spell('tensorflow')}.io.gfile.glob({code.spell('os')}.path.join("
     after = f", {literal('*' + kinds.pop())})))"
-    sites = [it for it in given if paths_at(code, it) == [folder] and type(code.value(it)) is not list]
+    sites = [site for site in given if paths_at(code, site) == [folder] and type(code.value(site)) is not list]
     return code.fix(
-        "Read the files in the folder, and run again", [change for it in sites for change in it.wrap(before, after)]
+        "Read the files in the folder, and run again", [change for site in sites for change in site.wrap(before, after)]
     )
 
 
 def read_without_labels(code: Code) -> Fix | None:
     """Only if the rest of the cell neither trains nor scores, and the folder is named or used as test data."""
     call = code.failing_call("image_dataset_from_directory", "audio_dataset_from_directory")
-    rest = "\n".join(it.text for it in code.unfinished)
+    rest = "\n".join(statement.text for statement in code.unfinished)
     if call is None or call.function or call.argument("subset") or ".fit(" in rest or ".evaluate(" in rest:
         return None
     if ".predict(" not in rest and "test" not in call.statement.text.lower():
@@ -91,16 +91,18 @@ def find_packed(code: Code, path: str) -> Finding | None:
     name = os.path.relpath(path, parent).split(os.sep)[0]
     folder = os.path.normpath(os.path.join(parent, name))
     with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(f"{folder}.zip") as archive:
-        members = [it for it in archive.namelist() if not it.startswith("__MACOSX/")]
-        target = parent if all(it.startswith(f"{name}/") for it in members) else folder
+        members = [path for path in archive.namelist() if not path.startswith("__MACOSX/")]
+        target = parent if all(member.startswith(f"{name}/") for member in members) else folder
         wanted = os.path.normpath(os.path.relpath(path, target))
-        if wanted != "." and not any(fnmatch(it, wanted) or it.startswith(f"{wanted}/") for it in members):
+        if wanted != "." and not any(fnmatch(member, wanted) or member.startswith(f"{wanted}/") for member in members):
             return None
         unpack = (
             f"import zipfile\n\nwith zipfile.ZipFile({literal(folder + '.zip')}) as archive:\n"
             f"    archive.extractall({literal(target)}, [it for it in archive.namelist() if '__MACOSX/' not in it])"
         )
-        listed = [code.rebuild(it) for call in code.calls("glob", "list_files") for it in call.statement.usage.binds]
+        listed = [
+            code.rebuild(bind) for call in code.calls("glob", "list_files") for bind in call.statement.usage.binds
+        ]
         said = [f"unpacks it into the new folder `{folder}`"]
         fix = code.fix("Unpack the archive and run again", Insert(unpack, first=True), *listed, consequences=said)
         headline = f"`{path}` does not exist, because `{folder}.zip` is not unpacked"

@@ -42,8 +42,8 @@ class _PathChange:
         return self.folder + "/".join(tidy.split("/")[-self.kept :])
 
     def source(self, paths: list[str]) -> str:
-        text = "path" + ".strip()" * any(it != it.strip() for it in paths)
-        text += r'.replace("\\", "/")' * any("\\" in it for it in paths)
+        text = "path" + ".strip()" * any(path != path.strip() for path in paths)
+        text += r'.replace("\\", "/")' * any("\\" in path for path in paths)
         if self.digits:
             return f're.sub(r"{_NUMBER}", lambda number: number[1].zfill({self.digits}), {text})'
         if not self.kept:
@@ -54,8 +54,8 @@ class _PathChange:
     def finds_more(self, paths: list[str], before: str) -> bool:
         """`before` is what the code puts in front of each. Two paths must not become one."""
         tried = paths[:: len(paths) // _MOST_TRIED + 1]
-        changed = [self.applied_to(it) for it in tried]
-        if changed == tried or not all(os.path.isfile(before + it) for it in changed):
+        changed = [self.applied_to(path) for path in tried]
+        if changed == tried or not all(os.path.isfile(before + path) for path in changed):
             return False
         return self == _PathChange() or len(set(map(self.applied_to, paths))) == len(set(paths))
 
@@ -63,15 +63,24 @@ class _PathChange:
 def change_listed(scene: Scene, path: str, near: list[str]) -> Fix | None:
     code = scene.code
     leading_up = code.history.leading_to(code.unfinished)
-    values = {name: scene.namespace.get(name) for it in leading_up for name in sorted(it.usage.binds)}
+    values = {name: scene.namespace.get(name) for statement in leading_up for name in sorted(statement.usage.binds)}
     holders = {
-        name: string_columns(it) for name, it in values.items() if is_a(it, "DataFrame", "Series", "ndarray", "list")
+        name: string_columns(value)
+        for name, value in values.items()
+        if is_a(value, "DataFrame", "Series", "ndarray", "list")
     }
     columns = [column for held in holders.values() for column in held.values()]
-    starts = {path.removesuffix(it) for column in columns for it in column if it and path.endswith(it)}
+    starts = {path.removesuffix(ending) for column in columns for ending in column if ending and path.endswith(ending)}
     for before in sorted(starts, key=len)[:2]:
         own = next(column for column in columns if path[len(before) :] in column)
-        path_change = next((it for it in _path_changes(scene, path, near, before) if it.finds_more(own, before)), None)
+        path_change = next(
+            (
+                path_change
+                for path_change in _path_changes(scene, path, near, before)
+                if path_change.finds_more(own, before)
+            ),
+            None,
+        )
         if path_change and (changes := _changes(scene, holders, path_change, before)):
             example = f"rewrites the paths in the form `{before + path_change.applied_to(path[len(before) :])}`"
             return code.fix("Correct the listed paths and run again", changes, consequences=[example])
@@ -80,28 +89,28 @@ def change_listed(scene: Scene, path: str, near: list[str]) -> Fix | None:
 
 def change_on_reading(code: Code, read: list[str]) -> Fix | None:
     """For backslashes in paths that no global variable holds."""
-    if not any("\\" in it for it in read) or not all(
-        os.path.isfile(it.replace("\\", "/")) for it in read[:_MOST_TRIED]
+    if not any("\\" in path for path in read) or not all(
+        os.path.isfile(path.replace("\\", "/")) for path in read[:_MOST_TRIED]
     ):
         return None
-    given = [it for call in code.calls("read_file") if (it := first_argument(call))]
+    given = [argument for call in code.calls("read_file") if (argument := first_argument(call))]
     swap = f"{code.spell('tensorflow')}.strings.regex_replace("
-    changes = [change for it in given for change in it.wrap(swap, r', r"\\", "/")')]
+    changes = [change for site in given for change in site.wrap(swap, r', r"\\", "/")')]
     return code.fix("Turn the backslashes into slashes, and run again", changes, grade="exact")
 
 
 def _path_changes(scene: Scene, path: str, near: list[str], before: str) -> Iterator[_PathChange]:
     yield _PathChange()
-    yield from (_PathChange(digits=it) for it in range(1, _MOST_DIGITS + 1))
+    yield from (_PathChange(digits=index) for index in range(1, _MOST_DIGITS + 1))
     parts = _PathChange().applied_to(path).split("/")
-    end = glob.escape("/".join(it.strip() for it in parts[-2:]))
+    end = glob.escape("/".join(part.strip() for part in parts[-2:]))
     for depth in range(_DEEPEST_TAIL):
         near = near or ([] if scene.budget.spent else glob.glob(glob.escape(before) + "*/" * depth + end))
     if len(near) == 1 and near[0].startswith(before):
         found = near[0].removeprefix(before).split("/")
         for kept in range(1, min(_DEEPEST_TAIL, len(found)) + 1):
             if found[-kept] == parts[-min(kept, len(parts))]:
-                yield _PathChange("".join(f"{it}/" for it in found[:-kept]), kept)
+                yield _PathChange("".join(f"{entry}/" for entry in found[:-kept]), kept)
 
 
 def _changes(
@@ -112,12 +121,16 @@ def _changes(
     changes: list[Insert] = []
     for name, columns in holders.items():
         for label, paths in columns.items():
-            writers = [it for it in history.providers(name, failed) if it.status == "done"]
-            writers = [it for it in writers if label is None or name in it.usage.binds or str(label) in it.text]
+            writers = [statement for statement in history.providers(name, failed) if statement.status == "done"]
+            writers = [
+                statement
+                for statement in writers
+                if label is None or name in statement.usage.binds or str(label) in statement.text
+            ]
             if not writers or not path_change.finds_more(paths, before):
                 continue
             sources = history.leading_to(writers[-1:])
-            if any(it.after in sources and it.after not in history.writers(name) for it in changes):
+            if any(change.after in sources and change.after not in history.writers(name) for change in changes):
                 continue
             line = "import re\n" * bool(path_change.digits) + _assignment(scene, name, label, path_change.source(paths))
             changes.append(

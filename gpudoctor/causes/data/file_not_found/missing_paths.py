@@ -85,7 +85,9 @@ def find_missing(scene: Scene) -> Finding | None:
 def _reported_path(scene: Scene) -> str:
     if is_a(scene.error, "FileNotFoundError") and type(named := attribute(scene.error, "filename")) is str:
         return named  # the message doubles its backslashes
-    found = _REPORTED.search("\n".join(line[:2000] for it in scene.report.errors for line in it.text.splitlines()))
+    found = _REPORTED.search(
+        "\n".join(line[:2000] for passage in scene.report.errors for line in passage.text.splitlines())
+    )
     if found is None:
         return ""
     path = found[found.lastindex or 0]
@@ -97,12 +99,14 @@ def _reported_path(scene: Scene) -> str:
 def _with_line_end(scene: Scene) -> str:
     """A path that kept the line end from a list file, which breaks the message in two."""
     is_broken = re.search(r"^\s*; No such file or directory", scene.report.text, re.MULTILINE)
-    return next((it for it in files_read(scene) if it.endswith(("\n", "\r"))), "") if is_broken else ""
+    return next((path for path in files_read(scene) if path.endswith(("\n", "\r"))), "") if is_broken else ""
 
 
 def _empty_pattern(scene: Scene) -> str:
     patterns = (pattern for call in scene.code.calls(*GLOBS) for pattern in patterns_at(scene.code, call))
-    return next((it for it in patterns if "://" not in it and not glob.glob(it, recursive=True)), "")
+    return next(
+        (pattern for pattern in patterns if "://" not in pattern and not glob.glob(pattern, recursive=True)), ""
+    )
 
 
 def _keras_writes(scene: Scene) -> bool:
@@ -112,13 +116,13 @@ def _keras_writes(scene: Scene) -> bool:
 def _missing(scene: Scene, path: str) -> Finding:
     read = files_read(scene) or list(record_files(scene)) or media_files(scene)
     read = read if path in read else [path]
-    missing = [it for it in read if not scene.budget.spent and not exists(it)] or [path]
+    missing = [path for path in read if not scene.budget.spent and not exists(path)] or [path]
     is_complete = not scene.budget.spent
     elsewhere = in_other_splits(path) if len(missing) == len(read) > 1 else []
     slips = nearest(path, scene.budget)
     slips = [slip for slip in slips if not (elsewhere and names_another_file(path, slip))]
     near = slips or elsewhere
-    is_nowhere_near = all(".zip" in it or it.count("../") > path.count("../") for it in near)
+    is_nowhere_near = all(".zip" in other or other.count("../") > path.count("../") for other in near)
     if is_nowhere_near and (packed := find_packed(scene.code, path)):
         return packed
     shown = repr(path)[1:-1] if path.endswith(("\n", "\r")) else path
@@ -136,9 +140,9 @@ def _missing(scene: Scene, path: str) -> Finding:
         )
     changes = respellings(scene.code, path, near[0], missing[:20]) if len(slips) == 1 else []
     finds_all = all(
-        exists(it) or any(exists(change.applied_to(it)) for change in changes) for it in missing[:_MOST_LISTED]
+        exists(path) or any(exists(change.applied_to(path)) for change in changes) for path in missing[:_MOST_LISTED]
     )
-    breaks_others = any(change.old in it for change in changes for it in set(read) - set(missing))
+    breaks_others = any(change.old in path for change in changes for path in set(read) - set(missing))
     if changes and finds_all and not breaks_others:
         fix = scene.code.fix("Correct the path and run again", [change.change for change in changes])
     else:
@@ -165,7 +169,7 @@ def _missing(scene: Scene, path: str) -> Finding:
 def _unexpanded(scene: Scene, pattern: str) -> Finding:
     code = scene.code
     given = (first_argument(call) for call in code.calls("TFRecordDataset", "TextLineDataset", "CsvDataset"))
-    sites = [it for it in given if it and (it.function or pattern in paths_at(code, it))]
+    sites = [site for site in given if site and (site.function or pattern in paths_at(code, site))]
     expand = f"sorted({code.spell('tensorflow')}.io.gfile.glob("
     return Finding(
         f"`{pattern}` is a pattern, but it is opened as the name of one file",
@@ -173,7 +177,7 @@ def _unexpanded(scene: Scene, pattern: str) -> Finding:
         [
             code.fix(
                 "Expand the pattern and run again",
-                [change for it in sites for change in it.wrap(expand, "))")],
+                [change for site in sites for change in site.wrap(expand, "))")],
                 grade="exact",
             )
         ],
@@ -188,7 +192,7 @@ def _wrong_folder(scene: Scene, path: str) -> Finding:
         return Finding(f"`{path}` is a folder, but is read as a file", evidence, [fix], probed=True)
     inner = [os.path.join(path, name[:-1]) for name in entries(path) if name.endswith("/")]
     if scene.report.has("SavedModel file does not exist"):
-        models = [it for it in inner if os.path.exists(os.path.join(it, "saved_model.pb"))]
+        models = [folder for folder in inner if os.path.exists(os.path.join(folder, "saved_model.pb"))]
         changes = respellings(scene.code, path, models[0], []) if len(models) == 1 else []
         fix = scene.code.fix("Correct the path and run again", [change.change for change in changes])
         return Finding(f"`{path}` holds no `saved_model.pb`", evidence, [fix], probed=True)
@@ -203,7 +207,9 @@ def _only_files(scene: Scene, folder: str) -> Fix | None:
     """A pattern that matches folders too."""
     read = files_read(scene) or list(record_files(scene))
     folders = [path for path in read if os.path.isdir(path)]
-    if len(folders) == len(read) or any(entries(it) for it in folders):  # their files may be data that was meant
+    if len(folders) == len(read) or any(
+        entries(folder) for folder in folders
+    ):  # their files may be data that was meant
         return None
     changes, more = leave_out(scene, Unwanted(scene.code.new_name("FOLDERS"), folders, read))
     return scene.code.fix(f"Leave out {names(folders)} and run again", changes, consequences=more)
@@ -278,7 +284,7 @@ def _damaged(scene: Scene, read: list[str]) -> list[str]:
 
 
 def _is_same_file(path: str, found: str, read: list[str]) -> bool:
-    stems = {os.path.splitext(os.path.basename(it))[0].strip().lower() for it in (path, found)}
+    stems = {os.path.splitext(os.path.basename(spelling))[0].strip().lower() for spelling in (path, found)}
     return found not in read and len(stems) == 1
 
 

@@ -43,8 +43,8 @@ class Respelling:
 def respellings(code: Code, wrong: str, right: str, also_wrong: list[str]) -> list[Respelling]:
     """The change that turns `wrong` into `right`, and the same change to other strings with that slip."""
     statements = dict.fromkeys([*code.history.leading_to(code.unfinished), *code.unfinished])
-    sites = [it for statement in statements for it in site_of(statement).walk()]
-    used = {it for site in code.stack for it in code.upstream(site)}
+    sites = [part for statement in statements for part in site_of(statement).walk()]
+    used = {other_site for site in code.stack for other_site in code.upstream(site)}
     strings = [(site, text) for site in sites for text in _texts(site)]
     found = [
         Respelling(site, text, new)
@@ -54,11 +54,18 @@ def respellings(code: Code, wrong: str, right: str, also_wrong: list[str]) -> li
     ]
     if not found:
         return []
-    built = (it for it in sites if isinstance(it.node, ast.BinOp | ast.JoinedStr) or it.callee == "join")
+    built = (site for site in sites if isinstance(site.node, ast.BinOp | ast.JoinedStr) or site.callee == "join")
     paths = [*also_wrong, *(path for site in built for path in strings_in(code.value(site))[:1])]
-    best = max(found, key=lambda it: _gain(it, paths))
+    best = max(found, key=lambda respelling: _gain(respelling, paths))
     alike = (Respelling(site, text, _alike(text, best)) for site, text in strings if site != best.site)
-    return [best, *(it for it in alike if it.new != it.old and (it.old == best.old or exists(it.new)))]
+    return [
+        best,
+        *(
+            respelling
+            for respelling in alike
+            if respelling.new != respelling.old and (respelling.old == best.old or exists(respelling.new))
+        ),
+    ]
 
 
 def _texts(site: Site) -> list[str]:
@@ -66,7 +73,9 @@ def _texts(site: Site) -> list[str]:
     if isinstance(getattr(site.parent, "node", None), ast.JoinedStr):
         return []
     parts = site.node.values if isinstance(site.node, ast.JoinedStr) else [site.node]
-    texts = [it.value for it in parts if isinstance(it, ast.Constant) and isinstance(it.value, str)]
+    texts = [
+        constant.value for constant in parts if isinstance(constant, ast.Constant) and isinstance(constant.value, str)
+    ]
     is_plain = isinstance(site.node, ast.Constant)
     return [text for text in texts if text.strip("/") and (is_plain or site.text.count(text) == 1)]
 

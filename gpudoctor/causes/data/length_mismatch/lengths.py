@@ -57,7 +57,7 @@ class _Array:
 def examine_lengths(scene: Scene, match: Match) -> Finding | None:
     if finding := _list_of_samples(scene):
         return finding
-    pair = next((it for it in _pairs(scene) if it[0].rows != it[1].rows), None)
+    pair = next((pair for pair in _pairs(scene) if pair[0].rows != pair[1].rows), None)
     if pair is None:
         return None
     x, y = pair
@@ -72,7 +72,9 @@ def examine_lengths(scene: Scene, match: Match) -> Finding | None:
         _transposed,
     )
     clues = (find(scene, x, y) for find in finders)
-    note, site, fix = next(filter(None, clues), ("", scene.code.origin(min(pair, key=lambda it: it.rows).site), None))
+    note, site, fix = next(
+        filter(None, clues), ("", scene.code.origin(min(pair, key=lambda array: array.rows).site), None)
+    )
     return Finding(
         f"`{x.name}` has {x.rows} samples, but `{y.name}` has {y.rows}",
         [f"Their shapes are {x.shape} and {y.shape}.", note],
@@ -89,7 +91,7 @@ def _pairs(scene: Scene) -> list[tuple[_Array, _Array]]:
     else:
         call = code.failing_call("flow", "TimeseriesGenerator")
         sites = [call.argument("x", 0), call.argument("y", 1)] if call else []
-    groups = [[(it, columns(code.value(it), "")) for it in sites]]
+    groups = [[(site, columns(code.value(site), "")) for site in sites]]
     groups += [
         [*_each_array(code, split.x_site, split.inputs), *_each_array(code, split.y_site, split.labels)]
         for split in splits_of(scene)
@@ -120,11 +122,11 @@ def _list_of_samples(scene: Scene) -> Finding | None:
     site = call and call.site_of("x")
     if not call or not site or type(call.x) is not list or rows_of(call.y) != len(call.x):
         return None
-    shapes = {shape_of(it) for it in call.x}
+    shapes = {shape_of(sample) for sample in call.x}
     if len(shapes) != 1 or None in shapes:
         return None
-    splits = (it for it in splits_of(scene) if type(it.x) is list and it.x_site)
-    changes = [it.x_site.wrap(f"{scene.code.spell('numpy.stack')}(", ")") for it in splits if it.x_site]
+    splits = (split for split in splits_of(scene) if type(split.x) is list and split.x_site)
+    changes = [split.x_site.wrap(f"{scene.code.spell('numpy.stack')}(", ")") for split in splits if split.x_site]
     return Finding(
         f"`{call.text_of('x')}` is a list of {len(call.x)} arrays of {shapes.pop()}, read as that many inputs",
         fixes=[scene.code.fix("Stack the samples into one array", *changes, grade="exact")],
@@ -138,8 +140,8 @@ def _unpacked_wrongly(scene: Scene, x: _Array, y: _Array) -> Clue | None:
         if "train_test_split" not in (call.callee, path_of(scene.code.called(call)).rpartition(".")[2]):
             continue
         names = call.target.items if call.target else []
-        used = [{it.name for it in scene.code.upstream(array.site) if it.is_loaded} for array in (x, y)]
-        parts = [shape_of(scene.code.value(it)) for it in (*call.positional[:1], *names[1:2])]
+        used = [{site.name for site in scene.code.upstream(array.site) if site.is_loaded} for array in (x, y)]
+        parts = [shape_of(scene.code.value(site)) for site in (*call.positional[:1], *names[1:2])]
         is_input_part = len(parts) < 2 or not all(parts) or len(parts[0] or ()) == 1 or len(parts[1] or ()) > 1
         is_paired = len(names) == 4 and any(
             names[at].name in used[0] and names[at + 1].name in used[1] - used[0] for at in (0, 2)
@@ -164,9 +166,9 @@ def _left_behind(scene: Scene, x: _Array, y: _Array) -> Clue | None:
 
 
 def _rows_dropped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
-    code, (short, long) = scene.code, sorted((x, y), key=lambda it: it.rows)
+    code, (short, long) = scene.code, sorted((x, y), key=lambda array: array.rows)
     shared, whole = code.upstream(long.site), code.value(long.site)
-    for site in (it for it in code.upstream(short.site) if it not in shared):
+    for site in (site for site in code.upstream(short.site) if site not in shared):
         mask = site.at(site.node.slice) if isinstance(site.node, ast.Subscript) and not site.function else None
         keep = code.value(mask)
         if mask and shape_of(keep) == (long.rows,) and keep.dtype.kind == "b" and int(keep.sum()) == short.rows:
@@ -185,7 +187,7 @@ def _rows_dropped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
             if not steps or (table and not _keeps_its_index(code.value(table), whole)):
                 continue
             renumbered = code.upstream(short.site, "reset_index", "merge") or any(
-                "ignore_index" in it.text for it in steps
+                "ignore_index" in step.text for step in steps
             )
             change = None if renumbered else _select(code, long, f".loc[{site.operand}.index]")
             fix = code.fix("Select the same rows in both", change, consequences=_drops(short, long))
@@ -217,8 +219,8 @@ def _copies_added(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     """Flipped or noisy copies of all the inputs, joined to them in the same order."""
     code = scene.code
     for call in code.upstream(x.site, "concatenate", "concat", "vstack")[:1]:
-        parts = [it for it in parts_of(code, call.argument("", 0)) if it]
-        steps = [code.upstream(it) for it in parts[1:]]
+        parts = [part for part in parts_of(code, call.argument("", 0)) if part]
+        steps = [code.upstream(part) for part in parts[1:]]
         are_copies = all(any(step.text == parts[0].text for step in own) for own in steps)
         is_reordered = any(
             _REORDERS.search(step.text) for own in steps for step in own if step not in code.upstream(parts[0])
@@ -259,9 +261,10 @@ def _repeat_labels(code: Code, y: _Array, times: int) -> Fix | None:
 def _windows(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     """Each window is paired with the step after it."""
     code, lost = scene.code, y.rows - x.rows
-    slices = (it for it in code.upstream(x.site) if isinstance(it.node, ast.Slice))
+    slices = (site for site in code.upstream(x.site) if isinstance(site.node, ast.Slice))
     window = next(
-        (it for it in slices if re.fullmatch(r"(\w+) ?: ?\(?\1 ?\+ ?[\w.]+\)?|(\w+) ?- ?[\w.]+ ?: ?\2", it.text)), None
+        (site for site in slices if re.fullmatch(r"(\w+) ?: ?\(?\1 ?\+ ?[\w.]+\)?|(\w+) ?- ?[\w.]+ ?: ?\2", site.text)),
+        None,
     )
     if window is None or x.shape[1:2] != (lost,):
         return None
@@ -275,7 +278,7 @@ def _windows(scene: Scene, x: _Array, y: _Array) -> Clue | None:
 
 def _other_split(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     """Inputs and labels from two splits. What the data is used for shows which of them is the slip."""
-    splits = [set(re.split(r"_|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY])", it.name)) & _SPLITS.keys() for it in (x, y)]
+    splits = [set(re.split(r"_|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY])", array.name)) & _SPLITS.keys() for array in (x, y)]
     call = scene.call
     is_validation = call is not None and x.site != call.site_of("x")
     purpose = "validation" if is_validation else "test" if call and not call.trains else "training" if call else ""
@@ -285,8 +288,8 @@ def _other_split(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     if not wrong.site.name or len(kept) != 1:
         return None
     (split,) = kept
-    names = [wrong.name.replace(it, split) for it in slipped] or [f"{wrong.name}_{split}", f"{split}_{wrong.name}"]
-    meant = next((it for it in names if rows_of(scene.namespace.get(it)) == right.rows), None)
+    names = [wrong.name.replace(word, split) for word in slipped] or [f"{wrong.name}_{split}", f"{split}_{wrong.name}"]
+    meant = next((name for name in names if rows_of(scene.namespace.get(name)) == right.rows), None)
     if meant is None:
         return None
     is_in_place = not order or _SPLITS[split] != order[-1]

@@ -61,9 +61,9 @@ def _given_a_list(match: Match) -> bool:
 def _examine(scene: Scene, match: Match) -> Finding | None:
     faults = faults_in(scene, passed_data(scene))
     if match.report.has("must have the same", "are incompatible"):  # text labels have the wrong shape, too
-        faults = [it for it in faults if it.passed.role == "labels" and it.content.kind == "text"]
+        faults = [fault for fault in faults if fault.passed.role == "labels" and fault.content.kind == "text"]
     if match.report.has(_OTHER_INPUT):  # and so have whole texts, for a model that takes their tokens
-        faults = [it for it in faults if it.content.kind == "text" and not takes_text(scene.model)]
+        faults = [fault for fault in faults if fault.content.kind == "text" and not takes_text(scene.model)]
     if not faults:
         return None
     headline, *evidence = dict.fromkeys(sentence for fault in faults for sentence in _sentences(fault))
@@ -72,7 +72,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     binding = scene.code.binding(origin.name) if origin and origin.name else None
     return Finding(
         headline,
-        [f"{it}." for it in evidence[:8]],
+        [f"{line}." for line in evidence[:8]],
         [conversion_fix(scene, faults) or _show_types(scene, faults[0])],
         set_in=(binding or origin).location if origin else None,
         probed=True,
@@ -89,13 +89,13 @@ def _sentences(fault: Fault) -> list[str]:
         source = f", the column `{column}`," if type(column) is str and column not in name else ""
         return [f"`{name}`{source} {_holds(fault.content)}"]
     odd = {
-        fault.labels[key]: it
-        for key, it in columns.items()
-        if it.kind != "fine" and (it.kind != "numbers" or it.missing)
+        fault.labels[key]: content
+        for key, content in columns.items()
+        if content.kind != "fine" and (content.kind != "numbers" or content.missing)
     }
     if fault.passed.taker == "dict":
-        odd = {label: it for label, it in odd.items() if it.missing or it.kind != "text"}
-    each = [f"Column `{label}` of `{name}` {_holds(it)}" for label, it in odd.items()]
+        odd = {label: content for label, content in odd.items() if content.missing or content.kind != "text"}
+    each = [f"Column `{label}` of `{name}` {_holds(content)}" for label, content in odd.items()]
     if len(columns) < fault.passed.value.shape[1]:
         each.append(f"Time ran out after {len(columns)} columns of `{name}`")
     if not odd:
@@ -105,7 +105,7 @@ def _sentences(fault: Fault) -> list[str]:
 
 def _holds(content: Content) -> str:
     missing = f", and {count(content.missing, 'missing value')} (NaN)" if content.missing else ""
-    examples = names((shorten(it, 40) for it in content.texts if it.strip()), 4)
+    examples = names((shorten(text, 40) for text in content.texts if text.strip()), 4)
     match content.kind:
         case "text":
             return f"holds text ({examples}){missing}"
@@ -198,7 +198,7 @@ CAUSE = Cause(
         Sign("Unrecognized data type: x=", HUNCH),
         Sign(_OTHER_INPUT, HUNCH),
         Sign("target and output must have the same", HUNCH),
-        Sign("are incompatible", HUNCH, when=lambda it: it.report.ran_through("losses")),
+        Sign("are incompatible", HUNCH, when=lambda found: found.report.ran_through("losses")),
         Sign(
             "validation_split is only supported for tensors or NumPy",
             LIKELY,
@@ -230,7 +230,7 @@ CAUSE = Cause(
         Sign(
             "Failed to find data adapter that can handle input",
             POSSIBLE,
-            when=lambda it: not it.report.has("{Generator|Iterator|Sequence|Dataset}"),
+            when=lambda found: not found.report.has("{Generator|Iterator|Sequence|Dataset}"),
         ),
         Sign("TypeError: Expected binary or unicode string, got", POSSIBLE),
         Sign(

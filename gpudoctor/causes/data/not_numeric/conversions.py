@@ -36,27 +36,27 @@ class Conversion:
 
 
 def takes_text(model: Any) -> bool:
-    declared = (str(attribute(it, "dtype")) for it in attribute(model, "inputs") or [])
+    declared = (str(attribute(tensor, "dtype")) for tensor in attribute(model, "inputs") or [])
     reads = (
-        any(is_a(it, "TextVectorization", "StringLookup", "Hashing") for it in all_layers(model))
+        any(is_a(layer, "TextVectorization", "StringLookup", "Hashing") for layer in all_layers(model))
         if model is not None
         else False
     )
-    return reads or any("string" in it for it in declared)
+    return reads or any("string" in dtype for dtype in declared)
 
 
 def for_series(scene: Scene, passed: PassedData, contents: list[Content]) -> Conversion | None:
     """`contents` are those of this data, first, and of the other splits of it."""
     numpy, content = scene.code.spell("numpy"), contents[0]
-    kinds, missing = {it.kind for it in contents}, sum(it.missing for it in contents)
-    dtype = "" if all(it.whole for it in contents) else ', dtype="float32"'
-    if "ragged" in kinds or len({it.shapes for it in contents}) > 1:
+    kinds, missing = {content.kind for content in contents}, sum(content.missing for content in contents)
+    dtype = "" if all(content.whole for content in contents) else ', dtype="float32"'
+    if "ragged" in kinds or len({content.shapes for content in contents}) > 1:
         return _padded(scene, passed, contents)
     if content.kind == "rows":
         return Conversion(f"Stack the rows of `{passed.name}` into one array", f"{numpy}.array(list(", f"){dtype})")
     if content.kind == "text":
         return _labels(scene, contents) if passed.role == "labels" else _texts(scene, passed, missing)
-    is_plain = not any(re.search(f"{NUMBER_DRESSING}|,", text) for it in contents for text in it.texts)
+    is_plain = not any(re.search(f"{NUMBER_DRESSING}|,", text) for content in contents for text in content.texts)
     if content.kind in ("numbers", "numeric text") and is_plain and not missing:
         whole = ', dtype="int64"'
         return Conversion(f"Convert `{passed.name}` to an array of numbers", f"{numpy}.asarray(", f"{dtype or whole})")
@@ -64,20 +64,27 @@ def for_series(scene: Scene, passed: PassedData, contents: list[Content]) -> Con
 
 
 def _padded(scene: Scene, passed: PassedData, contents: list[Content]) -> Conversion | None:
-    code, shapes = scene.code, sorted({shape for it in contents for shape in it.shapes})
+    code, shapes = scene.code, sorted({shape for content in contents for shape in content.shapes})
     wanted = (input_shape(scene.model) if passed.role == "inputs" else None) or (None,)
-    if all(len(it) == 3 for it in shapes) and len(wanted) == 3 and all(wanted) and len({it[2] for it in shapes}) == 1:
+    if (
+        all(len(shape) == 3 for shape in shapes)
+        and len(wanted) == 3
+        and all(wanted)
+        and len({shape[2] for shape in shapes}) == 1
+    ):
         before = (
             f"{code.spell('numpy')}.stack([{code.spell('tensorflow.image.resize')}(image, {wanted[:2]}) for image in "
         )
         return Conversion(f"Resize the images to the model's {wanted[:2]}", before, "])", "", ["resizes the images"])
-    if len({it[1:] for it in shapes if it != (0,)}) > 1:
+    if len({shape[1:] for shape in shapes if shape != (0,)}) > 1:
         return None
     longest = shapes[-1][0] or 0
     length = wanted[0] or longest
     side, end = ("pre", "start") if pads_at_the_start(code) else ("post", "end")
     said = [f"pads shorter rows with zeros at the {end}, to {length} values"]
-    options = f', maxlen={length}, padding="{side}"' + ("" if all(it.whole for it in contents) else ', dtype="float32"')
+    options = f', maxlen={length}, padding="{side}"' + (
+        "" if all(content.whole for content in contents) else ', dtype="float32"'
+    )
     if length < longest:
         options += f', truncating="{side}"'
         said.append(f"cuts rows of up to {longest} values to the {length} that the model takes")
@@ -88,9 +95,9 @@ def _padded(scene: Scene, passed: PassedData, contents: list[Content]) -> Conver
 
 
 def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
-    classes = sorted({text for it in contents for text in it.texts})
+    classes = sorted({text for content in contents for text in content.texts})
     units = _units(scene)
-    if any(it.missing for it in contents) or len(classes) > (max(units, 2) if units else _MOST_CLASSES):
+    if any(content.missing for content in contents) or len(classes) > (max(units, 2) if units else _MOST_CLASSES):
         return None
     own = [
         (code, ids)
@@ -126,7 +133,9 @@ def _units(scene: Scene) -> int | None:
 def _are_numbered_already(scene: Scene) -> bool:
     """Then the model's units have a meaning, which a new numbering may not share."""
     others = [
-        it for it in passed_data(scene) if it.role == "labels" and content_of(it.value).kind in ("fine", "numbers")
+        passed
+        for passed in passed_data(scene)
+        if passed.role == "labels" and content_of(passed.value).kind in ("fine", "numbers")
     ]
     return bool(others) or is_past_training(scene)
 

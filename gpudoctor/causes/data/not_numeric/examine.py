@@ -39,8 +39,8 @@ class Fault:
 
 def faults_in(scene: Scene, data: list[PassedData]) -> list[Fault]:
     """Lists and other containers that only need converting come last."""
-    faults = list(filter(None, (_fault(scene, it) for it in data)))
-    return sorted(faults, key=lambda it: not it.columns and it.content.kind in ("numbers", "rows"))
+    faults = list(filter(None, (_fault(scene, passed) for passed in data)))
+    return sorted(faults, key=lambda fault: not fault.columns and fault.content.kind in ("numbers", "rows"))
 
 
 def _fault(scene: Scene, passed: PassedData) -> Fault | None:
@@ -49,10 +49,11 @@ def _fault(scene: Scene, passed: PassedData) -> Fault | None:
         columns = table_contents(value, scene.budget)
         if passed.taker == "dict":
             is_fine = all(
-                it.kind in ("fine", "numbers") or (it.kind == "text" and not it.missing) for it in columns.values()
+                content.kind in ("fine", "numbers") or (content.kind == "text" and not content.missing)
+                for content in columns.values()
             )
         else:
-            is_fine = all(it.kind == "fine" for it in columns.values()) and not _mixes_booleans(scene, value)
+            is_fine = all(content.kind == "fine" for content in columns.values()) and not _mixes_booleans(scene, value)
         return None if is_fine else Fault(passed, Content("objects"), columns, _labels(scene, passed, columns))
     content = content_of(value.iloc[:, 0] if is_a(value, "DataFrame") else value)
     for_keras, is_list = passed.taker in _KERAS_CALLS, type(value) in (list, tuple)
@@ -73,12 +74,12 @@ def _pipeline_converts(scene: Scene, passed: PassedData) -> bool:
     spec = dataset.element_spec if dataset is not None and is_dataset(dataset) else None
     if type(spec) is not tuple or len(spec) < 2:
         return False
-    return all(attribute(it, "dtype") != "string" for it in leaves(spec[passed.role == "labels"]))
+    return all(attribute(leaf, "dtype") != "string" for leaf in leaves(spec[passed.role == "labels"]))
 
 
 def _mixes_booleans(scene: Scene, table: Any) -> bool:
     """pandas makes an object array of such a table. Only Keras 3 converts it first."""
-    kinds = {it.kind for it in table.dtypes} if is_a(table, "DataFrame") else set()
+    kinds = {dtype.kind for dtype in table.dtypes} if is_a(table, "DataFrame") else set()
     return "b" in kinds and len(kinds) > 1 and scene.report.has("Failed to convert a NumPy array")
 
 
@@ -87,12 +88,16 @@ def _labels(scene: Scene, passed: PassedData, columns: dict[Any, Content]) -> di
     labels = {key: key for key in columns}
     if is_a(passed.value, "DataFrame") or passed.site is None:
         return labels
-    sources = (scene.code.value(it) for it in scene.code.upstream(passed.site) if it.name)
-    frame = next((it for it in sources if is_a(it, "DataFrame")), None)
+    sources = (scene.code.value(site) for site in scene.code.upstream(passed.site) if site.name)
+    frame = next((source for source in sources if is_a(source, "DataFrame")), None)
     named = table_contents(frame, scene.budget) if frame is not None else {}
     for key, content in columns.items():
-        alike = [name for name, it in named.items() if content.texts and set(content.texts) <= set(it.texts)]
-        labels[key] = next((it for it in alike if it not in labels.values()), key)
+        alike = [
+            name
+            for name, other_content in named.items()
+            if content.texts and set(content.texts) <= set(other_content.texts)
+        ]
+        labels[key] = next((name for name in alike if name not in labels.values()), key)
     return labels
 
 
@@ -108,26 +113,26 @@ def conversion_fix(scene: Scene, faults: list[Fault]) -> Fix | None:
     for group in groups.values():
         made_after = _last_made(scene, group)
         conversion = _conversion(scene, group, made_after is not None and _model_follows(scene, group[0], made_after))
-        if conversion is None or any(it.passed.site is None for it in group):
+        if conversion is None or any(fault.passed.site is None for fault in group):
             return None
         conversions.append(conversion)
         changes += _changes(scene, group, conversion, made_after if conversion.changes_width else None)
     title = conversions[0].title if len(conversions) == 1 else "Turn the data into arrays of numbers"
-    said = [it for conversion in conversions for it in conversion.consequences]
+    said = [consequence for conversion in conversions for consequence in conversion.consequences]
     return scene.code.fix(
         f"{title} and run again",
         changes,
         consequences=said,
-        grade="guess" if any(it.is_a_guess for it in conversions) else "likely",
+        grade="guess" if any(conversion.is_a_guess for conversion in conversions) else "likely",
     )
 
 
 def _conversion(scene: Scene, group: list[Fault], may_widen: bool) -> Conversion | None:
     first = group[0]
-    distinct = list({it.passed.name: it for it in group}.values())
+    distinct = list({fault.passed.name: fault for fault in group}.values())
     if first.columns is None:
-        return for_series(scene, first.passed, [it.content for it in distinct])
-    return for_table(scene, first.passed, [it.columns or {} for it in distinct], first.labels, may_widen)
+        return for_series(scene, first.passed, [fault.content for fault in distinct])
+    return for_table(scene, first.passed, [fault.columns or {} for fault in distinct], first.labels, may_widen)
 
 
 def _variable(scene: Scene, fault: Fault) -> str | None:
@@ -144,7 +149,7 @@ def _variable(scene: Scene, fault: Fault) -> str | None:
 
 def _other_splits(scene: Scene, faults: list[Fault]) -> list[PassedData]:
     """`X_test` beside `X_train`: made by the same statement, and alike but for its length."""
-    found, taken = [], {it.passed.name for it in faults}
+    found, taken = [], {fault.passed.name for fault in faults}
     for fault in faults:
         binding = scene.code.binding(_variable(scene, fault) or "")
         shape = attribute(fault.passed.value, "shape", ())[1:]
@@ -160,8 +165,13 @@ def _other_splits(scene: Scene, faults: list[Fault]) -> list[PassedData]:
 
 
 def _last_made(scene: Scene, group: list[Fault]) -> Statement | None:
-    variables = [_variable(scene, it) for it in group]
-    made = [it for name in variables if name for it in scene.code.history.providers(name, scene.code.unfinished[0])]
+    variables = [_variable(scene, fault) for fault in group]
+    made = [
+        statement
+        for name in variables
+        if name
+        for statement in scene.code.history.providers(name, scene.code.unfinished[0])
+    ]
     return max(made) if made and all(variables) else None
 
 
@@ -172,20 +182,20 @@ def _model_follows(scene: Scene, fault: Fault, made_after: Statement) -> bool:
     if binding is None or not made_after < binding.statement:
         return False
     widths = (
-        call.argument(it, 0 if it == "shape" and call.callee == "Input" else None)
+        call.argument(keyword, 0 if keyword == "shape" and call.callee == "Input" else None)
         for call in code.calls()
-        for it in ("shape", "input_shape", "input_dim")
+        for keyword in ("shape", "input_shape", "input_dim")
     )
-    uses = [it for width in widths if width for it in code.upstream(width) if it.name == fault.passed.name]
-    return any(made_after < it.statement or it.function for it in uses)
+    uses = [site for width in widths if width for site in code.upstream(width) if site.name == fault.passed.name]
+    return any(made_after < site.statement or site.function for site in uses)
 
 
 def _changes(scene: Scene, group: list[Fault], conversion: Conversion, after: Statement | None) -> list[Change]:
-    variables = dict.fromkeys(filter(None, (_variable(scene, it) for it in group)))
-    sites = [it.passed.site for it in group if it.passed.site]
+    variables = dict.fromkeys(filter(None, (_variable(scene, fault) for fault in group)))
+    sites = [fault.passed.site for fault in group if fault.passed.site]
     lines = [conversion.prelude, *(f"{name} = {conversion.before}{name}{conversion.after}" for name in variables)]
-    first = min(sites, key=lambda it: it.statement)
+    first = min(sites, key=lambda site: site.statement)
     code = "\n".join(filter(None, lines))
     inserted = [Insert(code, after=after) if after else before_use(scene.code, code, first, variables)] if code else []
-    inline = (it.passed.site for it in group if it.passed.site and not _variable(scene, it))
+    inline = (fault.passed.site for fault in group if fault.passed.site and not _variable(scene, fault))
     return [*inserted, *(change for site in inline for change in site.wrap(conversion.before, conversion.after))]

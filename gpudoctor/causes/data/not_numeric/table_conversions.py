@@ -25,29 +25,32 @@ def for_table(
 ) -> Conversion | None:
     """`labels` are the user's names for the columns. `may_widen` says that the model's width follows the data's."""
     pandas, columns = scene.code.spell("pandas"), tables[0]
-    if any(it.kind in ("rows", "ragged", "objects") for it in columns.values()) or len(columns) < passed.value.shape[1]:
+    if (
+        any(content.kind in ("rows", "ragged", "objects") for content in columns.values())
+        or len(columns) < passed.value.shape[1]
+    ):
         return None
     texts = {
-        it: sorted({text for table in tables for text in table[it].texts})
-        for it in columns
-        if columns[it].kind == "text"
+        column: sorted({text for table in tables for text in table[column].texts})
+        for column in columns
+        if columns[column].kind == "text"
     }
     if passed.taker == "dict":  # each column becomes a tensor of its own, so text may stay
-        blanks = {it: "" for it in texts if any(table[it].missing for table in tables)}
+        blanks = {text: "" for text in texts if any(table[text].missing for table in tables)}
         said = [f"treats missing values in {names(blanks)} as empty text"]
         return Conversion("Fill the missing texts", "", f".fillna({blanks!r})", "", said) if blanks else None
-    free = [it for it in texts if len(texts[it]) > min(_MOST_CATEGORIES, max(10, columns[it].total // 2))]
+    free = [text for text in texts if len(texts[text]) > min(_MOST_CATEGORIES, max(10, columns[text].total // 2))]
     width = (input_shape(scene.model) or (None,))[-1]
     dropped = list(texts) if width == len(columns) - len(texts) else free
     if len(dropped) == len(columns) or (dropped and not may_widen and width != len(columns) - len(dropped)):
         return None
-    one_hot = [it for it in texts if may_widen and len(texts[it]) > 2 and it not in dropped]
+    one_hot = [text for text in texts if may_widen and len(texts[text]) > 2 and text not in dropped]
     steps = (
-        [(f"table = table.drop(columns={dropped!r})", f"leaves out {names(labels[it] for it in dropped)}")]
+        [(f"table = table.drop(columns={dropped!r})", f"leaves out {names(labels[key] for key in dropped)}")]
         if dropped
         else []
     )
-    for key in (it for it in columns if it not in dropped):
+    for key in (column for column in columns if column not in dropped):
         steps += _column_steps(
             pandas, key, labels[key], [table[key] for table in tables], texts.get(key), key in one_hot, passed
         )
@@ -64,7 +67,7 @@ def for_table(
         f"return table.{result}",
     ]
     prelude = "\n    ".join([f"def {name}(data):", *body])
-    said = [it for _, it in steps if it]
+    said = [step for _, step in steps if step]
     numbers = (key for key in columns if key not in dropped and columns[key].kind == "numeric text")
     commas = {comma_in(text for table in tables for text in table[key].texts) for key in numbers}
     is_a_guess = "either" in commas and ("decimal" in commas or not _was_read_with_decimal_points(scene, passed))
@@ -96,7 +99,11 @@ def _column_steps(
     passed: PassedData,
 ) -> list[tuple[str, str]]:
     """Lines of code, each with what it does to the data."""
-    column, kinds, missing = f"table[{key!r}]", {it.kind for it in contents}, sum(it.missing for it in contents)
+    column, kinds, missing = (
+        f"table[{key!r}]",
+        {content.kind for content in contents},
+        sum(content.missing for content in contents),
+    )
     if texts is not None:
         categories = f"{column} = {pandas}.Categorical({column}, categories={texts!r})"
         if one_hot:
@@ -112,9 +119,9 @@ def _column_steps(
         years = f"({since}) / {pandas}.Timedelta(days=365)"
         steps.append((f"{column} = {years}", f"turns `{label}` into years since {start}"))
     elif "numeric text" in kinds:
-        dressed = any(re.search(NUMBER_DRESSING, text.strip()) for it in contents for text in it.texts)
+        dressed = any(re.search(NUMBER_DRESSING, text.strip()) for content in contents for text in content.texts)
         bare = f'{column}.replace(r"{NUMBER_DRESSING}", "", regex=True)' if dressed else column
-        comma = comma_in(text for it in contents for text in it.texts)
+        comma = comma_in(text for content in contents for text in content.texts)
         if comma == "decimal":
             bare = f'{column}.replace(r"[\\s$€£%.]", "", regex=True).replace(",", ".", regex=True)'
         said = {"decimal": "a decimal comma", "none": ""}.get(comma, "a thousands separator")

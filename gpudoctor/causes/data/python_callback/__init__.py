@@ -76,7 +76,9 @@ _BY_HAND = (
 
 def _inner_error(report: Report) -> str:
     """The Python error, without the status that TensorFlow wraps it in."""
-    errors = [it for it in _INNER_ERROR.findall(report.text) if not it.startswith(("Unknown", "InvalidArgument"))]
+    errors = [
+        found for found in _INNER_ERROR.findall(report.text) if not found.startswith(("Unknown", "InvalidArgument"))
+    ]
     return shorten(errors[-1].partition(" [[")[0].replace("`", ""), 160) if errors else "an error"
 
 
@@ -109,22 +111,24 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return None
     if odd_image := find_odd_image(scene):
         return odd_image
-    raising = [(it, site) for site in code.stack for it in callbacks if it.holds(site)]
+    raising = [(callback, site) for site in code.stack for callback in callbacks if callback.holds(site)]
     if raising:
         return _raised(scene, raising[0][0], code.stack[0])
     for callback in callbacks:
         if lines := [line for line in callback.failed_lines(scene) if callback.holds(line)]:
             return _raised(scene, callback, lines[0])
-    functions = [it for it in callbacks if not it.is_generator]
-    generators = [it for it in callbacks if it.is_generator]
+    functions = [callback for callback in callbacks if not callback.is_generator]
+    generators = [callback for callback in callbacks if callback.is_generator]
     finding = None
     if shapes := report.find(_SHAPES):
         finding = wrong_shape(scene, generators, shapes.shape("given"), shapes.shape("declared"))
     elif functions and (types := report.find(_RETURNED) or report.find(_CONVERTED)):
         position = types.number("at") if "at" in types else None
         finding = wrong_dtype(scene, functions, position, dtype_name(types["given"]), dtype_name(types["declared"]))
-    elif report.has(*_NESTING) and (changes := [change for it in generators for change in as_tuples(code, it)]):
-        first = next(it for it in generators if as_tuples(code, it))
+    elif report.has(*_NESTING) and (
+        changes := [change for callback in generators for change in as_tuples(code, callback)]
+    ):
+        first = next(callback for callback in generators if as_tuples(code, callback))
         headline = f"`{first.name}` gives a list where TensorFlow needs a tuple, as in `(a, b), y`"
         return Finding(
             headline,
@@ -133,7 +137,11 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         )
     elif report.has("generator yielded", "but expects", "must return a tuple"):
         suspect = (generators if report.has("generator", "__getitem__") else functions) or callbacks
-        results = [f"`{it.name}` gives `{shorten(result.text, 80)}`." for it in suspect for result in it.results(code)]
+        results = [
+            f"`{callback.name}` gives `{shorten(result.text, 80)}`."
+            for callback in suspect
+            for result in callback.results(code)
+        ]
         fix = as_declared_tuple(code, suspect[0]) or declare_the_weight(code, suspect[0])
         fix = fix or declare_fewer(code, suspect[0]) or labels_as_ids(scene, suspect[0])
         finding = Finding(evidence=results[:3], fixes=[fix], set_in=suspect[0].definition.location)
@@ -169,9 +177,9 @@ def _raised(scene: Scene, callback: Callback, line: Site) -> Finding | None:
     elif scene.report.has("IndexError") and callback.name.endswith("__getitem__"):
         fix = stop_at_the_end(scene.code, callback)
     elif scene.report.has("KeyError"):
-        tables = [(it.text, table) for it in line.walk() if type(table := scene.code.value(it)) is dict]
+        tables = [(part.text, table) for part in line.walk() if type(table := scene.code.value(part)) is dict]
         evidence += [
-            f"`{name}` has the keys {names(it for it in table if type(it) in (str, int))}."
+            f"`{name}` has the keys {names(key for key in table if type(key) in (str, int))}."
             for name, table in tables[:1]
         ]
     return Finding(headline, evidence, [fix, _by_hand(scene, callback)], line.location)
@@ -266,13 +274,13 @@ CAUSE = Cause(
             "{|}Error:",
             LIKELY,
             _says_raised,
-            when=lambda it: "generator_py_func" in it.report.text or it.report.ran_through("ops/script_ops"),
+            when=lambda found: "generator_py_func" in found.report.text or found.report.ran_through("ops/script_ops"),
             advice=_BY_HAND,
         ),
         Sign(
             "{|}Error:",
             HUNCH,
-            when=lambda it: it.report.ran_through(
+            when=lambda found: found.report.ran_through(
                 "py_dataset_adapter", "generator_data_adapter", "data_adapter", "__getitem__"
             ),
         ),

@@ -30,10 +30,10 @@ def plain_arguments(scene: Scene, callback: Callback) -> list[Change]:
     unwrap = ".numpy()" if callback.wrapper.callee == "py_function" else ""
     changes, lines = [], []
     for name, (dtype, rank) in zip(definition.parameters, argument_specs(scene, callback), strict=False):
-        unwrapped = [it for it in definition.calls("numpy") if it.receiver and it.receiver.name == name]
-        is_text = dtype == "string" and not any(name in it.text for it in definition.calls("decode", "as_str"))
+        unwrapped = [call for call in definition.calls("numpy") if call.receiver and call.receiver.name == name]
+        is_text = dtype == "string" and not any(name in call.text for call in definition.calls("decode", "as_str"))
         if is_text and not rank:
-            changes += [change for it in unwrapped for change in it.wrap("", ".decode()")]
+            changes += [change for site in unwrapped for change in site.wrap("", ".decode()")]
             lines += [] if unwrapped else [f"{name} = {name}{unwrap}.decode()"]
         elif is_text and not unwrapped:
             lines.append(f"{name} = [text.decode() for text in {name}{unwrap}]")
@@ -47,7 +47,7 @@ def stop_at_the_end(code: Code, callback: Callback) -> Fix | None:
     definition = callback.definition
     method = definition.parent and definition.parent.method("__len__")
     lengths = method.calls("len") if method else []
-    stops = [stop for it in definition.calls("range", "arange") if (stop := it.argument("", 1))]
+    stops = [stop for call in definition.calls("range", "arange") if (stop := call.argument("", 1))]
     if len(stops) != 1 or len(lengths) != 1 or definition.calls("empty", "zeros"):  # those would keep unfilled rows
         return None
     return code.fix("End the last batch with the data", stops[0].wrap("min(", f", {lengths[0].text})"))
@@ -76,9 +76,9 @@ def as_declared_tuple(code: Code, callback: Callback) -> Fix | None:
     """It yields a dict of as many parts as the declared tuple has."""
     signature = callback.wrapper and callback.wrapper.argument("output_signature")
     declared = code.origin(signature).items if signature else []
-    parts = [(it, it.node.values) for it in callback.results(code) if isinstance(it.node, ast.Dict)]
+    parts = [(result, result.node.values) for result in callback.results(code) if isinstance(result.node, ast.Dict)]
     changes = [
-        site.replace(f"({', '.join(site.at(it).text for it in values)})")
+        site.replace(f"({', '.join(site.at(value).text for value in values)})")
         for site, values in parts
         if len(values) == len(declared) > 1
     ]
@@ -89,12 +89,14 @@ def labels_as_ids(scene: Scene, callback: Callback) -> Fix | None:
     """It yields the name of a class, from a list of them, where an id is declared."""
     code = scene.code
     yielded = scene.report.find("The expected type was {int32|int64}, but the yielded element was {text}")
-    labels = [it.items[-1] for it in callback.results(code) if isinstance(it.node, ast.Tuple)]
+    labels = [result.items[-1] for result in callback.results(code) if isinstance(result.node, ast.Tuple)]
     if not yielded or len(labels) != 1:
         return None
-    sources = (code.value(it) for it in code.upstream(labels[0]))
-    held = (content_of(it).texts for it in sources if is_a(it, "list", "ndarray", "Series"))
-    classes = next((list(it) for it in held if yielded["text"] in it and len(it) <= _MOST_CLASSES), None)
+    sources = (code.value(site) for site in code.upstream(labels[0]))
+    held = (content_of(source).texts for source in sources if is_a(source, "list", "ndarray", "Series"))
+    classes = next(
+        (list(listed) for listed in held if yielded["text"] in listed and len(listed) <= _MOST_CLASSES), None
+    )
     if classes is None:
         return None
     name = scene.code.new_name("class_names")
@@ -110,7 +112,7 @@ def declare_the_weight(code: Code, callback: Callback) -> Fix | None:
     """It yields (inputs, label, weight), and only the first two are declared."""
     signature = callback.wrapper and callback.wrapper.argument("output_signature")
     declared = code.origin(signature).items if signature else []
-    yielded = [it.items for it in callback.results(code)]
+    yielded = [result.items for result in callback.results(code)]
     weights = [parts[2] for parts in yielded if len(parts) == 3 and re.search(r"(?i)weight|^s?w\b", parts[2].text)]
     if len(declared) != 2 or not weights or len(weights) < len(yielded) or code.calls("map"):
         return None
@@ -120,10 +122,10 @@ def declare_the_weight(code: Code, callback: Callback) -> Fix | None:
 
 def declare_fewer(code: Code, callback: Callback) -> Fix | None:
     """`Tout` has entries past what is returned, and the code unpacks only what is returned."""
-    wrapper, returned = callback.wrapper, {len(it.items) for it in callback.results(code)}
+    wrapper, returned = callback.wrapper, {len(result.items) for result in callback.results(code)}
     types = wrapper and wrapper.argument("Tout", 2)
     if not (wrapper and types and len(returned) == 1):
         return None
     target, wanted = wrapper.target or (wrapper.parent and wrapper.parent.target), returned.pop()
     spare = code.origin(types).items[wanted:] if target and len(target.items) == wanted > 0 else []
-    return code.fix("Declare only what is returned", [change for it in spare for change in without_item(it)])
+    return code.fix("Declare only what is returned", [change for site in spare for change in without_item(site)])

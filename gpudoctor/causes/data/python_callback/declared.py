@@ -50,19 +50,22 @@ def wrong_shape(scene: Scene, callbacks: list[Callback], given: Shape, declared:
 def _declared_shapes(code: Code, callback: Callback) -> list[tuple[Site, Shape | None]]:
     wrapper = callback.wrapper
     if wrapper and (signature := wrapper.argument("output_signature")):
-        calls = [it for it in code.upstream(signature) if code.called(it) is loaded_tensorflow().TensorSpec]
-        specs = sorted(calls, key=lambda it: (it.node.lineno, it.node.col_offset))
-        sites = list(filter(None, (it.argument("shape", 0) for it in specs)))
+        calls = [site for site in code.upstream(signature) if code.called(site) is loaded_tensorflow().TensorSpec]
+        specs = sorted(calls, key=lambda site: (site.node.lineno, site.node.col_offset))
+        sites = list(filter(None, (spec.argument("shape", 0) for spec in specs)))
     else:
         shapes = wrapper and wrapper.argument("output_shapes", 2)
         sites = _shape_leaves(code.origin(shapes)) if shapes else []
-    values = [code.value(it.argument("dims", 0) if it.callee == "TensorShape" else it) for it in sites]
-    return [(site, tuple(it) if type(it) in (tuple, list) else None) for site, it in zip(sites, values, strict=True)]
+    values = [code.value(site.argument("dims", 0) if site.callee == "TensorShape" else site) for site in sites]
+    return [
+        (site, tuple(value) if type(value) in (tuple, list) else None)
+        for site, value in zip(sites, values, strict=True)
+    ]
 
 
 def _shape_leaves(site: Site) -> list[Site]:
-    parts = [site.at(it) for it in getattr(site.node, "elts", None) or getattr(site.node, "values", [])]
-    is_nested = any(isinstance(it.node, ast.Tuple | ast.List) or it.callee == "TensorShape" for it in parts)
+    parts = [site.at(element) for element in getattr(site.node, "elts", None) or getattr(site.node, "values", [])]
+    is_nested = any(isinstance(part.node, ast.Tuple | ast.List) or part.callee == "TensorShape" for part in parts)
     return [leaf for part in parts for leaf in _shape_leaves(part)] if is_nested else [site]
 
 
@@ -71,19 +74,21 @@ def _reshape_the_result(
 ) -> Fix | None:
     """The declaration is right, as it suits the model, so the element must change."""
     code, wanted = scene.code, input_shape(scene.model)
-    parts = [it for result in callback.results(code) for it in _leaves(result)[wrong[0] :][:1]]
+    parts = [leaf for result in callback.results(code) for leaf in _leaves(result)[wrong[0] :][:1]]
     if not all(declared) or not all(given) or not parts or (wanted and wrong[0] == 0 and fits(given, wanted)):
         return None
     have, need = ([size for size in shape if size and size > 1] for shape in (given, declared))
     is_flattened = declared == wanted and 1 in (len(have), len(need)) and math.prod(have) == math.prod(need)
     if have == need or is_flattened:
-        changes = [it for part in parts for it in part.wrap(f"{code.spell('numpy.reshape')}(", f", {declared})")]
+        changes = [
+            change for part in parts for change in part.wrap(f"{code.spell('numpy.reshape')}(", f", {declared})")
+        ]
         return code.fix(f"Yield shape {declared} and run again", changes)
     if declared == wanted and len(given) == len(declared) == 3 and given[2] == declared[2]:
         changes = [
-            it
+            change
             for part in parts
-            for it in part.wrap(f"{code.spell('tensorflow.image.resize')}(", f", {declared[:2]}).numpy()")
+            for change in part.wrap(f"{code.spell('tensorflow.image.resize')}(", f", {declared[:2]}).numpy()")
         ]
         return code.fix(
             f"Resize each image to the model's {declared[:2]}", changes, consequences=["resizes the images"]
@@ -99,15 +104,19 @@ def _redeclared(
     specs = _declared_shapes(code, callback)
     declared = specs[wrong[0]][1] or ()
     known = [(site, shape) for site, shape in specs if shape is not None]
-    batches = [it for it in code.calls("batch") if it.receiver and callback.wrapper in code.upstream(it.receiver)]
+    batches = [
+        call for call in code.calls("batch") if call.receiver and callback.wrapper in code.upstream(call.receiver)
+    ]
     if not batches and len(given) == len(declared) + 1 and fits(given[1:], declared):
         return "Declare the batch axis", [_set(code, site, (None, *shape)) for site, shape in known], [], "exact"
     if not batches and len(given) == len(declared) > 0 and fits(given[1:], declared[1:]):
         alike = [(site, shape) for site, shape in known if shape[:1] == declared[:1]]
         return "Let the first axis vary", [_set(code, site, (None, *shape[1:])) for site, shape in alike], [], "likely"
-    sources = [code.value(it) for it in code.upstream(callback.wrapper or callback.definition) if it.name]
-    is_fixed = given == input_shape(scene.model) or any((shape_of(it) or (0,))[1:] == given for it in sources)
-    is_ragged = any(content_of(it).kind == "ragged" for it in sources if is_a(it, "list", "ndarray", "Series"))
+    sources = [code.value(site) for site in code.upstream(callback.wrapper or callback.definition) if site.name]
+    is_fixed = given == input_shape(scene.model) or any((shape_of(source) or (0,))[1:] == given for source in sources)
+    is_ragged = any(
+        content_of(source).kind == "ragged" for source in sources if is_a(source, "list", "ndarray", "Series")
+    )
     shape = given
     if len(given) == len(declared):
         varies = (
@@ -119,7 +128,7 @@ def _redeclared(
         )
     changes = [_set(code, specs[index][0], shape) for index in (wrong if len(given) > 1 else wrong[:1])]
     pads = len(shape) > 0 and shape[0] is None and declared[:1] != (None,) and bool(batches)
-    changes += [it.rename_callee("padded_batch") for it in batches if pads]
+    changes += [batch.rename_callee("padded_batch") for batch in batches if pads]
     said = ["pads shorter sequences with zeros at the end"] if pads else []
     return f"Declare the shape {shape} and run again", changes, said, "likely"
 
@@ -128,7 +137,7 @@ def _set(code: Code, site: Site, shape: Shape) -> Change:
     """Where one named size changes, change it at its origin, so that a model that uses it follows."""
     site = code.origin(site.argument("dims", 0) or site if site.callee == "TensorShape" else site)
     sizes = site.items
-    changed = [(it, new) for it, new in zip(sizes, shape, strict=False) if code.value(it) != new]
+    changed = [(site, new) for site, new in zip(sizes, shape, strict=False) if code.value(site) != new]
     if len(sizes) != len(shape) or len(changed) != 1:
         return site.replace(str(shape))
     size, new = changed[0]
@@ -139,16 +148,16 @@ def as_tuples(code: Code, callback: Callback) -> list[Change]:
     """Lists that group inputs or targets become tuples."""
     changes: list[Change] = []
     for result in callback.results(code):
-        groups = [code.origin(it) for it in result.items]
+        groups = [code.origin(item) for item in result.items]
         for group in [result, *groups]:
             if (
                 isinstance(node := group.node, ast.List)
                 and node.elts
-                and not all(isinstance(it, ast.Constant) for it in node.elts)
+                and not all(isinstance(element, ast.Constant) for element in node.elts)
             ):
                 start, end = group.statement.cell.span(node)
                 brackets = {start: "(", end - 1: ",)" if len(node.elts) == 1 else ")"}
-                changes += [Replace(group.statement, at, at + 1, it, group.location) for at, it in brackets.items()]
+                changes += [Replace(group.statement, at, at + 1, text, group.location) for at, text in brackets.items()]
             elif (
                 isinstance(node, ast.ListComp)
                 and group != result

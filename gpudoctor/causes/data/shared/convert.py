@@ -70,7 +70,7 @@ def read_instead(scene: Scene, copies: str) -> tuple[str, list[Change]]:
     Everything else still sees the original path, so labels and ids that come from it stay right.
     """
     code = scene.code
-    if paths := [it for call in code.calls("read_file") if (it := first_argument(call))]:
+    if paths := [argument for call in code.calls("read_file") if (argument := first_argument(call))]:
         helper, table = (scene.code.new_name(name) for name in ("readable", f"{copies.lower()}_table"))
         preamble = _SWAP.format(copies=copies, table=table, helper=helper, tf=code.spell("tensorflow"))
         return preamble, [change for path in paths for change in path.wrap(f"{helper}(", ")")]

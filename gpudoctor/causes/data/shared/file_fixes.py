@@ -27,7 +27,9 @@ def first_argument(call: Site) -> Site | None:
 
 def with_preamble(preamble: str, changes: Sequence[Change]) -> list[Change]:
     """The changes, after statements that define what they use."""
-    places = [it.statement if isinstance(it, Replace) else getattr(it, "before", None) for it in changes]
+    places = [
+        change.statement if isinstance(change, Replace) else getattr(change, "before", None) for change in changes
+    ]
     lines = preamble.split("\n")
     imports = sorted({line for line in lines if line.startswith("import ")})
     rest = "\n".join(line for line in lines if line not in imports)

@@ -63,7 +63,7 @@ def leave_out(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str]
     if "zip" in kinds:  # the labels come another way, so they can only be dropped once they are paired
         return skip_failing_elements(scene), []
     trains = scene.call is not None and scene.call.method != "predict"
-    has_labels = scene.call is None and any(type(source_arrays(it)) is tuple for it in pipelines(scene))
+    has_labels = scene.call is None and any(type(source_arrays(pipeline)) is tuple for pipeline in pipelines(scene))
     if (
         (trains or has_labels)
         and not _predicts_for_them(scene, unwanted)
@@ -92,7 +92,7 @@ def skip_failing_elements(scene: Scene) -> list[Change]:
     steps = [call.receiver for call in code.calls("batch", "padded_batch")] or [*code.calls("map")[-1:]]
     for dataset in pipelines(scene):
         found = stages(dataset)
-        last_read = max((at for at, it in enumerate(found) if any("Decode" in op for op in it.ops)), default=0)
+        last_read = max((at for at, stage in enumerate(found) if any("Decode" in op for op in stage.ops)), default=0)
         if any("batch" in stage.kind for stage in found[:last_read]):
             return []
     return [change for step in steps if step for change in skip_errors(step)]
@@ -108,7 +108,7 @@ def _mask_the_source(scene: Scene, unwanted: Unwanted) -> list[Change]:
         values is None
         or not sites
         or code.calls("list_files")
-        or not all(is_a(it, "ndarray") for r in rows for it in r)
+        or not all(is_a(item, "ndarray") for r in rows for item in r)
     ):
         return []
     wanted = set(values or unwanted.among)
@@ -122,15 +122,23 @@ def _mask_the_source(scene: Scene, unwanted: Unwanted) -> list[Change]:
         kept = f"tuple({tf}.boolean_mask(column, keep) for column in columns)"
         shape = {"given": "columns", "paths": f"columns[{positions.pop()}]", "kept": kept}
     preamble = f"{unwanted.defined(values)}\n{_MASK.format(helper=helper, name=unwanted.name, tf=tf, **shape)}"
-    return with_preamble(preamble.strip(), [change for it in sites if it for change in it.wrap(f"{helper}(", ")")])
+    return with_preamble(
+        preamble.strip(), [change for site in sites if site for change in site.wrap(f"{helper}(", ")")]
+    )
 
 
 def _drop_rows(scene: Scene, unwanted: Unwanted) -> tuple[list[Change], list[str]]:
     """Filter the variable that lists the files, and each variable with as many rows, such as labels and ids."""
     history, unfinished = scene.code.history, scene.code.unfinished
     sources = ("from_tensor_slices", "flow_from_dataframe", *(type(own).__name__ for own in batch_sources(scene)))
-    earlier = [it for it in history.leading_to(unfinished) if not it.is_definition and it not in unfinished]
-    users = [it for it in earlier if any(callee_of(call) in sources for call in history.reach(it).calls)]
+    earlier = [
+        statement
+        for statement in history.leading_to(unfinished)
+        if not statement.is_definition and statement not in unfinished
+    ]
+    users = [
+        statement for statement in earlier if any(callee_of(call) in sources for call in history.reach(statement).calls)
+    ]
     changes: list[Change] = []
     filtered: list[str] = []
     values: list[str] = []
@@ -182,7 +190,9 @@ def _kept_rows(scene: Scene, name: str, unwanted: Unwanted) -> tuple[str, list[s
 def _same_rows(scene: Scene, holder: str, used: list[str], statement: Statement) -> list[str]:
     history, length = scene.code.history, _length(scene.namespace[holder])
     alike = [name for name, value in scene.namespace.items() if name[0] != "_" and _length(value) == length]
-    alike = [name for name in alike if history.writers(name) and all(it < statement for it in history.writers(name))]
+    alike = [
+        name for name in alike if history.writers(name) and all(writer < statement for writer in history.writers(name))
+    ]
     own = _ancestors(scene, holder, statement)
     made_by = set(history.providers(holder, statement))
 
@@ -254,7 +264,7 @@ def _filter_listing(scene: Scene, unwanted: Unwanted) -> list[Change]:
         if call.callee == "list_files" and given:
             changes += given.wrap(f"[path for path in {code.spell('tensorflow')}.io.gfile.glob(", ")" + test)
         elif call.callee == "listdir" and given:
-            if any(os.path.dirname(os.path.dirname(it)) == code.value(given) for it in unwanted.paths):
+            if any(os.path.dirname(os.path.dirname(path)) == code.value(given) for path in unwanted.paths):
                 continue  # it lists the class folders
             joined = f"{code.spell('os')}.path.join({given.text}, name)"
             changes += call.wrap("[name for name in ", f" if {joined} not in {unwanted.name}]")

@@ -14,7 +14,7 @@ _LISTINGS = ("list_files", "from_tensor_slices")
 def readers(code: Code) -> list[Site]:
     """Each call to TFRecordDataset, and each place where the class itself is given to `interleave` or `flat_map`."""
     given = (call.argument("map_func", 0) for call in code.calls("interleave", "flat_map"))
-    bare = [it for it in given if it and not it.callee and it.text.rpartition(".")[2] == "TFRecordDataset"]
+    bare = [site for site in given if site and not site.callee and site.text.rpartition(".")[2] == "TFRecordDataset"]
     return [*code.calls("TFRecordDataset"), *bare]
 
 
@@ -23,7 +23,9 @@ def spreading_call(code: Code, reader: Site) -> Site | None:
     for call in code.calls("interleave", "flat_map"):
         given = call.argument("map_func", 0)
         parts = given.walk() if given else []
-        if reader in parts or any(reader in found.walk() for it in parts if it.name and (found := code.definition(it))):
+        if reader in parts or any(
+            reader in found.walk() for part in parts if part.name and (found := code.definition(part))
+        ):
             return call
     return None
 

@@ -108,10 +108,12 @@ def _live_entries(code: Code, spec: Site, parser: Site) -> list[Entry]:
     """The entries of a spec that a loop or comprehension made."""
     value = code.value(spec)
     features = value.items() if type(value) is dict else ()
-    fixed = [(key, it) for key, it in features if is_a(it, "FixedLenFeature") and is_a(it.dtype, "DType")]
+    fixed = [
+        (key, feature) for key, feature in features if is_a(feature, "FixedLenFeature") and is_a(feature.dtype, "DType")
+    ]
     return [
-        Entry(key, it.dtype.name, _shape(it.shape), it.default_value is not None, spec, None, parser)
-        for key, it in fixed
+        Entry(key, feature.dtype.name, _shape(feature.shape), feature.default_value is not None, spec, None, parser)
+        for key, feature in fixed
     ]
 
 
@@ -135,4 +137,4 @@ def dtype_at(code: Code, site: Site | None) -> str:
 
 def _shape(value: Any) -> tuple[int, ...] | None:
     sizes = [value] if type(value) is int else value
-    return tuple(sizes) if type(sizes) in (list, tuple) and all(type(it) is int for it in sizes) else None
+    return tuple(sizes) if type(sizes) in (list, tuple) and all(type(size) is int for size in sizes) else None

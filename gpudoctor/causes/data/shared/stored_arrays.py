@@ -32,7 +32,7 @@ def find_arrays(scene: Scene, paths: list[str]) -> Finding | None:
     if not found:
         return None
     call, key, held, _ = found[0]
-    fix = code.fix(_TITLE, [it.replace(text) for it, _, _, text in found])
+    fix = code.fix(_TITLE, [site.replace(text) for site, _, _, text in found])
     return Finding(
         f"`{key}` holds {held}, but `{call.callee}` needs an image file", fixes=[fix], set_in=call.location, probed=True
     )
@@ -45,7 +45,7 @@ def examine_raw_bytes(code: Code, paths: list[str]) -> Finding | None:
         asked, tensor = dtype_at(code, call.argument("out_type", 1)), tensor_in(data)
         if not re.fullmatch(r"(?:u?int|float)\d+", asked) or (tensor and call.callee == "parse_tensor"):
             continue
-        sizes = [len(data) / math.prod(it) for it in _shapes_after(code, call)]
+        sizes = [len(data) / math.prod(shape) for shape in _shapes_after(code, call)]
         if tensor:
             dtype, held, read = tensor[0], f"a serialized {tensor[0]} tensor", "parse_tensor"
         elif sizes and (dtype := _raw_type(asked, sizes[0])) and (dtype, call.callee) != (asked, "decode_raw"):
@@ -70,22 +70,22 @@ def _raw_type(asked: str, size: float) -> str:
 
 def _uses(code: Code, paths: list[str], *callees: str) -> Iterator[tuple[Site, str, str, bytes]]:
     """Each call that is given a stored string: with its key, its source, and its bytes in the first record."""
-    features = next((it for _, _, it in examples_in(paths)), None) or {}
+    features = next((features for _, _, features in examples_in(paths)), None) or {}
     stored = {key: values[0] for key, (dtype, values) in features.items() if dtype == "string" and values}
     for call in code.calls(*callees):
         given = call.argument("contents", 0)
-        keys = (code.value(it) for it in (code.upstream(given) if given else []))
-        if given and (key := next((it for it in keys if type(it) is str and it in stored), None)):
+        keys = (code.value(site) for site in (code.upstream(given) if given else []))
+        if given and (key := next((key for key in keys if type(key) is str and key in stored), None)):
             yield call, key, given.text, stored[key]
 
 
 def _shapes_after(code: Code, call: Site) -> list[Any]:
-    reshapes = [it for it in code.calls("reshape", "ensure_shape") if call in code.upstream(it)]
-    return list(filter(_is_full, (code.value(it.argument("shape", 1)) for it in reshapes)))
+    reshapes = [site for site in code.calls("reshape", "ensure_shape") if call in code.upstream(site)]
+    return list(filter(_is_full, (code.value(reshape.argument("shape", 1)) for reshape in reshapes)))
 
 
 def _is_full(shape: Any) -> bool:
-    return type(shape) in (list, tuple) and all(type(it) is int and it > 0 for it in shape)
+    return type(shape) in (list, tuple) and all(type(size) is int and size > 0 for size in shape)
 
 
 def _reading(scene: Scene, call: Site, given: str, data: bytes) -> tuple[str, str] | None:

@@ -68,8 +68,8 @@ def _still_being_written(scene: Scene, report: Report) -> Finding | None:
         made = code.binding(name) if is_a(value, "TFRecordWriter") else None
         if made is None or not isinstance(made.node, ast.Assign) or any(code.history.mentioning(f"{name}.close(")):
             continue
-        paths = (code.value(it.argument("path", 0)) for it in made.calls("TFRecordWriter"))
-        if path := next((cut.get(os.path.abspath(it)) for it in paths if type(it) is str), None):
+        paths = (code.value(call.argument("path", 0)) for call in made.calls("TFRecordWriter"))
+        if path := next((cut.get(os.path.abspath(path)) for path in paths if type(path) is str), None):
             fix = code.fix(f"Close `{name}` and run again", Insert(f"{name}.close()"), grade="exact")
             headline = f"`{path}` is cut short because `{name}` is still open, with the last records in its buffer"
             return Finding(headline, fixes=[fix], set_in=made.location, probed=True)
@@ -96,7 +96,7 @@ def _fault(file: FileReport) -> str:
 
 def _skip_the_ends(scene: Scene, report: Report) -> Fix | None:
     """After an error TensorFlow goes on with the next file, which loses nothing if only the files' ends are damaged."""
-    if report.unchecked or not all("cut short" in it.problem for file in report.bad for it in file.damage):
+    if report.unchecked or not all("cut short" in damage.problem for file in report.bad for damage in file.damage):
         return None
     steps = [spreading_call(scene.code, reader) or reader for reader in readers(scene.code)]
     cut = names(file.path for file in report.bad)
@@ -113,13 +113,20 @@ def _salvage(scene: Scene, report: Report) -> Fix | None:
 
     code = scene.code
     name = "salvage" if scene.namespace.get("salvage") is salvage else code.new_name("salvage")
-    calls = [call for it in readers(code) for call in listings(code, it) or [it] * (not spreading_call(code, it))]
+    calls = [
+        call
+        for reader in readers(code)
+        for call in listings(code, reader) or [reader] * (not spreading_call(code, reader))
+    ]
     given = dict.fromkeys(filter(None, map(first_argument, calls)))
     preamble = (
         "# TensorFlow gives up on a file at its first fault. This copies every readable record out of a damaged one.\n"
         f"from gpudoctor.scan import salvage{'' if name == 'salvage' else f' as {name}'}"
     )
-    damaged, useless = [it for it in report.bad if it.records], [it.path for it in report.bad if not it.records]
+    damaged, useless = (
+        [file_report for file_report in report.bad if file_report.records],
+        [file_report.path for file_report in report.bad if not file_report.records],
+    )
     consequences = [
         f"drops {losses(damaged)} that cannot be read" if damaged else "",
         f"leaves out {names(useless)}" if useless else "",

@@ -54,11 +54,11 @@ def search_archives(scene: Scene, paths: list[str]) -> Finding | None:
         return None
     first = archives[paths[0]]
     evidence = [f"It holds {names(first.records)}." if first.records else ""]
-    if not all(it.complete for it in archives.values()):
+    if not all(archive.complete for archive in archives.values()):
         evidence.append("Time ran out before its end. Unpack it, and read the files in it.")
     elif any(
-        len({split.lower() for name in it.records for split in _SPLIT.findall(name)[-1:]}) > 1
-        for it in archives.values()
+        len({split.lower() for name in archive.records for split in _SPLIT.findall(name)[-1:]}) > 1
+        for archive in archives.values()
     ):
         evidence.append("These belong to several splits. Unpack it, and read the files of one.")
     fix = _unpack(scene.code, archives) if len(evidence) == 1 else None
@@ -68,14 +68,14 @@ def search_archives(scene: Scene, paths: list[str]) -> Finding | None:
 
 
 def _unpack(code: Code, archives: dict[str, Archive]) -> Fix | None:
-    kinds = {(it.kind, compression) for it in archives.values() for compression in it.records.values()}
+    kinds = {(archive.kind, compression) for archive in archives.values() for compression in archive.records.values()}
     if len(kinds) != 1:
         return None
     (kind, compression), name = kinds.pop(), code.new_name("unpack")
     changes: list[Change] = []
     for reader in readers(code):
         given = filter(None, map(first_argument, listings(code, reader) or [reader]))
-        swaps = [change for it in given if (change := _swap(code, it, archives, name))]
+        swaps = [change for site in given if (change := _swap(code, site, archives, name))]
         differs = reader.callee and (code.value(reader.argument("compression_type", 1)) or "") != compression
         changes += swaps + (
             [reader.set_argument("compression_type", literal(compression), 1)] if swaps and differs else []

@@ -65,25 +65,27 @@ def _advises(match: Match) -> str:
 def _examine(scene: Scene, match: Match) -> Finding | None:
     if scene.report.has("pad to a smaller size"):
         return _padded_too_short(scene)
-    reported = [match.shape(it) for it in ("first", "other") if it in match]
+    reported = [match.shape(field) for field in ("first", "other") if field in match]
     later = (split.x for split in later_splits(scene) if split.kind == "pipeline")
     found = batchings(distinct([*scene.datasets, *later]), "batch", reported)
     if not found or not reported:
         return None
     batching = found[0]
-    sites = list(dict.fromkeys(filter(None, (site_of_stage(scene.code, it.stage, it.dataset) for it in found))))
+    sites = list(
+        dict.fromkeys(filter(None, (site_of_stage(scene.code, batching.stage, batching.dataset) for batching in found)))
+    )
     name = f"`{variable}`" if (variable := scene.code.name_of(batching.dataset)) else "the pipeline"
     name = f"`{batching.key}` of {name}" if batching.key else name
     first, other = reported
     if first[1:] == other[1:] and (finding := _short_groups(scene, batching, sites, name, reported)):
         return finding
-    decodes = any(op.startswith("Decode") and op != "DecodeWav" for it in batching.earlier for op in it.ops)
+    decodes = any(op.startswith("Decode") and op != "DecodeWav" for stage in batching.earlier for op in stage.ops)
     is_image = len(first) == len(other) == 3 and {first[2], other[2]} <= _CHANNELS
     if is_image and (decodes or first[1] != other[1] or size_wanted(scene, batching)):
         return _images(scene, batching, sites, name, reported)
     census = census_of_elements(batching, scene.budget)
     shapes = sorted({*census.shapes, *reported})
-    if len({len(it) for it in shapes}) > 1 or len({it[1:] for it in shapes}) > 1:
+    if len({len(shape) for shape in shapes}) > 1 or len({shape[1:] for shape in shapes}) > 1:
         headline = f"The elements that {name} batches differ in shape: {listing(shapes, 4)}"
         return Finding(
             headline, [_extent(census)], [_list_shapes(scene, batching)], _place(sites), probed=bool(census.shapes)
@@ -101,8 +103,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 def _odd_clips(scene: Scene, batching: Batching) -> str:
     lengths = clip_lengths(pipeline.source_files(batching.dataset), scene.budget)
-    usual = max(Counter(lengths.values()).items(), key=lambda it: it[1], default=(0, 0))[0]
-    odd = [f"`{path}` has {it}" for path, it in lengths.items() if it != usual]
+    usual = max(Counter(lengths.values()).items(), key=lambda tally: tally[1], default=(0, 0))[0]
+    odd = [f"`{path}` has {length}" for path, length in lengths.items() if length != usual]
     return f"Lengths other than {usual}, in {count(len(odd), 'file')}: {listing(odd, 4)}." if odd else ""
 
 
@@ -111,11 +113,11 @@ def _short_groups(
 ) -> Finding | None:
     """The elements are themselves batches or windows, of which the last are short."""
     code = scene.code
-    groupers = [it for it in batching.earlier if it.kind in ("batch", "padded_batch", "window", "unbatch")]
+    groupers = [stage for stage in batching.earlier if stage.kind in ("batch", "padded_batch", "window", "unbatch")]
     inner = groupers[-1] if groupers else None
     if inner is None or inner.kind == "unbatch" or inner.parameters.get("drop_remainder"):
         return None
-    sizes = sorted(it[0] or 0 for it in shapes)
+    sizes = sorted(shape[0] or 0 for shape in shapes)
     site = site_of_stage(code, inner, batching.dataset)
     wanted = input_shape(scene.model)
     outer = sites[0] if sites else None
@@ -125,7 +127,7 @@ def _short_groups(
     is_alike = inner.parameters.get("batch_size") == batching.stage.parameters.get("batch_size")
     is_twice = len(wanted) < len(shapes[0]) if wanted else by_loader or is_alike or len(shapes[0]) > 2
     if inner.kind != "window" and is_twice:
-        removals = [it for site in sites for it in without_step(site)]
+        removals = [change for site in sites for change in without_step(site)]
         return Finding(
             f"The data in {name} is batched twice",
             [f"Its second `batch` tries to stack batches of {sizes[1]} and {sizes[0]} examples."],
@@ -149,8 +151,11 @@ def _images(scene: Scene, batching: Batching, sites: list[Site], name: str, repo
     census = census if census.shapes else census_of_elements(batching, scene.budget)
     declared = shape_of(batching.specs[batching.leaf]) or (None, None, None)
     seen = Counter([*census.shapes.elements(), *reported])
-    sizes, depths = Counter(it[:2] for it in seen.elements()), Counter(it[-1] or 0 for it in seen.elements())
-    decoders = [it for it in code.calls(*DECODERS) if not code.value(it.argument("channels", 1))]
+    sizes, depths = (
+        Counter(shape[:2] for shape in seen.elements()),
+        Counter(shape[-1] or 0 for shape in seen.elements()),
+    )
+    decoders = [call for call in code.calls(*DECODERS) if not code.value(call.argument("channels", 1))]
     uneven_depth = reported[0][2] != reported[1][2] or (len(depths) > 1 and declared[-1] is None and bool(decoders))
     uneven_size = reported[0][:2] != reported[1][:2] or (
         len(sizes) > 1 and not all(declared[:2]) and not code.calls("resize")
@@ -163,13 +168,13 @@ def _images(scene: Scene, batching: Batching, sites: list[Site], name: str, repo
         changes += set_channels(
             scene, decoders[:1] if len(decoders) > 1 and _has_masks(batching) else decoders, channels
         )
-        odd = [f"`{path}` has {it[2]}" for path, it in census.files.items() if it[2] != channels]
+        odd = [f"`{path}` has {shape[2]}" for path, shape in census.files.items() if shape[2] != channels]
         evidence += [f"Channels other than {channels}, in {count(len(odd), 'file')}: {listing(odd, 4)}."] if odd else []
         said.append(f"decodes every image to {count(channels, 'channel')}")
     if uneven_size:
         changes += resize(scene, batching, sites, size, channels)
         usual = sizes.most_common(1)[0][0]
-        odd = [f"`{path}` is {it[:2]}" for path, it in census.files.items() if it[:2] != usual]
+        odd = [f"`{path}` is {shape[:2]}" for path, shape in census.files.items() if shape[:2] != usual]
         evidence += [f"Sizes other than {usual}, in {count(len(odd), 'file')}: {listing(odd, 4)}."] if odd else []
         said.append(f"resizes every image to {size}")
     differ = listing(["channels"] * uneven_depth + ["size"] * uneven_size)
@@ -185,7 +190,7 @@ def _images(scene: Scene, batching: Batching, sites: list[Site], name: str, repo
 
 
 def _has_masks(batching: Batching) -> bool:
-    return sum(len(shape_of(it) or ()) == 3 for it in batching.specs) > 1
+    return sum(len(shape_of(spec) or ()) == 3 for spec in batching.specs) > 1
 
 
 def _padded_too_short(scene: Scene) -> Finding | None:
@@ -197,13 +202,17 @@ def _padded_too_short(scene: Scene) -> Finding | None:
         if not shapes or not limit:
             continue
         census = census_of_elements(batching, scene.budget)
-        longest = max((it[0] or 0 for it in census.shapes if it), default=0)
-        lengths = [it for it in code.origin(shapes).walk() if type(value := code.value(it)) is int and value == limit]
+        longest = max((shape[0] or 0 for shape in census.shapes if shape), default=0)
+        lengths = [
+            part for part in code.origin(shapes).walk() if type(value := code.value(part)) is int and value == limit
+        ]
         origins = list(dict.fromkeys(map(code.origin, lengths)))
         if census.complete and longest > limit:
-            fix = code.fix(f"Pad to {longest} steps and run again", [it.replace(str(longest)) for it in origins])
+            fix = code.fix(
+                f"Pad to {longest} steps and run again", [origin.replace(str(longest)) for origin in origins]
+            )
         elif (input_shape(scene.model) or (None,))[0] is None:
-            fix = code.fix("Pad each batch to its longest sequence", [it.replace("None") for it in lengths])
+            fix = code.fix("Pad each batch to its longest sequence", [length.replace("None") for length in lengths])
         else:
             fix = _list_shapes(scene, batching)
         steps = f"up to {longest}" if longest > limit else "more"

@@ -21,18 +21,18 @@ if TYPE_CHECKING:
 
 def set_channels(scene: Scene, decoders: list[Site], channels: int) -> list[Change]:
     return [
-        it.set_argument("channels", str(channels), 1)
-        for it in decoders
-        if not scene.code.value(it.argument("channels", 1))
+        decoder.set_argument("channels", str(channels), 1)
+        for decoder in decoders
+        if not scene.code.value(decoder.argument("channels", 1))
     ]
 
 
 def size_wanted(scene: Scene, batching: Batching) -> Shape | None:
     """The height and width that the model, or a later step, asks for."""
-    resizing = next((it for it in all_layers(*scene.models) if is_a(it, "Resizing")), None)
-    later = [shape_of(it) for it in pipeline.leaves(batching.dataset.element_spec)][batching.leaf :]
+    resizing = next((layer for layer in all_layers(*scene.models) if is_a(layer, "Resizing")), None)
+    later = [shape_of(leaf) for leaf in pipeline.leaves(batching.dataset.element_spec)][batching.leaf :]
     declared = (input_shape(scene.model), (later[0] or ())[1:] if later else None)
-    known = [it[:2] for it in declared if it and len(it) == 3 and all(it[:2])]
+    known = [shape[:2] for shape in declared if shape and len(shape) == 3 and all(shape[:2])]
     return known[0] if known else (resizing.height, resizing.width) if resizing else None
 
 
@@ -59,19 +59,21 @@ def pad(scene: Scene, batching: Batching, sites: list[Site], longest: int, rank:
         sizes = [size.replace("1") if (size := site.argument("batch_size", 0)) else None for site in sites]
         return code.fix("Pass one sequence at a time, and run again", sizes, consequences=["runs more slowly"])
     changes = [site.rename_callee("padded_batch") for site in sites]
-    changes += [it for site in sites for it in site.remove_arguments("num_parallel_calls", "deterministic")]
+    changes += [change for site in sites for change in site.remove_arguments("num_parallel_calls", "deterministic")]
     said = ["pads shorter sequences with zeros at the end"]
-    shapes = [shape_of(it) for it in specs]
+    shapes = [shape_of(spec) for spec in specs]
     if length or shapes[batching.leaf] is None:
         own = shapes[batching.leaf] or (None,) * rank
-        shapes = [(length, *it[1:]) if it and it[0] is None else it for it in shapes]
+        shapes = [(length, *shape[1:]) if shape and shape[0] is None else shape for shape in shapes]
         shapes[batching.leaf] = (length, *own[1:])
-        written = _nested(batching.source.element_spec, [str(list(it or ())) for it in shapes])
+        written = _nested(batching.source.element_spec, [str(list(shape or ())) for shape in shapes])
         if None in shapes or any(site.argument("", 1) for site in sites):
             return None
         changes += [site.set_argument("padded_shapes", written) for site in sites]
     else:
-        changes += [it for site in sites if (flag := site.argument("", 1)) for it in flag.wrap("drop_remainder=", "")]
+        changes += [
+            change for site in sites if (flag := site.argument("", 1)) for change in flag.wrap("drop_remainder=", "")
+        ]
     if length and longest > length:
         cut = _map_before(
             batching,
@@ -93,13 +95,13 @@ def _map_before(batching: Batching, sites: list[Site], changed: Any) -> list[Cha
     """Put a `map` before each batch call. `changed(index, name, spec)` gives the expression for one component."""
     structure, specs = batching.source.element_spec, batching.specs
     parts = structure if type(structure) is tuple else (structure,)
-    parameters = ["x", "y", "weight"][: len(parts)] if len(parts) <= 3 else [f"x{it}" for it in range(len(parts))]
+    parameters = ["x", "y", "weight"][: len(parts)] if len(parts) <= 3 else [f"x{index}" for index in range(len(parts))]
     paths = [
         path for name, part in zip(parameters, parts, strict=True) for path, _ in pipeline.leaves_with_code(part, name)
     ]
     body = _nested(structure, [changed(index, *pair) for index, pair in enumerate(zip(paths, specs, strict=True))])
     step = f".map(lambda {', '.join(parameters)}: {body})"
-    return [it for site in sites if site.receiver for it in site.receiver.wrap("", step)]
+    return [change for site in sites if site.receiver for change in site.receiver.wrap("", step)]
 
 
 def _nested(structure: Any, texts: list[str]) -> str:
@@ -107,5 +109,5 @@ def _nested(structure: Any, texts: list[str]) -> str:
     if isinstance(structure, dict):
         return "{" + ", ".join(f"{key!r}: {_nested(structure[key], texts)}" for key in sorted(structure)) + "}"
     if isinstance(structure, tuple):
-        return "(" + ", ".join(_nested(it, texts) for it in structure) + ("," if len(structure) == 1 else "") + ")"
+        return "(" + ", ".join(_nested(part, texts) for part in structure) + ("," if len(structure) == 1 else "") + ")"
     return texts.pop(0)

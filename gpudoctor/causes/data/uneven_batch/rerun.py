@@ -19,11 +19,13 @@ def find_rerun(scene: Scene) -> Finding | None:
     code = scene.code
     repeats = {name: _repeats(scene, name) for name, value in list(scene.namespace.items()) if is_dataset(value)}
     batches = {call.statement for call in code.calls("batch", "padded_batch")}
-    twice = next(((name, it) for name, found in repeats.items() for it in found if it in batches), None)
+    twice = next(
+        ((name, statement) for name, found in repeats.items() for statement in found if statement in batches), None
+    )
     if twice is None:
         return None
     name, statement = twice
-    left_out = [taken_back(code, it) for found in repeats.values() for it in found]
+    left_out = [taken_back(code, statement) for found in repeats.values() for statement in found]
     return Finding(
         f"The data in `{name}` is batched twice, because cell [{statement.cell.number}] repeats an earlier one",
         [f"Each run adds its steps to what `{name}` holds already. A new name for the result avoids that."],
@@ -37,11 +39,11 @@ def _repeats(scene: Scene, name: str) -> list[Statement]:
     """The steps that an earlier cell had already added to this variable since it was last made afresh."""
     first_in: dict[str, int] = {}
     found: list[Statement] = []
-    for it in scene.code.history.writers(name):
-        if it.status != "done" or not isinstance(it.node, ast.Assign) or it.usage.binds != {name}:
+    for writer in scene.code.history.writers(name):
+        if writer.status != "done" or not isinstance(writer.node, ast.Assign) or writer.usage.binds != {name}:
             continue
-        if name not in it.usage.reads:
+        if name not in writer.usage.reads:
             first_in, found = {}, []
-        elif first_in.setdefault(ast.dump(it.node), it.cell.number) != it.cell.number:
-            found.append(it)
+        elif first_in.setdefault(ast.dump(writer.node), writer.cell.number) != writer.cell.number:
+            found.append(writer)
     return found

@@ -84,7 +84,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 def _wrong_layout(scene: Scene, calls: list[tuple[Site, Site]]) -> Finding:
     code, (call, layout) = scene.code, calls[0]
-    changes = [transposed(code, *it) for it in calls]
+    changes = [transposed(code, *call) for call in calls]
     inside = f" in `{call.function_name}`" if call.function_name else ""
     return Finding(
         f"`{call.callee}`{inside} is given `{code.value(layout)}` data, but the CPU takes only channels-last",
@@ -105,21 +105,21 @@ def _wrong_dtype(scene: Scene) -> Finding | None:
     """Compute the op in a dtype that holds every value of its input, and give the result the input's dtype again."""
     code, dtype, op = scene.code, _dtype(scene.report), (scene.report.op or "").lower()
     calls = head_of(code.stack[0], ast.Call) if code.stack and dtype in _WIDER else []
-    alike = [it for it in calls if op and it.callee.replace("_", "")[:3] in op and it.argument("x", 0)]
+    alike = [call for call in calls if op and call.callee.replace("_", "")[:3] in op and call.argument("x", 0)]
     call = alike[-1] if alike else calls[0] if len(calls) == 1 else None
     if call is None:
         return None
     given = call.arguments
-    narrow = [it for it in given if attribute(attribute(code.value(it), "dtype"), "name") == dtype] or given[:1]
+    narrow = [site for site in given if attribute(attribute(code.value(site), "dtype"), "name") == dtype] or given[:1]
     cast, wider = code.spell("tensorflow.cast"), _WIDER[dtype]
-    changes = [it for site in narrow for it in site.wrap(f"{cast}(", f", {code.spell(f'tensorflow.{wider}')})")]
+    changes = [change for site in narrow for change in site.wrap(f"{cast}(", f", {code.spell(f'tensorflow.{wider}')})")]
     if dtype.endswith("float16") and not re.search("svd|qr|eig|top|arg|unique|lu$", op):
         changes += call.wrap(f"{cast}(", f", {code.spell(f'tensorflow.{dtype}')})")
         result = []
     else:
         result = [f"the result is {wider}"]
     return Finding(
-        f"`{call.callee}` has no kernel here for {dtype}, the dtype of {names(it.text for it in narrow)}",
+        f"`{call.callee}` has no kernel here for {dtype}, the dtype of {names(site.text for site in narrow)}",
         fixes=[code.fix(f"Compute it in {wider}", changes, consequences=result)],
         set_in=call.location,
     )

@@ -51,7 +51,7 @@ def transposed(code: Code, call: Site, layout: Site) -> list[Change]:
     for argument in call.arguments:
         per_axis = code.value(argument)
         if len(argument.items) == rank:
-            parts = [it.text for it in argument.items]
+            parts = [item.text for item in argument.items]
             changes.append(argument.replace(f"[{', '.join(parts[axis] for axis in there)}]"))
         elif argument != data and type(per_axis) in (list, tuple) and len(per_axis) == rank:
             changes.append(argument.replace(f"[{argument.operand}[axis] for axis in {there}]"))

@@ -41,7 +41,7 @@ def place_softly(code: Code, title: str, consequences: Sequence[str]) -> Fix | N
     if not sessions:
         setting = Insert(f"{code.spell('tensorflow.config.set_soft_device_placement')}(True)")
         return code.fix(title, setting, consequences=consequences)
-    return code.fix(title, [_allow_soft_placement(code, it) for it in sessions], consequences=consequences)
+    return code.fix(title, [_allow_soft_placement(code, session) for session in sessions], consequences=consequences)
 
 
 def _allow_soft_placement(code: Code, session: Site) -> Change:

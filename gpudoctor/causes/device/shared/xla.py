@@ -21,11 +21,13 @@ def switches(scene: Scene) -> list[Site]:
     code = scene.code
     calls = calls_to_come(code, "compile", "function")
     given = [call.argument("jit_compile") or call.argument("experimental_compile") for call in calls]
-    on = [it for it in given if it and code.value(it, True) is not False]
+    on = [site for site in given if site and code.value(site, True) is not False]
     running = {site.statement for site in code.stack}
-    functions = [it for it in on if it.parent and it.parent.callee == "function"]
-    at_fault = [it for it in functions if it.statement in running or _is_named(scene, it)] or functions
-    compiles = [it for it in on if it not in functions]
+    functions = [site for site in on if site.parent and site.parent.callee == "function"]
+    at_fault = [
+        function for function in functions if function.statement in running or _is_named(scene, function)
+    ] or functions
+    compiles = [site for site in on if site not in functions]
     return [*compiles[-1:], *at_fault] if scene.call else at_fault or compiles
 
 
@@ -40,7 +42,7 @@ def model_uses_xla(scene: Scene) -> bool:
 def without_xla(scene: Scene) -> Fix | None:
     code, call, sites = scene.code, scene.call, switches(scene)
     changes: list[Change] = [site.replace("False") for site in sites]
-    if call and model_uses_xla(scene) and not any(it.parent and it.parent.callee == "compile" for it in sites):
+    if call and model_uses_xla(scene) and not any(site.parent and site.parent.callee == "compile" for site in sites):
         compiles, name = code.calls("compile"), code.name_of(call.model)
         if compiles and not any(code.history.mentioning(f"{name}.jit_compile")):
             changes.append(compiles[-1].set_argument("jit_compile", "False"))

@@ -24,14 +24,17 @@ def _may_be_tensorflows(match: Match) -> bool:
 
 def _raised_by_a_library(match: Match) -> bool:
     return match.report.from_tensorflow and not any(
-        frame.is_users for frame in [it for it in match.report.frames if "numpy" not in it.file][-1:]
+        frame.is_users
+        for frame in [other_frame for other_frame in match.report.frames if "numpy" not in other_frame.file][-1:]
     )
 
 
 def _being_imported(match: Match) -> str:
     """TensorFlow or the add-on whose module body was running, if any."""
     frames = match.report.frames
-    bodies = (it.file for it in frames if it.function in ("<module>", "") and it.file.endswith("__init__.py"))
+    bodies = (
+        frame.file for frame in frames if frame.function in ("<module>", "") and frame.file.endswith("__init__.py")
+    )
     return next((package for package in map(package_of, bodies) if _FAMILY.fullmatch(package)), "")
 
 

@@ -62,7 +62,12 @@ def _stale_generated_code(scene: Scene, match: Match) -> Finding | None:
 
 def _hidden_by_own_file(scene: Scene) -> Finding | None:
     own = next(
-        (it.file for it in scene.report.user_frames if PurePath(it.file).name in ("tensorflow.py", "keras.py")), None
+        (
+            frame.file
+            for frame in scene.report.user_frames
+            if PurePath(frame.file).name in ("tensorflow.py", "keras.py")
+        ),
+        None,
     )
     if own is None:
         return None

@@ -27,7 +27,7 @@ def names_tensorflow(match: Match) -> bool:
     report = match.report
     lines = report.text.split("\n")
     if report.frames:  # the start-up log names TensorFlow whoever fails
-        lines = [it for it in lines if not re.search(r"\.cc:\d+\]|rebuild TensorFlow", it)]
+        lines = [line for line in lines if not re.search(r"\.cc:\d+\]|rebuild TensorFlow", line)]
     return bool(re.search(r"tensorflow|keras|\btf\.", "\n".join(lines), re.I))
 
 
@@ -42,7 +42,7 @@ def _missing(match: Match) -> str:
 
 def _asker(match: Match) -> Frame | None:
     """The frame that asked for the missing name."""
-    return next((it for it in reversed(match.report.frames) if not _GO_BETWEEN.search(it.file)), None)
+    return next((frame for frame in reversed(match.report.frames) if not _GO_BETWEEN.search(frame.file)), None)
 
 
 def _a_package_imports_it(match: Match) -> bool:
@@ -83,17 +83,17 @@ _TWICE = "Two copies of TensorFlow or of a plug-in are loaded"
 OTHER_KERAS = "The installed Keras does not belong to this TensorFlow release"
 
 MISMATCHES = [
-    *(Sign(it, STRONG + 5, _says_asker, _a_package_imports_it, advice=advice.for_package) for it in _MISSING),
-    *(Sign(it, LIKELY - 5, _says_asker, _is_internal, advice=advice.for_package) for it in _MISSING),
+    *(Sign(wording, STRONG + 5, _says_asker, _a_package_imports_it, advice=advice.for_package) for wording in _MISSING),
+    *(Sign(wording, LIKELY - 5, _says_asker, _is_internal, advice=advice.for_package) for wording in _MISSING),
     *(
         Sign(
-            it,
+            wording,
             STRONG + 1,
             "The installed TensorFlow is incomplete, hidden or very old",
             _is_essential,
             advice=advice.REINSTALL,
         )
-        for it in _MISSING
+        for wording in _MISSING
     ),
     Sign("ImportError: cannot import name", LIKELY + 5, when=_imports_from_tensorflow, advice=advice.for_package),
     Sign(
@@ -118,8 +118,8 @@ MISMATCHES = [
     ),
     Sign("No module named {_|}pywrap_tensorflow", STRONG, _WONT_LOAD, advice=advice.for_package),
     *(
-        Sign(it, STRONG, _WONT_LOAD, _is_our_binary, advice=advice.for_package)
-        for it in (
+        Sign(wording, STRONG, _WONT_LOAD, _is_our_binary, advice=advice.for_package)
+        for wording in (
             "{Library not loaded|Symbol not found|undefined symbol|image not found}",
             "{invalid ELF header|wrong ELF class|not a mach-o file|not a valid Win32 application}",
             "{cannot allocate memory in static TLS block|cannot enable executable stack}",

@@ -52,7 +52,9 @@ class Batch:
 
 def find_batch(scene: Scene, rows: int | None) -> Batch | None:
     """The batch size that best accounts for a tensor with this many rows. Validation may have its own."""
-    return min(batches_in_use(scene), key=lambda it: (it.size != rows, (rows or 0) % it.size != 0), default=None)
+    return min(
+        batches_in_use(scene), key=lambda batch: (batch.size != rows, (rows or 0) % batch.size != 0), default=None
+    )
 
 
 def batches_in_use(scene: Scene) -> list[Batch]:
@@ -61,7 +63,11 @@ def batches_in_use(scene: Scene) -> list[Batch]:
     if call is None:
         return _sizes_upstream(scene, site_of(code.unfinished[0]) if code.unfinished else None)
     found = [_apart_from_finished_training(scene, call, batch) for batch in _sizes_for(scene, call)]
-    return found + [batch for batch in _validation_sizes(scene, call) if all(batch.site != it.site for it in found)]
+    return found + [
+        batch
+        for batch in _validation_sizes(scene, call)
+        if all(batch.site != other_batch.site for other_batch in found)
+    ]
 
 
 def size_that_fits(scene: Scene, allocation: Allocation, limit: int | None, batch: int) -> int | None:
@@ -167,9 +173,15 @@ class SameWork:
         scene, call = self.scene, self.scene.call
         if call is None:
             return []
-        later = (it for it in calls_to_make(scene.code) if it.receiver_text == call.receiver_text and not it.trains)
+        later = (
+            keras_call
+            for keras_call in calls_to_make(scene.code)
+            if keras_call.receiver_text == call.receiver_text and not keras_call.trains
+        )
         found = [*_validation_sizes(scene, call)[:1]]
-        found += [batch for it in later if it.site != call.site for batch in _sizes_for(scene, it)[:1]]
+        found += [
+            batch for keras_call in later if keras_call.site != call.site for batch in _sizes_for(scene, keras_call)[:1]
+        ]
         by_site = {batch.site: batch for batch in found if not self._counts.follows(batch.site) or batch.is_default}
         by_site.pop(self.batch.site, None)
         return [SameWork(scene, replace(batch, is_for_validation=True)) for batch in by_site.values()]
@@ -194,13 +206,22 @@ def _keras_calls(scene: Scene) -> Iterator[KerasCall]:
 def _apart_from_finished_training(scene: Scene, call: KerasCall, batch: Batch) -> Batch:
     """A size that has served an earlier `fit`, as of a frozen backbone, stays as it is for that one."""
     counts = Counts(scene, batch.site)
-    finished = (it for it in _keras_calls(scene) if it.trains and it is not call and _has_finished(it.site))
-    sites = (site for it in finished if is_a(it.model, "Model") for site in (it.site_of("batch_size"), it.site_of("x")))
+    finished = (
+        keras_call
+        for keras_call in _keras_calls(scene)
+        if keras_call.trains and keras_call is not call and _has_finished(keras_call.site)
+    )
+    sites = (
+        site
+        for keras_call in finished
+        if is_a(keras_call.model, "Model")
+        for site in (keras_call.site_of("batch_size"), keras_call.site_of("x"))
+    )
     if batch.is_pipeline or not any(site and counts.feeds(site) for site in sites):
         return batch
     if given := call.site_of("batch_size"):
         return Batch(batch.size, given, name=batch.name)
-    return next((replace(it, name=batch.name) for it in _pipelines_own_size(call, "x")), batch)
+    return next((replace(other_batch, name=batch.name) for other_batch in _pipelines_own_size(call, "x")), batch)
 
 
 def _has_finished(site: Site | None) -> bool:
@@ -254,8 +275,8 @@ def _sizes_upstream(scene: Scene, start: Site | None) -> list[Batch]:
 
 def _slice_length(scene: Scene, stride: Site) -> list[Batch]:
     """`n` in `for at in range(0, len(x), n): yield x[at : at + n]`, whatever its name."""
-    slices = (it for it in site_of(stride.statement).walk(ast.Slice))
-    ends_slices = stride.name and any(name.name == stride.name for it in slices for name in it.walk(ast.Name))
+    slices = (part for part in site_of(stride.statement).walk(ast.Slice))
+    ends_slices = stride.name and any(name.name == stride.name for site in slices for name in site.walk(ast.Name))
     size = _number(scene, stride) if ends_slices else None
     return [_set_at(scene, stride, size)] if size and size > 1 else []
 

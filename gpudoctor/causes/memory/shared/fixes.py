@@ -80,7 +80,7 @@ def accumulated_batch(scene: Scene, batch: Batch, size: int) -> Fix | None:
         return None
     if not work.trains or "gradient_accumulation_steps" not in getattr(optimizer, "__dict__", ()):
         return None  # Keras 2 has no such setting
-    given = next((it.argument("optimizer", 0) for it in reversed(code.calls("compile"))), None)
+    given = next((call.argument("optimizer", 0) for call in reversed(code.calls("compile"))), None)
     if given is None:
         return None
     origin, steps = code.origin(given), batch.size // size
@@ -98,7 +98,7 @@ def accumulated_batch(scene: Scene, batch: Batch, size: int) -> Fix | None:
 def mixed_precision(scene: Scene) -> Fix | None:
     """Only GPUs of compute capability 7.0 and up have float16 units."""
     code, model = scene.code, scene.model
-    gpus = [it for it in scene.machine.gpus if it.tensorflow_index is not None] or scene.machine.gpus
+    gpus = [gpu for gpu in scene.machine.gpus if gpu.tensorflow_index is not None] or scene.machine.gpus
     capable = bool(gpus) and all((gpu.compute_capability or ()) >= (7, 0) for gpu in gpus)
     if not (capable and scene.call and children(model)) or "float16" in str(attribute(model, "compute_dtype")):
         return None
@@ -116,9 +116,9 @@ def mixed_precision(scene: Scene) -> Fix | None:
 def pooling_for_flatten(scene: Scene) -> Fix | None:
     code = scene.code
     flattens = code.calls("Flatten")
-    kinds = [it.callee for it in code.calls()] + [kind_of(it) for it in all_layers(*scene.models)]
+    kinds = [call.callee for call in code.calls()] + [kind_of(layer) for layer in all_layers(*scene.models)]
     ranks = {kind[-2:] for kind in kinds if "Conv" in kind and kind[-2:] in ("1D", "2D", "3D")}
-    if any(it.argument("include_top") for it in code.calls()):
+    if any(call.argument("include_top") for call in code.calls()):
         ranks.add("2D")
     if len(flattens) != 1 or len(ranks) != 1:
         return None

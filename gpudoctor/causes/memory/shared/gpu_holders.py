@@ -57,13 +57,13 @@ def _others(gpu: Gpu) -> list[GpuProcess]:
 
     processes = gpu.processes or ()
     may_be_unnamed = not any(process.is_this_kernel for process in processes) and uses_cuda(os.getpid())
-    return [it for it in processes if not it.is_this_kernel and (it.name or not may_be_unnamed)]
+    return [process for process in processes if not process.is_this_kernel and (process.name or not may_be_unnamed)]
 
 
 def _taken(gpu: Gpu, others: list[GpuProcess], total: int) -> Finding:
     largest = others[0]
     holds = f"{_name(largest)} holds {size(largest.memory or 0)} of GPU {gpu.index}'s {size(total)}"
-    evidence = [f"Also on it: {_name(it)}, with {size(it.memory or 0)}." for it in others[1:_MOST_NAMED]]
+    evidence = [f"Also on it: {_name(process)}, with {size(process.memory or 0)}." for process in others[1:_MOST_NAMED]]
     if not largest.is_own:
         evidence.append("It is another user's, or runs outside this container, so it cannot be stopped from here.")
     if largest.notebook:

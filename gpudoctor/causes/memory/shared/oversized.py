@@ -152,7 +152,9 @@ def _replicas(scene: Scene) -> int:
 def _maker(scene: Scene, allocation: Allocation) -> Any:
     """The layer whose tensor it is. A node's name is ambiguous, and a gradient has the shape of the layer before."""
     layers = [layer for layer in all_layers(*scene.models) if not children(layer)]
-    running = next((it for it in scene.locals_named("self") if is_a(it, "Layer") and not is_a(it, "Model")), None)
+    running = next(
+        (layer for layer in scene.locals_named("self") if is_a(layer, "Layer") and not is_a(layer, "Model")), None
+    )
     named = running or layer_at(scene.report.node, all_layers(*scene.models))
     position = next((index for index, layer in enumerate(layers) if layer is named), None)
     fitting = [index for index, layer in enumerate(layers) if _gives(layer, allocation)]
@@ -171,9 +173,11 @@ def _broadcast(scene: Scene, allocation: Allocation) -> Finding | None:
     if not _is_square(allocation):
         return None
     code, rows = scene.code, allocation.rows
-    operands = [it for site in reversed(code.stack) for it in head_of(site, ast.Name) if it.is_loaded]
-    flat = [it for it in operands if shape_of(code.value(it)) == (rows,)]
-    column = [it for it in operands if shape_of(code.value(it)) == (rows, 1)]
+    operands = [
+        other_site for site in reversed(code.stack) for other_site in head_of(site, ast.Name) if other_site.is_loaded
+    ]
+    flat = [operand for operand in operands if shape_of(code.value(operand)) == (rows,)]
+    column = [operand for operand in operands if shape_of(code.value(operand)) == (rows, 1)]
     if not (flat and column):
         return None
     is_array = is_a(code.value(column[0]), "ndarray")
@@ -181,7 +185,9 @@ def _broadcast(scene: Scene, allocation: Allocation) -> Finding | None:
         f"{column[0].text}.ravel()" if is_array else f"{code.spell('tensorflow.reshape')}({column[0].text}, [-1])"
     )
     changes = [
-        it.replace(flattened) for it in column if it.text == column[0].text and it.function == column[0].function
+        site.replace(flattened)
+        for site in column
+        if site.text == column[0].text and site.function == column[0].function
     ]
     return Finding(
         f"`{flat[0].text}` is ({rows},) and `{column[0].text}` is ({rows}, 1), so together they broadcast to "
@@ -242,7 +248,7 @@ def _weights(scene: Scene, allocation: Allocation, estimate: Estimate, room: str
         f"and {copies}it fills {room}",
         [_SAME_FOR_ANY_BATCH],
         [fixes.pooling_for_flatten(scene) if _follows_flatten(scene, layer) else None],
-        layers=_strip(scene, layer, lambda it: size(sum(map(size_of, own_weights(it))))),
+        layers=_strip(scene, layer, lambda sized: size(sum(map(size_of, own_weights(sized))))),
         remedies=[_FEWER_ROWS if is_a(layer, "Embedding") else _SMALLER_INPUT, *ways],
         probed=True,
     )

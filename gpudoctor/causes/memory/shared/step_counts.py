@@ -46,7 +46,7 @@ class Counts:
         code = self.scene.code
         origin = code.origin(site)  # or else one entry of a dict of settings would lead to all the others
         upstream = code.upstream(origin)
-        return self.batch in (*code.trail(site), *upstream) or any(code.origin(it) == self.batch for it in upstream)
+        return self.batch in (*code.trail(site), *upstream) or any(code.origin(site) == self.batch for site in upstream)
 
     def follows(self, site: Site, depth: int = _DEEPEST) -> bool:
         """Whether this number changes with it. `len(batches)` does, and `batches.samples // 32` does not."""

@@ -155,7 +155,7 @@ CAUSE = Cause(
             "was passed {other} from {node} incompatible with expected {one}",
             LIKELY,
             _says_wanted,
-            when=lambda it: not it["one"].endswith(("_ref", "resource")),
+            when=lambda found: not found["one"].endswith(("_ref", "resource")),
             advice=_cast_to_the_wanted,
         ),
         Sign(

@@ -74,17 +74,25 @@ class Casts:
         """TensorFlow may multiply by a boolean without an error and give a boolean, so the fault starts earlier."""
         leading_up = self._scene.code.history.leading_to([statement.statement])
         scopes = (
-            [statement.function] if statement.function else [site_of(it) for it in leading_up if not it.is_definition]
+            [statement.function]
+            if statement.function
+            else [site_of(statement) for statement in leading_up if not statement.is_definition]
         )
-        earlier = [it for scope in scopes for it in scope.walk(ast.stmt) if _ends_before(it, statement)]
-        for it in [*earlier, statement]:
+        earlier = [part for scope in scopes for part in scope.walk(ast.stmt) if _ends_before(part, statement)]
+        for earlier_or_this in [*earlier, statement]:
             # `loss *= mask` has overwritten its own operand, whose value no longer shows that it was a number.
-            stored = {part.name for part in head_of(it, ast.Name) if part.is_stored and it != statement}
-            products = [part for part in _operations(it) if isinstance(getattr(part.node, "op", None), ast.Mult)]
+            stored = {
+                part.name
+                for part in head_of(earlier_or_this, ast.Name)
+                if part.is_stored and earlier_or_this != statement
+            }
+            products = [
+                part for part in _operations(earlier_or_this) if isinstance(getattr(part.node, "op", None), ast.Mult)
+            ]
             lost = {name for part in products for own in operands_of(part) if (name := own.name) and name in stored}
             lost -= self.dtypes.assumed.keys()
             self.dtypes.assumed.update(dict.fromkeys(lost, self.target))
-            self._visit(it)
+            self._visit(earlier_or_this)
             # It has run, so the live value says more than a dtype that could not be worked out.
             self.dtypes.assumed = {name: own for name, own in self.dtypes.assumed.items() if own and name not in lost}
 
@@ -96,12 +104,12 @@ class Casts:
         tf, sites = self._scene.code.spell("tensorflow"), list(self.dtypes.cast)
         before, after = f"{tf}.cast(", f", {tf}.{self.target})"
         changes = []
-        for name, uses in Counter(it.name for it in sites).items():
-            named = [it for it in sites if it.name == name]
+        for name, uses in Counter(site.name for site in sites).items():
+            named = [site for site in sites if site.name == name]
             if name and (self._is_only_cast(named) if uses > 1 else named[0].is_stored):
                 changes.append(named[0].precede(f"{name} = {before}{name}{after}"))
             else:
-                changes += [it for site in named for it in site.wrap(before, after)]
+                changes += [change for site in named for change in site.wrap(before, after)]
         return [*changes, *(change for site in self._in_sibling_functions() for change in site.wrap(before, after))]
 
     def _in_sibling_functions(self) -> Iterator[Site]:
@@ -131,16 +139,20 @@ class Casts:
         function, first = sites[0].function, sites[0]
         if not (function and isinstance(function.node, ast.FunctionDef)):
             return False
-        uses = [it for it in function.walk(ast.Name) if it.name == first.name and it.node.lineno >= first.node.lineno]
+        uses = [
+            part
+            for part in function.walk(ast.Name)
+            if part.name == first.name and part.node.lineno >= first.node.lineno
+        ]
         return first.name in function.parameters and set(uses) <= set(sites)
 
     def _visit(self, statement: Site) -> None:
         for operation in _operations(statement):
             operands = operands_of(operation)
-            found = [self._dtype(it, operation) for it in operands]
+            found = [self._dtype(operand, operation) for operand in operands]
             wanted = (self.target, FRACTION) if not self.odd.startswith(("float", "bfloat")) else (self.target,)
-            other = next((it for it, dtype in zip(operands, found, strict=True) if dtype in wanted), None)
-            for operand in (it for it, dtype in zip(operands, found, strict=True) if other and dtype == self.odd):
+            other = next((site for site, dtype in zip(operands, found, strict=True) if dtype in wanted), None)
+            for operand in (site for site, dtype in zip(operands, found, strict=True) if other and dtype == self.odd):
                 if self._is_tensor(operand) or isinstance(operation.node, ast.Call):
                     self.add(Clash(operation, operand, other))
         self._assume(statement)
@@ -148,7 +160,11 @@ class Casts:
     def _guess(self, statement: Site, position: int | None) -> None:
         """The first operation in which one operand agrees with the message and the other is unknown."""
         self.dtypes.assumed.clear()
-        pairs = [(it, operands) for it in _operations(statement) if len(operands := operands_of(it)) == 2]
+        pairs = [
+            (operation, operands)
+            for operation in _operations(statement)
+            if len(operands := operands_of(operation)) == 2
+        ]
         for operation, operands in pairs:
             index = self._odd_one(operands, position)
             if index is not None and position in (None, index):
@@ -157,8 +173,8 @@ class Casts:
         self._assume(statement)
 
     def _odd_one(self, operands: list[Site], position: int | None) -> int | None:
-        found = [self.dtypes.of(it) for it in operands]
-        if None not in found or any(type(self.dtypes.value(it)) is int for it in operands):
+        found = [self.dtypes.of(operand) for operand in operands]
+        if None not in found or any(type(self.dtypes.value(operand)) is int for operand in operands):
             return None
         if self.odd in found:
             return found.index(self.odd)
@@ -171,7 +187,7 @@ class Casts:
         if isinstance(node := statement.node, ast.Assign):
             dtype = self.dtypes.of(statement.at(node.value))
             for target in node.targets:
-                names = [it.name for it in statement.at(target).walk(ast.Name) if it.name]
+                names = [part.name for part in statement.at(target).walk(ast.Name) if part.name]
                 if isinstance(target, ast.Name | ast.Tuple):
                     self.dtypes.assumed.update(dict.fromkeys(names, dtype if isinstance(target, ast.Name) else None))
 
@@ -182,15 +198,15 @@ class Casts:
         return FRACTION if is_weak and dtype and dtype.startswith("float") else dtype
 
     def _is_tensor(self, operand: Site) -> bool:
-        values = [self.dtypes.value(it) for it in self._leaves(operand)]
-        return any(it is None or is_a(it, *TENSORS) for it in values)
+        values = [self.dtypes.value(leaf) for leaf in self._leaves(operand)]
+        return any(value is None or is_a(value, *TENSORS) for value in values)
 
     def _leaves(self, site: Site) -> list[Site]:
         """Cast before the arithmetic and not after it: in uint8, `image - 127` wraps around."""
         parts = [] if isinstance(site.node, ast.Subscript) else self.dtypes.carriers(site)
-        odd = [it for it in parts if self.dtypes.of(it) == self.odd]
-        is_known = all(self.dtypes.of(it) or type(self.dtypes.value(it)) is int for it in parts)
-        return [leaf for it in odd for leaf in self._leaves(it)] if odd and is_known else [site]
+        odd = [part for part in parts if self.dtypes.of(part) == self.odd]
+        is_known = all(self.dtypes.of(part) or type(self.dtypes.value(part)) is int for part in parts)
+        return [leaf for site in odd for leaf in self._leaves(site)] if odd and is_known else [site]
 
 
 def _within(code: Code, site: Site, function: Site) -> list[Site]:
@@ -199,7 +215,7 @@ def _within(code: Code, site: Site, function: Site) -> list[Site]:
 
 def _operations(statement: Site) -> list[Site]:
     own = [statement] if isinstance(statement.node, ast.AugAssign) else []
-    return [it for it in [*head_of(statement), *own] if operands_of(it)]
+    return [site for site in [*head_of(statement), *own] if operands_of(site)]
 
 
 def _ends_before(one: Site, other: Site) -> bool:
@@ -208,9 +224,10 @@ def _ends_before(one: Site, other: Site) -> bool:
 
 def _following(statement: Site) -> list[Site]:
     scope = statement.function or next(
-        (it for it in statement.ancestors() if isinstance(it.node, ast.For | ast.While)), None
+        (around for around in statement.ancestors() if isinstance(around.node, ast.For | ast.While)), None
     )
-    later = [it for it in scope.walk(ast.stmt) if it.function == statement.function] if scope else []
+    later = [part for part in scope.walk(ast.stmt) if part.function == statement.function] if scope else []
     return sorted(
-        (it for it in later if it.node.lineno > (statement.node.end_lineno or 0)), key=lambda it: it.node.lineno
+        (site for site in later if site.node.lineno > (statement.node.end_lineno or 0)),
+        key=lambda site: site.node.lineno,
     )

@@ -48,7 +48,7 @@ def examine_dtypes(scene: Scene, match: Match) -> Finding | None:
     if casts is None:
         return None
     sources = _float64_sources(scene.code) if casts.odd == "float64" else []
-    conversions = [it.replace(f'{it.operand}.astype("float32")') for it in sources]
+    conversions = [source.replace(f'{source.operand}.astype("float32")') for source in sources]
     at_source = scene.code.fix("Convert the data to `float32` and run again", conversions)
     if not casts.clashes:
         return Finding(fixes=[at_source], settles=False)
@@ -84,7 +84,7 @@ def _mixed(scene: Scene, match: Match) -> Casts | None:
     listed = (
         re.findall(r"\w+", match["types"])
         if "types" in match
-        else [match[it] for it in ("one", "other") if it in match]
+        else [match[field] for field in ("one", "other") if field in match]
     )
     types = list(dict.fromkeys(map(dtype_name, listed)))
     pair = odd_and_target(*[*types, "float32"][:2]) if types else None
@@ -118,13 +118,17 @@ def _refused(scene: Scene, match: Match) -> Casts | None:
 
 def _add_argument(casts: Casts, statement: Site, wants_ids: bool = False) -> None:
     """The calls with an argument of the odd dtype. Where integers are wanted, the argument must be an index."""
-    calls = [it for it in head_of(statement, ast.Call) if wants_ids or it.callee not in _TAKE_ANY]
+    calls = [site for site in head_of(statement, ast.Call) if wants_ids or site.callee not in _TAKE_ANY]
     for call in calls:
         if wants_ids:
             arguments = [call.argument(*_INTEGERS[call.callee])] if call.callee in _INTEGERS else []
         else:
             arguments = [*call.arguments]
-        odd = [it for it in arguments if it and casts.dtypes.of(it) in (casts.odd, None if wants_ids else casts.odd)]
+        odd = [
+            argument
+            for argument in arguments
+            if argument and casts.dtypes.of(argument) in (casts.odd, None if wants_ids else casts.odd)
+        ]
         if call.callee.startswith("assign") and call.receiver and casts.dtypes.of(call.receiver) == casts.odd:
             odd = [call.receiver]
         for argument in odd:
@@ -145,6 +149,10 @@ def _retype_variable(scene: Scene, casts: Casts) -> list[Change]:
 
 
 def _float64_sources(code: Code) -> list[Site]:
-    data = [it for statement in code.unfinished[:1] for it in sliced_into(code, site_of(statement))]
-    arrays = (it for it in data if dtype_of_value(it.value) == "float64" and is_a(it.value, "ndarray", "Series"))
-    return list(dict.fromkeys(it.site for it in arrays if it.site))
+    data = [passed for statement in code.unfinished[:1] for passed in sliced_into(code, site_of(statement))]
+    arrays = (
+        passed
+        for passed in data
+        if dtype_of_value(passed.value) == "float64" and is_a(passed.value, "ndarray", "Series")
+    )
+    return list(dict.fromkeys(passed.site for passed in arrays if passed.site))

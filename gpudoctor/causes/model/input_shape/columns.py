@@ -21,8 +21,8 @@ def other_columns(misfit: Misfit) -> Finding | None:
     site = table_behind(code, misfit.split.x_site) if len(misfit.given) == len(misfit.wanted) == 2 else None
     if site is None or not misfit.is_settled or len(code.value(site).columns) != misfit.given[1]:
         return None
-    trained_on = (table_behind(code, it.argument("x", 0)) for it in reversed(code.calls_anywhere("fit")))
-    reference = next((it for it in trained_on if it and len(code.value(it).columns) == misfit.wanted[1]), None)
+    trained_on = (table_behind(code, call.argument("x", 0)) for call in reversed(code.calls_anywhere("fit")))
+    reference = next((site for site in trained_on if site and len(code.value(site).columns) == misfit.wanted[1]), None)
     return _against_training(misfit, site, reference) if reference else _dropped_in_training(misfit, site)
 
 
@@ -68,8 +68,11 @@ def table_behind(code: Code, site: Site | None) -> Site | None:
 
 def _against_training(misfit: Misfit, site: Site, reference: Site) -> Finding:
     code = misfit.scene.code
-    given, wanted = (list(code.value(it).columns) for it in (site, reference))
-    extra, missing = [it for it in given if it not in wanted], [it for it in wanted if it not in given]
+    given, wanted = (list(code.value(other_site).columns) for other_site in (site, reference))
+    extra, missing = (
+        [column for column in given if column not in wanted],
+        [column for column in wanted if column not in given],
+    )
     faults = [f"has {names(extra)}"] * bool(extra) + [f"lacks {names(missing)}"] * bool(missing)
     headline = f"`{site.text}` {' and '.join(faults)}, unlike `{reference.text}`, which the model was trained on"
     columns = repr(wanted) if reference.function else f"{reference.operand}.columns"
@@ -78,7 +81,7 @@ def _against_training(misfit: Misfit, site: Site, reference: Site) -> Finding:
     if not missing:
         changes = [change for use in _alike(site) for change in then(use, f"[{columns}]")]
         fix = code.fix("Pass the columns used in training", changes, consequences=said)
-    elif code.upstream(site, "get_dummies") and all(_is_dummy(code.value(reference), it) for it in missing):
+    elif code.upstream(site, "get_dummies") and all(_is_dummy(code.value(reference), column) for column in missing):
         change = then(site, f".reindex(columns={columns}, fill_value=0)")
         fix = code.fix("Add the absent categories as zeros", change, consequences=said)
     return misfit.finding(fix, headline=headline if faults else "")

@@ -62,23 +62,25 @@ class Misfit:
         """This split, and the others of the failed cell that have the same fault."""
         scene = self.scene
         others = splits_of(scene) + later_splits(scene)
-        same = (it for it in others if it.kind == self.split.kind and len(it.inputs) == len(self.split.inputs))
-        faulty = (it for it in same if (it.inputs[self.index].shape or ())[1:] == self.given[1:])
-        return [self.split, *(it for it in faulty if it.x_site != self.split.x_site)]
+        same = (
+            split for split in others if split.kind == self.split.kind and len(split.inputs) == len(self.split.inputs)
+        )
+        faulty = (split for split in same if (split.inputs[self.index].shape or ())[1:] == self.given[1:])
+        return [self.split, *(split for split in faulty if split.x_site != self.split.x_site)]
 
     @property
     def loaders(self) -> list[Site]:
         if self.split.kind == "batches" and self.split.x_site is None:
             return []
-        sites = (it.x_site for it in self.alike if it.x_site)
+        sites = (split.x_site for split in self.alike if split.x_site)
         return list(dict.fromkeys(call for site in sites for call in self.scene.code.upstream(site, *_LOADERS)))
 
     @property
     def loader_lacks_a_size(self) -> bool:
-        return any(not it.argument(_LOADERS[it.callee]) for it in self.loaders)
+        return any(not loader.argument(_LOADERS[loader.callee]) for loader in self.loaders)
 
     def transformed(self, title: str, transform: Transform, *consequences: str) -> Fix | None:
-        changes = [transform_inputs(self.scene.code, it, transform, self.index) for it in self.alike]
+        changes = [transform_inputs(self.scene.code, split, transform, self.index) for split in self.alike]
         return self.scene.code.fix(title, *changes, consequences=consequences) if changes[0] else None
 
     def finding(self, *fixes: Fix | None, headline: str = "", note: str = "", set_in: Site | None = None) -> Finding:
@@ -92,15 +94,15 @@ def batching(misfit: Misfit) -> Finding | None:
     split, code, given, wanted = misfit.split, misfit.scene.code, misfit.given, misfit.wanted
     if split.kind != "pipeline":
         return _one_sample(misfit)
-    batches = [it for it in pipeline.stages(split.x) if "batch" in it.kind and it.kind != "unbatch"]
+    batches = [stage for stage in pipeline.stages(split.x) if "batch" in stage.kind and stage.kind != "unbatch"]
     if not batches and _same_values(given, wanted[1:]):
         headline = f"`{split.name}` is never batched, so the model gets single samples of {given}"
         unbatched = [*misfit.alike, *_from_the_same_helper(misfit)]
         return misfit.finding(code.fix("Batch the data set", batch_changes(misfit.scene, unbatched)), headline=headline)
     if not batches or len(given) != len(wanted) + 1 or not fits(given[1:], wanted):
         return None
-    last = [calls[0] for it in misfit.alike if it.x_site and (calls := code.upstream(it.x_site, "batch"))]
-    changes = [it for call in last for it in without_step(call)]
+    last = [calls[0] for split in misfit.alike if split.x_site and (calls := code.upstream(split.x_site, "batch"))]
+    changes = [change for call in last for change in without_step(call)]
     headline = f"`{split.name}` is batched twice, which gives {given}"
     return misfit.finding(
         code.fix("Batch it only once", changes, grade="exact"), headline=headline, set_in=next(iter(last), None)
@@ -121,11 +123,11 @@ def batch_changes(scene: Scene, splits: list[Split]) -> list[Change]:
     """Batch these pipelines by the size that the user gave `fit`, another pipeline or a setting."""
     call = scene.call
     given = call and call.site_of("batch_size")
-    used = [it.argument("batch_size", 0) for it in scene.code.calls("batch") if not it.function]
+    used = [call.argument("batch_size", 0) for call in scene.code.calls("batch") if not call.function]
     settings = [
-        name for name, it in scene.namespace.items() if type(it) is int and re.fullmatch("(?i)batch_?size", name)
+        name for name, value in scene.namespace.items() if type(value) is int and re.fullmatch("(?i)batch_?size", name)
     ]
-    size = [*(it.text for it in (given, *used) if it), *settings, str(DEFAULT_BATCH_SIZE)][0]
+    size = [*(site.text for site in (given, *used) if site), *settings, str(DEFAULT_BATCH_SIZE)][0]
     changes = [change for split in splits for change in then(split.x_site, f".batch({size})")]
     return changes + (call.site.remove_arguments("batch_size") if call and call.site and given and changes else [])
 
@@ -184,8 +186,10 @@ def other_images(misfit: Misfit) -> Finding | None:
         f"converts the images to {_COLOR_MODES[wanted[3]]}"
     ] * bool(channels)
     if misfit.loaders and full == given:
-        changes = [it.set_argument(_LOADERS[it.callee], str(size)) for it in misfit.loaders if size]
-        changes += [it.set_argument("color_mode", f'"{_COLOR_MODES[channels]}"') for it in misfit.loaders if channels]
+        changes = [loader.set_argument(_LOADERS[loader.callee], str(size)) for loader in misfit.loaders if size]
+        changes += [
+            loader.set_argument("color_mode", f'"{_COLOR_MODES[channels]}"') for loader in misfit.loaders if channels
+        ]
         fix = code.fix("Load the images as the model expects them", changes, consequences=said)
         return misfit.finding(fix, set_in=misfit.loaders[0])
     image = code.spell("tensorflow.image")
@@ -218,7 +222,7 @@ def _same_values(a: Shape, b: Shape) -> bool:
     """Whether a reshape keeps the meaning: one of them is flat, or they differ only in axes of size 1."""
     if fits(a, b):
         return True
-    long_a, long_b = (tuple(size for size in it if size != 1) for it in (a, b))
+    long_a, long_b = (tuple(size for size in shape if size != 1) for shape in (a, b))
     return None not in (*a, *b) and _size(a) == _size(b) and (long_a == long_b or 1 in (len(a), len(b)))
 
 

@@ -38,7 +38,7 @@ def examine_input(scene: Scene, match: Match) -> Finding | None:
     if finding := other_noise(scene, match):
         return finding
     wanted = input_shapes(scene.model) if scene.model is not None else []
-    splits = [_completed(it, match) for it in splits_of(scene)]
+    splits = [_completed(split, match) for split in splits_of(scene)]
     for split in splits if wanted else ():
         if finding := _against_model(scene, split, wanted):
             return replace(finding, fixes=finding.fixes if any(finding.fixes) else [show_shapes(scene)])
@@ -75,16 +75,16 @@ def _against_model(scene: Scene, split: Split, wanted: list[Shape]) -> Finding |
 
 def _other_keys(scene: Scene, split: Split) -> Finding | None:
     code = scene.code
-    needed = {_input_name(it): shape_of(it) or () for it in attribute(scene.model, "inputs") or []}
-    missing, spare = [it for it in needed if it not in split.x], [it for it in split.x if it not in needed]
+    needed = {_input_name(tensor): shape_of(tensor) or () for tensor in attribute(scene.model, "inputs") or []}
+    missing, spare = [key for key in needed if key not in split.x], [key for key in split.x if key not in needed]
     if not missing or not spare or missing[0] not in scene.report.text:
         return None
-    fitting = {name: [it for it in spare if accepts(needed[name], shape_of(split.x[it]) or ())] for name in missing}
+    fitting = {name: [key for key in spare if accepts(needed[name], shape_of(split.x[key]) or ())] for name in missing}
     meant = {name: keys[0] if len(keys) == 1 else plainly_meant(name, map(str, keys)) for name, keys in fitting.items()}
     renames = {key: name for name, key in meant.items() if key is not None}
     origin = split.x_site and code.origin(split.x_site)
-    keys = [origin.at(it) for it in getattr(origin.node, "keys", []) if it] if origin else []
-    changes = [it.replace(repr(renames[code.value(it)])) for it in keys if code.value(it) in renames]
+    keys = [origin.at(key) for key in getattr(origin.node, "keys", []) if key] if origin else []
+    changes = [key.replace(repr(renames[code.value(key)])) for key in keys if code.value(key) in renames]
     fix = (
         code.fix("Use the names of the model's inputs", changes, grade="exact")
         if len(changes) == len(missing)
@@ -100,7 +100,7 @@ def _other_keys(scene: Scene, split: Split) -> Finding | None:
 
 
 def _in_order(model: Any, split: Split) -> list[Column]:
-    keys = [f"[{_input_name(it)!r}]" for it in attribute(model, "inputs") or []]
+    keys = [f"[{_input_name(tensor)!r}]" for tensor in attribute(model, "inputs") or []]
     named = [column for key in keys for column in split.inputs if column.name.endswith(key)]
     return named if len(named) == len(split.inputs) else split.inputs
 
@@ -118,13 +118,13 @@ def _explained(misfit: Misfit) -> Finding:
         return other_images(misfit) or unprepared(misfit) or misfit.finding()
     if finding := unprepared(misfit) or giveaways(misfit):
         return finding
-    pretrained = any(scene.code.value(it.argument("weights")) == "imagenet" for it in scene.code.calls())
+    pretrained = any(scene.code.value(call.argument("weights")) == "imagenet" for call in scene.code.calls())
     data_first = (pretrained and misfit.given[-1] != 3) or misfit.loader_lacks_a_size
     model_side = _declare(misfit)
     data_side = other_images(misfit)
     first, second = (data_side, model_side) if data_first else (model_side, data_side)
     chosen = first or second or misfit.finding()
-    return replace(chosen, fixes=[fix for it in (first, second) if it for fix in it.fixes])
+    return replace(chosen, fixes=[fix for finding in (first, second) if finding for fix in finding.fixes])
 
 
 def _declare(misfit: Misfit) -> Finding | None:
@@ -136,11 +136,11 @@ def _declare(misfit: Misfit) -> Finding | None:
     if not shape or rank not in (None, len(shape)) or (len(shape) != len(wanted) and not counts_samples):
         return None
     sites = input_sites(code)
-    stale = [it for it in sites if declared_shape(code, it) == wanted]
-    if not stale and any(declared_shape(code, it) == shape for it in sites):
+    stale = [site for site in sites if declared_shape(code, site) == wanted]
+    if not stale and any(declared_shape(code, site) == shape for site in sites):
         note = "The data has changed since the model was built."
         return misfit.finding(_built_again(misfit.scene), note=note, set_in=sites[0])
-    leading_up = [code.origin(it) for it in code.upstream(misfit.split.x_site)] if misfit.split.x_site else []
+    leading_up = [code.origin(site) for site in code.upstream(misfit.split.x_site)] if misfit.split.x_site else []
     places = [place for site in stale for place in set_shape(code, site, shape, leading_up)]
     if not places:
         return None
@@ -153,8 +153,21 @@ def _built_again(scene: Scene) -> Fix | None:
     """In the notebook, the model's statements belong after the change to the data."""
     code, history = scene.code, scene.code.history
     name = code.name_of(scene.model)
-    made = [it for it in history.providers(name, code.unfinished[0]) if it.status == "done"] if name else []
-    made = sorted({*made, *(it for statement in made[:1] for it in layers_of(statement, history, scene.namespace))})
+    made = (
+        [statement for statement in history.providers(name, code.unfinished[0]) if statement.status == "done"]
+        if name
+        else []
+    )
+    made = sorted(
+        {
+            *made,
+            *(
+                other_statement
+                for statement in made[:1]
+                for other_statement in layers_of(statement, history, scene.namespace)
+            ),
+        }
+    )
     return None if scene.has_trained else made_again(code, "Build the model again", made)
 
 
@@ -173,25 +186,29 @@ def _from_data(misfit: Misfit, site: Site, literal: str) -> str:
 
 def _swapped(misfit: Misfit, wanted: list[Shape]) -> Finding | None:
     split, code = misfit.split, misfit.scene.code
-    sites = [it for it in parts_of(code, split.x_site) if it]
+    sites = [part for part in parts_of(code, split.x_site) if part]
     if split.kind != "arrays" or not 1 < len(sites) == len(wanted) <= 5:
         return None
     orders = [
         order
         for order in itertools.permutations(range(len(sites)))
-        if all(accepts(shape, split.inputs[it].shape or ()) for it, shape in zip(order, wanted, strict=True))
+        if all(
+            accepts(shape, split.inputs[position].shape or ()) for position, shape in zip(order, wanted, strict=True)
+        )
     ]
     if len(orders) != 1:
         return None
-    lists = [[it for it in parts_of(code, other.x_site) if it] for other in misfit.alike]
-    changes = [site.replace(items[it].text) for items in lists for site, it in zip(items, orders[0], strict=False)]
+    lists = [[part for part in parts_of(code, other.x_site) if part] for other in misfit.alike]
+    changes = [
+        site.replace(items[position].text) for items in lists for site, position in zip(items, orders[0], strict=False)
+    ]
     headline = f"The inputs in `{split.name}` are in the wrong order: the model expects {', '.join(map(str, wanted))}"
     return misfit.finding(code.fix("Pass the inputs in the model's order", changes, grade="exact"), headline=headline)
 
 
 def _other_number(scene: Scene, split: Split, wanted: list[Shape]) -> Finding:
     code, first = scene.code, split.inputs[0].shape
-    named = [(_input_name(it), shape) for it, shape in zip(scene.model.inputs, wanted, strict=False)]
+    named = [(_input_name(tensor), shape) for tensor, shape in zip(scene.model.inputs, wanted, strict=False)]
     inputs = [f"{name} {shape}" for name, shape in named]
     fix = complete_inputs(scene, split, named) if len(split.inputs) < len(wanted) else None
     if len(wanted) == 1 and type(split.x) is list and split.x_site and first and accepts(wanted[0], (None, *first)):
@@ -200,7 +217,10 @@ def _other_number(scene: Scene, split: Split, wanted: list[Shape]) -> Finding:
         )
     return Finding(
         f"The model has {count(len(wanted), 'input')}, but `{split.name}` holds {count(len(split.inputs), 'array')}",
-        [f"The model takes {names(inputs)}.", f"It was given {', '.join(str(it.shape) for it in split.inputs[:6])}."],
+        [
+            f"The model takes {names(inputs)}.",
+            f"It was given {', '.join(str(column.shape) for column in split.inputs[:6])}.",
+        ],
         [fix],
         set_in=split.x_site.location if split.x_site else None,
         probed=True,

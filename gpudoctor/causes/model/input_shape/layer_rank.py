@@ -68,9 +68,9 @@ def _sequence_was_dropped(scene: Scene, layer: str, shape: Shape, rank: int) -> 
     last = next((call for call in reversed(calls) if call.callee in RECURRENT and call not in guilty), None)
     stacked = _all_but_the_last(code, last) if last and last in code.running_calls else []
     guilty += [last] if last and stacked else []
-    widths = (code.value(it.argument("units", 0)) for it in guilty)
+    widths = (code.value(site.argument("units", 0)) for site in guilty)
     if (rank, len(shape)) != (3, 2) or not any(
-        type(it) is not int or shape[1] in (it, 2 * it) or stacked for it in widths
+        type(width) is not int or shape[1] in (width, 2 * width) or stacked for width in widths
     ):
         return None
     changes = [*(call.set_argument("return_sequences", "True") for call in guilty if call != last), *stacked]
@@ -103,10 +103,10 @@ def _all_but_the_last(code: Code, layer: Site) -> list[Change]:
 
 def _declared_wrongly(scene: Scene, layer: str, shape: Shape, rank: int) -> Finding | None:
     code, sample = scene.code, shape[1:]
-    site = next((it for it in reversed(input_sites(code)) if declared_shape(code, it) == sample), None)
+    site = next((site for site in reversed(input_sites(code)) if declared_shape(code, site) == sample), None)
     if site is None or abs(rank - len(shape)) != 1:
         return None
-    is_whole_array = any(is_a(it, "ndarray") and it.shape == sample for it in scene.namespace.values())
+    is_whole_array = any(is_a(value, "ndarray") and value.shape == sample for value in scene.namespace.values())
     if rank > len(shape):
         right, note = (*sample, 1), "It lacks the last axis, for channels or features."
     elif is_whole_array or sample[0] in (None, 1) or sample[-1] != 1:
@@ -117,24 +117,24 @@ def _declared_wrongly(scene: Scene, layer: str, shape: Shape, rank: int) -> Find
     return Finding(
         f"The input shape is {sample}, but {layer} needs samples with {rank - 1} axes, such as {right}",
         [note],
-        [code.fix(f"Declare the input as {right}", [it.replace(text) for it, text in changes])],
+        [code.fix(f"Declare the input as {right}", [site.replace(text) for site, text in changes])],
         set_in=code.origin(site).location,
     )
 
 
 def _data_lacks_an_axis(scene: Scene, layer: str, shape: Shape, rank: int, splits: list[Split]) -> Finding | None:
     """A model without an `Input` takes its shape from the first batch."""
-    split = next((it for it in splits if len(it.inputs) == 1), None)
+    split = next((split for split in splits if len(split.inputs) == 1), None)
     given = split and split.inputs[0].shape
     if not split or not given or not fits(given[1:], shape[1:]) or rank != len(shape) + 1:
         return None
     code, misfit = scene.code, Misfit(scene, split, 0, given, (None, *given[1:], 1))
-    if split.kind == "pipeline" and not any("batch" in it.kind for it in pipeline.stages(split.x)):
+    if split.kind == "pipeline" and not any("batch" in stage.kind for stage in pipeline.stages(split.x)):
         title, note, changes = "Batch the data set", "It is never batched.", batch_changes(scene, misfit.alike)
     else:
         title, note = "Add a last axis of size 1", "It lacks the last axis, for channels or features."
         transform = Transform("{}[..., None]", "{}[..., None]", takes_tables=False)
-        changes = [change for it in misfit.alike for change in transform_inputs(code, it, transform)]
+        changes = [change for split in misfit.alike for change in transform_inputs(code, split, transform)]
     fix = code.fix(title, changes, rebuilt(scene)) if changes and not has_trained(scene.model) else None
     return Finding(
         f"`{split.name}` is {given}, but {layer} needs {rank} axes, counting the batch", [note], [fix], probed=True

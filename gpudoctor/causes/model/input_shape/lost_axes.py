@@ -29,7 +29,7 @@ def lost_axes(scene: Scene, layer: str, shape: Shape, rank: int) -> Finding | No
     evidence = [f"{layer} needs {rank} axes, counting the batch, but gets {shape}."]
     if len(shape) > 2:
         return _other_dimension(scene, layer, len(shape) - 2, rank - 2, evidence)
-    made = [it for it in code.calls() if it.callee[:1].isupper() and it.callee not in _KEEP_AXES]
+    made = [call for call in code.calls() if call.callee[:1].isupper() and call.callee not in _KEEP_AXES]
     for call, following in itertools.pairwise(made):
         if re.fullmatch(r"Flatten|Global\w+D", call.callee) and _rank_for(following) == rank:
             fix = (
@@ -39,7 +39,7 @@ def lost_axes(scene: Scene, layer: str, shape: Shape, rank: int) -> Finding | No
             )
             headline = f"`{call.callee}` leaves one vector for each sample, but {layer} comes after it"
             return Finding(headline, evidence, [fix], set_in=call.location)
-    bases = [it for it in pretrained_calls(code) if _has_a_top(code, it) or code.value(it.argument("pooling"))]
+    bases = [call for call in pretrained_calls(code) if _has_a_top(code, call) or code.value(call.argument("pooling"))]
     if rank != 4 or len(bases) != 1:
         return None
     base, has_a_top = bases[0], _has_a_top(code, bases[0])
@@ -53,7 +53,7 @@ def lost_axes(scene: Scene, layer: str, shape: Shape, rank: int) -> Finding | No
 def states_passed_on(scene: Scene) -> Finding | None:
     """A recurrent layer with `return_state` gives a list, and the next layer takes one tensor."""
     code = scene.code
-    for given in (it for call in code.running_calls if (it := call.argument("inputs", 0)) and it.name):
+    for given in (inputs for call in code.running_calls if (inputs := call.argument("inputs", 0)) and inputs.name):
         origin = code.origin(given)
         maker = origin.func.calls(*RECURRENT) if isinstance(origin.node, ast.Call) else []
         if maker and code.value(maker[0].argument("return_state")) and type(code.value(given)) in (list, tuple):
@@ -78,16 +78,16 @@ def _rank_for(call: Site) -> int | None:
 def _other_dimension(scene: Scene, layer: str, axes: int, wanted: int, evidence: list[str]) -> Finding | None:
     """A pooling layer for images among the layers for sequences, or the reverse."""
     code = scene.code
-    windows = [(it, found) for it in code.calls() if (found := _WINDOWS.fullmatch(it.callee))]
-    strays = [(it, found["kind"]) for it, found in windows if int(found["axes"]) == wanted]
-    others = [it for it, found in windows if int(found["axes"]) == axes] + code.calls("Embedding") * (axes == 1)
+    windows = [(call, found) for call in code.calls() if (found := _WINDOWS.fullmatch(call.callee))]
+    strays = [(site, found["kind"]) for site, found in windows if int(found["axes"]) == wanted]
+    others = [site for site, found in windows if int(found["axes"]) == axes] + code.calls("Embedding") * (axes == 1)
     if not strays or not others or any("Conv" in kind for _, kind in strays):
         return None
     changes = []
     for call, kind in strays:
-        sizes = [it for it in (call.argument("pool_size", 0), call.argument("strides", 1)) if it]
-        lists = [(it, value) for it in sizes if type(value := code.value(it)) in (tuple, list)]
-        changes += [it.replace(str(value[0])) for it, value in lists]
+        sizes = [site for site in (call.argument("pool_size", 0), call.argument("strides", 1)) if site]
+        lists = [(size, value) for size in sizes if type(value := code.value(size)) in (tuple, list)]
+        changes += [site.replace(str(value[0])) for site, value in lists]
         if call.receiver:
             changes.append(call.rename_callee(f"{kind}{axes}D"))
         elif isinstance(call.node, ast.Call):

@@ -24,23 +24,23 @@ _NOT_INPUTS = {"y", "label", "labels", "target", "targets", "pred", "preds", "pr
 
 def complete_inputs(scene: Scene, split: Split, inputs: list[tuple[str, Shape]]) -> Fix | None:
     """`inputs` are the model's, by name. There is a fix only if one variable plainly suits each missing input."""
-    given = [it for it in parts_of(scene.code, split.x_site) or [split.x_site] if it]
+    given = [part for part in parts_of(scene.code, split.x_site) or [split.x_site] if part]
     if split.kind != "arrays" or type(split.x) is dict or not split.x_site or len(given) != len(split.inputs):
         return None
     if fix := _in_one_list(scene, split.x_site, inputs):
         return fix
-    shapes, known_as = [it.shape or (0,) for it in split.inputs], _words_for_inputs(scene, inputs)
+    shapes, known_as = [column.shape or (0,) for column in split.inputs], _words_for_inputs(scene, inputs)
     chosen: dict[int, str] = {}
     for site, shape in zip(given, shapes, strict=True):
-        free = (index for index, it in enumerate(inputs) if index not in chosen and accepts(it[1], shape))
-        if (index := _best({it: len(known_as[it] & _words(site.text)) for it in free})) is None:
+        free = (index for index, tensor in enumerate(inputs) if index not in chosen and accepts(tensor[1], shape))
+        if (index := _best({name: len(known_as[name] & _words(site.text)) for name in free})) is None:
             return None
         chosen[index] = site.text
     added = []
-    for index in (it for it in range(len(inputs)) if it not in chosen):
+    for index in (index for index in range(len(inputs)) if index not in chosen):
         arrays = _arrays(scene, split, (shapes[0][0], *inputs[index][1][1:]), given[0])
-        scores = {it: len(_words(it) & (known_as[index] | _words(given[0].text))) for it in arrays}
-        name = _best({it: score for it, score in scores.items() if score and it not in chosen.values()})
+        scores = {array: len(_words(array) & (known_as[index] | _words(given[0].text))) for array in arrays}
+        name = _best({name: score for name, score in scores.items() if score and name not in chosen.values()})
         if name is None:
             return None
         chosen[index] = name
@@ -53,7 +53,7 @@ def _in_one_list(scene: Scene, first: Site, inputs: list[tuple[str, Shape]]) -> 
     """`model(a, b)` for `model([a, b])`."""
     call = first.parent
     sites = call.positional[: len(inputs)] if call else []
-    shapes = [shape_of(scene.code.value(it)) or () for it in sites]
+    shapes = [shape_of(scene.code.value(site)) or () for site in sites]
     if not call or call.callee in ("fit", "evaluate") or len(sites) != len(inputs):
         return None
     if not all(accepts(wanted, shape) for (_, wanted), shape in zip(inputs, shapes, strict=True)):
@@ -89,11 +89,11 @@ def _words_for_inputs(scene: Scene, inputs: list[tuple[str, Shape]]) -> list[set
 
 
 def _words(text: str) -> set[str]:
-    return {it.lower() for it in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)}
+    return {found.lower() for found in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)}
 
 
 def _split(text: str) -> set[str]:
-    return {SPLIT_WORDS[it] for it in _words(text) if it in SPLIT_WORDS}
+    return {SPLIT_WORDS[word] for word in _words(text) if word in SPLIT_WORDS}
 
 
 def _best(scores: dict[_Key, int]) -> _Key | None:

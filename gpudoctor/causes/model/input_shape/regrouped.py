@@ -29,15 +29,17 @@ def regrouped(scene: Scene, split: Split, wanted: list[Shape]) -> Finding | None
     changes, arrangement = _changes(split, wanted, heads)
     if not changes:
         return None
-    others = (it for it in splits_of(scene) + later_splits(scene) if it.x_site != split.x_site)
-    changes += [change for it in others for change in _changes(it, wanted, heads)[0]]
+    others = (
+        other_split for other_split in splits_of(scene) + later_splits(scene) if other_split.x_site != split.x_site
+    )
+    changes += [change for split in others for change in _changes(split, wanted, heads)[0]]
     spare = (
         len(list(pipeline.leaves(split.x.element_spec))) - len(wanted) - len(heads) if split.kind == "pipeline" else 0
     )
     said = [f"leaves out {count(spare, 'other part')} of each element"] if spare else []
     return Finding(
         f"`{split.name}` is not arranged as (inputs, labels): the shapes suit the model as `{arrangement}`",
-        [f"The model takes {', '.join(map(str, wanted))} and gives {', '.join(str(it.shape) for it in heads)}."],
+        [f"The model takes {', '.join(map(str, wanted))} and gives {', '.join(str(head.shape) for head in heads)}."],
         [scene.code.fix("Arrange the data as (inputs, labels)", changes, consequences=said)],
         set_in=scene.code.origin(split.x_site).location,
         probed=True,
@@ -49,7 +51,7 @@ def _changes(split: Split, wanted: list[Shape], heads: list[Head]) -> tuple[list
         spec = split.x.element_spec
         items = list(spec) if type(spec) is tuple else [spec]
         names = [f"part{index}" for index in range(len(items))] if len(items) > 1 else ["item"]
-        parts = [it for item, name in zip(items, names, strict=True) for it in _parts(item, name)]
+        parts = [part for item, name in zip(items, names, strict=True) for part in _parts(item, name)]
         found = _arranged(parts, wanted, heads)
         is_as_now = (
             found
@@ -70,30 +72,30 @@ def _changes(split: Split, wanted: list[Shape], heads: list[Head]) -> tuple[list
 
 def _unpacked(split: Split, pair: Site, wanted: list[Shape], heads: list[Head]) -> tuple[list[Change], str]:
     """`fit((X, y))` for `fit(X, y)`."""
-    call, texts = pair.parent, [it.text for it in pair.items] or [f"{pair.operand}[{it}]" for it in (0, 1)]
-    found = _arranged([(text, it.shape) for text, it in zip(texts, split.inputs, strict=False)], wanted, heads)
+    call, texts = pair.parent, [item.text for item in pair.items] or [f"{pair.operand}[{index}]" for index in (0, 1)]
+    found = _arranged([(text, column.shape) for text, column in zip(texts, split.inputs, strict=False)], wanted, heads)
     if not (found and call and call.callee in ("fit", "evaluate")) or split.held_out:
         return [], ""
     return [pair.replace(found[0]), call.set_argument("y", found[1], 1)], ", ".join(found)
 
 
 def _parts(spec: Any, text: str) -> list[tuple[str, Shape | None]]:
-    return [(code, shape_of(it)) for code, it in pipeline.leaves_with_code(spec, text)]
+    return [(code, shape_of(leaf)) for code, leaf in pipeline.leaves_with_code(spec, text)]
 
 
 def _texts(spec: Any, text: str) -> list[str]:
-    return [it for it, _ in _parts(spec, text)]
+    return [code for code, _ in _parts(spec, text)]
 
 
 def _arranged(parts: list[tuple[str, Shape | None]], wanted: list[Shape], heads: list[Head]) -> tuple[str, str] | None:
     """The inputs and the labels, if only one choice of parts suits the model."""
-    if not heads or not len(wanted) + len(heads) <= len(parts) <= _MOST_PARTS or not all(it.shape for it in heads):
+    if not heads or not len(wanted) + len(heads) <= len(parts) <= _MOST_PARTS or not all(head.shape for head in heads):
         return None
-    needed = wanted + [(it.shape or ())[: -1 if it.loss == "sparse" else None] for it in heads]
+    needed = wanted + [(head.shape or ())[: -1 if head.loss == "sparse" else None] for head in heads]
     choices = [
         [text for text, _ in choice]
         for choice in itertools.permutations(parts, len(needed))
-        if all(shape and accepts(it, shape) for it, (_, shape) in zip(needed, choice, strict=True))
+        if all(shape and accepts(other_shape, shape) for other_shape, (_, shape) in zip(needed, choice, strict=True))
     ]
     if (in_order := [text for text, _ in parts]) in choices:  # as with the two images of a pair
         choices = [in_order]

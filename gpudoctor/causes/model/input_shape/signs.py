@@ -38,7 +38,9 @@ def _at_keras_layer(match: Match) -> bool:
 
 def _misfits(match: Match) -> bool:
     given, wanted = match.shape("given"), match.shape("wanted")
-    return len(given) != len(wanted) or any(size not in (None, it) for it, size in zip(given, wanted, strict=True))
+    return len(given) != len(wanted) or any(
+        size not in (None, given_size) for given_size, size in zip(given, wanted, strict=True)
+    )
 
 
 SIGNS = [
@@ -335,7 +337,7 @@ SIGNS = [
         _misfits,
         advice=advice.for_shapes,
     ),
-    Sign("expected {name} to have … but got array with shape", LIKELY + 5, when=lambda it: "input" in it["name"]),
+    Sign("expected {name} to have … but got array with shape", LIKELY + 5, when=lambda match: "input" in match["name"]),
     Sign(
         "{conv implementation|op currently} does not support grouped convolutions",
         LIKELY,

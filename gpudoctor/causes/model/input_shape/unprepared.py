@@ -29,10 +29,12 @@ def unprepared(misfit: Misfit) -> Finding | None:
 
 def _untransformed(misfit: Misfit, site: Site) -> Finding | None:
     code = misfit.scene.code
-    done = {it.receiver.text for it in code.upstream(site, "transform", "fit_transform") if it.receiver}
+    done = {call.receiver.text for call in code.upstream(site, "transform", "fit_transform") if call.receiver}
     fits_made = code.calls_for_cell("fit")
-    training = [it.argument("x", 0) for it in fits_made if code.value(it.receiver) is misfit.scene.model]
-    steps = [it for it in _transforms(code, training[-1] if training else None) if it[0] not in done]
+    training = [site.argument("x", 0) for site in fits_made if code.value(site.receiver) is misfit.scene.model]
+    steps = [
+        transform for transform in _transforms(code, training[-1] if training else None) if transform[0] not in done
+    ]
     if not steps or not fits((shape_of(code.value(steps[-1][1])) or ())[1:], misfit.given[1:]):
         return None
     text = "".join(f"{name}.transform(" for name, _ in steps) + "{}" + ")" * len(steps)
@@ -69,11 +71,11 @@ def other_noise(scene: Scene, match: Match) -> Finding | None:
     if said is None or len(said.shape("given")) != 2:
         return None
     wanted, given = said.number("wanted"), said.shape("given")[1]
-    passed = (it.argument("inputs", 0) or it.argument("x") for it in code.running_calls)
-    for maker in (origin for it in passed if it and (origin := code.origin(it)).callee in _RANDOM):
+    passed = (call.argument("inputs", 0) or call.argument("x") for call in code.running_calls)
+    for maker in (origin for site in passed if site and (origin := code.origin(site)).callee in _RANDOM):
         arguments = [maker.argument("shape", 0), maker.argument("size", 2)]
-        shapes = [code.origin(it) for it in arguments if it]
-        sizes = [it.items[-1] for it in shapes if it.items]
+        shapes = [code.origin(argument) for argument in arguments if argument]
+        sizes = [shape.items[-1] for shape in shapes if shape.items]
         size = maker.argument("d1", 1) if maker.callee == "randn" else next(iter(sizes), None)
         if size and code.value(size) == given:
             origin = code.origin(size)

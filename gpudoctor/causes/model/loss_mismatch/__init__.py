@@ -206,7 +206,11 @@ CAUSE = Cause(
             LIKELY,
             "The sample weights do not suit the labels' shape",
         ),
-        Sign("expected {name} to have … but got array with shape", LIKELY, when=lambda it: "input" not in it["name"]),
+        Sign(
+            "expected {name} to have … but got array with shape",
+            LIKELY,
+            when=lambda match: "input" not in match["name"],
+        ),
         Sign(
             "Condition x == y did not hold…SparseSoftmaxCrossEntropyWithLogits/Shape",
             STRONG,

@@ -60,8 +60,8 @@ class Case:
     def _has_fitted(self) -> bool:
         """Whether an earlier `fit` has finished with today's loss."""
         code = self.scene.code
-        calls = [it for it in code.calls("fit", "compile") if it.statement.status == "done" and not it.function]
-        own = [it.callee for it in calls if code.value(it.receiver) is self.head.model]
+        calls = [call for call in code.calls("fit", "compile") if call.statement.status == "done" and not call.function]
+        own = [call.callee for call in calls if code.value(call.receiver) is self.head.model]
         return own[-1:] == ["fit"]
 
     def finding(self, headline: str, *fixes: Fix | None, set_in: Site | None = None, note: str = "") -> Finding:
@@ -84,8 +84,8 @@ class Case:
         """Transform these labels, and all others of the same form that the cell uses."""
         scene = self.scene
         others = [split for split, _ in self.head.labels] + later_splits(scene)
-        alike = [it for it in others if it.labels and (it.labels[0].shape or ())[1:] == self.shape]
-        changes = [transform_labels(scene.code, it, transform) for it in alike]
+        alike = [split for split in others if split.labels and (split.labels[0].shape or ())[1:] == self.shape]
+        changes = [transform_labels(scene.code, split, transform) for split in alike]
         return changes if changes and all(changes) else []
 
     def one_hot(self) -> list[list[Change]]:

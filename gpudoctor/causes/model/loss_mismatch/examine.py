@@ -48,12 +48,12 @@ def _inputs_fit(scene: Scene) -> bool:
     """Data of the wrong rank can pass through a model and fail only at the loss."""
     wanted = input_shapes(scene.model) if scene.call else []
     given = [split.inputs[0].shape for split in splits_of(scene) if len(split.inputs) == len(wanted) == 1]
-    return all(it is None or len(it) == len(wanted[0]) or 1 in (*it[-1:], wanted[0][-1]) for it in given)
+    return all(shape is None or len(shape) == len(wanted[0]) or 1 in (*shape[-1:], wanted[0][-1]) for shape in given)
 
 
 def _completed(scene: Scene, head: Head, match: Match) -> Head:
     """Take from the message what only running the model or a generator would show."""
-    labels, output = (match.shape(it) if it in match else None for it in ("labels", "output"))
+    labels, output = (match.shape(field) if field in match else None for field in ("labels", "output"))
     if "a" in match and head.loss != "sparse" and in_scoring(match):
         labels, output = match.shape("a"), match.shape("b")
         if head.shape and fits(labels[1:], head.shape[1:]):
@@ -163,7 +163,9 @@ def _rows(case: Case) -> Finding:
         )
         return case.finding(headline, fix, set_in=encoder or case.split.y_site)
     site = case.split.y_site or case.split.x_site
-    dummies = [it for it in code.upstream(site, "get_dummies") if code.value(it.argument("drop_first"))] if site else []
+    dummies = (
+        [call for call in code.upstream(site, "get_dummies") if code.value(call.argument("drop_first"))] if site else []
+    )
     if dummies and head.loss == "categorical":
         fix = code.fix("Keep a column for every class", dummies[0].remove_arguments("drop_first"))
         return case.finding(headline, fix, set_in=dummies[0], note="`drop_first` leaves one class without a column.")
@@ -204,10 +206,16 @@ def _encoded_twice(case: Case) -> Finding | None:
     if not encoders or not fits(case.shape[:-1], case.output) or case.units == 1 or case.head.loss == "sparse":
         return None
     code = case.scene.code
-    first = next((it.statement for it in encoders[1:] if it.statement.gist == encoders[0].statement.gist), None)
+    first = next(
+        (encoder.statement for encoder in encoders[1:] if encoder.statement.gist == encoders[0].statement.gist), None
+    )
     if first and first is not encoders[0].statement:
-        again = [it for it in code.history.statements(encoders[0].statement.cell) if "to_categorical" in it.code]
-        changes = [[taken_back(code, it) for it in again if it.status == "done"]]
+        again = [
+            statement
+            for statement in code.history.statements(encoders[0].statement.cell)
+            if "to_categorical" in statement.code
+        ]
+        changes = [[taken_back(code, statement) for statement in again if statement.status == "done"]]
     else:
         changes = case.label_changes(Transform("{}[..., 1]", "{}[..., 1]", changes_variable=True))
     fix = case.scene.code.fix("Undo the second encoding", *changes, grade="exact") if changes else None
@@ -245,13 +253,15 @@ def _against_metrics(case: Case) -> Finding | None:
         held = "class ids" if case.has_id_shape else "one-hot labels"
         headline = f"The loss suits the {held} in `{name}`, but a metric is made for the other encoding"
         return case.finding(headline, code.fix("Use the metric for these labels", changes), set_in=metrics)
-    written = [(it, it.callee or code.value(it)) for it in code.upstream(metrics)]
+    written = [(site, site.callee or code.value(site)) for site in code.upstream(metrics)]
     per_class = [
-        it for it in written if type(it[1]) is str and it[1].lower().replace("_", "").startswith(_PER_CLASS_METRICS)
+        pair
+        for pair in written
+        if type(pair[1]) is str and pair[1].lower().replace("_", "").startswith(_PER_CLASS_METRICS)
     ]
-    if head.loss != "sparse" or not per_class or any("IoU" in it.callee for it, _ in written):
+    if head.loss != "sparse" or not per_class or any("IoU" in site.callee for site, _ in written):
         return None
-    site, metric = max(per_class, key=lambda it: bool(it[0].callee))
+    site, metric = max(per_class, key=lambda pair: bool(pair[0].callee))
     loss, labels = set_loss(code, head, "categorical"), case.one_hot()
     fix = code.fix("One-hot encode the labels, and use their loss", loss, *labels) if loss and labels else None
     headline = f"The metric `{metric}` wants a label for each of the {case.units} units, but `{name}` holds class ids"

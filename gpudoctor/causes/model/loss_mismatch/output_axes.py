@@ -69,7 +69,7 @@ def has_a_label_for_each_step(head: Head, labels: Shape) -> bool:
 
 
 def _body(head: Head) -> Any:
-    return next((it for it in reversed(head.path) if not is_a(it, *_KEEP_AXES)), None)
+    return next((layer for layer in reversed(head.path) if not is_a(layer, *_KEEP_AXES)), None)
 
 
 def _has_steps(head: Head, steps: int | None) -> bool:
@@ -91,9 +91,9 @@ def _set_sequences(scene: Scene, head: Head, layer: Any, wanted: bool, *units: C
 
 def _collapse(scene: Scene, head: Head, body: Any, *units: Change) -> Outcome:
     code = scene.code
-    start = next((index + 1 for index, it in enumerate(head.path) if it is body), 0)
-    sites = (layer_site(code, head, it) for it in head.path[start:] if is_a(it, "Dense"))
-    site = next((it for it in sites if it and not _is_in_a_loop(it)), None)
+    start = next((index + 1 for index, layer in enumerate(head.path) if layer is body), 0)
+    sites = (layer_site(code, head, layer) for layer in head.path[start:] if is_a(layer, "Dense"))
+    site = next((site for site in sites if site and not _is_in_a_loop(site)), None)
     axes = (head.shape or ())[1:-1]
     varies = None in axes or None in (output_shape(body) or ())[1:] if body is not None else None in axes
     pools = varies or is_a(body, "Embedding", "Model")
@@ -112,7 +112,8 @@ def _resize(scene: Scene, head: Head, size: Shape) -> Outcome:
     code = scene.code
     headline = f"The model gives images of {head.shape}, but its labels are {size[0]} by {size[1]}"
     if not any(
-        is_a(it, "MaxPooling2D", "UpSampling2D") or attribute(it, "strides", (1, 1)) != (1, 1) for it in head.path
+        is_a(layer, "MaxPooling2D", "UpSampling2D") or attribute(layer, "strides", (1, 1)) != (1, 1)
+        for layer in head.path
     ):
         return headline, None, code.fix("Pad the convolutions to keep the size", pad_windows(code))
     site = layer_site(code, head, head.layer)
@@ -128,14 +129,14 @@ def _resize(scene: Scene, head: Head, size: Shape) -> Outcome:
 
 def _other_steps(scene: Scene, head: Head, given: int, wanted: int) -> Outcome:
     code, headline = scene.code, f"The model gives {given} steps, but each label has {wanted}"
-    repeats = [layer_site(code, head, it) for it in head.path if is_a(it, "RepeatVector")]
+    repeats = [layer_site(code, head, layer) for layer in head.path if is_a(layer, "RepeatVector")]
     if repeats and repeats[-1] and (steps := repeats[-1].argument("n", 0)):
         return (
             headline,
             steps,
             code.fix(f"Repeat the vector {wanted} times", steps.replace(str(wanted)), rebuilt(scene)),
         )
-    if given < wanted or not any(is_a(it, "UpSampling1D", "Conv1DTranspose") for it in head.path):
+    if given < wanted or not any(is_a(layer, "UpSampling1D", "Conv1DTranspose") for layer in head.path):
         return headline, None, None
     crop = f"{code.spell('keras.layers.Cropping1D')}((0, {given - wanted}))"
     return (
@@ -147,7 +148,7 @@ def _other_steps(scene: Scene, head: Head, given: int, wanted: int) -> Outcome:
 
 def _unflatten(scene: Scene, head: Head, labels: Shape) -> Outcome:
     """A flat output for labels that are images, or several steps of several series."""
-    code, size = scene.code, math.prod(it or 0 for it in labels)
+    code, size = scene.code, math.prod(label or 0 for label in labels)
     units = set_head(code, head, size, head.loss) if size and head.activation[1] != "softmax" else None
     if units is None or head.loss not in ("regression", "binary"):
         return _NONE
@@ -165,5 +166,7 @@ def _append(scene: Scene, head: Head, title: str, layer_code: str, *others: Chan
 
 def _is_in_a_loop(site: Site) -> bool:
     """Such a call makes several layers, unless the loop makes the whole model."""
-    loop = next((it for it in site.ancestors() if isinstance(it.node, ast.For | ast.While | ast.ListComp)), None)
+    loop = next(
+        (around for around in site.ancestors() if isinstance(around.node, ast.For | ast.While | ast.ListComp)), None
+    )
     return loop is not None and not loop.calls("Sequential", "Model")

@@ -34,22 +34,29 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
     code = scene.code
     broken = {
         name: layers
-        for it in scene.models
-        if (name := code.name_of(it)) and (layers := broken_layers(it, scene.budget))
+        for model in scene.models
+        if (name := code.name_of(model)) and (layers := broken_layers(model, scene.budget))
     }
-    variables = [name for name, it in scene.involved("Variable") if scene.namespace.get(name) is it and is_broken(it)]
+    variables = [
+        name
+        for name, variable in scene.involved("Variable")
+        if scene.namespace.get(name) is variable and is_broken(variable)
+    ]
     restart = [change for name in [*broken, *variables] for change in code.rebuild(name)]
     spread = [
-        f"It has reached the weights of {names(it)}, so `{name}` must be built again." for name, it in broken.items()
+        f"It has reached the weights of {names(layer_names)}, so `{name}` must be built again."
+        for name, layer_names in broken.items()
     ]
     search = find_first_bad_op(scene, restart)
     if finding := bad_data(scene, data, restart):
         return replace(finding, evidence=[*finding.evidence, *spread], fixes=[*finding.fixes, search])
-    piped = [it for ds in scene.datasets for it in non_finite_in(ds, code.name_of(ds) or "the pipeline", scene.budget)]
+    piped = [
+        bad for ds in scene.datasets for bad in non_finite_in(ds, code.name_of(ds) or "the pipeline", scene.budget)
+    ]
     if piped:
         return Finding(f"After its `map` steps, {piped[0]}", spread, [search], probed=True)
     clean = (
-        [f"{names(dict.fromkeys(it.name for it in data))}: no NaN or infinity."]
+        [f"{names(dict.fromkeys(passed.name for passed in data))}: no NaN or infinity."]
         if data and not scene.budget.spent
         else []
     )
@@ -80,7 +87,7 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
         )
     if weights == "sound":
         return Finding("", [*clean, "The weights are sound."], [search], remedies=[_GUARD_OPS])
-    diverged = (change for it in scene.models for change in code.rebuild(code.name_of(it)))
+    diverged = (change for model in scene.models for change in code.rebuild(code.name_of(model)))
     remark, fix = calm_the_optimizer(scene, [*restart, *diverged])
     return Finding(
         "",
@@ -94,17 +101,17 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
 
 def _data_in_a_loop(scene: Scene) -> list[PassedData]:
     code = scene.code
-    sliced = [it for statement in code.unfinished[:1] for it in sliced_into(code, site_of(statement))]
-    written = {it.name: it for statement in code.unfinished[:1] for it in site_of(statement).walk(ast.Name)}
+    sliced = [passed for statement in code.unfinished[:1] for passed in sliced_into(code, site_of(statement))]
+    written = {part.name: part for statement in code.unfinished[:1] for part in site_of(statement).walk(ast.Name)}
     own = code.unfinished[0].usage.binds if code.unfinished else set()
     arrays = [
-        (name, it)
-        for name, it in scene.involved("ndarray", "DataFrame", "Series")
+        (name, value)
+        for name, value in scene.involved("ndarray", "DataFrame", "Series")
         if name in written and name not in own
     ]
     return sliced or [
-        PassedData(name, it, written[name], "labels" if name.lower().startswith(_LABEL_NAMES) else "inputs")
-        for name, it in dict(arrays).items()
+        PassedData(name, value, written[name], "labels" if name.lower().startswith(_LABEL_NAMES) else "inputs")
+        for name, value in dict(arrays).items()
     ]
 
 

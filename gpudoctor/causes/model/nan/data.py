@@ -29,13 +29,13 @@ def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Fin
         if not found:
             continue
         source, at_source = _earliest(scene, passed, found)
-        said = [capitalised(str(it)) for it in dict.fromkeys([*at_source[:4], *found[:2]])]
-        evidence = [f"{it}." for it in said[1:]]
+        said = [capitalised(str(bad)) for bad in dict.fromkeys([*at_source[:4], *found[:2]])]
+        evidence = [f"{sentence}." for sentence in said[1:]]
         if at_source[0].first_row is not None and not at_source[0].is_all:
             evidence.insert(0, f"The first is in row {at_source[0].first_row}, counting from 0.")
         later = passed_later(scene.code)
         made = _made_by(scene, source or passed.site)
-        if any(it.is_all for it in at_source) or (made and made.calls("log")):
+        if any(bad.is_all for bad in at_source) or (made and made.calls("log")):
             fix = _log_of_one_more(scene, made, passed, restart) if made else None
             fix = fix or (_guard_the_division(scene, made, restart) if made else None)
             evidence += [f"It is computed by `{made.text}`."] if made and len(made.text) < 120 else []
@@ -54,8 +54,8 @@ def _earliest(scene: Scene, passed: PassedData, found: list[NonFinite]) -> tuple
     """The variable furthest upstream that holds them already: scaling spreads one NaN over its whole column."""
     code = scene.code
     upstream = code.upstream(passed.site) if passed.site else []
-    written = {it.node.value for it in upstream if isinstance(it.node, ast.Constant)}
-    written |= {it.attr for it in upstream if it.attr}
+    written = {site.node.value for site in upstream if isinstance(site.node, ast.Constant)}
+    written |= {site.attr for site in upstream if site.attr}
     dropped = {
         part.node.value
         for call in upstream
@@ -63,17 +63,17 @@ def _earliest(scene: Scene, passed: PassedData, found: list[NonFinite]) -> tuple
         for part in call.walk()
         if isinstance(part.node, ast.Constant)
     }
-    loads = [it for it in upstream if it.name and it.is_loaded]
+    loads = [site for site in upstream if site.name and site.is_loaded]
     variables = {
-        it.text: it
-        for it in loads
-        if is_a(scene.namespace.get(it.text), *TABLES) and code.value(it) is scene.namespace[it.text]
+        load.text: load
+        for load in loads
+        if is_a(scene.namespace.get(load.text), *TABLES) and code.value(load) is scene.namespace[load.text]
     }
     for name, site in reversed(variables.items()):
         held = non_finite_in(scene.namespace[name], name, scene.budget)
         if is_a(scene.namespace[name], "DataFrame") and scene.namespace[name] is not passed.value:
-            kept = [it for it in held if it.column not in dropped or passed.role == "labels"]
-            held = [it for it in kept if it.column in written] or kept
+            kept = [bad for bad in held if bad.column not in dropped or passed.role == "labels"]
+            held = [bad for bad in kept if bad.column in written] or kept
         if held:
             return site, held
     return None, found
@@ -118,14 +118,14 @@ def _log_of_one_more(scene: Scene, made: Site, passed: PassedData, restart: list
 def _guard_the_division(scene: Scene, made: Site, restart: list[Change]) -> Fix | None:
     """A constant column has no spread, so scaling it divides 0 by 0."""
     code = scene.code
-    quotients = [it for it in code.upstream(made) if isinstance(getattr(it.node, "op", None), ast.Div)]
-    divisors = [it.at(it.node.right) for it in quotients if isinstance(it.node, ast.BinOp)]
-    spreads = [it for it in divisors if code.upstream(it, "std", "max", "ptp")]
+    quotients = [site for site in code.upstream(made) if isinstance(getattr(site.node, "op", None), ast.Div)]
+    divisors = [quotient.at(quotient.node.right) for quotient in quotients if isinstance(quotient.node, ast.BinOp)]
+    spreads = [divisor for divisor in divisors if code.upstream(divisor, "std", "max", "ptp")]
     if not spreads or any(
-        non_finite_in(code.value(it), "", scene.budget)
-        for it in spreads[0].walk(ast.Name)
-        if it.name not in made.statement.usage.binds
+        non_finite_in(code.value(part), "", scene.budget)
+        for part in spreads[0].walk(ast.Name)
+        if part.name not in made.statement.usage.binds
     ):
         return None
-    changes = [it for spread in spreads for it in spread.wrap("(", " + 1e-7)")]
+    changes = [change for spread in spreads for change in spread.wrap("(", " + 1e-7)")]
     return code.fix("Keep the divisor from 0 and run again", changes, restart)

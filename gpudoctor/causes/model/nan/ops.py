@@ -32,8 +32,16 @@ def find_first_bad_op(scene: Scene, restart: list[Change]) -> Fix | None:
         afterwards=f"{code.spell(module)}.{off}",
     )
     definitions = code.history.reach(code.unfinished[0]).definitions if code.unfinished else []
-    traced = [it for it in definitions if any(inner.tracing_decorators for inner in site_of(it).walk(ast.FunctionDef))]
-    models = [name for it in scene.models if attribute(it, "train_function") is not None and (name := code.name_of(it))]
+    traced = [
+        statement
+        for statement in definitions
+        if any(inner.tracing_decorators for inner in site_of(statement).walk(ast.FunctionDef))
+    ]
+    models = [
+        name
+        for model in scene.models
+        if attribute(model, "train_function") is not None and (name := code.name_of(model))
+    ]
     retraced = [
         Insert(f"{name}.jit_compile = False\n{name}.make_train_function(force=True)")
         for name in models
@@ -60,11 +68,13 @@ def risky_ops(code: Code) -> list[tuple[Site, Site, str]]:
         operand = call.argument("x", 0)
         if call.callee in _RISKS and operand and not call.text.startswith(("np.", "numpy.", "math.")):
             found.append((call, operand, _RISKS[call.callee]))
-        quotient = next((it for it in call.ancestors() if isinstance(getattr(it.node, "op", None), ast.Div)), None)
+        quotient = next(
+            (around for around in call.ancestors() if isinstance(getattr(around.node, "op", None), ast.Div)), None
+        )
         if call.callee in _SUMS and call.function and quotient and isinstance(quotient.node, ast.BinOp):
             divisor = quotient.at(quotient.node.right)
             found += [(quotient, divisor, "a divisor of 0")] if call in divisor.walk() else []
-    return [it for it in dict.fromkeys(found) if not _is_guarded(code, it[1])]
+    return [pair for pair in dict.fromkeys(found) if not _is_guarded(code, pair[1])]
 
 
 def guard(scene: Scene, risks: list[tuple[Site, Site, str]], restart: list[Change]) -> Fix | None:
@@ -74,7 +84,7 @@ def guard(scene: Scene, risks: list[tuple[Site, Site, str]], restart: list[Chang
     is_bounded = bool(path) and activation_of(path[-1]) in ("sigmoid", "softmax", "relu")
 
     def cannot_be_negative(operand: Site) -> bool:
-        powers = any(isinstance(getattr(it.node, "op", None), ast.Pow) for it in operand.walk())
+        powers = any(isinstance(getattr(part.node, "op", None), ast.Pow) for part in operand.walk())
         return is_bounded or powers or bool(code.upstream(operand, "square", "abs", "softmax", "sigmoid", "norm"))
 
     if not all(
@@ -82,7 +92,9 @@ def guard(scene: Scene, risks: list[tuple[Site, Site, str]], restart: list[Chang
     ):
         return None
     changes = [
-        it for op, operand, _ in risks for it in operand.wrap(*(("", " + 1e-7") if op.callee else ("(", " + 1e-7)")))
+        change
+        for op, operand, _ in risks
+        for change in operand.wrap(*(("", " + 1e-7") if op.callee else ("(", " + 1e-7)")))
     ]
     return code.fix("Keep these ops away from 0 and run again", changes, restart) if changes else None
 
@@ -90,8 +102,11 @@ def guard(scene: Scene, risks: list[tuple[Site, Site, str]], restart: list[Chang
 def calm_the_optimizer(scene: Scene, restart: list[Change]) -> tuple[str, Fix | None]:
     """What is known about the learning rate, and a fix for training that has diverged."""
     code = scene.code
-    optimizers = [attribute(scene.model, "optimizer"), *(it for _, it in scene.involved("Optimizer", "OptimizerV2"))]
-    kinds = [type(it).__name__ for it in optimizers if is_a(it, "Optimizer", "OptimizerV2")]
+    optimizers = [
+        attribute(scene.model, "optimizer"),
+        *(optimizer for _, optimizer in scene.involved("Optimizer", "OptimizerV2")),
+    ]
+    kinds = [type(optimizer).__name__ for optimizer in optimizers if is_a(optimizer, "Optimizer", "OptimizerV2")]
     calls = code.calls(*kinds) if kinds else []
     if not calls:
         fix = _clip_a_named_optimizer(scene, kinds[0], restart) if kinds else None
@@ -102,7 +117,7 @@ def calm_the_optimizer(scene: Scene, restart: list[Change]) -> tuple[str, Fix | 
         lower = 0.01 if calls[-1].callee == "SGD" else 0.001
         fix = code.fix(f"Lower the learning rate to {lower}", code.origin(rate).replace(str(lower)), restart)
         return f"The learning rate, {value}, is very high.", fix
-    if any(calls[-1].argument(it) for it in ("clipnorm", "clipvalue", "global_clipnorm")):
+    if any(calls[-1].argument(keyword) for keyword in ("clipnorm", "clipvalue", "global_clipnorm")):
         return "", None
     fix = code.fix("Clip the gradients and train again", calls[-1].set_argument("clipnorm", "1.0"), restart)
     return _UNCLIPPED, fix
@@ -123,7 +138,7 @@ def _clip_a_named_optimizer(scene: Scene, kind: str, restart: list[Change]) -> F
 def _is_guarded(code: Code, operand: Site) -> bool:
     origin = code.origin(operand)
     if isinstance(node := origin.node, ast.BinOp) and isinstance(node.op, ast.Add):
-        terms = [code.value(origin.at(it)) for it in (node.left, node.right)]
-        if any(type(it) in (int, float) and it > 0 for it in terms):
+        terms = [code.value(origin.at(other_node)) for other_node in (node.left, node.right)]
+        if any(type(term) in (int, float) and term > 0 for term in terms):
             return True
     return (code.value(operand) is not None and not operand.name) or bool(code.upstream(operand, *_GUARDS))

@@ -62,7 +62,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     tape = failing_tape(code)
     if tape is None or not (is_stated or _gave_none(scene, tape)):
         return None
-    breaks = breaks_in(code, [tape.target], lambda it: tape.is_source(code, it))
+    breaks = breaks_in(code, [tape.target], lambda site: tape.is_source(code, site))
     return (
         _frozen(scene, tape)
         or outside_the_tape(code, tape)
@@ -79,8 +79,8 @@ def _gave_none(scene: Scene, tape: Tape) -> bool:
         return False
     if target is None:
         return scene.report.has("not enough values to unpack")
-    values = [code.value(it, ...) for it in target.walk(ast.Name)]
-    return any(it is None or (type(it) is list and all(part is None for part in it)) for it in values)
+    values = [code.value(part, ...) for part in target.walk(ast.Name)]
+    return any(value is None or (type(value) is list and all(part is None for part in value)) for value in values)
 
 
 def _no_labels(scene: Scene, call: KerasCall) -> Finding | None:
@@ -96,8 +96,8 @@ def _no_labels(scene: Scene, call: KerasCall) -> Finding | None:
     changes: list[Change] = []
     if inputs[0].leaf is not None:
         held_out = call.site_of("validation_data")
-        sites = [it for it in (given, held_out) if it and rebuilds]
-        changes = [it.replace(f"{it.operand}.map(lambda x: (x, x))") for it in sites]
+        sites = [site for site in (given, held_out) if site and rebuilds]
+        changes = [site.replace(f"{site.operand}.map(lambda x: (x, x))") for site in sites]
     elif rebuilds or partner:
         changes = [call.site.set_argument("y", given.text if rebuilds else partner or "", 1)]
     title = "Use the inputs as the targets, as an autoencoder does" if rebuilds else f"Pass `{partner}` as the labels"
@@ -109,10 +109,12 @@ def _labels_beside(scene: Scene, given: Site, rows: int | None) -> str | None:
     """`y_train` for `X_train`, or `train_labels` for `train_images`."""
     name = given.name or ""
     guesses = [
-        re.sub(r"(?<![a-z])(?:[Xx]|images|features|inputs|data)(?![a-z])", it, name)
-        for it in ("y", "Y", "labels", "targets")
+        re.sub(r"(?<![a-z])(?:[Xx]|images|features|inputs|data)(?![a-z])", word, name)
+        for word in ("y", "Y", "labels", "targets")
     ]
-    return next((it for it in guesses if it != name and rows and rows_of(scene.namespace.get(it)) == rows), None)
+    return next(
+        (guess for guess in guesses if guess != name and rows and rows_of(scene.namespace.get(guess)) == rows), None
+    )
 
 
 def _in_fit(scene: Scene, call: KerasCall) -> Finding | None:
@@ -155,24 +157,24 @@ def _own_losses(code: Code, call: KerasCall) -> list[Site]:
     compiled = compile_call(code, call.model)
     loss = compiled and compiled.argument("loss", 1)
     definitions = [
-        it
+        found_definition
         for site in (code.upstream(loss) if loss else [])
-        if (it := site if isinstance(site.node, ast.Lambda) else site.name and code.definition(site))
+        if (found_definition := site if isinstance(site.node, ast.Lambda) else site.name and code.definition(site))
     ]
-    functions = (it for definition in definitions for it in definition.walk((ast.FunctionDef, ast.Lambda))[::-1])
+    functions = (part for definition in definitions for part in definition.walk((ast.FunctionDef, ast.Lambda))[::-1])
     return [each for each in dict.fromkeys(functions) if len(each.parameters) >= 2 and each.defines != "__init__"]
 
 
 def _breaks_from(code: Code, function: Site, parameter: str | None) -> list[Break]:
-    return breaks_in(code, function.results, lambda it: it.name is not None and parameter in (it.name, None))
+    return breaks_in(code, function.results, lambda site: site.name is not None and parameter in (site.name, None))
 
 
 def _forward_code(code: Code) -> list[Site]:
     """The user's `Lambda` functions and `call` methods."""
     lambdas = [
-        it
+        definition
         for call in code.calls("Lambda")
-        if (given := call.argument("function", 0)) and (it := code.definition(given))
+        if (given := call.argument("function", 0)) and (definition := code.definition(given))
     ]
     methods = [call.function for call in code.calls() if call.function and call.function_name == "call"]
     return list(dict.fromkeys([*lambdas, *methods]))
@@ -183,11 +185,15 @@ def _broken(code: Code, breaks: list[Break], where: str) -> Finding | None:
         return None
     first, *others = breaks
     fix = None
-    if all(it.changes for it in breaks):
-        said = list(dict.fromkeys(it.consequence for it in breaks if it.consequence))
-        fix = code.fix("Keep the gradient and run again", *(it.changes for it in breaks), consequences=said)
+    if all(gradient_break.changes for gradient_break in breaks):
+        said = list(
+            dict.fromkeys(gradient_break.consequence for gradient_break in breaks if gradient_break.consequence)
+        )
+        fix = code.fix(
+            "Keep the gradient and run again", *(gradient_break.changes for gradient_break in breaks), consequences=said
+        )
     headline = f"{where} passes on no gradient: `{shorten(first.site.text, 70)}` {first.reason}"
-    evidence = [f"`{shorten(it.site.text, 70)}` {it.reason}." for it in others[:3]]
+    evidence = [f"`{shorten(other.site.text, 70)}` {other.reason}." for other in others[:3]]
     return Finding(headline, evidence, [fix], first.site.location, remedies=[] if fix else [_SMOOTH])
 
 
@@ -270,7 +276,7 @@ CAUSE = Cause(
         Sign("numpy.dtype… object has no attribute is_floating", LIKELY, _NUMPY, advice=_NO_NUMPY),
         Sign("Argument target should be a list or nested structure of Tensors", LIKELY, "The loss is `None`"),
         Sign("tape is required when a Tensor loss is passed", LIKELY, "`minimize` has no tape to take gradients from"),
-        Sign("None values not supported", LIKELY, when=lambda it: it.report.ran_through("optimizer", "clip_ops")),
+        Sign("None values not supported", LIKELY, when=lambda found: found.report.ran_through("optimizer", "clip_ops")),
         Sign("None values not supported", HUNCH),
         Sign("NoneType object has no attribute {shape|dtype}", HUNCH, generic=True),
         Sign("Attempt to convert a value (None)", HUNCH),

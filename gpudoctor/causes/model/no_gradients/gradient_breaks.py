@@ -42,9 +42,17 @@ def breaks_in(code: Code, results: list[Site], is_source: Callable[[Site], bool]
     def carries(site: Site) -> bool:
         return any(map(is_source, code.upstream(site)))
 
-    sites = dict.fromkeys(it for result in results for it in code.upstream(result))
-    found = [it for site in sites if not _only_a_weight(site, carries) for it in _breaks_at(code, site, carries)]
-    return sorted(found, key=lambda it: (it.site.node.lineno, it.site.node.end_col_offset or 0))
+    sites = dict.fromkeys(site for result in results for site in code.upstream(result))
+    found = [
+        gradient_break
+        for site in sites
+        if not _only_a_weight(site, carries)
+        for gradient_break in _breaks_at(code, site, carries)
+    ]
+    return sorted(
+        found,
+        key=lambda gradient_break: (gradient_break.site.node.lineno, gradient_break.site.node.end_col_offset or 0),
+    )
 
 
 def model_of(code: Code, site: Site) -> Any:
@@ -103,7 +111,7 @@ def _soft_argmax(code: Code, site: Site, scores: Site) -> list[Change] | None:
     outer = site.parent
     if outer and outer.callee == "one_hot":
         return keep_only(outer, scores)
-    has_softmax = any("softmax" in it.text.lower() for it in code.history.leading_to(code.unfinished))
+    has_softmax = any("softmax" in statement.text.lower() for statement in code.history.leading_to(code.unfinished))
     is_last_axis = code.value(site.argument("axis", 1)) in (1, -1)
     if not (
         outer and outer.callee == "cast" and "float" in outer.text and has_softmax and is_last_axis and scores.name
@@ -118,8 +126,8 @@ def _threshold(code: Code, site: Site, carries: Callable[[Site], bool]) -> Itera
     operands = [node.left, *node.comparators] if isinstance(node, ast.Compare) else getattr(node, "args", [])
     is_above = site.callee.startswith("greater") or isinstance(getattr(node, "ops", [None])[0], ast.Gt | ast.GtE)
     value = site.at(operands[0])
-    branches = [getattr(it, "value", None) for it in getattr(outer and outer.node, "args", [])[1:]]
-    if outer and outer.callee == "where" and not all(type(it) in (int, float) for it in branches):
+    branches = [getattr(argument, "value", None) for argument in getattr(outer and outer.node, "args", [])[1:]]
+    if outer and outer.callee == "where" and not all(type(branch) in (int, float) for branch in branches):
         return  # the gradient flows through the branches
     is_step = outer and (outer.callee == "cast" or (outer.callee == "where" and branches == [1, 0]))
     level = code.value(site.at(operands[-1]))
@@ -137,6 +145,6 @@ def _is_about_shapes(site: Site) -> bool:
 
 def _only_a_weight(site: Site, carries: Callable[[Site], bool]) -> bool:
     """A mask in `tf.where(mask, a, b)` stops nothing."""
-    holder = next((it for it in site.ancestors() if it.callee == "where"), None)
+    holder = next((around for around in site.ancestors() if around.callee == "where"), None)
     condition, branch = (holder.argument("condition", 0), holder.argument("x", 1)) if holder else (None, None)
     return bool(condition and branch and site in condition.walk() and carries(branch))

@@ -25,13 +25,14 @@ class Tape:
 
     @property
     def body(self) -> list[Site]:
-        return [self.block.at(it) for it in getattr(self.block.node, "body", [])]
+        return [self.block.at(node) for node in getattr(self.block.node, "body", [])]
 
     def is_source(self, code: Code, site: Site) -> bool:
         """Whether a gradient should flow back to this expression: a model's output, or a variable that is asked for."""
         if site.name and is_a(code.value(site), "Variable", "Tensor"):
             return (
-                any(it.name == site.name for it in code.origin(self.sources).walk()) or site.name == self.sources.name
+                any(part.name == site.name for part in code.origin(self.sources).walk())
+                or site.name == self.sources.name
             )
         return model_of(code, site) is not None and not self._is_beside_the_point(code, site)
 
@@ -53,14 +54,23 @@ class Tape:
 
 
 def failing_tape(code: Code) -> Tape | None:
-    calls = [it for site in code.stack for it in code.upstream(site, "gradient")] or code.calls("gradient")
+    calls = [call for site in code.stack for call in code.upstream(site, "gradient")] or code.calls("gradient")
     for call in calls:
         target, sources = call.argument("target", 0), call.argument("sources", 1)
-        scopes = [call.function] if call.function else [site_of(it) for it in code.history.leading_to([call.statement])]
+        scopes = (
+            [call.function]
+            if call.function
+            else [site_of(statement) for statement in code.history.leading_to([call.statement])]
+        )
         blocks = [
-            it for scope in scopes for it in scope.walk(ast.With) if call.receiver and _opens(it, call.receiver.text)
+            part
+            for scope in scopes
+            for part in scope.walk(ast.With)
+            if call.receiver and _opens(part, call.receiver.text)
         ]
-        earlier = [it for it in blocks if it.statement < call.statement or it.node.lineno <= call.node.lineno]
+        earlier = [
+            block for block in blocks if block.statement < call.statement or block.node.lineno <= call.node.lineno
+        ]
         if target and sources and earlier:
             return Tape(earlier[-1], call, target, sources)
     return None
@@ -69,15 +79,16 @@ def failing_tape(code: Code) -> Tape | None:
 def _opens(block: Site, name: str) -> bool:
     items = getattr(block.node, "items", [])
     return any(
-        getattr(it.optional_vars, "id", None) == name and "GradientTape" in ast.unparse(it.context_expr) for it in items
+        getattr(item.optional_vars, "id", None) == name and "GradientTape" in ast.unparse(item.context_expr)
+        for item in items
     )
 
 
 def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
     """The model is called before the block, or the loss is finished after it."""
-    steps = list(dict.fromkeys(filter(None, (_statement_beside(it, tape) for it in code.upstream(tape.target)))))
-    values = {it: code.upstream(it.at(getattr(it.node, "value", it.node))) for it in steps}
-    strays = sorted((it for it in steps if any(tape.is_source(code, part) for part in values[it])), key=_moment)
+    steps = list(dict.fromkeys(filter(None, (_statement_beside(site, tape) for site in code.upstream(tape.target)))))
+    values = {step: code.upstream(step.at(getattr(step.node, "value", step.node))) for step in steps}
+    strays = sorted((step for step in steps if any(tape.is_source(code, part) for part in values[step])), key=_moment)
     is_inline = (
         tape.target.name is None
         and not tape.records(tape.target)
@@ -85,13 +96,15 @@ def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
     )
     if not strays and not is_inline:
         return None
-    before = [it.text for it in strays if _moment(it) < _moment(tape.block)]
-    after = [it.text for it in strays if _moment(it) > _moment(tape.block)] + [
+    before = [stray.text for stray in strays if _moment(stray) < _moment(tape.block)]
+    after = [stray.text for stray in strays if _moment(stray) > _moment(tape.block)] + [
         f"target = {tape.target.text}"
     ] * is_inline
     changes: list[Change] = [tape.target.replace("target")] if is_inline else []
-    stays = any(_is_used_before(it, tape.block) for it in strays)
-    changes += [removed(it) for it in strays if it.parent == tape.block.parent and not (stays and it.text in before)]
+    stays = any(_is_used_before(stray, tape.block) for stray in strays)
+    changes += [
+        removed(stray) for stray in strays if stray.parent == tape.block.parent and not (stays and stray.text in before)
+    ]
     if tape.body[0].node.lineno == tape.block.node.lineno:
         changes = []  # the block is on one line
     else:
@@ -99,7 +112,11 @@ def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
         changes += [tape.body[0].precede("\n".join(before))] if before else []
         end = tape.block.statement.cell.line_span(tape.block.node.lineno, tape.block.node.end_lineno or 0)[1]
         changes += (
-            [Replace(tape.block.statement, end, end, "".join(f"\n{indent}{it}" for it in after), tape.block.location)]
+            [
+                Replace(
+                    tape.block.statement, end, end, "".join(f"\n{indent}{line}" for line in after), tape.block.location
+                )
+            ]
             if after
             else []
         )
@@ -119,20 +136,20 @@ def wrong_sources(code: Code, tape: Tape) -> Finding | None:
     if owner and is_a(model := code.value(owner), "Layer"):
         return _other_model(code, tape, owner, model)
     parts = origin.items or [tape.sources]
-    watched = {it.text for call in tape.block.calls("watch") for it in call.walk()}
-    tensors = [it for it in parts if is_a(value := code.value(it), "Tensor") and not is_a(value, "Variable")]
-    plain = [it for it in tensors if it.text not in watched]
+    watched = {part.text for call in tape.block.calls("watch") for part in call.walk()}
+    tensors = [part for part in parts if is_a(value := code.value(part), "Tensor") and not is_a(value, "Variable")]
+    plain = [tensor for tensor in tensors if tensor.text not in watched]
     if not plain or tape.gradient.receiver is None:
         return None
-    scope = next((it for it in tape.block.ancestors() if isinstance(it.node, ast.For | ast.While)), None)
+    scope = next((around for around in tape.block.ancestors() if isinstance(around.node, ast.For | ast.While)), None)
     updates = [
-        (it, name, step)
-        for it in (scope.walk(ast.Assign) if scope else [])
+        (part, name, step)
+        for part in (scope.walk(ast.Assign) if scope else [])
         for name in plain
-        if (step := _subtracted_from(it, name.text))
+        if (step := _subtracted_from(part, name.text))
     ]
     if updates and all(_made_as_variable(code, name.text) for _, name, _ in updates):
-        changes = [it.replace(f"{name.text}.assign_sub({step.text})") for it, name, step in updates]
+        changes = [site.replace(f"{name.text}.assign_sub({step.text})") for site, name, step in updates]
         fix = code.fix(
             "Update the variables in place and run again",
             changes,
@@ -141,9 +158,11 @@ def wrong_sources(code: Code, tape: Tape) -> Finding | None:
         )
         headline = f"`{updates[0][0].text}` replaces the variable with a plain tensor, which the tape does not watch"
         return Finding(headline, fixes=[fix], set_in=updates[0][0].location, probed=True)
-    if not all(any(part.text == it.text and tape.records(part) for part in code.upstream(tape.target)) for it in plain):
+    if not all(
+        any(part.text == site.text and tape.records(part) for part in code.upstream(tape.target)) for site in plain
+    ):
         return None
-    watch = tape.body[0].precede("\n".join(f"{tape.gradient.receiver.text}.watch({it.text})" for it in plain))
+    watch = tape.body[0].precede("\n".join(f"{tape.gradient.receiver.text}.watch({site.text})" for site in plain))
     headline = f"`{plain[0].text}` is a tensor and not a variable, so the tape does not watch it"
     return Finding(
         headline,
@@ -155,32 +174,34 @@ def wrong_sources(code: Code, tape: Tape) -> Finding | None:
 
 def _other_model(code: Code, tape: Tape, owner: Site, model: object) -> Finding | None:
     used = {
-        it.func.text: code.called(it)
-        for it in code.upstream(tape.target)
-        if isinstance(it.node, ast.Call) and is_a(code.called(it), "Model")
+        site.func.text: code.called(site)
+        for site in code.upstream(tape.target)
+        if isinstance(site.node, ast.Call) and is_a(code.called(site), "Model")
     }
-    weights = {id(it) for layer in used.values() for it in weights_of(layer)}
+    weights = {id(weight) for layer in used.values() for weight in weights_of(layer)}
     if (
         not used
         or any(code.value(part) is model for part in code.upstream(tape.target))  # as in `model.predict(x)`
-        or any(id(it) in weights for it in weights_of(model))
-        or any(it is model for it in all_layers(*used.values()))
+        or any(id(weight) in weights for weight in weights_of(model))
+        or any(layer is model for layer in all_layers(*used.values()))
     ):
         return None
     scope = tape.gradient.function or tape.gradient.parent or tape.gradient
     uses = [
-        it.holder
+        part.holder
         for site in [*code.stack[:1], scope]
-        for it in site.walk(ast.Attribute)
-        if it.attr.startswith("trainable_")
+        for part in site.walk(ast.Attribute)
+        if part.attr.startswith("trainable_")
     ]
     name = next(iter(used))
     changes = (
-        [it.replace(name) for it in dict.fromkeys([owner, *uses]) if it.text == owner.text] if len(used) == 1 else []
+        [site.replace(name) for site in dict.fromkeys([owner, *uses]) if site.text == owner.text]
+        if len(used) == 1
+        else []
     )
     # The failed step has built its optimizer for the other model's weights.
-    optimizers = (it.receiver for it in code.running_calls if it.callee in ("apply_gradients", "apply"))
-    renewed = [change for it in optimizers if it for change in code.rebuild(it.name)]
+    optimizers = (call.receiver for call in code.running_calls if call.callee in ("apply_gradients", "apply"))
+    renewed = [change for optimizer in optimizers if optimizer for change in code.rebuild(optimizer.name)]
     headline = f"The gradient is taken for the weights of `{owner.text}`, but the loss comes from `{name}`"
     return Finding(
         headline,
@@ -212,7 +233,7 @@ def _made_as_variable(code: Code, name: str) -> bool:
 
 def _statement_beside(site: Site, tape: Tape) -> Site | None:
     """The assignment that holds a site, if it stands outside the tape but in the same function."""
-    holder = next((it for it in site.ancestors() if isinstance(it.node, ast.stmt)), None)
+    holder = next((around for around in site.ancestors() if isinstance(around.node, ast.stmt)), None)
     if holder is None or not isinstance(holder.node, ast.Assign | ast.AugAssign) or tape.records(site):
         return None
     makes = holder.calls("Variable", "Model", "Sequential", "Input") or tape.gradient in holder.walk()
@@ -224,10 +245,12 @@ def _statement_beside(site: Site, tape: Tape) -> Site | None:
 
 def _is_used_before(statement: Site, block: Site) -> bool:
     """Whether other code between the statement and the block needs its result, so that it must also stay."""
-    bound = {it.name for it in statement.walk(ast.Name) if it.is_stored}
-    scopes = [statement.parent] if statement.parent else [Site(it, block.statement) for it in block.statement.cell.body]
+    bound = {part.name for part in statement.walk(ast.Name) if part.is_stored}
+    scopes = (
+        [statement.parent] if statement.parent else [Site(node, block.statement) for node in block.statement.cell.body]
+    )
     between = range((statement.node.end_lineno or 0) + 1, block.node.lineno)
-    return any(it.name in bound and it.node.lineno in between for scope in scopes for it in scope.walk(ast.Name))
+    return any(part.name in bound and part.node.lineno in between for scope in scopes for part in scope.walk(ast.Name))
 
 
 def _moment(site: Site) -> tuple[tuple[int, ...], int]:

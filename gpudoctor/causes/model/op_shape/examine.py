@@ -44,7 +44,7 @@ def examine_op(scene: Scene, match: Match) -> Finding | None:
     if report.ran_through("iou_metrics"):
         return None
     match = _with_the_wanted_size(match)
-    a, b = (match.shape(it) if it in match else None for it in "ab")
+    a, b = (match.shape(field) if field in match else None for field in "ab")
     if finding := uneven_stack(scene, match) or fixed_batch_size(scene, match) or wrong_reshape(scene, match):
         return finding
     if a and b and report.op == "Mul" and (finding := other_matrix(scene.code, b, a)):
@@ -65,7 +65,8 @@ def examine_op(scene: Scene, match: Match) -> Finding | None:
         fixes if any(fixes) else [shapes_upstream(scene.code, "Show the shapes that go into the op", *operands)],
         set_in=scene.code.origin(operation.right.site).location,
         layers=[
-            LayerStep(name_at(it.site, "operand"), str(it.shape), True) for it in (operation.left, operation.right)
+            LayerStep(name_at(operand.site, "operand"), str(operand.shape), True)
+            for operand in (operation.left, operation.right)
         ],
         probed=any(shape_of(scene.code.value(site)) is not None for site in operands),
     )
@@ -115,7 +116,7 @@ def _apply(code: Code, title: str, operand: Operand, layer: str, arguments: str 
 def _concat(code: Code, operation: Operation) -> list[Fix | None]:
     left, right = operation.left, operation.right
     if len(left.shape) != len(right.shape):
-        deep, flat = sorted((left, right), key=lambda it: -len(it.shape))
+        deep, flat = sorted((left, right), key=lambda operand: -len(operand.shape))
         if deep.is_symbolic and len(flat.shape) == 2:
             return [_apply(code, f"Flatten `{name_at(deep.site, 'it')}` first", deep, "Flatten")]
         column = len(deep.shape) == len(flat.shape) + 1 and deep.shape[:-1] == flat.shape
@@ -127,7 +128,7 @@ def _concat(code: Code, operation: Operation) -> list[Fix | None]:
     ]
     if len(left.shape) == 4 and {1, 2} & set(differing):
         # The skip connection has the size that the rest of the network was designed for.
-        small, large = sorted((left, right), key=lambda it: _is_upsampled(code, it), reverse=True)
+        small, large = sorted((left, right), key=lambda operand: _is_upsampled(code, operand), reverse=True)
         # A block may be used at several sizes, so the size is read from the tensor.
         size = f"*{large.site.text}.shape[1:3]" if large.site.name else f"{large.shape[1]}, {large.shape[2]}"
         return [_apply(code, "Resize to the skip connection", small, "Resizing", size)]
@@ -147,7 +148,7 @@ def _merge(code: Code, operation: Operation) -> list[Fix | None]:
     left, right = operation.left, operation.right
     if not left.is_symbolic or len(left.shape) != len(right.shape):
         return []
-    shortcut, block = sorted((left, right), key=lambda it: len(code.upstream(it.site)))
+    shortcut, block = sorted((left, right), key=lambda operand: len(code.upstream(operand.site)))
     pairs = list(zip(shortcut.shape[1:-1], block.shape[1:-1], strict=True))
     strides = {-(-a // b) if a and b else 1 for a, b in pairs} or {1}
     stride = max(strides)
@@ -182,7 +183,7 @@ def _matmul(code: Code, operation: Operation) -> list[Fix | None]:
     transpose = around_op(code, "linalg.matrix_transpose")
     # Both may fit, with different results, so each title says which it gives.
     turns = [(right, "the second", -1, -2), (left, "the first", -2, -1)]
-    if fitting := [it for it in turns if left.shape[it[2]] == right.shape[it[2]]]:
+    if fitting := [turn for turn in turns if left.shape[turn[2]] == right.shape[turn[2]]]:
         is_open = len(fitting) > 1 and len(left.shape) == 2  # in a batch, it is nearly always the second
         return [
             code.fix(
@@ -197,9 +198,11 @@ def _matmul(code: Code, operation: Operation) -> list[Fix | None]:
             code.fix("Swap the operands", left.site.replace(right.site.operand), right.site.replace(left.site.operand))
         ]
     made = code.origin(right.site)
-    shapes = [code.origin(it) for call in made.calls(*_MAKE_WEIGHTS) if (it := call.argument("shape", 0))]
-    rows = [code.origin(it.items[0]) for it in shapes if it.items]
-    changes = [it.replace(str(left.shape[-1])) for it in rows if code.value(it) == right.shape[0]]
+    shapes = [
+        code.origin(shape_site) for call in made.calls(*_MAKE_WEIGHTS) if (shape_site := call.argument("shape", 0))
+    ]
+    rows = [code.origin(shape.items[0]) for shape in shapes if shape.items]
+    changes = [row.replace(str(left.shape[-1])) for row in rows if code.value(row) == right.shape[0]]
     return [code.fix(f"Make the weights for {left.shape[-1]} inputs", changes, consequences=["those weights restart"])]
 
 
@@ -219,7 +222,7 @@ def _elementwise(code: Code, operation: Operation) -> list[Fix | None]:
         return [fix]
     if operation.left.is_symbolic:
         return _merge(code, operation)
-    short, long = sorted((operation.left, operation.right), key=lambda it: len(it.shape))
+    short, long = sorted((operation.left, operation.right), key=lambda operand: len(operand.shape))
     missing = len(long.shape) - len(short.shape)
     if not missing or long.shape[: len(short.shape)] != short.shape:
         return []

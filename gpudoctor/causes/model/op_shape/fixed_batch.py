@@ -25,16 +25,25 @@ _SHAPE_PAIRS = ("target.shape={a:shape}, output.shape={b:shape}", "logits and la
 def fixed_batch_size(scene: Scene, match: Match) -> Finding | None:
     """A tensor made for a full batch meets the short last one."""
     code, (fewer, more) = scene.code, _batch_sizes(match)
-    leading = [(call, it) for call in code.calls(*_TAKE_A_SHAPE) if (it := _first_size(code, call))]
-    given = (code.value(it.argument("batch_size", 0 if it.callee == "batch" else None)) for it in code.calls())
-    batch_sizes = {it for it in given if type(it) is int} | {code.value(it) for _, it in leading if _names_a_batch(it)}
+    leading = [(call, first) for call in code.calls(*_TAKE_A_SHAPE) if (first := _first_size(code, call))]
+    given = (code.value(call.argument("batch_size", 0 if call.callee == "batch" else None)) for call in code.calls())
+    batch_sizes = {first for first in given if type(first) is int} | {
+        code.value(site) for _, site in leading if _names_a_batch(site)
+    }
     batch_sizes |= {DEFAULT_BATCH_SIZE} if scene.call and not batch_sizes else set()
-    full = next((it for it in batch_sizes if type(it) is int and it > 1 and _is_short_batch(fewer, more, it)), None)
+    full = next(
+        (
+            other_size
+            for other_size in batch_sizes
+            if type(other_size) is int and other_size > 1 and _is_short_batch(fewer, more, other_size)
+        ),
+        None,
+    )
     guilty = [(call, site) for call, site in leading if full and type(size := code.value(site)) is int and size == full]
     if not guilty:
         return None
     changes = [change for call, site in guilty if (change := _own_batch_size(code, call, site, full))]
-    drops = [it.set_argument("drop_remainder", "True", 1) for it in code.calls("batch")]
+    drops = [call.set_argument("drop_remainder", "True", 1) for call in code.calls("batch")]
     call, site = guilty[0]
     return Finding(
         f"`{name_at(call, call.callee)}` is sized by `{site.text}` for {full} samples, but the last batch is shorter",
@@ -54,7 +63,7 @@ def _batch_sizes(match: Match) -> list[int]:
     if "m" in match and match.fields.get("axis") == "0":
         return sorted((match.number("m"), match.number("n")))
     found = match if "a" in match else next(filter(None, map(match.report.find, _SHAPE_PAIRS)), None)
-    return sorted((found.shape(it) or (0,))[0] or 0 for it in "ab") if found else [0, 0]
+    return sorted((found.shape(field) or (0,))[0] or 0 for field in "ab") if found else [0, 0]
 
 
 def _is_short_batch(fewer: int, more: int, full: int) -> bool:
@@ -68,7 +77,7 @@ def _names_a_batch(site: Site) -> bool:
 
 def _first_size(code: Code, call: Site) -> Site | None:
     arguments = call.positional
-    given = [it for it in (call.argument("shape"), call.argument("size"), *arguments) if it]
+    given = [site for site in (call.argument("shape"), call.argument("size"), *arguments) if site]
     for site in map(code.origin, given):
         if site.items:
             return site.items[0]
@@ -91,13 +100,19 @@ def _batch_near(code: Code, site: Site, full: int | None) -> str | None:
     for scope in site.ancestors():
         if isinstance(scope.node, ast.For):
             variables = scope.at(scope.node.target).walk(ast.Name) + scope.walk(ast.Name)
-            earlier = (it for it in variables if it.node.lineno < site.node.lineno and it.is_stored)
-            if name := next((it.name for it in earlier if 0 < (rows_of(code.value(it)) or 0) < (full or 0)), None):
+            earlier = (
+                variable for variable in variables if variable.node.lineno < site.node.lineno and variable.is_stored
+            )
+            if name := next(
+                (site.name for site in earlier if 0 < (rows_of(code.value(site)) or 0) < (full or 0)), None
+            ):
                 return name
         if isinstance(scope.node, Function):
             parameters = scope.parameters
             if not parameters or scope.defines in ("__init__", "build") or parameters[0] in site.text:
                 return None
-            unpacked = (it for it in scope.walk(ast.Assign) if it.text.endswith(f"= {parameters[0]}"))
-            return next((part.name for it in unpacked for part in it.walk(ast.Name) if part.is_stored), parameters[0])
+            unpacked = (part for part in scope.walk(ast.Assign) if part.text.endswith(f"= {parameters[0]}"))
+            return next(
+                (part.name for site in unpacked for part in site.walk(ast.Name) if part.is_stored), parameters[0]
+            )
     return None

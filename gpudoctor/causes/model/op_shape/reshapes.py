@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 def wrong_reshape(scene: Scene, match: Match) -> Finding | None:
     code = scene.code
     if "given" in match and "target" in match:
-        return _reshape_layer(code, math.prod(it or 1 for it in match.shape("given")), match.shape("target"))
+        return _reshape_layer(code, math.prod(size or 1 for size in match.shape("given")), match.shape("target"))
     if "n" not in match or not ("wanted" in match or "row" in match):
         return None
     values, wanted = match.number("n"), match.number("wanted" if "wanted" in match else "row")
     for call in code.calls("reshape"):
         tensor, site = call.argument("tensor", 0), call.argument("shape", 1) or call.argument("newshape")
         shape = code.value(site)
-        if not (tensor and site and type(shape) in (list, tuple) and all(type(it) is int for it in shape)):
+        if not (tensor and site and type(shape) in (list, tuple) and all(type(size) is int for size in shape)):
             continue
         if abs(math.prod(shape)) == wanted:
             name = name_at(tensor, "the tensor")
@@ -60,7 +60,7 @@ def _flattening(code: Code, tensor: Site, site: Site, shape: list[int]) -> Findi
         return None
     row = origin.items[1]
     known = given and None not in given[1:]
-    width = str(math.prod(it or 1 for it in given[1:])) if given and known else ""
+    width = str(math.prod(size or 1 for size in given[1:])) if given and known else ""
     change = row.replace(width or f"{code.spell('math.prod')}({tensor.operand}.shape[1:])")
     actual = f"{given}, with {width} values a sample" if known else "another size"
     headline = f"`{name_at(tensor, 'The tensor')}` is flattened to rows of {shape[1]}, but it is {actual}"
@@ -87,7 +87,9 @@ def _image(scene: Scene, tensor: Site, site: Site, shape: tuple[int, ...], value
     )
     sizes = sizes or set_shape(code, site, (side, side, channels))
     declare = (
-        code.fix(f"Use the images' own size, {side}", [it.replace(text) for it, text in sizes]) if is_square else None
+        code.fix(f"Use the images' own size, {side}", [site.replace(text) for site, text in sizes])
+        if is_square
+        else None
     )
     resize = None
     if decoders:
@@ -99,32 +101,34 @@ def _image(scene: Scene, tensor: Site, site: Site, shape: tuple[int, ...], value
             tensor.replace(resized),
             consequences=[f"scales each image to {height} by {width}, as floats"],
         )
-    fixed = scene.model is not None and any(it[1:] == shape for it in input_shapes(scene.model))
+    fixed = scene.model is not None and any(other_shape[1:] == shape for other_shape in input_shapes(scene.model))
     fixes = [resize, declare] if fixed or _some_fit(scene) else [declare, resize]
     return fixes, f"{values} values are an image of {side} by {side} by {channels}." if is_square else ""
 
 
 def _some_fit(scene: Scene) -> bool:
     """Whether the pipeline gives anything before it fails, which means that the images differ in size."""
-    stages = [it for dataset in scene.datasets[:1] for it in pipeline.stages(dataset) if "Reshape" in it.ops]
+    stages = [stage for dataset in scene.datasets[:1] for stage in pipeline.stages(dataset) if "Reshape" in stage.ops]
     return any(True for stage in stages[:1] for _ in pipeline.elements(stage.dataset, scene.budget))
 
 
 def _reshape_layer(code: Code, values: int, target: tuple[int | None, ...]) -> Finding | None:
-    sites = (it.argument("target_shape", 0) for it in code.calls("Reshape"))
-    site = next((it for it in sites if it and declared_shape(code, it) == target), None)
+    sites = (call.argument("target_shape", 0) for call in code.calls("Reshape"))
+    site = next((site for site in sites if site and declared_shape(code, site) == target), None)
     if site is None or None in target:
         return None
-    wanted, grid = (math.prod(it or 1 for it in part) for part in (target, target[:-1]))
-    before = [it for it in code.calls("Dense", "Flatten", "Conv2D", "Input", "Reshape") if _precedes(it, site)][-1:]
-    units = [code.origin(size) for it in before if it.callee == "Dense" and (size := it.argument("units", 0))]
-    widen = [it.replace(" * ".join(map(str, target))) for it in units if code.value(it) == values]
+    wanted, grid = (math.prod(side or 1 for side in part) for part in (target, target[:-1]))
+    before = [call for call in code.calls("Dense", "Flatten", "Conv2D", "Input", "Reshape") if _precedes(call, site)][
+        -1:
+    ]
+    units = [code.origin(size) for site in before if site.callee == "Dense" and (size := site.argument("units", 0))]
+    widen = [unit.replace(" * ".join(map(str, target))) for unit in units if code.value(unit) == values]
     changes = set_shape(code, site, (*target[:-1], values // grid)) if values % grid == 0 else []
     return Finding(
         f"`Reshape` to {target} needs {wanted} values a sample, but gets {values}",
         fixes=[
             code.fix(f"Give the dense layer {wanted} units", widen),
-            code.fix("Reshape to the values that there are", [it.replace(text) for it, text in changes]),
+            code.fix("Reshape to the values that there are", [site.replace(text) for site, text in changes]),
         ],
         set_in=code.origin(site).location,
     )

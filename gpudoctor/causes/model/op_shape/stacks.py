@@ -40,11 +40,11 @@ def uneven_stack(scene: Scene, match: Match) -> Finding | None:
 
 def _stacking(code: Code) -> tuple[Site, Site] | None:
     """The running call that packs a list, and that list."""
-    for call in (it for it in code.running_calls if it.callee in _STACK):
+    for call in (call for call in code.running_calls if call.callee in _STACK):
         listed = call.argument("values", 0) or call.argument("value")
         value = code.value(listed)
         if listed and type(value) in (list, tuple):
-            if len({shape_of(it) for it in value}) > 1:
+            if len({shape_of(item) for item in value}) > 1:
                 return call, listed
         elif listed and value is None and call.callee in ("stack", "convert_to_tensor"):
             return call, listed
@@ -53,14 +53,16 @@ def _stacking(code: Code) -> tuple[Site, Site] | None:
 
 def _loops_over_batches(scene: Scene) -> bool:
     code = scene.code
-    return bool(code.calls(*_MAKE_BATCHES)) or any(it.argument("step", 2) for it in code.calls("range"))
+    return bool(code.calls(*_MAKE_BATCHES)) or any(call.argument("step", 2) for call in code.calls("range"))
 
 
 def _join(code: Code, call: Site, listed: Site) -> Fix | None:
     title, concat = "Join the batches end to end", code.spell("tensorflow.concat")
-    reducers = [it for it in (call, call.parent) if it and it.callee in (*_REDUCE, "argmax")]
-    axes = [it.argument("axis", 1) for it in reducers] + [call.argument("axis", 1) if call.callee == "stack" else None]
-    if any(it and code.value(it) != -1 for it in axes[:-1]) or (axes[-1] and code.value(axes[-1]) != 0):
+    reducers = [site for site in (call, call.parent) if site and site.callee in (*_REDUCE, "argmax")]
+    axes = [reducer.argument("axis", 1) for reducer in reducers] + [
+        call.argument("axis", 1) if call.callee == "stack" else None
+    ]
+    if any(axis and code.value(axis) != -1 for axis in axes[:-1]) or (axes[-1] and code.value(axes[-1]) != 0):
         return None  # the axis would come to mean another one
     if call.callee == "stack":
         return code.fix(title, call.replace(f"{concat}({listed.text}, axis=0)"))

@@ -17,7 +17,7 @@ _SIZED = {"Dense": "units", "Conv1D": "filters", "Conv2D": "filters", "Conv3D": 
 
 def shared_size(code: Code, operation: Operation) -> Fix | None:
     pairs = ((operation.left, operation.right), (operation.right, operation.left))
-    return next(filter(None, (repair(code, *it) for repair in (_positions, _residual) for it in pairs)), None)
+    return next(filter(None, (repair(code, *pair) for repair in (_positions, _residual) for pair in pairs)), None)
 
 
 def _positions(code: Code, tokens: Operand, positions: Operand) -> Fix | None:
@@ -25,15 +25,17 @@ def _positions(code: Code, tokens: Operand, positions: Operand) -> Fix | None:
         return None
     steps, counted = tokens.shape[1], positions.shape[-2]
     ranges = code.upstream(positions.site, "range", "arange")
-    limits = [it.argument("limit", 1) or it.argument("stop") or it.argument("start", 0) for it in ranges]
-    changes = [code.origin(it).replace(str(steps)) for it in limits if it and steps and code.value(it) == counted]
+    limits = [site.argument("limit", 1) or site.argument("stop") or site.argument("start", 0) for site in ranges]
+    changes = [
+        code.origin(limit).replace(str(steps)) for limit in limits if limit and steps and code.value(limit) == counted
+    ]
     return code.fix(f"Count {steps} positions", changes)
 
 
 def _residual(code: Code, shortcut: Operand, block: Operand) -> Fix | None:
     """The last layer with weights of a block in the user's own layer must give the width of the block's input."""
-    owner = next((it for it in block.site.ancestors() if isinstance(it.node, ast.ClassDef)), None)
-    is_residual = shortcut.site.name and any(it.name == shortcut.site.name for it in code.upstream(block.site))
+    owner = next((around for around in block.site.ancestors() if isinstance(around.node, ast.ClassDef)), None)
+    is_residual = shortcut.site.name and any(site.name == shortcut.site.name for site in code.upstream(block.site))
     if not owner or not is_residual or shortcut.shape[1:-1] != block.shape[1:-1]:
         return None
     applied = (code.origin(call.func) for call in code.upstream(block.site) if call.callee)
@@ -41,14 +43,16 @@ def _residual(code: Code, shortcut: Operand, block: Operand) -> Fix | None:
     units = [maker.argument(_SIZED[maker.callee], 0) for maker in makers[:1]]
     width = shortcut.shape[-1]
     changes = [
-        code.origin(it).replace(str(width)) for it in units if it and width and code.value(it) == block.shape[-1]
+        code.origin(unit).replace(str(width))
+        for unit in units
+        if unit and width and code.value(unit) == block.shape[-1]
     ]
     return code.fix(f"Give the block its input's width, {width}", changes)
 
 
 def other_state(code: Code) -> Finding | None:
     """A recurrent layer that starts from states of another width than its own."""
-    for call in (it for it in code.calls() if it.argument("initial_state") and isinstance(it.node, ast.Call)):
+    for call in (call for call in code.calls() if call.argument("initial_state") and isinstance(call.node, ast.Call)):
         given = call.argument("initial_state")
         state = shape_of(code.value(next(iter(parts_of(code, given)), given)))
         maker = code.origin(call.func)

@@ -27,32 +27,36 @@ Order = tuple[int, ...]  # for each output, the position of its labels
 
 
 def swapped_labels(scene: Scene, heads: list[Head]) -> Finding | None:
-    if not 1 < len(heads) <= _MOST_OUTPUTS or not all(it.shape for it in heads):
+    if not 1 < len(heads) <= _MOST_OUTPUTS or not all(head.shape for head in heads):
         return None
     code = scene.code
     splits = [split for split, _ in heads[0].labels] + later_splits(scene)
     options = [
         (losses_too, orders)
         for losses_too in (False, True)
-        if (orders := [(it, order) for it in splits if (order := _only_order(scene, heads, it, losses_too))])
+        if (orders := [(split, order) for split in splits if (order := _only_order(scene, heads, split, losses_too))])
     ]
     if not options:
         return _swapped_losses(scene, heads)
-    losses_too, orders = max(options, key=lambda it: _agreement(heads, it[1][0][1] if it[0] else range(len(heads))))
+    losses_too, orders = max(
+        options, key=lambda candidate: _agreement(heads, candidate[1][0][1] if candidate[0] else range(len(heads)))
+    )
     split, order = orders[0]
-    changes = [_reordered_labels(code, heads, *it) for it in orders]
+    changes = [_reordered_labels(code, heads, *other_order) for other_order in orders]
     if losses_too:
         compiled = compile_call(code, heads[0].model)
-        lists = [compiled and compiled.argument(*it) for it in (("loss", 1), ("loss_weights", None), ("metrics", None))]
-        changes.append([change for it in lists for change in _reordered(parts_of(code, it), order)])
+        lists = [
+            compiled and compiled.argument(*place) for place in (("loss", 1), ("loss_weights", None), ("metrics", None))
+        ]
+        changes.append([change for site in lists for change in _reordered(parts_of(code, site), order)])
     site, sites = split.y_site or split.x_site, _label_sites(code, heads, split)
-    labels = [name_at(sites[it] if len(sites) == len(heads) else None, f"y[{it}]") for it in range(len(heads))]
+    labels = [name_at(sites[index] if len(sites) == len(heads) else None, f"y[{index}]") for index in range(len(heads))]
     return Finding(
         f"The labels in `{name_at(site, 'y')}` are in another order than the model's outputs",
         [
-            f"{heads[at].title} gives {heads[at].shape}, which suits `{labels[it]}`."
-            for at, it in enumerate(order)
-            if at != it
+            f"{heads[at].title} gives {heads[at].shape}, which suits `{labels[position]}`."
+            for at, position in enumerate(order)
+            if at != position
         ],
         [code.fix("Give each output its own labels", *changes) if all(changes) else None],
         set_in=code.origin(site).location if site else None,
@@ -84,7 +88,10 @@ def _swapped_losses(scene: Scene, heads: list[Head]) -> Finding | None:
 
 def _agreement(heads: list[Head], losses: Iterable[int]) -> int:
     """How many outputs have the activation that goes with the loss that they would get."""
-    return sum(head.activation[1] == _ACTIVATIONS.get(heads[it].loss) for head, it in zip(heads, losses, strict=True))
+    return sum(
+        head.activation[1] == _ACTIVATIONS.get(heads[position].loss)
+        for head, position in zip(heads, losses, strict=True)
+    )
 
 
 def _only_order(scene: Scene, heads: list[Head], split: Split, losses_too: bool) -> Order | None:
@@ -94,11 +101,11 @@ def _only_order(scene: Scene, heads: list[Head], split: Split, losses_too: bool)
         return None
     given = _columns(heads, split)
     suits = {
-        (at, it): _suits(scene, heads[at], heads[it if losses_too else at].loss, given[it])
-        for at, it in itertools.product(positions, positions)
+        (at, given_at): _suits(scene, heads[at], heads[given_at if losses_too else at].loss, given[given_at])
+        for at, given_at in itertools.product(positions, positions)
     }
-    orders = [it for it in itertools.permutations(positions) if all(suits[pair] for pair in enumerate(it))]
-    moves = [sum(at != it for at, it in enumerate(order)) for order in orders]
+    orders = [shape for shape in itertools.permutations(positions) if all(suits[pair] for pair in enumerate(shape))]
+    moves = [sum(at != position for at, position in enumerate(order)) for order in orders]
     fewest = min(moves, default=0)
     return orders[moves.index(fewest)] if fewest and moves.count(fewest) == 1 else None
 
@@ -120,7 +127,7 @@ def _reordered_labels(code: Code, heads: list[Head], split: Split, order: Order)
     if split.kind != "pipeline":
         return _reordered(_label_sites(code, heads, split), order)
     spec = split.x.element_spec
-    labels = ", ".join(f"y[{it}]" for it in order)
+    labels = ", ".join(f"y[{position}]" for position in order)
     return (
         then(split.x_site, f".map(lambda x, y: (x, ({labels})))") if len(spec) == 2 and type(spec[1]) is tuple else []
     )
@@ -130,11 +137,11 @@ def _label_sites(code: Code, heads: list[Head], split: Split) -> Sequence[Site |
     origin = split.y_site and code.origin(split.y_site)
     if not origin or not isinstance(origin.node, ast.Dict):
         return parts_of(code, origin)
-    return [origin.entries.get(it.key) for it in heads]
+    return [origin.entries.get(head.key) for head in heads]
 
 
 def _reordered(sites: Sequence[Site | None], order: Order) -> list[Change]:
-    items = [it for it in sites if it and not isinstance(it.node, ast.Starred)]
+    items = [site for site in sites if site and not isinstance(site.node, ast.Starred)]
     if len(items) != len(order):
         return []
-    return [item.replace(items[it].text) for item, it in zip(items, order, strict=True)]
+    return [item.replace(items[position].text) for item, position in zip(items, order, strict=True)]

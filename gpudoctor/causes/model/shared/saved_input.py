@@ -21,9 +21,9 @@ _USUAL_SIDES = (28, 32, 48, 64, 96, 100, 128, 150, 160, 180, 192, 200, 224, 256,
 def saved_side(scene: Scene, model: Any, dense: Pair) -> tuple[str, Fix | None]:
     """A sentence, and a fix where one size stands out. Pooling rounds down, so several sizes fit."""
     shape = input_shape(model) or ()
-    layers = list(itertools.takewhile(lambda it: it is not dense.layer, children(model)))
+    layers = list(itertools.takewhile(lambda layer: layer is not dense.layer, children(model)))
     is_plain = is_a(model, "Sequential") and all(
-        package_of(type(it)) in LIBRARIES and not children(it) and not is_a(it, "Lambda") for it in layers
+        package_of(type(layer)) in LIBRARIES and not children(layer) and not is_a(layer, "Lambda") for layer in layers
     )
     if not (is_plain and is_a(dense.layer, "Dense") and len(shape) == 3 and shape[0] == shape[1]):
         return "", None
@@ -40,11 +40,15 @@ def saved_side(scene: Scene, model: Any, dense: Pair) -> tuple[str, Fix | None]:
     sides = every[bisect_left(every, wanted, key=width) : bisect_right(every, wanted, key=width)]
     if not sides:
         return "", None
-    likely = [it for it in sides if it in _USUAL_SIDES] or [it for it in sides if it % 2 == 0] or list(sides)
+    likely = (
+        [side for side in sides if side in _USUAL_SIDES] or [side for side in sides if side % 2 == 0] or list(sides)
+    )
     code, fitting = scene.code, f"{sides[0]} to {sides[-1]}" if len(sides) > 1 else str(sides[0])
-    sites = [it for it in input_sites(code) if declared_shape(code, it) == shape] if len(likely) == 1 else []
+    sites = [site for site in input_sites(code) if declared_shape(code, site) == shape] if len(likely) == 1 else []
     changes = [
-        it.replace(text) for site in sites for it, text in set_shape(code, site, (likely[0], likely[0], shape[2]))
+        other_site.replace(text)
+        for site in sites
+        for other_site, text in set_shape(code, site, (likely[0], likely[0], shape[2]))
     ]
     said = [f"takes {likely[0]} for the size in training, though any from {fitting} would load"] * (len(sides) > 1)
     fix = code.fix(f"Build the model for images of {likely[0]} pixels", changes, consequences=said)

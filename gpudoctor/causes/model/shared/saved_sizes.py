@@ -34,9 +34,9 @@ class Setting:
 
 
 def settings_of(code: Code, model: Any, pairs: list[Pair]) -> list[Setting]:
-    layers = [unwrapped(it) for it in all_layers(model)] or [model]
+    layers = [unwrapped(layer) for layer in all_layers(model)] or [model]
     found = []
-    for pair in (it for it in pairs if it.differs and it.own and it.saved):
+    for pair in (pair for pair in pairs if pair.differs and pair.own and pair.saved):
         layer = unwrapped(pair.layer)
         for keyword, position, saved in _saved_arguments(layer, pair.saved):
             own = attribute(layer, keyword)
@@ -49,12 +49,12 @@ def settings_of(code: Code, model: Any, pairs: list[Pair]) -> list[Setting]:
 
 def resize(code: Code, settings: list[Setting]) -> list[Change]:
     """Each size changes at its origin, unless layers that share an origin disagree. Empty if one cannot be changed."""
-    sites = [it.site for it in settings if it.site]
-    if len(sites) < len(settings) or any(_is_loop_item(it) for it in sites):
+    sites = [setting.site for setting in settings if setting.site]
+    if len(sites) < len(settings) or any(_is_loop_item(site) for site in sites):
         return []
-    wanted = [_solved(code, site, it.saved) for site, it in zip(sites, settings, strict=True)]
+    wanted = [_solved(code, site, setting.saved) for site, setting in zip(sites, settings, strict=True)]
     if len(set(wanted)) > len(dict(wanted)):
-        wanted = [(site, it.saved) for site, it in zip(sites, settings, strict=True)]
+        wanted = [(site, setting.saved) for site, setting in zip(sites, settings, strict=True)]
     return (
         [site.replace(str(value)) for site, value in dict(wanted).items()]
         if len(set(wanted)) == len(dict(wanted))
@@ -91,16 +91,16 @@ def repeat_as_saved(code: Code, pairs: list[Pair]) -> list[Change]:
     """A loop makes the hidden layers, from a count or from a list of widths."""
     for kind in ("Conv2D", "Conv1D", "Dense"):
         calls = code.calls(kind)
-        loops = [(index, it) for index, call in enumerate(calls) if (it := _loop_around(call))]
+        loops = [(index, around) for index, call in enumerate(calls) if (around := _loop_around(call))]
         named = [
-            (found[1] or "0", it)
-            for it in pairs
-            if it.saved and (found := re.fullmatch(rf"{kind.lower()}(?:_(\d+))?", it.name))
+            (found[1] or "0", pair)
+            for pair in pairs
+            if pair.saved and (found := re.fullmatch(rf"{kind.lower()}(?:_(\d+))?", pair.name))
         ]
-        widths = [it.saved[0][-1] for _, it in sorted(named, key=lambda pair: int(pair[0]))]
+        widths = [other_pair.saved[0][-1] for _, other_pair in sorted(named, key=lambda pair: int(pair[0]))]
         if len(loops) != 1 or (
-            not any(it.differs for _, it in named)
-            and len(widths) == sum(type(it.layer).__name__ == kind for it in pairs)
+            not any(pair.differs for _, pair in named)
+            and len(widths) == sum(type(pair.layer).__name__ == kind for pair in pairs)
         ):
             continue
         index, items = loops[0]
@@ -115,20 +115,26 @@ def repeat_as_saved(code: Code, pairs: list[Pair]) -> list[Change]:
 
 def without_new_layers(code: Code, model: Any, pairs: list[Pair]) -> list[Change]:
     """The model is the saved one with layers added: switch them off, or take them out."""
-    waiting = [it for it in pairs if it.saved]
+    waiting = [pair for pair in pairs if pair.saved]
     added = []
-    for pair in (it for it in pairs if it.own):
-        same = next((it for it in waiting if sorted(it.saved) == sorted(pair.own)), None)
+    for pair in (pair for pair in pairs if pair.own):
+        same = next((other_pair for other_pair in waiting if sorted(other_pair.saved) == sorted(pair.own)), None)
         if same:
             waiting.remove(same)
         else:
             added.append(site_of_layer(code, pair.layer, all_layers(model)))
-    changes = [_taken_out(code, it) for it in added if it]
-    return [] if waiting or len(changes) < len(added) or not all(changes) else [it for own in changes for it in own]
+    changes = [_taken_out(code, site) for site in added if site]
+    return (
+        []
+        if waiting or len(changes) < len(added) or not all(changes)
+        else [change for own in changes for change in own]
+    )
 
 
 def _taken_out(code: Code, call: Site) -> list[Change]:
-    condition = next((it.at(it.node.test) for it in call.ancestors() if isinstance(it.node, ast.If)), None)
+    condition = next(
+        (around.at(around.node.test) for around in call.ancestors() if isinstance(around.node, ast.If)), None
+    )
     if condition and code.value(condition) is True:
         return [code.origin(condition).replace("False")]
     is_repeated = call.parent and call.parent.callee == "add" and _loop_around(call)
@@ -137,21 +143,21 @@ def _taken_out(code: Code, call: Site) -> list[Change]:
 
 def _is_loop_item(site: Site) -> bool:
     targets = (
-        it.target
+        generator.target
         for loop in site.ancestors()
-        for it in getattr(loop.node, "generators", [loop.node])
-        if hasattr(it, "iter")
+        for generator in getattr(loop.node, "generators", [loop.node])
+        if hasattr(generator, "iter")
     )
-    return any(getattr(it, "id", "") == site.name for it in targets)
+    return any(getattr(target, "id", "") == site.name for target in targets)
 
 
 def _loop_around(call: Site) -> Site | None:
     """What the loop that builds the layer runs over."""
-    for it in call.ancestors():
-        if isinstance(it.node, ast.ListComp):
-            return it.at(it.node.generators[0].iter)
-        if isinstance(it.node, ast.For) and not it.calls("load_weights"):
-            return it.at(it.node.iter)
+    for around in call.ancestors():
+        if isinstance(around.node, ast.ListComp):
+            return around.at(around.node.generators[0].iter)
+        if isinstance(around.node, ast.For) and not around.calls("load_weights"):
+            return around.at(around.node.iter)
     return None
 
 
@@ -181,7 +187,7 @@ def _saved_arguments(layer: Any, shapes: list[Shape]) -> list[tuple[str, int, An
         filters = (
             kernel[-2]
             if "Transpose" in type(layer).__name__
-            else max(shapes[:2], key=lambda it: (len(it), it[-1] or 0))[-1]
+            else max(shapes[:2], key=lambda shape: (len(shape), shape[-1] or 0))[-1]
         )
         return [("filters", 0, filters), ("kernel_size", 1, kernel[:-2])]
     return []

@@ -73,21 +73,23 @@ def _without_a_file(scene: Scene, match: Match) -> Finding | None:
     given, model = (call.argument("weights", 0), code.value(call.receiver)) if call else (None, None)
     if call and given and is_a(model, "Layer"):
         shapes = _shapes_in(code, given)
-        layers = [it for it in children(model) or [model] if shapes_of(it)]
+        layers = [layer for layer in children(model) or [model] if shapes_of(layer)]
         if len(shapes) == len(shapes_of(model)):
-            pairs = [Pair("", it, shapes_of(it), [shapes.pop(0) for _ in shapes_of(it)]) for it in layers]
+            pairs = [Pair("", layer, shapes_of(layer), [shapes.pop(0) for _ in shapes_of(layer)]) for layer in layers]
             return _compare(scene, call, model, pairs, f"`{given.text}`", [])
     if "own" not in match or not match["own"].startswith("("):
         return None
     own, saved = match.shape("own"), match.shape("saved")
     if finding := other_matrix(code, own, saved):
         return finding
-    layers = [it for it in all_layers(*scene.models) if own in shapes_of(it) and not children(it)]
+    layers = [layer for layer in all_layers(*scene.models) if own in shapes_of(layer) and not children(layer)]
     call = code.failing_call("restore", "read", "load_weights")
     if call is None or not layers or len(own) != len(saved) or own[-1] == saved[-1]:
         return None
     width = {own[-1]: saved[-1]}
-    shapes = [saved if it == own else (*it[:-1], width.get(it[-1], it[-1])) for it in shapes_of(layers[0])]
+    shapes = [
+        saved if shape == own else (*shape[:-1], width.get(shape[-1], shape[-1])) for shape in shapes_of(layers[0])
+    ]
     return _compare(scene, call, scene.model, [Pair("", layers[0], shapes_of(layers[0]), shapes)], "the checkpoint", [])
 
 
@@ -95,7 +97,7 @@ def _shapes_in(code: Code, weights: Site) -> list[Shape]:
     """Those of a list of arrays, or of the layer whose `get_weights()` gives it."""
     arrays = code.value(weights)
     if type(arrays) is list:
-        return [shape_of(it) or () for it in arrays]
+        return [shape_of(array) or () for array in arrays]
     source = code.value(weights.receiver) if weights.callee == "get_weights" else None
     return shapes_of(source) if is_a(source, "Layer") else []
 
@@ -119,14 +121,14 @@ def other_matrix(code: Code, own: Shape, saved: Shape) -> Finding | None:
 def _compare(
     scene: Scene, call: Site, model: Any, pairs: list[Pair], source: str, others: list[Fix | None]
 ) -> Finding | None:
-    code, odd = scene.code, [it for it in pairs if it.differs]
+    code, odd = scene.code, [pair for pair in pairs if pair.differs]
     if not odd:
         return None
     layers = strip(model, odd[0].layer, lambda layer: str(next(iter(shapes_of(layer)), type(layer).__name__)))
     looped = _with_the_saved_layers(scene, model, pairs)
-    if any(not it.own or not it.saved for it in odd):
-        saved = [f"`{it.name}` {it.saved[0]}" for it in pairs if it.saved]
-        own = [f"`{name_of(it.layer)}` {it.own[0]}" for it in pairs if it.own]
+    if any(not pair.own or not pair.saved for pair in odd):
+        saved = [f"`{pair.name}` {pair.saved[0]}" for pair in pairs if pair.saved]
+        own = [f"`{name_of(pair.layer)}` {pair.own[0]}" for pair in pairs if pair.own]
         headline = f"{source} holds {count(len(saved), 'layer')} with weights, but the model has {len(own)}"
         headline = headline if len(saved) != len(own) else f"{source} holds other layers than the model"
         return Finding(
@@ -138,7 +140,8 @@ def _compare(
         )
     settings = settings_of(code, model, pairs)
     evidence = [
-        f'"{name_of(it.layer)}": saved {listing(it.saved, 3)}; in the model {listing(it.own, 3)}.' for it in odd[:4]
+        f'"{name_of(pair.layer)}": saved {listing(pair.saved, 3)}; in the model {listing(pair.own, 3)}.'
+        for pair in odd[:4]
     ]
     if not settings or settings[0].layer is not odd[0].layer:
         headline = f'In {source}, layer "{name_of(odd[0].layer)}" has weights of {odd[0].saved[0]}, not {odd[0].own[0]}'
@@ -173,7 +176,7 @@ def _with_the_saved_layers(scene: Scene, model: Any, pairs: list[Pair]) -> Fix |
 def _trains_next(scene: Scene) -> bool:
     """A new head on old weights is transfer learning, so its size is meant."""
     unfinished = scene.code.unfinished
-    uses = re.findall(r"\.(fit|predict|evaluate)\(", "".join(it.text for it in unfinished))
+    uses = re.findall(r"\.(fit|predict|evaluate)\(", "".join(statement.text for statement in unfinished))
     return uses[0] == "fit" if uses else bool(re.search("pre_?train|transfer|fine.?tun", unfinished[0].cell.raw, re.I))
 
 

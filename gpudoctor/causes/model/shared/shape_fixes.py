@@ -26,9 +26,11 @@ def rebuilt(scene: Scene) -> list[Change]:
 def pad_windows(code: Code, among: list[Site] | None = None) -> list[Change]:
     """Pad each convolution and pooling layer that shrinks its input by default."""
     calls = code.calls_for_cell() if among is None else among
-    windows = [it for it in calls if re.fullmatch(r"((Separable|Depthwise)?Conv|(Max|Av\w+)Pool(ing)?)\dD", it.callee)]
-    unpadded = [it for it in windows if code.value(it.argument("padding"), "valid") == "valid"]
-    return [it.set_argument("padding", '"same"', 3 if "Conv" in it.callee else 2) for it in unpadded]
+    windows = [
+        call for call in calls if re.fullmatch(r"((Separable|Depthwise)?Conv|(Max|Av\w+)Pool(ing)?)\dD", call.callee)
+    ]
+    unpadded = [window for window in windows if code.value(window.argument("padding"), "valid") == "valid"]
+    return [site.set_argument("padding", '"same"', 3 if "Conv" in site.callee else 2) for site in unpadded]
 
 
 def show_shapes(scene: Scene) -> Fix | None:
@@ -38,7 +40,9 @@ def show_shapes(scene: Scene) -> Fix | None:
         variable = scene.code.name_of(split.x)
         if split.kind == "pipeline" and variable:
             lines.append(f'print("{variable}:", {variable}.element_spec)')
-        arrays = (scene.code.name_of(it.value) for it in (*split.inputs, *split.labels) if split.kind == "arrays")
+        arrays = (
+            scene.code.name_of(column.value) for column in (*split.inputs, *split.labels) if split.kind == "arrays"
+        )
         lines += [f'print("{name}:", {name}.shape)' for name in arrays if name and scene.namespace[name] is not None]
     model = scene.code.name_of(scene.model) if scene.model is not None else None
     if model and attribute(scene.model, "built"):

@@ -56,7 +56,9 @@ def in_scoring(match: Match) -> bool:
         return True
     if report.layer:
         return False
-    places = ("/".join([*re.split(r"[\\/]", it.file)[-2:], it.function]) for it in report.frames[-_INNERMOST_FRAMES:])
+    places = (
+        "/".join([*re.split(r"[\\/]", frame.file)[-2:], frame.function]) for frame in report.frames[-_INNERMOST_FRAMES:]
+    )
     return any(_SCORING.search(place.lower()) for place in places) or report.has("Error when computing loss")
 
 

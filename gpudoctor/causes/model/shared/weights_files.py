@@ -51,8 +51,8 @@ def damaged(scene: Scene, call: Site, path: str) -> Finding | None:
 def other_files(scene: Scene, call: Site, path: str, model: Any) -> Fix | None:
     """The newest sound file beside this one that suits the model."""
     folder, given = os.path.dirname(path), call.argument("filepath", 0)
-    suffix = next((it for it in (".weights.h5", *_SUFFIXES) if path.endswith(it)), None)
-    beside = [os.path.join(folder, it) for it in os.listdir(folder or ".") if suffix and it.endswith(suffix)]
+    suffix = next((suffix for suffix in (".weights.h5", *_SUFFIXES) if path.endswith(suffix)), None)
+    beside = [os.path.join(folder, name) for name in os.listdir(folder or ".") if suffix and name.endswith(suffix)]
     for other in sorted(filter(os.path.isfile, set(beside) - {path}), key=os.path.getmtime, reverse=True)[
         :_MOST_NEIGHBOURS
     ]:
@@ -79,8 +79,8 @@ def only_weights(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Fi
     code, given, holder = scene.code, call.argument("filepath", 0), call.parent
     models = [
         name
-        for name, it in scene.namespace.items()
-        if not name.startswith("_") and is_a(it, "Sequential", "Functional") and _suits(it, saved)
+        for name, value in scene.namespace.items()
+        if not name.startswith("_") and is_a(value, "Sequential", "Functional") and _suits(value, saved)
     ]
     fix = None
     if models and given and holder and call.target:
@@ -112,13 +112,13 @@ def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding
     code, name = scene.code, call.receiver.text if call.receiver else "model"
     model = code.value(call.receiver)
     data = [
-        it
-        for it in passed_later(code)
-        if it.role == "inputs" and it.site and shape_of(it.value) and not is_a(it.value, "DataFrame")
+        passed
+        for passed in passed_later(code)
+        if passed.role == "inputs" and passed.site and shape_of(passed.value) and not is_a(passed.value, "DataFrame")
     ]
     first = next(iter(children(model)), None)
     kernel = next(
-        (it.saved[0] for it in pair_up(model, saved) if it.layer is first and it.saved),
+        (pair.saved[0] for pair in pair_up(model, saved) if pair.layer is first and pair.saved),
         next(iter(saved.groups.values()), [()])[0],
     )
     sample = None
@@ -149,7 +149,7 @@ def _trained_on(code: Code, model: Any) -> Any:
 
 
 def _suits(model: Any, saved: SavedWeights) -> bool:
-    return bool(shapes_of(model)) and not any(it.differs for it in pair_up(model, saved))
+    return bool(shapes_of(model)) and not any(pair.differs for pair in pair_up(model, saved))
 
 
 def _list_folder(code: Code, path: str) -> Fix:
