@@ -16,12 +16,18 @@ from gpudoctor.parse.report import Report
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
-# How much a sign says for its cause.
-PROOF = 100  # it names the cause, and outranks other causes' signs in the same error
-STRONG = 80  # this cause, unless another has proof
-LIKELY = 60  # a symptom that usually has this cause
-POSSIBLE = 45  # a symptom that sometimes has it; the card lists the candidates
-HUNCH = 0  # nothing from text alone, but worth examining in a live kernel
+
+class Weight(enum.IntEnum):
+    """How much a sign says for its cause."""
+
+    HUNCH = 0  # nothing from text alone, but worth examining in a live kernel
+    POSSIBLE = 1  # a symptom that sometimes has this cause; the card lists the candidates
+    LIKELY = 2  # a symptom that usually has it
+    STRONG = 3  # this cause, unless another has proof
+    PROOF = 4  # it names the cause, and outranks other causes' signs in the same error
+
+
+HUNCH, POSSIBLE, LIKELY, STRONG, PROOF = Weight
 
 
 @dataclass(frozen=True)
@@ -76,12 +82,13 @@ class Sign:
     """A message that points to a cause. The template's language is in parse/phrase.py."""
 
     template: str
-    weight: int = STRONG
+    weight: Weight = STRONG
     says: str | Callable[[Match], str | Finding] = ""  # the headline, with {fields}; the cause's summary by default
     when: Callable[[Match], object] | None = None  # a further condition
     generic: bool = False  # other libraries say this too, so it counts only in an error from TensorFlow or Keras
     at_startup: bool = False  # TensorFlow logs this and carries on, so it does not explain an unrelated error
     advice: Advice = ()
+    gives_way: bool = False  # it loses to any other sign of the same weight, which says more
 
     def advice_for(self, match: Match) -> tuple[str, ...]:
         if callable(self.advice):

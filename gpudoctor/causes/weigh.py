@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
-from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Match, Sign
+from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Match, Sign, Weight
 from gpudoctor.causes.frameworks import MODULES, causes_for, own_causes
 from gpudoctor.core.containment import contained
 from gpudoctor.core.machine import Framework
@@ -22,7 +22,6 @@ _ECHOES = frozenset(
         *("XlaRuntime", "JaxRuntime", "Accelerator", "DistBackend", "ChildFailed"),
     )
 )
-_CLOSE = 15  # a symptom's rival within this many points makes the text undecided
 _Index = dict[str, list[tuple[Phrase, Cause, Sign]]]
 
 
@@ -31,7 +30,8 @@ class Suspect:
     cause: Cause
     sign: Sign
     match: Match
-    score: int
+    score: Weight  # the sign's weight, or less if it stands only in the log
+    gives_way: bool  # it loses to an equal score
     seconded_by: tuple[Suspect, ...] = ()  # the cause's other signs in the same message, best first
 
     @property
@@ -49,7 +49,11 @@ def rank(report: Report) -> list[Suspect]:
     failed = any(not suspect.sign.at_startup and suspect.score for sightings in seen.values() for suspect in sightings)
     suspects = filter(None, (_weigh(sightings, report, failed) for sightings in seen.values()))
     order = [cause.id for cause in causes_for(report.framework, report.is_plain)]
-    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.match.start, order.index(suspect.cause.id)))
+
+    def precedence(suspect: Suspect) -> tuple[int, bool, int, int]:
+        return -suspect.score, suspect.gives_way, suspect.match.start, order.index(suspect.cause.id)
+
+    return sorted(suspects, key=precedence)
 
 
 def contenders(suspects: list[Suspect]) -> list[Suspect]:
@@ -57,7 +61,12 @@ def contenders(suspects: list[Suspect]) -> list[Suspect]:
     best, *others = suspects
     if best.score > LIKELY:
         return [best]
-    return [best, *(other for other in others if other.score >= best.score - _CLOSE)]
+    return [best, *(other for other in others if _is_a_candidate(other))]
+
+
+def _is_a_candidate(suspect: Suspect) -> bool:
+    """The faintest signs name a cause only where there is no other."""
+    return suspect.score > POSSIBLE or not suspect.gives_way
 
 
 @cache
@@ -94,7 +103,7 @@ def _sightings(report: Report) -> Iterator[Suspect]:
             for found in wording.find_in(report.messages, lowered):
                 match = Match(found.start, found.text, found.fields, report)
                 if sign.when is None or sign.when(match):
-                    yield Suspect(cause, sign, match, sign.weight)
+                    yield Suspect(cause, sign, match, sign.weight, sign.gives_way)
 
 
 def _weigh(sightings: list[Suspect], report: Report, failed: bool) -> Suspect | None:
@@ -106,17 +115,20 @@ def _weigh(sightings: list[Suspect], report: Report, failed: bool) -> Suspect | 
     only_at_startup = all(suspect.sign.at_startup for suspect in sightings)
     if not report.errors:
         failed_elsewhere = failed or (report.frames and not report.is_ours)
-        most = HUNCH if only_at_startup and failed_elsewhere else best.score
-    elif only_at_startup:
+        return _at_most(best, HUNCH) if only_at_startup and failed_elsewhere else best
+    if only_at_startup:
         return None
-    elif report.error_type in _ECHOES or report.error_type is None:
-        most = STRONG - 1  # the log explains an error that is only a symptom
-    elif best.match.passage.kind == "other":
-        most = POSSIBLE if report.from_tensorflow else HUNCH  # part of a message may have lost its heading
-    else:
-        return None
-    return replace(best, score=min(best.score, most))
+    if report.error_type in _ECHOES or report.error_type is None:
+        return _at_most(best, STRONG, gives_way=True)  # the log explains an error that is only a symptom
+    if best.match.passage.kind == "other":  # part of a message may have lost its heading
+        return _at_most(best, POSSIBLE if report.from_tensorflow else HUNCH)
+    return None
 
 
-def _sharpness(sighting: Suspect) -> tuple[int, bool, int]:
-    return sighting.score, sighting.match.passage.kind == "error", len(sighting.match.fields)
+def _at_most(suspect: Suspect, most: Weight, gives_way: bool = False) -> Suspect:
+    is_lower = (suspect.score, not suspect.gives_way) < (most, not gives_way)
+    return suspect if is_lower else replace(suspect, score=most, gives_way=gives_way)
+
+
+def _sharpness(sighting: Suspect) -> tuple[int, bool, bool, int]:
+    return sighting.score, not sighting.gives_way, sighting.match.passage.kind == "error", len(sighting.match.fields)

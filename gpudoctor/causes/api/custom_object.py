@@ -221,22 +221,30 @@ CAUSE = Cause(
         ),
         Sign(
             "{Layers with arguments in __init__ must|in __init__ and therefore must}",
-            STRONG - 1,
+            STRONG,
             _NO_CONFIG,
             advice=_ADD_CONFIG,
+            gives_way=True,
         ),
         Sign(
             "Cannot serialize …{implement the get_config|implement get_config}", STRONG, _NO_CONFIG, advice=_ADD_CONFIG
         ),
         Sign("Learning rate schedule …must override get_config", STRONG, _NO_CONFIG, advice=_ADD_CONFIG),
         Sign("because the class is missing a from_config", STRONG, _NO_CONFIG, advice=_ADD_CONFIG),
-        Sign("pass safe_mode=False to {the loading function|from_config}", STRONG - 1, _LAMBDA, advice=_UNSAFE),
+        Sign(
+            "pass safe_mode=False to {the loading function|from_config}",
+            STRONG,
+            _LAMBDA,
+            advice=_UNSAFE,
+            gives_way=True,
+        ),
         Sign(
             "__init__() {missing|got an unexpected keyword}",
-            LIKELY + 5,
+            STRONG,
             _NO_CONFIG,
             _rebuilds_a_custom_class,
             advice=_ADD_CONFIG,
+            gives_way=True,
         ),
     ],
     examine=_examine,

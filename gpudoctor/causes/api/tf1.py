@@ -182,9 +182,10 @@ CAUSE = Cause(
         ),
         Sign(
             "{Cannot interpret feed_dict key as Tensor|graph is different from the session}",
-            LIKELY - 1,
+            LIKELY,
             _OTHER_GRAPH,
             advice=_ONE_GRAPH,
+            gives_way=True,
         ),
         Sign(
             "{already exists, disallowed|was not created with tf.get_variable|Trying to share variable}",

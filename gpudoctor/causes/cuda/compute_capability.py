@@ -176,7 +176,10 @@ CAUSE = Cause(
             advice=_advises,
         ),
         Sign("Check failed: …CUDNN_STATUS_NOT_INITIALIZED", LIKELY, _says_caffe, is_caffe),
-        *(Sign(template, PROOF - 1, _says_outgrown, _has_outgrown_its_cuda, advice=_advises) for template in SYMPTOMS),
+        *(
+            Sign(template, PROOF, _says_outgrown, _has_outgrown_its_cuda, advice=_advises, gives_way=True)
+            for template in SYMPTOMS
+        ),
         *signs(["Blas {routine} launch failed"], POSSIBLE, advice=_advises),
         *signs(SYMPTOMS, HUNCH),
         Sign(

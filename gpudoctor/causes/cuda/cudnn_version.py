@@ -166,19 +166,24 @@ CAUSE = Cause(
     signs=[
         Sign("Loaded runtime CuDNN library: {loaded} but source was compiled with: {built}", PROOF, _says),
         Sign("Loaded runtime CuDNN library: {loaded:int} (compatibility …compiled with {built:int}", PROOF, _says),
-        Sign("Loaded runtime CuDNN library", PROOF - 1),
-        Sign("CuDNN library {major and minor version |}needs to {have matching|match}", PROOF - 1),
+        Sign("Loaded runtime CuDNN library", PROOF, gives_way=True),
+        Sign("CuDNN library {major and minor version |}needs to {have matching|match}", PROOF, gives_way=True),
         Sign("CUDNN_STATUS_{SUBLIBRARY_|}VERSION_MISMATCH", PROOF, _MIXED, advice=_ONE_CUDNN),
         Sign("libcudnn_{part}: {undefined |}symbol", PROOF, _MIXED, advice=_ONE_CUDNN),
         Sign("{Cannot|Could not} load symbol cudnn", LIKELY, _MIXED, advice=_ONE_CUDNN),
         Sign("undefined symbol: cudnn", PROOF),
         *(
-            Sign(template, LIKELY + 5, _CANNOT_RUN, _may_be_dropped, advice=_OLD_GPUS)
+            Sign(template, STRONG, _CANNOT_RUN, _may_be_dropped, advice=_OLD_GPUS, gives_way=True)
             for template in ("unknown cudnn status: 5003", "CUDNN_STATUS_EXECUTION_FAILED_CUDART")
         ),
         *(
             Sign(
-                template, STRONG - 5, _CANNOT_RUN, lambda match: is_ours(match) and _is_dropped(match), advice=_OLD_GPUS
+                template,
+                STRONG,
+                _CANNOT_RUN,
+                lambda match: is_ours(match) and _is_dropped(match),
+                advice=_OLD_GPUS,
+                gives_way=True,
             )
             for template in (*NO_AUTOTUNED_CONVOLUTION, *NO_CONVOLUTION, *CUDNN_RNN_FAILED, *CUDNN_FAILED)
         ),

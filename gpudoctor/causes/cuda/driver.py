@@ -96,9 +96,11 @@ CAUSE = Cause(
     signs=[
         Sign("kernel version {module} does not match DSO version {library}", PROOF, _half_updated, at_startup=True),
         Sign("Driver/library version mismatch", PROOF, _half_updated),
-        Sign("CUDA_ERROR_{SYSTEM_DRIVER_MISMATCH|COMPAT_NOT_SUPPORTED_ON_DEVICE}", PROOF - 1, _half_updated),
-        Sign("unsupported display driver / cuda driver combination", PROOF - 1, _half_updated),
-        Sign("forward compatibility was attempted on non supported HW", PROOF - 1, _half_updated),
+        Sign(
+            "CUDA_ERROR_{SYSTEM_DRIVER_MISMATCH|COMPAT_NOT_SUPPORTED_ON_DEVICE}", PROOF, _half_updated, gives_way=True
+        ),
+        Sign("unsupported display driver / cuda driver combination", PROOF, _half_updated, gives_way=True),
+        Sign("forward compatibility was attempted on non supported HW", PROOF, _half_updated, gives_way=True),
         Sign("CUDA driver version is insufficient", PROOF, _TOO_OLD, is_ours, advice=_UPDATE),
         Sign("cudaErrorInsufficientDriver", PROOF, _TOO_OLD, advice=_UPDATE),
         Sign("CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER", PROOF, _TOO_OLD, advice=_UPDATE),
@@ -115,9 +117,10 @@ CAUSE = Cause(
         ),
         Sign(
             "Possibly insufficient driver version: {driver}",
-            LIKELY + 5,
+            STRONG,
             "Driver {driver} may be too old for this cuDNN",
             advice=_UPDATE,
+            gives_way=True,
         ),
         Sign(
             "communicate with the NVIDIA driver",
@@ -127,18 +130,20 @@ CAUSE = Cause(
         ),
         Sign(
             "Failed to initialize NVML: Unknown Error",
-            STRONG + 1,
+            PROOF,
             "The NVIDIA driver is out of reach, as when a running container loses its GPU",
             advice="Start the container again: `systemctl daemon-reload` on the host can cut it off. Or reboot.",
+            gives_way=True,
         ),
         Sign(
             "GPU access blocked by the operating system",
-            STRONG + 1,
+            PROOF,
             "The operating system blocks access to the GPU",
             advice=(
                 "On WSL, run `wsl --update` and `wsl --shutdown` in Windows.",
                 "For a container, set `no-cgroups = false` in the host's `/etc/nvidia-container-runtime/config.toml`.",
             ),
+            gives_way=True,
         ),
         Sign("Failed to initialize NVML", STRONG, "The NVIDIA driver does not answer", advice=_REBOOT),
         Sign(
@@ -187,11 +192,12 @@ CAUSE = Cause(
         ),
         Sign(
             "was unable to find libcuda.so DSO",
-            LIKELY + 5,
+            STRONG,
             _NO_DRIVER,
             lambda match: match.report.has("kernel reported version is: {major:int}."),
             at_startup=True,
             advice=_INSTALL,
+            gives_way=True,
         ),
         Sign(
             "nvidia-container-cli: initialization error: …{driver not loaded|libnvidia-ml.so.1|driver error}",

@@ -46,7 +46,7 @@ CAUSE = Cause(
     ],
     is_narrow=True,
     signs=[
-        Sign("CUDA_ERROR_NOT_INITIALIZED", STRONG + 5, when=is_ours),
+        Sign("CUDA_ERROR_NOT_INITIALIZED", PROOF, when=is_ours, gives_way=True),
         Sign("Failed setting context: …{NOT_INITIALIZED|initialization error}", PROOF),
         Sign("{cudaGetDevice|cudaSetDevice}…failed. Status: initialization error", STRONG),
         Sign("implicit initialization on GPU:{index:int} failed. Status: initialization error", STRONG),

@@ -61,13 +61,14 @@ CAUSE = Cause(
         Sign("GPU is lost. Reboot", PROOF, _always(_HARDWARE)),
         *signs(["Error polling for event status", "Unexpected Event status: 1"], STRONG),
         *signs(["GPU sync failed", "could not synchronize on CUDA context", "Error recording CUDA event"], LIKELY),
-        *signs(["CUDNN_STATUS_{EXECUTION_FAILED|MAPPING_ERROR}"], LIKELY - 5),
+        *signs(["CUDNN_STATUS_{EXECUTION_FAILED|MAPPING_ERROR}"], LIKELY, gives_way=True),
         *signs(SYMPTOMS, HUNCH),
         *signs(["Could not synchronize CUDA stream", "failed to synchronize the stop event"], LIKELY),
         Sign(
             "{CPU->GPU|GPU->CPU|GPU->GPU} Memcpy failed",
-            POSSIBLE - 1,
+            POSSIBLE,
             "An earlier failure on the GPU has left its stream unusable until a restart",
+            gives_way=True,
         ),
     ],
 )

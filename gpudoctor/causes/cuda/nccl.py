@@ -73,10 +73,11 @@ CAUSE = Cause(
     signs=[
         Sign(
             "NCCL: {kind=unhandled system error|unhandled cuda error|internal error|invalid usage|invalid argument}",
-            STRONG + 5,
+            PROOF,
             "NCCL, which combines the GPUs' results, failed with `{kind}`",
             is_ours,
             advice=_advises,
+            gives_way=True,
         ),
         *signs(
             [
@@ -110,10 +111,11 @@ CAUSE = Cause(
         Sign(
             "nccl{call} failed: {kind=unhandled system error|unhandled cuda error|internal error"
             "|invalid usage|invalid argument|remote process exited}",
-            STRONG + 5,
+            PROOF,
             "NCCL, which combines the GPUs' results, failed in `nccl{call}` with `{kind}`",
             is_ours,
             advice=_advises,
+            gives_way=True,
         ),
         Sign(
             "NCCL WARN {NET/Socket|NET/IB : Got completion|failed to open CUDA IPC handle}",

@@ -113,16 +113,21 @@ CAUSE = Cause(
         ),
         Sign("IndexError: list index out of range", HUNCH),
         *(
+            Sign(template, STRONG, says, _may_matter, at_startup=True, advice=_for_a_log_line, gives_way=True)
+            for template, says in (
+                ("kernel driver does not appear to be running", "No NVIDIA GPU with a driver is present"),
+                ("cuInit: …CUDA_ERROR_NO_DEVICE", "The driver shows no GPU to this process"),
+            )
+        ),
+        *(
             Sign(template, weight, says, _may_matter, at_startup=True, advice=_for_a_log_line)
             for template, weight, says in (
                 ("no NVIDIA GPU device is present", STRONG, "This machine or container has no NVIDIA GPU"),
-                ("kernel driver does not appear to be running", LIKELY + 5, "No NVIDIA GPU with a driver is present"),
                 (
                     "CUDA_VISIBLE_DEVICES is set to {-1|an empty string}",
                     STRONG,
                     "`CUDA_VISIBLE_DEVICES` hides every GPU",
                 ),
-                ("cuInit: …CUDA_ERROR_NO_DEVICE", LIKELY + 5, "The driver shows no GPU to this process"),
                 ("cuInit: …UNKNOWN ERROR ({303|-1|34})", LIKELY, ""),
                 ("Could not find cuda drivers on your machine", LIKELY, ""),
                 ("No GPU devices available on machine", LIKELY, ""),
@@ -135,9 +140,10 @@ CAUSE = Cause(
         ),
         Sign(
             "no CUDA-capable device is detected",
-            LIKELY + 5,
+            STRONG,
             when=lambda found: is_ours(found) and "cuInit" not in found.passage.text,
             advice=_GET_A_GPU,
+            gives_way=True,
         ),
         Sign("GPU device not found", STRONG, when=_is_raised, advice=_GET_A_GPU),
         Sign("Not enough GPU hardware devices available", STRONG, advice=_GET_A_GPU),

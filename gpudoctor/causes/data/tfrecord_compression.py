@@ -137,8 +137,8 @@ CAUSE = Cause(
     ],
     is_narrow=True,
     signs=[
-        Sign("corrupted record at {offset:int}", STRONG + 1, when=_mentions_a_compressed_file),
-        Sign("corrupted record at {offset:int}", LIKELY - 5, when=_at_the_start),
+        Sign("corrupted record at {offset:int}", PROOF, when=_mentions_a_compressed_file, gives_way=True),
+        Sign("corrupted record at {offset:int}", LIKELY, when=_at_the_start, gives_way=True),
         Sign("{corrupted|truncated} record at", HUNCH),
         Sign(
             "inflate() failed with error {code:int}: {incorrect header check|unknown compression method}",

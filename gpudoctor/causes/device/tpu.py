@@ -185,10 +185,11 @@ CAUSE = Cause(
         Sign("open(/dev/{vfio|accel}…Device or resource busy", PROOF, _IN_USE, advice=_RELEASE_IT),
         Sign(
             "{TPU initialization failed|Failed to initialize TPU system|Failed to get global TPU topology}",
-            STRONG - 5,
+            STRONG,
             "The TPU does not start",
             _is_raised,
             advice=(*_START_AFRESH, "On a runtime without a TPU, do not ask for one."),
+            gives_way=True,
         ),
         Sign("No TPU platform {registered|found}", LIKELY, _UNCONNECTED, advice=(_TPU_BUILD, _NO_TPU)),
         Sign(
@@ -200,13 +201,14 @@ CAUSE = Cause(
         Sign("TPU platform {has not been|is not} initialized", STRONG, "The TPU has not started", advice=_START_AFRESH),
         Sign(
             "{Unable to initialize|Unknown|Requested} backend tpu",
-            LIKELY + 5,
+            STRONG,
             "JAX is told to use a TPU, and cannot start one",
             _is_raised,
             advice=(
                 "On a TPU runtime, install JAX with its `tpu` extra, which brings `libtpu`, and restart.",
                 "On a runtime without a TPU, take `tpu` out of `JAX_PLATFORMS` and of calls such as `jax.devices`.",
             ),
+            gives_way=True,
         ),
         Sign(
             "jax.tools.colab_tpu.setup_tpu() was required for older JAX versions",

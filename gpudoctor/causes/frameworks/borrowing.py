@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import HUNCH, Cause, Finding, Match, RuledOut, Sign
+from gpudoctor.causes.cause import Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.core.diagnosis import Evidence
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def without_tensorflow(finding: Finding, match: Match) -> Finding:
 
 
 def _borrowed(sign: Sign) -> Sign:
-    """It weighs a little less, so that the framework's own sign for the same words wins."""
+    """The sign without what it says of TensorFlow. It gives way to the framework's own sign for the same words."""
 
     def says(match: Match) -> Finding:
         said = sign.says.format_map(match.fields) if isinstance(sign.says, str) else sign.says(match)
@@ -51,7 +51,7 @@ def _borrowed(sign: Sign) -> Sign:
         lines = sign.advice_for(match)
         return lines if _holds(lines, match) else ()
 
-    return replace(sign, weight=max(sign.weight - 1, HUNCH), says=says, advice=advice)
+    return replace(sign, says=says, advice=advice, gives_way=True)
 
 
 def _holds(lines: Sequence[str], match: Match) -> bool:

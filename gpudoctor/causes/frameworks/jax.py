@@ -104,11 +104,16 @@ _LIBRARY = Cause(
     remedies=[common.OWN_LIBRARIES, _INSTALL],
     is_narrow=True,
     signs=[
-        Sign("Unable to load {library}. Is it installed?", STRONG + 5, "JAX cannot load {library}"),
+        Sign("Unable to load {library}. Is it installed?", PROOF, "JAX cannot load {library}", gives_way=True),
         Sign("The {library} library was not found", STRONG, "JAX cannot load {library}"),
-        Sign("Outdated {library} installation found", STRONG + 5, "The {library} that JAX loads is too old for it"),
-        Sign("Found {library} version …but JAX was built against", STRONG + 5, "JAX's {library} is too old"),
-        Sign("cuSolver internal error", LIKELY - 1),
+        Sign(
+            "Outdated {library} installation found",
+            PROOF,
+            "The {library} that JAX loads is too old for it",
+            gives_way=True,
+        ),
+        Sign("Found {library} version …but JAX was built against", PROOF, "JAX's {library} is too old", gives_way=True),
+        Sign("cuSolver internal error", LIKELY, gives_way=True),
         _NO_BACK_END,
     ],
 )
@@ -123,17 +128,18 @@ _NO_GPU = Cause(
     signs=[
         Sign(
             "a CUDA-enabled jaxlib is not installed",
-            LIKELY + 5,
+            STRONG,
             "The machine has an NVIDIA GPU, but JAX has no working CUDA plug-in, and uses the CPU",
             at_startup=True,
             advice=_INSTALL,
+            gives_way=True,
         ),
-        Sign("Unknown backend{:|} {gpu|cuda|rocm}", LIKELY + 5),
-        Sign("Backend {cuda|rocm} is not in the list of known backends", LIKELY + 5),
-        Sign("No visible GPU devices", LIKELY + 5),
+        Sign("Unknown backend{:|} {gpu|cuda|rocm}", STRONG, gives_way=True),
+        Sign("Backend {cuda|rocm} is not in the list of known backends", STRONG, gives_way=True),
+        Sign("No visible GPU devices", STRONG, gives_way=True),
         Sign("operation cuInit(0) failed: …{CUDA_ERROR_NO_DEVICE|error 303}", STRONG),
         Sign("No GPU/TPU found, falling back to CPU", LIKELY, at_startup=True),
-        Sign("{Unable to initialize backend|RuntimeError: Backend} {cuda|gpu|rocm}", POSSIBLE - 10),
+        Sign("{Unable to initialize backend|RuntimeError: Backend} {cuda|gpu|rocm}", POSSIBLE, gives_way=True),
     ],
 )
 

@@ -6,7 +6,7 @@ import ast
 import textwrap
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, Cause, Finding, Match, Sign
 from gpudoctor.causes.memory.shared.fixes import memory_fix
 from gpudoctor.causes.memory.shared.gpu_holders import held_by_others
 from gpudoctor.causes.memory.shared.room import RELEASE, arrays_copied, failed_gpu, limit_of
@@ -135,7 +135,7 @@ CAUSE = Cause(
     signs=[
         Sign("Failed copying input tensor from … Dst tensor is not initialized", PROOF, _says),
         Sign("Dst tensor is not initialized", LIKELY, _says),
-        Sign("ran out of memory trying to allocate …requested by op _EagerConst", STRONG + 5, _says),
+        Sign("ran out of memory trying to allocate …requested by op _EagerConst", PROOF, _says, gives_way=True),
         Sign(
             "{Cannot create a tensor proto whose content is larger|GraphDef cannot be larger} than 2GB",
             LIKELY,

@@ -78,13 +78,16 @@ CAUSE = Cause(
             Sign("OOM when allocating … by allocator {GPU_|gpu_async}", STRONG, _says),
             Sign("Out of memory while trying to allocate", STRONG, _says, when=is_ours),
             # XLA's autotuner passes it on inside an error of its own.
-            Sign("RESOURCE_EXHAUSTED: Out of memory while trying to allocate", STRONG + 10, _says, when=is_ours),
+            Sign(
+                "RESOURCE_EXHAUSTED: Out of memory while trying to allocate", PROOF, _says, when=is_ours, gives_way=True
+            ),
             Sign("The byte size of input/output arguments ({taken:int}) exceeds the base limit", LIKELY, _says),
             Sign(
                 "Allocator ({GPU_|gpu_async|bfc_cpu}…) ran out of memory trying to allocate",
-                LIKELY + 10,
+                STRONG,
                 _says,
                 when=lambda match: "not a failure" not in match.passage.text,
+                gives_way=True,
             ),
             Sign(
                 "{ResourceExhaustedError|RESOURCE_EXHAUSTED|Resource exhausted}…failed to allocate memory",
@@ -114,7 +117,7 @@ CAUSE = Cause(
             Sign("Can't reduce memory use below", POSSIBLE),
             Sign("Check failed: error == cudaSuccess (2 vs. 0) out of memory", PROOF, "Caffe ran out of GPU memory"),
             Sign("Dst tensor is not initialized", POSSIBLE, when=lambda match: not match.report.has("in order to run")),
-            Sign("ResourceExhaustedError", POSSIBLE - 10, generic=True, when=_may_be_memory),
+            Sign("ResourceExhaustedError", POSSIBLE, generic=True, when=_may_be_memory, gives_way=True),
             Sign("No algorithm worked", HUNCH),
             Sign("EigenAllocator for GPU ran out of memory", STRONG),
             Sign("BufferAssignment OOM Debugging", LIKELY, when=_not_in_ram),
@@ -125,8 +128,9 @@ CAUSE = Cause(
             Sign("ResourceExhaustedError…OOM", LIKELY, _says, when=_not_in_ram),
             Sign(
                 "{Sum Total of in-use chunks|Chunks in use:|Chunk at 0|InUse at}",
-                POSSIBLE - 1,
+                POSSIBLE,
                 when=lambda match: match.passage.kind == "native" and _not_in_ram(match),
+                gives_way=True,
             ),
             Sign(
                 "Ran out of memory trying to allocate {amount}. See logs for memory state",

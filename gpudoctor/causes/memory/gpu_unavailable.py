@@ -114,18 +114,25 @@ CAUSE = Cause(
     ],
     is_narrow=True,
     signs=[
-        *signs(["CUDNN_STATUS_ALLOC_FAILED"], STRONG + 5, "cuDNN cannot get GPU memory to start", advice=_GROW),
+        *signs(
+            ["CUDNN_STATUS_ALLOC_FAILED"], PROOF, "cuDNN cannot get GPU memory to start", advice=_GROW, gives_way=True
+        ),
         *signs(
             ["CUBLAS_STATUS_ALLOC_FAILED", "cublas handle: the resource allocation failed"],
-            STRONG + 5,
+            PROOF,
             "cuBLAS cannot get GPU memory to start",
             advice=_GROW,
+            gives_way=True,
         ),
-        *signs(["create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR"], STRONG - 10, _NO_CUDNN, advice=_GROW),
+        *signs(["create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR"], STRONG, _NO_CUDNN, advice=_GROW, gives_way=True),
         *signs(
-            ["failed to create cublas handle", "CUBLAS_STATUS_NOT_INITIALIZED"], STRONG - 10, _NO_CUBLAS, advice=_GROW
+            ["failed to create cublas handle", "CUBLAS_STATUS_NOT_INITIALIZED"],
+            STRONG,
+            _NO_CUBLAS,
+            advice=_GROW,
+            gives_way=True,
         ),
-        *signs(["Failure to initialize cublas may be due to OOM"], STRONG - 10, _NO_CUBLAS, advice=_GROW),
+        *signs(["Failure to initialize cublas may be due to OOM"], STRONG, _NO_CUBLAS, advice=_GROW, gives_way=True),
         *signs(
             ["cuSolverDN instance", "cusolverDnCreate", "Failed to create cuFFT", "failed to make cuFFT"],
             LIKELY,
@@ -149,10 +156,11 @@ CAUSE = Cause(
         *signs(["InternalError: Failed to create session"], LIKELY),
         Sign(
             "Memory usage: {free:int} bytes free, {total:int} bytes total",
-            PROOF - 5,
+            PROOF,
             _says_free,
             lambda match: match.number("free") < _ROOM_TO_START and match.number("total") > 0,
             advice=_GROW,
+            gives_way=True,
         ),
         Sign(
             "device:GPU:{index:int} with {megabytes:int} MB {allocator=memory|RAM}",
@@ -175,12 +183,13 @@ CAUSE = Cause(
         *signs(["CUDNN_STATUS_INTERNAL_ERROR", "create cudnn handle"], LIKELY, _NO_CUDNN, advice=_GROW),
         *signs((*NO_CUDNN, *CUDNN_NOT_STARTED, *CUDNN_FAILED), POSSIBLE, _NO_CUDNN, advice=_GROW),
         *signs(["Failed to create cuBlas instance", "cublasLtCreate…failed"], LIKELY, _NO_CUBLAS, advice=_GROW),
-        Sign("CUDA_ERROR_OUT_OF_MEMORY", POSSIBLE - 10, when=is_ours, at_startup=True),
+        Sign("CUDA_ERROR_OUT_OF_MEMORY", POSSIBLE, when=is_ours, at_startup=True, gives_way=True),
         Sign(
             "no supported devices found for platform CUDA",
-            LIKELY - 1,
+            LIKELY,
             "XLA can start on no GPU, most often because another process fills it",
             is_ours,
+            gives_way=True,
         ),
         Sign(
             "{Gpu|Cuda}LaunchKernel(…status: Internal: out of memory",
@@ -190,10 +199,11 @@ CAUSE = Cause(
         ),
         Sign(
             "{freeMemory|Free memory}: {megabytes:int}.{fraction:int}MiB",
-            PROOF - 1,
+            PROOF,
             "Only {megabytes} MiB of the GPU was free at the start, so another process holds the rest",
             lambda match: match.number("megabytes") * 2**20 < _ROOM_TO_START and not match.report.has("Found device 1"),
             at_startup=True,
+            gives_way=True,
         ),
     ],
     examine=_examine,

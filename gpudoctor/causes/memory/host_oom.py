@@ -78,10 +78,11 @@ CAUSE = Cause(
             Sign(_XLA_ON_THE_CPU, STRONG, _says, generic=True, advice=_for_a_tensor),
             Sign(
                 "Out of host memory while trying to allocate",
-                STRONG + 10,
+                PROOF,
                 "RAM ran out while staging data for the GPU",
                 generic=True,
                 advice=_FEWER_AT_ONCE,
+                gives_way=True,
             ),
             Sign("device:CPU:0…failed to allocate memory", STRONG),
             Sign(
@@ -128,16 +129,18 @@ CAUSE = Cause(
             ),
             Sign(
                 "The paging file is too small",
-                STRONG + 10,
+                PROOF,
                 "Windows has run out of RAM and swap space",
                 generic=True,
                 advice="Enlarge the paging file in Windows' settings, or start fewer worker processes.",
+                gives_way=True,
             ),
             Sign(
                 "Failed to allocate memory for the batch of component",
-                STRONG + 5,
+                PROOF,
                 "RAM ran out while `tf.data` put a batch together",
                 advice=_FEWER_AT_ONCE,
+                gives_way=True,
             ),
         ],
     ),

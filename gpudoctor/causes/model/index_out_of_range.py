@@ -238,9 +238,9 @@ CAUSE = Cause(
             "Index {at} is past the end of axis {axis}",
         ),
         Sign("IndexError: …index out of range in self", STRONG, generic=True, advice=_LARGER),
-        Sign("indices[…] = … {is not in|does not index into}", LIKELY + 5),
+        Sign("indices[…] = … {is not in|does not index into}", STRONG, gives_way=True),
         Sign("is not in [0, {limit:int})", LIKELY, "An index is outside a table of {limit} rows", generic=True),
-        Sign("slice index … of dimension … out of bounds", LIKELY - 5),
+        Sign("slice index … of dimension … out of bounds", LIKELY, gives_way=True),
         Sign(
             "{Embedding Lookup: index out of bounds|gather index out of bounds|Indices are not valid (out of bounds)}"
         ),
@@ -256,8 +256,9 @@ CAUSE = Cause(
         ),
         Sign(
             "InvalidArgumentError: Graph execution error: Detected at node {scope}/{embedding_lookup|GatherV2}",
-            LIKELY - 5,
+            LIKELY,
             when=lambda match: "embedding" in match.text and match.report.is_cut_off,
+            gives_way=True,
         ),
     ],
     examine=_examine,

@@ -18,7 +18,6 @@ RELAYS = (
     "Stream removed…grpc",
 )
 # Below every sign of a real cause, which is what the user needs.
-_WEIGHT = POSSIBLE - 5
 _CANCELLATIONS = (
     "RecvAsync is cancelled",
     "{Operation|Iterator|Loop execution|Step|Run call|Dequeue operation|Enqueue operation|Function} was cancelled",
@@ -52,22 +51,27 @@ CAUSE = Cause(
     is_narrow=True,
     signs=[
         *(
-            Sign(cancellation, _WEIGHT, when=_is_a_failure, generic=not cancellation.startswith("Recv"))
+            Sign(
+                cancellation, POSSIBLE, when=_is_a_failure, generic=not cancellation.startswith("Recv"), gives_way=True
+            )
             for cancellation in _CANCELLATIONS
         ),
-        Sign("StartAbort {Cancelled|CANCELLED}: [_Derived_]", _WEIGHT),
-        Sign("CancelledError", _WEIGHT, generic=True),
+        Sign("StartAbort {Cancelled|CANCELLED}: [_Derived_]", POSSIBLE, gives_way=True),
+        Sign("CancelledError", POSSIBLE, generic=True, gives_way=True),
         *(
-            Sign(relay, _WEIGHT, _says_relayed, generic="ollective" not in relay and "job:" not in relay)
+            Sign(
+                relay, POSSIBLE, _says_relayed, generic="ollective" not in relay and "job:" not in relay, gives_way=True
+            )
             for relay in RELAYS
         ),
-        Sign("Horovod has been shut down", _WEIGHT, _says_relayed),
+        Sign("Horovod has been shut down", POSSIBLE, _says_relayed, gives_way=True),
         Sign(
             "{UnavailableError: Socket closed|UnavailableError: OS Error"
             "|expects a different device incarnation|Possibly, this master has restarted}",
-            _WEIGHT,
+            POSSIBLE,
             _says_relayed,
             generic=True,
+            gives_way=True,
         ),
     ],
 )

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.cause import Advice, Finding, Match, Sign
+from gpudoctor.causes.cause import Advice, Finding, Match, Sign, Weight
 from gpudoctor.parse.phrase import phrase
 
 if TYPE_CHECKING:
@@ -56,8 +56,10 @@ FIRST_GPU = re.compile(r"""(?:_devices\(['"]GPU['"]\)|physical_\w*|\bgpus?(?:_de
 SYMPTOMS = (*NO_CUDNN, *NO_CONVOLUTION, *NO_BLAS, *CUDNN_NOT_STARTED, *CUDNN_FAILED)
 
 
-def signs(templates: Iterable[str], weight: int, says: str = "", advice: Advice = ()) -> list[Sign]:
-    return [Sign(template, weight, says, when=is_ours, advice=advice) for template in templates]
+def signs(
+    templates: Iterable[str], weight: Weight, says: str = "", advice: Advice = (), gives_way: bool = False
+) -> list[Sign]:
+    return [Sign(template, weight, says, when=is_ours, advice=advice, gives_way=gives_way) for template in templates]
 
 
 def is_symptom(match: Match) -> bool:

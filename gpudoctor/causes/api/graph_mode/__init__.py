@@ -150,7 +150,7 @@ CAUSE = Cause(
     ],
     signs=[
         *(
-            Sign(wording, STRONG + 1, _TRACED_BY_JAX, generic=True, advice=_KERAS_OPS)
+            Sign(wording, PROOF, _TRACED_BY_JAX, generic=True, advice=_KERAS_OPS, gives_way=True)
             for wording in (
                 "The numpy.ndarray conversion method __array__() was called on traced array",
                 "{Attempted boolean conversion of traced array|Abstract tracer value encountered where concrete}",
@@ -158,7 +158,14 @@ CAUSE = Cause(
                 "str object has no attribute _error_repr",  # Keras fails to reword one of those
             )
         ),
-        Sign("Cant call numpy() on Tensor that requires grad", STRONG + 1, _TO_NUMPY, generic=True, advice=_KERAS_OPS),
+        Sign(
+            "Cant call numpy() on Tensor that requires grad",
+            PROOF,
+            _TO_NUMPY,
+            generic=True,
+            advice=_KERAS_OPS,
+            gives_way=True,
+        ),
         Sign(
             "{got an unexpected keyword argument axis|invalid combination of arguments - got (axis=NoneType}",
             PROOF,
@@ -330,7 +337,7 @@ CAUSE = Cause(
             "A tensor is used as the key of a dict or set",
             advice=advice.HASH,
         ),
-        *(Sign(wording, STRONG - 1, says) for wording, says in _RULES.items()),
+        *(Sign(wording, STRONG, says, gives_way=True) for wording, says in _RULES.items()),
         Sign(
             "Tensor object is not iterable",
             LIKELY,
@@ -346,10 +353,11 @@ CAUSE = Cause(
         ),
         Sign(
             "Tensor object has no attribute {split|decode|replace|strip|lower|endswith}",
-            LIKELY + 5,
+            STRONG,
             _PYTHON,
             _is_traced,
             advice=advice.PY_FUNCTION,
+            gives_way=True,
         ),
         Sign(
             "path should be path-like or io.BytesIO, not <class tensorflow.python.framework.ops.{Symbolic|}Tensor>",

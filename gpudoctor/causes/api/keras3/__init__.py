@@ -241,7 +241,7 @@ CAUSE = Cause(
         Sign("KeyError", HUNCH, when=lambda match: lacks_a_tensor(match.report)),
         Sign(
             _NOT_TENSORFLOWS,
-            PROOF + 1,
+            PROOF,
             "A TensorFlow op is given a tensor of JAX or PyTorch, on which Keras runs here",
             _ran_a_tensorflow_op,
             generic=True,
@@ -279,9 +279,9 @@ CAUSE = Cause(
             "In Keras 3 a shape is a tuple, which has no `as_list`",
             advice="Write `list(x.shape)` in place of `x.shape.as_list()`.",
         ),
-        Sign(_NEWER_SETTING, STRONG + 1, _TOO_NEW, advice=advice.NEWER_KERAS),
-        Sign(REBUILDING, STRONG + 1, says_refused, _has_an_old_setting, advice=advice.for_old_file),
-        Sign(REBUILDING, LIKELY + 5, says_refused, is_built_in, advice=advice.for_old_file),
+        Sign(_NEWER_SETTING, PROOF, _TOO_NEW, advice=advice.NEWER_KERAS, gives_way=True),
+        Sign(REBUILDING, PROOF, says_refused, _has_an_old_setting, advice=advice.for_old_file, gives_way=True),
+        Sign(REBUILDING, STRONG, says_refused, is_built_in, advice=advice.for_old_file, gives_way=True),
         Sign(REBUILDING, HUNCH),
         Sign("its parent module keras.src.{models|layers|ops}", PROOF, _TOO_NEW, advice=advice.NEWER_KERAS),
         Sign(
@@ -323,7 +323,13 @@ CAUSE = Cause(
                 "`.{end}`."
             ),
         ),
-        Sign("{Received|Found|identifier|got}{:|} <{class |}tf_keras.src", LIKELY + 5, _MIXED, advice=USE_KERAS2),
+        Sign(
+            "{Received|Found|identifier|got}{:|} <{class |}tf_keras.src",
+            STRONG,
+            _MIXED,
+            advice=USE_KERAS2,
+            gives_way=True,
+        ),
         Sign("{KerasTensor> is not allowed only|KerasTensor is not allowed only}", STRONG, _MIXED, advice=USE_KERAS2),
         Sign("to_{annotate|prune|quantize} can only {either |}be a", LIKELY, _MIXED, advice=USE_KERAS2),
         Sign(
@@ -334,7 +340,10 @@ CAUSE = Cause(
             advice=USE_KERAS2,
         ),
         Sign(
-            "{File format not supported: filepath=|use keras.layers.TFSMLayer}", STRONG - 1, advice=advice.SAVED_MODEL
+            "{File format not supported: filepath=|use keras.layers.TFSMLayer}",
+            STRONG,
+            advice=advice.SAVED_MODEL,
+            gives_way=True,
         ),
         Sign(
             "The save_format argument is deprecated",
@@ -380,16 +389,17 @@ CAUSE = Cause(
         ),
         Sign(
             "Unknown layer: {TensorFlowOpLayer|TrueDivide|GetItem|NotEqual}",
-            STRONG + 1,
+            PROOF,
             "The file is from another Keras",
             advice=(
                 "Build the same model in code, and call `load_weights` on the file. From then on, save it as `.keras`."
             ),
+            gives_way=True,
         ),
         Sign(
             "expects 1 input(s), but it received 2 input tensors. Inputs received: "
             "[<KerasTensor shape={first:shape}…<KerasTensor shape={second:shape}",
-            PROOF + 1,
+            PROOF,
             "Keras 3 cannot rebuild this saved `Sequential`, which has another model inside it",
             _is_called_twice_on_loading,
             advice=(
@@ -400,9 +410,10 @@ CAUSE = Cause(
         Sign("(type KerasLayer)…A KerasTensor is symbolic", PROOF, _MIXED, advice=USE_KERAS2),
         Sign(
             "{Variable object has no attribute _distribute_strategy|Sequential object has no attribute output_names}",
-            STRONG + 1,
+            PROOF,
             "A library that was written for Keras 2 is given a Keras 3 model",
             advice=USE_KERAS2,
+            gives_way=True,
         ),
         Sign(
             "cannot import name {_obtain_input_shape|_Conv|_Merge} from keras",

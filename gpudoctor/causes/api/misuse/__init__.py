@@ -307,13 +307,15 @@ CAUSE = Cause(
         Sign(
             "Invalid {kind=objective|initialization|activation function}: {value}", LIKELY, _NO_SUCH_NAME, generic=True
         ),
-        Sign("Could not interpret {kind=optimizer|loss|metric|activation} {function |}identifier", LIKELY - 1),
+        Sign(
+            "Could not interpret {kind=optimizer|loss|metric|activation} {function |}identifier", LIKELY, gives_way=True
+        ),
         Sign(
             "module object is not callable", POSSIBLE, "A module is called in place of a class in it", _calls_a_module
         ),
         *REFUSALS,
         *FLOW_SIGNS,
-        Sign("Unknown variable: <…This optimizer", STRONG - 1, _OLD_OPTIMIZER, advice=_NEW_OPTIMIZER),
+        Sign("Unknown variable: <…This optimizer", STRONG, _OLD_OPTIMIZER, advice=_NEW_OPTIMIZER, gives_way=True),
     ],
     examine=_examine,
 )

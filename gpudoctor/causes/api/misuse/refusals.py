@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 
 from gpudoctor.causes.api.misuse.refusal_wordings import WORDINGS
-from gpudoctor.causes.cause import LIKELY, Match, Sign
+from gpudoctor.causes.cause import LIKELY, POSSIBLE, Match, Sign
 
 NOT_BUILT = "Unable to automatically build the model"  # it stands around the real error
-LAST_RESORT = 15  # below every other cause's signs, and too far below to be listed as their rival
 
 # The usual forms of an argument check. Other libraries have them too.
 _CHECKS = (
@@ -48,15 +47,17 @@ def _is_not_pytorchs(match: Match) -> bool:
 REFUSALS = [
     Sign(
         NOT_BUILT,
-        LAST_RESORT,
+        POSSIBLE,
         "Keras cannot build the model from the first batch",
         advice="Call the model on one batch yourself, as in `model(x[:1])`, to see the error behind this one.",
+        gives_way=True,
     ),
     Sign(
         "{holder=Tensor|Operation|Dimension} object has no attribute {name}",
-        LAST_RESORT,
+        POSSIBLE,
         "`{holder}` has no `{name}`",
         generic=True,
+        gives_way=True,
     ),
     *(
         Sign(wording, LIKELY, says, _is_not_pytorchs, advice=advice)
@@ -64,27 +65,39 @@ REFUSALS = [
         for wording in wordings
     ),
     *(
-        Sign(check, LAST_RESORT, "An argument is not of a kind that this call takes", _is_tensorflows_check)
+        Sign(
+            check, POSSIBLE, "An argument is not of a kind that this call takes", _is_tensorflows_check, gives_way=True
+        )
         for check in _CHECKS
     ),
-    Sign("Received: {argument}=", LAST_RESORT, "`{argument}` has a value that Keras does not take", _is_in_keras_style),
+    Sign(
+        "Received: {argument}=",
+        POSSIBLE,
+        "`{argument}` has a value that Keras does not take",
+        _is_in_keras_style,
+        gives_way=True,
+    ),
     Sign(
         "{ValueError|failed. Error}: None values not supported",
-        LAST_RESORT,
+        POSSIBLE,
         "An op is given None in place of a tensor or a size",
+        gives_way=True,
     ),
     Sign(
         "{holder=list|tuple|dict|str|int|float|function|numpy.ndarray|DataFrame} object has no attribute {name}",
-        LAST_RESORT,
+        POSSIBLE,
         "TensorFlow is given a `{holder}` where it needs an object that has `{name}`",
-        lambda match: raised_in_tensorflow(match) and match["name"] != "decode",  # that one comes from h5py 3
+        lambda match: raised_in_tensorflow(match) and match["name"] != "decode",
+        gives_way=True,  # that one comes from h5py 3
     ),
-    Sign("Tensor object {does not support item assignment|is not callable}", LIKELY - 5, generic=True),
+    Sign("Tensor object {does not support item assignment|is not callable}", LIKELY, generic=True, gives_way=True),
     Sign(
         "Unable to create {dataset|link|group} (name already exists)",
         LIKELY,
         "Two weights have the same name",
         generic=True,
     ),
-    Sign("ValueError: Invalid dtype: {tuple|list|dict|NoneType|function|property}", LIKELY - 5, generic=True),
+    Sign(
+        "ValueError: Invalid dtype: {tuple|list|dict|NoneType|function|property}", LIKELY, generic=True, gives_way=True
+    ),
 ]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from gpudoctor.causes.cause import HUNCH, Match, Sign
+from gpudoctor.causes.cause import HUNCH, Match, Sign, Weight
 from gpudoctor.causes.shared.outdated import (
     KERAS2_KEYWORDS,
     KERAS2_MEMBERS,
@@ -102,7 +102,7 @@ def is_complaint(match: Match) -> bool:
 
 
 def complaint_signs(
-    era: Era, weight: int, says: Callable[[Complaint], str], advises: Callable[[Complaint], str]
+    era: Era, weight: Weight, says: Callable[[Complaint], str], advises: Callable[[Complaint], str]
 ) -> list[Sign]:
     """Signs for the complaints of one era. Where the text cannot show that the object is ours, examining it may."""
 

@@ -176,8 +176,9 @@ _SIGNS = [
     ),
     Sign(
         "InvalidArgumentError: Graph execution error: Detected at node {decode_image/|}Decode{Image|Jpeg|Png}",
-        LIKELY - 5,
+        LIKELY,
         when=lambda match: match.report.is_cut_off,
+        gives_way=True,
     ),
     Sign("{failed to open gif file|failed to slurp gif file|gif file does not contain any image}", STRONG, _DAMAGED),
     Sign("Bad file size for WAV", PROOF, _BAD_WAV),

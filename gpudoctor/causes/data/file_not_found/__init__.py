@@ -77,7 +77,7 @@ CAUSE = Cause(
         [
             Sign("{path}; No such file or directory", STRONG, _NO_FILE, when=_is_no_library, generic=True),
             Sign("No such file or directory: {path}", STRONG, _NO_FILE, when=_is_no_library, generic=True),
-            Sign("No such file or directory", STRONG - 5, when=_is_no_library, generic=True),
+            Sign("No such file or directory", STRONG, when=_is_no_library, generic=True, gives_way=True),
             Sign(
                 "{path}; Is a directory",
                 STRONG,
@@ -145,20 +145,22 @@ CAUSE = Cause(
             Sign("{not NoneType|NoneType object has no attribute|filepath=None}", HUNCH, generic=True),
             Sign(
                 EMPTY_IMAGE,
-                LIKELY + 5,
+                STRONG,
                 "`cv2.imread` gave None, as it does for a file that is missing or damaged",
                 generic=True,
                 advice="Print the path whenever `cv2.imread` gives None, and check its folder and its extension.",
+                gives_way=True,
             ),
             *(Sign(template, HUNCH) for template in (EMPTY_IMAGE, *NONE_FOR_AN_IMAGE)),
             Sign("No such file or directory", HUNCH, when=lambda match: match.report.ran_through("__getitem__")),
             Sign("buffer_size must be greater than {zero|0}", HUNCH),
-            Sign("NotFoundError: …; No such file or directory", STRONG - 5, when=_is_no_library),
+            Sign("NotFoundError: …; No such file or directory", STRONG, when=_is_no_library, gives_way=True),
             Sign(
                 "{Unsuccessful TensorSliceReader constructor|Failed to get matching files on}",
-                LIKELY + 5,
+                STRONG,
                 _NO_CHECKPOINT,
                 advice=_USE_THE_PREFIX,
+                gives_way=True,
             ),
             Sign(
                 "{Error when restoring from checkpoint or SavedModel at|Cant load save_path when it is None}",
@@ -180,9 +182,10 @@ CAUSE = Cause(
             ),
             Sign(
                 "{SavedModel file does not exist|Could not find SavedModel .pb}",
-                STRONG - 5,
+                STRONG,
                 "There is no SavedModel at the path",
                 advice=_SAVED_MODEL_FOLDER,
+                gives_way=True,
             ),
             Sign(
                 "Unable to {synchronously |}open file (…name = {path:text}, errno = 2,", STRONG, _NO_FILE, _is_a_model

@@ -57,7 +57,7 @@ CAUSE = Cause(
         Sign("of NumPy arrays with different lengths", STRONG, generic=True),
         Sign("All tensors in the input must have the same size in the 0th dimension", STRONG),
         Sign("All components must have the same size in the 0th dimension", STRONG),
-        Sign("ValueError: Dimensions … and … are not compatible", LIKELY - 5),
+        Sign("ValueError: Dimensions … and … are not compatible", LIKELY, gives_way=True),
         Sign("{Data and targets have to be of same length|to have the same size as the number of files in the}"),
     ],
     examine=examine_lengths,

@@ -215,9 +215,10 @@ CAUSE = Cause(
         ),
         Sign(
             "TypeError: Expected {float32|float64|int32|int64}…, {but |}got … of type {str|bytes}",
-            LIKELY + 5,
+            STRONG,
             _TEXT,
             advice=_ENCODE,
+            gives_way=True,
         ),
         Sign("Expected values … to be a dense tensor with shape", STRONG, _RAGGED, advice=_PAD),
         Sign(
@@ -235,8 +236,9 @@ CAUSE = Cause(
         Sign("TypeError: Expected binary or unicode string, got", POSSIBLE),
         Sign(
             "UnimplementedError: Graph execution error: Detected at node {scope}Cast",
-            LIKELY - 5,
+            LIKELY,
             when=lambda match: match.report.is_cut_off,
+            gives_way=True,
         ),
     ],
     examine=_examine,

@@ -300,9 +300,10 @@ CAUSE = Cause(
         ),
         Sign(
             "-th value returned by pyfunc",
-            LIKELY + 5,
+            STRONG,
             "The Python function does not return what `Tout` declares",
             advice=_TOUT,
+            gives_way=True,
         ),
         Sign(
             "the corresponding arrays in each batch must have the same rank",
@@ -312,17 +313,19 @@ CAUSE = Cause(
         Sign(
             "{Unknown|Invalid argument|INVALID_ARGUMENT|UnknownError|InvalidArgumentError}: "
             "{exceptions.|}{Key|Index|Value|Type|Attribute|Assertion|Name}Error:",
-            LIKELY - 5,
+            LIKELY,
             _says_raised,
             when=_is_raised_there,
             advice=_BY_HAND,
+            gives_way=True,
         ),
         Sign(
             "{unknown=as_list() is not defined on an unknown TensorShape|length of shape with unknown rank}",
-            LIKELY + 1,
+            STRONG,
             "A tensor has no known shape, which is what `py_function` and `numpy_function` return",
             when=lambda match: "decode_image" not in match.report.text,
             advice="Set each result's shape with `tf.ensure_shape`. Give `from_generator` an `output_signature`.",
+            gives_way=True,
         ),
         Sign(_NO_WHOLE_NUMBER, HUNCH),
         Sign("Failed to run py callback pyfunc", LIKELY),

@@ -82,7 +82,7 @@ CAUSE = Cause(
         [
             Sign("found at least two devices, {one} and {other}!", PROOF, _TWO_DEVICES),
             Sign("is on {one}, different from other tensors on {other}", PROOF, _TWO_DEVICES),
-            Sign("Expected all tensors to be on the same device", PROOF - 1),
+            Sign("Expected all tensors to be on the same device", PROOF, gives_way=True),
             Sign(
                 "{be on the|be on|have the} same device", STRONG, when=lambda match: match.report.framework == "PyTorch"
             ),

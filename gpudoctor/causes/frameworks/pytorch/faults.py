@@ -11,7 +11,6 @@ _ON_THE_CPU = (
 )
 _BLOCKING = "Set `CUDA_LAUNCH_BLOCKING=1` before importing PyTorch, so that the error comes from the line at fault."
 _ASSERTED = "An assertion failed inside a GPU kernel"
-_THE_KERNELS_OWN = PROOF + 1  # it says more than the `device-side assert triggered` that follows it
 # Any later call may be the one to report a failed assertion.
 _AFTERMATH = Sign("{CUDA error|cuDNN error|HIP error|cuda runtime error|cublas runtime error}", HUNCH)
 
@@ -27,8 +26,8 @@ _LABEL = Cause(
     ],
     is_narrow=True,
     signs=[
-        Sign("Assertion {t >= 0 && t < n_classes|cur_target >= 0 && cur_target < n_classes}", _THE_KERNELS_OWN),
-        Sign("Assertion {target_k|target_idx|cur_target} >= 0 &&", _THE_KERNELS_OWN),
+        Sign("Assertion {t >= 0 && t < n_classes|cur_target >= 0 && cur_target < n_classes}", PROOF),
+        Sign("Assertion {target_k|target_idx|cur_target} >= 0 &&", PROOF),
         _AFTERMATH,
     ],
 )
@@ -47,12 +46,10 @@ _INDEX = Cause(
     ],
     is_narrow=True,
     signs=[
-        Sign("Assertion srcIndex < srcSelectDimSize", _THE_KERNELS_OWN, _TABLE),
-        Sign("vectorized gather kernel index out of bounds", _THE_KERNELS_OWN),
-        Sign("Assertion …index out of bounds", _THE_KERNELS_OWN),
-        Sign(
-            "Assertion {dstIndex < dstAddDimSize|indexValue >= 0|idx_dim >= 0|input_index < num_rows}", _THE_KERNELS_OWN
-        ),
+        Sign("Assertion srcIndex < srcSelectDimSize", PROOF, _TABLE),
+        Sign("vectorized gather kernel index out of bounds", PROOF),
+        Sign("Assertion …index out of bounds", PROOF),
+        Sign("Assertion {dstIndex < dstAddDimSize|indexValue >= 0|idx_dim >= 0|input_index < num_rows}", PROOF),
         _AFTERMATH,
     ],
 )
@@ -70,7 +67,7 @@ _FAULT = Cause(
     signs=[
         Sign(
             "Assertion {input_val >= zero && input_val <= one|*input >= 0. && *input <= 1.|input >= 0. && input <= 1.}",
-            _THE_KERNELS_OWN,
+            PROOF,
             f"Binary cross-entropy got a prediction that is outside 0 to 1, or NaN, and {_DEAD}",
             advice=(
                 "If the model ends without a sigmoid, use `BCEWithLogitsLoss`. If it has one, its output was NaN: "
@@ -80,13 +77,13 @@ _FAULT = Cause(
         ),
         Sign(
             "Assertion target_val >= zero && target_val <= one",
-            _THE_KERNELS_OWN,
+            PROOF,
             f"Binary cross-entropy got a label that is outside 0 to 1, and {_DEAD}",
             advice=("Turn the labels into 0 and 1. Divide a mask of 0 and 255 by 255.", common.RESTART),
         ),
         Sign(
             "Assertion {probability tensor contains either|invalid multinomial distribution}",
-            _THE_KERNELS_OWN,
+            PROOF,
             f"The probabilities to sample from hold NaN, infinity or a negative value, and {_DEAD}",
             advice=(
                 common.RESTART,
@@ -94,7 +91,12 @@ _FAULT = Cause(
             ),
         ),
         Sign("thread: [{thread:text}] Assertion {condition:text} failed", PROOF, f"{_ASSERTED}: `{{condition}}`"),
-        Sign("device-side assert triggered", PROOF - 1, f"{_ASSERTED}, most often on a label or an index out of range"),
+        Sign(
+            "device-side assert triggered",
+            PROOF,
+            f"{_ASSERTED}, most often on a label or an index out of range",
+            gives_way=True,
+        ),
         Sign("CUDA error: {misaligned address|invalid program counter|hardware stack error}", PROOF),
         Sign(
             "{Memory access fault by GPU node|HSA_STATUS_ERROR_EXCEPTION|HSA_STATUS_ERROR_MEMORY}",
@@ -107,10 +109,11 @@ _FAULT = Cause(
         ),
         Sign(
             "{CUBLAS|CUDNN}_STATUS_{EXECUTION_FAILED|MAPPING_ERROR}",
-            LIKELY - 1,
+            LIKELY,
             "A cuBLAS or cuDNN call failed, most often because an earlier kernel had crashed",
+            gives_way=True,
         ),
-        Sign("cublas runtime error: the GPU program failed to execute", LIKELY - 1),
+        Sign("cublas runtime error: the GPU program failed to execute", LIKELY, gives_way=True),
         Sign("CUBLAS_STATUS_INTERNAL_ERROR", POSSIBLE),
         Sign(
             "command buffer exited with error status",
@@ -155,13 +158,14 @@ _NCCL = Cause(
         ),
         Sign(
             "Watchdog caught collective operation timeout",
-            STRONG + 5,
+            PROOF,
             "A rank waited in vain for the others, one of which has stopped or is at another step",
             advice=(
                 "Look in the other ranks' logs for an earlier error.",
                 "Give every rank the same number of batches, and make no collective call on one rank only.",
                 "If one rank is only slow, raise `timeout` in `init_process_group`.",
             ),
+            gives_way=True,
         ),
         Sign(
             "Distributed package doesn't have NCCL built in",
@@ -169,7 +173,7 @@ _NCCL = Cause(
             "This PyTorch has no NCCL, as none has on Windows or macOS",
             advice='Pass `backend="gloo"` to `init_process_group`.',
         ),
-        Sign("NCCL {error in:|Error 1:|Error 2:|Error 3:|Error 5:}", STRONG + 5),
+        Sign("NCCL {error in:|Error 1:|Error 2:|Error 3:|Error 5:}", PROOF, gives_way=True),
         Sign("nccl{SystemError|UnhandledCudaError|InternalError|InvalidUsage|RemoteError|InvalidArgument}", STRONG),
         Sign("is setting up NCCL communicator and retrieving", LIKELY),
     ],

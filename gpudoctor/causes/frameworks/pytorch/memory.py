@@ -101,8 +101,8 @@ _OOM = Cause(
     signs=advising(
         _advises,
         [
-            Sign(_OUT_OF_MEMORY, STRONG + 10, _says),
-            Sign("MPS backend out of memory", STRONG + 10, _says),
+            Sign(_OUT_OF_MEMORY, PROOF, _says, gives_way=True),
+            Sign("MPS backend out of memory", PROOF, _says, gives_way=True),
             Sign("kIOGPUCommandBufferCallbackErrorOutOfMemory", STRONG),
             Sign("Invalid buffer size: {whole:int}", STRONG, _says),
             Sign("{OutOfMemoryError|RuntimeError}: Allocation on device", STRONG, _says),
@@ -134,7 +134,7 @@ _UNAVAILABLE = Cause(
         ),
         Sign(_OUT_OF_MEMORY, HUNCH),
         Sign("{CUDA|HIP} error: out of memory", STRONG, when=lambda match: _ran(match, _STARTING)),
-        Sign("{CUDA error|HIP error|cuda runtime error (2)}: out of memory", LIKELY - 1),
+        Sign("{CUDA error|HIP error|cuda runtime error (2)}: out of memory", LIKELY, gives_way=True),
         Sign(
             "CUDA ran out of memory outside PyTorch's allocator",
             STRONG,
@@ -144,15 +144,16 @@ _UNAVAILABLE = Cause(
         Sign("cudaGetDeviceCount()…Error 2: out of memory", STRONG),
         Sign(
             "CUBLAS_STATUS_{NOT_INITIALIZED|ALLOC_FAILED} when calling",
-            STRONG + 5,
+            PROOF,
             "cuBLAS cannot start, most often because too little GPU memory is free",
             advice=(
                 "Use a smaller batch, and shut down other programs that use the GPU (`nvidia-smi` lists them).",
                 "If memory is free, an earlier kernel has crashed on a bad index or label: restart, and run one step "
                 "on the CPU.",
             ),
+            gives_way=True,
         ),
-        Sign("cuDNN error: CUDNN_STATUS_NOT_INITIALIZED", LIKELY - 1),
+        Sign("cuDNN error: CUDNN_STATUS_NOT_INITIALIZED", LIKELY, gives_way=True),
         Sign("CUSOLVER_STATUS_INTERNAL_ERROR, when calling cusolverDnCreate", LIKELY),
     ],
     examine=_examine_holders,

@@ -148,7 +148,7 @@ _CUDNN = Cause(
     is_narrow=True,
     signs=[
         Sign("PyTorch was compiled against {built:shape} but found runtime version {loaded:shape}", PROOF, _says_cudnn),
-        Sign("cuDNN version incompatibility", PROOF - 1),
+        Sign("cuDNN version incompatibility", PROOF, gives_way=True),
         Sign("CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED", STRONG),
         Sign("cuDNN error: CUDNN_STATUS_NOT_INITIALIZED", LIKELY, "cuDNN does not start"),
         Sign("was unable to find an engine to execute this computation", LIKELY, "cuDNN has no kernel that works here"),
@@ -167,7 +167,12 @@ _DRIVER = Cause(
     is_narrow=True,
     signs=[
         Sign("NVIDIA driver on your system is too old (found version {cuda:int})", PROOF, _says_old_driver),
-        Sign("NVIDIA driver on your system is too old", PROOF - 1, "The NVIDIA driver is too old for this PyTorch"),
+        Sign(
+            "NVIDIA driver on your system is too old",
+            PROOF,
+            "The NVIDIA driver is too old for this PyTorch",
+            gives_way=True,
+        ),
         Sign(
             "Found no NVIDIA driver on your system",
             STRONG,
@@ -197,7 +202,11 @@ _DRIVER = Cause(
             advice="Update the NVIDIA Container Toolkit, or Docker Desktop, and start the container again.",
         ),
         Sign(
-            "Unexpected error from cudaGetDeviceCount()", LIKELY + 5, "CUDA does not start", advice=_RELOAD_THE_DRIVER
+            "Unexpected error from cudaGetDeviceCount()",
+            STRONG,
+            "CUDA does not start",
+            advice=_RELOAD_THE_DRIVER,
+            gives_way=True,
         ),
         Sign(
             "{CUDA error|cuda runtime error (30)|error=30}: unknown error",

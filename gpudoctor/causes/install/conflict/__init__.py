@@ -124,9 +124,10 @@ CAUSE = Cause(
         Sign("module compiled against API version", PROOF, _OLD_NUMPY, _may_be_tensorflows),
         Sign(
             "numpy.{core|_core}.{part} failed to import",
-            STRONG - 5,
+            STRONG,
             when=_may_be_tensorflows,
             advice=advice.MATCHING_NUMPY,
+            gives_way=True,
         ),
         Sign("numpy.{kind} size changed, may indicate binary", STRONG, _NEW_NUMPY, names_tensorflow),
         Sign("was removed in the NumPy 2.0 release", PROOF, _NEW_NUMPY, _raised_by_a_library),
@@ -177,7 +178,7 @@ CAUSE = Cause(
                 "so there upgrade the package that calls it."
             ),
         ),
-        Sign("DLL load failed", STRONG - 5, _NO_DLL, names_tensorflow),
+        Sign("DLL load failed", STRONG, _NO_DLL, names_tensorflow, gives_way=True),
         Sign("Could not find the DLL(s)", PROOF, _NO_DLL),
         Sign("was compiled to use {set} instructions, but these aren", PROOF, _NO_AVX),
         Sign("Illegal instruction", LIKELY, _NO_AVX, lambda match: names_tensorflow(match) and not match.report.errors),
@@ -251,7 +252,7 @@ CAUSE = Cause(
             "A file named `tensorflow.py`, or a failed first import, hides TensorFlow",
             advice="Rename any `tensorflow.py` of your own, and restart the kernel.",
         ),
-        Sign("{kind}Error:", STRONG + 5, _says_importing, _addon_being_imported, advice=advice.for_package),
+        Sign("{kind}Error:", PROOF, _says_importing, _addon_being_imported, advice=advice.for_package, gives_way=True),
         Sign("{kind}Error:", LIKELY, _says_importing, _being_imported, advice=advice.for_package),
         *MISMATCHES,
         Sign(

@@ -83,19 +83,32 @@ _TWICE = "Two copies of TensorFlow or of a plug-in are loaded"
 OTHER_KERAS = "The installed Keras does not belong to this TensorFlow release"
 
 MISMATCHES = [
-    *(Sign(wording, STRONG + 5, _says_asker, _a_package_imports_it, advice=advice.for_package) for wording in _MISSING),
-    *(Sign(wording, LIKELY - 5, _says_asker, _is_internal, advice=advice.for_package) for wording in _MISSING),
+    *(
+        Sign(wording, PROOF, _says_asker, _a_package_imports_it, advice=advice.for_package, gives_way=True)
+        for wording in _MISSING
+    ),
+    *(
+        Sign(wording, LIKELY, _says_asker, _is_internal, advice=advice.for_package, gives_way=True)
+        for wording in _MISSING
+    ),
     *(
         Sign(
             wording,
-            STRONG + 1,
+            PROOF,
             "The installed TensorFlow is incomplete, hidden or very old",
             _is_essential,
             advice=advice.REINSTALL,
+            gives_way=True,
         )
         for wording in _MISSING
     ),
-    Sign("ImportError: cannot import name", LIKELY + 5, when=_imports_from_tensorflow, advice=advice.for_package),
+    Sign(
+        "ImportError: cannot import name",
+        STRONG,
+        when=_imports_from_tensorflow,
+        advice=advice.for_package,
+        gives_way=True,
+    ),
     Sign(
         "No module named {module}",
         STRONG,
@@ -103,7 +116,13 @@ MISMATCHES = [
         lambda match: match["module"] in ("keras", "tf_keras", "tensorflow_core", "tensorflow_estimator"),
         advice=advice.for_absent_module,
     ),
-    Sign("initialization of _pywrap_{part} raised unreported", STRONG - 10, _WONT_LOAD, advice=advice.for_package),
+    Sign(
+        "initialization of _pywrap_{part} raised unreported",
+        STRONG,
+        _WONT_LOAD,
+        advice=advice.for_package,
+        gives_way=True,
+    ),
     Sign(
         "Unable to convert function return value to a Python type! The signature",
         LIKELY,
@@ -128,9 +147,10 @@ MISMATCHES = [
     ),
     Sign(
         "undefined symbol: {_ZN10tensorflow|_ZTIN10tensorflow|_ZNK10tensorflow|_ZN3tsl}",
-        PROOF - 1,
+        PROOF,
         _WONT_LOAD,
         advice=advice.for_package,
+        gives_way=True,
     ),
     Sign("platform is already registered with name", STRONG, _TWICE, advice=advice.REINSTALL),
     Sign("Cannot register 2 metrics with the same name", STRONG, _TWICE, at_startup=True, advice=advice.REINSTALL),

@@ -210,7 +210,7 @@ CAUSE = Cause(
             _says_wanted,
             advice=_cast_to_the_wanted,
         ),
-        Sign("{dtype|DataType|data type}", POSSIBLE - 5, when=_contrasts_two_dtypes, generic=True),
+        Sign("{dtype|DataType|data type}", POSSIBLE, when=_contrasts_two_dtypes, generic=True, gives_way=True),
         Sign("Incompatible dataset elements", POSSIBLE),
         Sign("datasets to concatenate have different types", LIKELY),
         Sign("Incompatible types: <dtype: {one}> vs. {other}", STRONG, _says_mixed, advice=_cast_to_match),
@@ -231,10 +231,11 @@ CAUSE = Cause(
         ),
         Sign(
             "{Tensor conversion requested dtype|Tensor conversion dtype mismatch|Incompatible type conversion}",
-            LIKELY + 5,
+            STRONG,
+            gives_way=True,
         ),
-        Sign("cannot compute … as input #…was expected to be", LIKELY + 5, advice=_ALIKE),
-        Sign("Input … Op has type … that does not match", LIKELY + 5, advice=_ALIKE),
+        Sign("cannot compute … as input #…was expected to be", STRONG, advice=_ALIKE, gives_way=True),
+        Sign("Input … Op has type … that does not match", STRONG, advice=_ALIKE, gives_way=True),
         Sign(
             "{x and y must have the same dtype|Tensors in list passed to|Op must have the same type}",
             LIKELY,

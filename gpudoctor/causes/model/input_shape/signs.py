@@ -140,9 +140,10 @@ SIGNS = [
     Sign("Depth of input must be a multiple of depth of filter"),
     Sign(
         "{convolution |}input must be {rank=4|5}-dimensional",
-        LIKELY + 5,
+        STRONG,
         "A convolution needs {rank} axes, counting the batch and the channels",
         advice=advice.RIGHT_AXES,
+        gives_way=True,
     ),
     Sign(
         "Kernel shape must have the same length as input, but received …input of shape {given:shape}",
@@ -181,10 +182,11 @@ SIGNS = [
     Sign("as_list() is not defined on an unknown TensorShape", LIKELY, _UNKNOWN, advice=advice.SET_SHAPES),
     Sign(
         "Matrix size-incompatible: In[0]: {a:shape}, In[1]: {b:shape}",
-        LIKELY + 10,
+        STRONG,
         "A dense layer with weights {b} gets {a}: the data differs from what the model was built for",
         _at_keras_layer,
         advice=advice.AS_IN_TRAINING,
+        gives_way=True,
     ),
     Sign(
         "is a tensor with {n:int} values, but the requested shape requires a multiple of {size:int}",
@@ -211,9 +213,10 @@ SIGNS = [
     Sign("input_length is …, but received input has shape"),
     Sign(
         "{incompatible with|does not match} input_signature",
-        LIKELY + 5,
+        STRONG,
         _SIGNATURE,
         advice=advice.FIT_THE_SIGNATURE,
+        gives_way=True,
     ),
     Sign(
         "Can not cast TensorSpec(",
@@ -337,7 +340,12 @@ SIGNS = [
         _misfits,
         advice=advice.for_shapes,
     ),
-    Sign("expected {name} to have … but got array with shape", LIKELY + 5, when=lambda match: "input" in match["name"]),
+    Sign(
+        "expected {name} to have … but got array with shape",
+        STRONG,
+        when=lambda match: "input" in match["name"],
+        gives_way=True,
+    ),
     Sign(
         "{conv implementation|op currently} does not support grouped convolutions",
         LIKELY,

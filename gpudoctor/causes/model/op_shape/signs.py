@@ -14,7 +14,6 @@ from gpudoctor.causes.model.shared.shape_signs import (
     outside_scoring,
 )
 
-_USUAL = LIKELY + 2  # above a symptom, and below the causes that know where in a model the op stands
 _SHRUNK = "Convolutions and pooling have shrunk the input"
 _JOIN = "Tensors that are joined or merged differ in shape"
 _RANK = "An operand has another number of axes than the op needs"
@@ -114,20 +113,22 @@ _PLAIN = {
 }
 
 _ON_OTHER_BACK_ENDS = [
-    *(Sign(template, _USUAL, _says, _in_an_op, advice=_advises_for_keras) for template in JAX_SHAPES),
-    Sign(TORCH_SIZES, _USUAL, "An op cannot combine the sizes {m} and {n} on axis {axis}", _in_an_op),
+    *(Sign(template, STRONG, _says, _in_an_op, advice=_advises_for_keras, gives_way=True) for template in JAX_SHAPES),
+    Sign(TORCH_SIZES, STRONG, "An op cannot combine the sizes {m} and {n} on axis {axis}", _in_an_op, gives_way=True),
     *(Sign(template, HUNCH) for template in (*JAX_SHAPES, TORCH_SIZES)),
     Sign(
         "dot_general requires contracting dimensions to have the same shape, got ({m:int},) and ({n:int},)",
-        _USUAL,
+        STRONG,
         "A matrix product needs equal inner sizes, but gets {m} and {n}",
         advice=_INNER_SIZES,
+        gives_way=True,
     ),
     Sign(
         "mat1 and mat2 shapes cannot be multiplied ({left} and {right})",
-        _USUAL,
+        STRONG,
         "A matrix product of {left} and {right} needs equal inner sizes",
         advice=_INNER_SIZES,
+        gives_way=True,
     ),
     Sign("concatenating along dimension {joined:int} for shapes {a:shape}, {b:shape}", STRONG, _says, advice=_advises),
     Sign(
@@ -136,7 +137,13 @@ _ON_OTHER_BACK_ENDS = [
         "Tensors that are joined along axis {joined} have the sizes {m} and {n} on another",
     ),
     *(
-        Sign(template, _USUAL, "A tensor of {n} values cannot be reshaped to {target}", advice=_KEEP_THE_VALUES)
+        Sign(
+            template,
+            STRONG,
+            "A tensor of {n} values cannot be reshaped to {target}",
+            advice=_KEEP_THE_VALUES,
+            gives_way=True,
+        )
         for template in (
             "cannot reshape array of shape {source:shape} (size {n:int}) into shape {target:shape}",
             "shape {target:shape} is invalid for input of size {n:int}",
@@ -146,39 +153,44 @@ _ON_OTHER_BACK_ENDS = [
 
 SIGNS = [
     *(replace(sign, generic=True) for sign in _ON_OTHER_BACK_ENDS),
-    *(Sign(template, _USUAL, _says, _in_an_op, advice=_advises) for template in TWO_SHAPES),
+    *(Sign(template, STRONG, _says, _in_an_op, advice=_advises, gives_way=True) for template in TWO_SHAPES),
     *(Sign(template, LIKELY, when=_in_an_op) for template in NO_SHAPES),
     *(Sign(template, HUNCH) for template in (*TWO_SHAPES, *NO_SHAPES)),
     Sign(
         "Matrix size-incompatible: In[0]: {a:shape}, In[1]: {b:shape}",
-        _USUAL,
+        STRONG,
         "A matrix product of {a} and {b} needs equal inner sizes",
         advice=_INNER_SIZES,
+        gives_way=True,
     ),
     Sign("Matrix size-incompatible", LIKELY, advice=_INNER_SIZES),
     Sign(
         "In[0] mismatch In[1] shape: …{a:shape} {b:shape}",
-        _USUAL,
+        STRONG,
         "A matrix product of {a} and {b} needs equal inner sizes",
         advice=_INNER_SIZES,
+        gives_way=True,
     ),
     Sign(
         "In[0] and In[1] {must have compatible batch dimensions|has different ndims}: {a:shape} vs. {b:shape}",
-        _USUAL,
+        STRONG,
         _says,
         advice=_advises,
+        gives_way=True,
     ),
     Sign(
         "In[{0|1}] {is not a matrix|ndims must be >= 2}",
-        _USUAL,
+        STRONG,
         _NO_MATRIX,
         advice=_AS_A_MATRIX,
+        gives_way=True,
     ),
     Sign(
         "passed to tf.linalg.matmul must be at least rank 2",
-        _USUAL,
+        STRONG,
         _NO_MATRIX,
         advice=_AS_A_MATRIX,
+        gives_way=True,
     ),
     Sign("Inner dimensions …must be equal, …x1.shape={a:shape} and x2.shape={b:shape}", STRONG, _says, advice=_advises),
     Sign("of inputs should match: shape[0] = {a:shape} vs. shape[{i:int}] = {b:shape}", STRONG, _says, advice=_advises),
@@ -196,15 +208,17 @@ SIGNS = [
     ),
     Sign(
         "in both shapes must be equal, but are {m:int} and {n:int}",
-        _USUAL,
+        STRONG,
         "Two tensors that must agree have the sizes {m} and {n}",
         _in_an_op,
+        gives_way=True,
     ),
     Sign(
         "Shapes of all inputs must match: values[0].shape = {a:shape} != values[{i:int}].shape = {b:shape}",
-        _USUAL,
+        STRONG,
         _says,
         advice=_advises,
+        gives_way=True,
     ),
     Sign(
         "Concatenate layer requires inputs with matching shapes…[{a:shape}, {b:shape}",
@@ -221,11 +235,12 @@ SIGNS = [
     ),
     Sign(
         "Operands could not be broadcast together with shapes {a:shape} {b:shape}",
-        _USUAL,
+        STRONG,
         _says,
         lambda match: match.report.ran_through("merg"),
         generic=True,
         advice=_advises,
+        gives_way=True,
     ),
     Sign("Cannot broadcast shape, …Input shapes are: {a:shape} and {b:shape}", STRONG, _says, advice=_advises),
     Sign("Cannot merge tensors with different batch sizes"),
@@ -237,27 +252,31 @@ SIGNS = [
     ),
     Sign(
         "Input to reshape is a tensor with {n:int} values, but the requested shape has {wanted:int}",
-        _USUAL,
+        STRONG,
         "A tensor of {n} values cannot be reshaped to {wanted} values",
         advice=_RESHAPE,
+        gives_way=True,
     ),
     Sign(
         "is a tensor with {n:int} values, but the requested shape requires a multiple of {row:int}",
-        _USUAL,
+        STRONG,
         "A tensor of {n} values cannot be reshaped to rows of {row}",
         advice=_RESHAPE,
+        gives_way=True,
     ),
     Sign("{Input to reshape is a tensor with|values, but the requested shape}", LIKELY, advice=_RESHAPE),
     Sign(
         "Cannot reshape a tensor with {n:int} elements to shape {target:shape} ({wanted:int} elements)",
-        _USUAL,
+        STRONG,
         "A tensor of {n} values cannot be reshaped to {target}, which holds {wanted}",
         advice=_RESHAPE,
+        gives_way=True,
     ),
     Sign(
         "Dimension size must be evenly divisible by {row:int} but is {n:int}",
-        _USUAL,
+        STRONG,
         "{n} values cannot be divided evenly by {row}",
+        gives_way=True,
     ),
     Sign(
         "total size of {the tensor|new array} must be unchanged…input_shape = {given:shape}, "
@@ -316,13 +335,20 @@ SIGNS = [
         LIKELY,
         "A tensor with {rank} axes is indexed on axis {axis}",
     ),
-    Sign("Must provide as many biases as the {last|channel} dimension", _USUAL),
-    Sign("Number of ways to split should evenly divide the split dimension", _USUAL),
-    Sign("Unable to broadcast tensor of shape {a:shape} to tensor of shape {b:shape}", _USUAL, _says, advice=_advises),
+    Sign("Must provide as many biases as the {last|channel} dimension", STRONG, gives_way=True),
+    Sign("Number of ways to split should evenly divide the split dimension", STRONG, gives_way=True),
+    Sign(
+        "Unable to broadcast tensor of shape {a:shape} to tensor of shape {b:shape}",
+        STRONG,
+        _says,
+        advice=_advises,
+        gives_way=True,
+    ),
     Sign(
         "Conv2D{Custom|Slow|}BackpropInput: Size of out_backprop doesnt match computed",
-        _USUAL,
+        STRONG,
         "The `output_shape` of a transposed convolution does not follow from its input and strides",
+        gives_way=True,
     ),
     Sign(
         "Shape of tensor …{a:shape} is not compatible with expected shape {b:shape}",
@@ -355,14 +381,20 @@ SIGNS = [
         STRONG,
         "The query, key and value of an attention layer do not agree",
     ),
-    Sign("{Shape must be|Shapes must be equal} {at least |at most |}rank… but {is rank|are}", LIKELY - 5, _RANK),
+    Sign(
+        "{Shape must be|Shapes must be equal} {at least |at most |}rank… but {is rank|are}",
+        LIKELY,
+        _RANK,
+        gives_way=True,
+    ),
     Sign("Dimension must be … but is … for", LIKELY, _RANK, generic=True),
     Sign(
         "{transpose expects a vector of size|Invalid reduction dimension|Index out of range using input dim}",
-        LIKELY - 5,
+        LIKELY,
         _RANK,
+        gives_way=True,
     ),
-    Sign("Shape of tensor … is not compatible with expected shape", LIKELY - 5),
+    Sign("Shape of tensor … is not compatible with expected shape", LIKELY, gives_way=True),
     *(Sign(template, LIKELY, says) for says, templates in _PLAIN.items() for template in templates),
     Sign(
         "condition {condition:shape}, then {then:shape}, and else {otherwise:shape} must be broadcastable",
@@ -376,8 +408,9 @@ SIGNS = [
     ),
     Sign(
         "Paddings must be non-negative: {before:int} {after:int}",
-        LIKELY - 5,
+        LIKELY,
         "A tensor is larger than the size that it is padded to (padding {before} and {after})",
+        gives_way=True,
     ),
     Sign(
         "]={size:int} is not divisible by block_shape[{axis:int}]={block:int}",
