@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from gpudoctor.core.diagnosis import TRIAL_UNFINISHED, Breakdown, Diagnosis, Evidence, Location, Part
 from gpudoctor.core.wording import count, duration, listing, names
 from gpudoctor.probes.pipeline import is_dataset
+from gpudoctor.source.cell import Cell
 from gpudoctor.source.history import location_of
-from gpudoctor.source.site import name_at
+from gpudoctor.source.site import Site, name_at
 from gpudoctor.speed import causes
 from gpudoctor.speed.candidates.candidate import Profile
 from gpudoctor.speed.candidates.stage_sites import Chain, use_of
 from gpudoctor.speed.case import Case
 from gpudoctor.speed.meter.ledger import ARITHMETIC, DATA, PYTHON, TRACING
-from gpudoctor.speed.meter.sightings import Stack
 from gpudoctor.speed.offers import fix_of, times
-from gpudoctor.speed.search import LEAST_GAIN, Search, Unmeasurable
+from gpudoctor.speed.search import LEAST_GAIN, Search, Tried, Unmeasurable
 
 _PART_NAMES = {DATA: "waiting for data", TRACING: "tracing", PYTHON: "Python", ARITHMETIC: "the model's arithmetic"}
 _PUT_BACK = "The variables and files are as they were."
@@ -37,17 +37,7 @@ def card_of(search: Search, gpu_utilisation: float | None) -> Diagnosis:
         return _unmeasured(case, reading.stopped)
     offers = [(tried, fix) for tried in search.good if (fix := fix_of(case, tried, reading))]
     best = offers[0][0] if offers and offers[0][0].candidate.keeps_numbers else None
-    cause = causes.judged(profile)
-    if best and (cause.id != causes.COMPUTE or best.gain >= _DECISIVE_GAIN):
-        cause = causes.BY_ID[best.candidate.cause]
-    evidence = [*_slowest(profile, cause.id), Evidence(_time_taken(search), "Time")]
-    if gpu_utilisation is not None:
-        evidence.append(Evidence(f"It was {gpu_utilisation:.0f}% busy while the cell ran.", "GPU"))
-    if best and best.comparison.alike:
-        evidence.append(Evidence(f"Fix 1 was seen to keep {listing(best.comparison.alike)}.", "Trial"))
-    evidence += _account(search, profile)
-    shares = _corrected(profile.shares, best.gain) if best and cause.id in _SAVE_PYTHON else profile.shares
-    parts = (Part(_PART_NAMES[part], share, f"{share:.0%}") for part, share in shares.items() if share >= 0.005)
+    cause = _cause(profile, best)
     return Diagnosis(
         cause.id,
         f"Cell [{case.slow.number}] {cause.headline}",
@@ -55,11 +45,33 @@ def card_of(search: Search, gpu_utilisation: float | None) -> Diagnosis:
         "speed",
         explanation=cause.explanation,
         failed_at=_slowest_line(profile, cause.id),
-        evidence=tuple(evidence),
-        breakdown=Breakdown("Time goes to", tuple(parts)),
+        evidence=(*_slowest(profile, cause.id), *_measured(search, best, gpu_utilisation), *_account(search, profile)),
+        breakdown=_bar(profile, best, cause.id),
         fixes=tuple(fix for _, fix in offers),
         remedies=() if best else tuple(causes.advice(cause, profile)),
     )
+
+
+def _cause(profile: Profile, best: Tried | None) -> causes.SpeedCause:
+    """A fix that gains shows the cause better than the shares of the time do."""
+    judged = causes.judged(profile)
+    if best and (judged.id != causes.COMPUTE or best.gain >= _DECISIVE_GAIN):
+        return causes.BY_ID[best.candidate.cause]
+    return judged
+
+
+def _measured(search: Search, best: Tried | None, gpu_utilisation: float | None) -> Iterator[Evidence]:
+    yield Evidence(_time_taken(search), "Time")
+    if gpu_utilisation is not None:
+        yield Evidence(f"It was {gpu_utilisation:.0f}% busy while the cell ran.", "GPU")
+    if best and best.comparison.alike:
+        yield Evidence(f"Fix 1 was seen to keep {listing(best.comparison.alike)}.", "Trial")
+
+
+def _bar(profile: Profile, best: Tried | None, cause: str) -> Breakdown:
+    shares = _corrected(profile.shares, best.gain) if best and cause in _SAVE_PYTHON else profile.shares
+    parts = (Part(_PART_NAMES[part], share, f"{share:.0%}") for part, share in shares.items() if share >= 0.005)
+    return Breakdown("Time goes to", tuple(parts))
 
 
 def _corrected(shares: dict[int, float], gain: float) -> dict[int, float]:
@@ -108,21 +120,23 @@ def _slowest(profile: Profile, cause: str) -> Iterator[Evidence]:
 
 def _slowest_line(profile: Profile, cause: str) -> Location | None:
     reading, history = profile.reading, profile.case.history
-    stacks: Counter[Stack] = reading.own_lines
-    if cause == causes.INPUT_PIPELINE:
-        for feed in reading.feeds:
-            slowest = max(feed.stages, key=lambda each: each.seconds, default=None)
-            site = slowest and Chain(profile.case, feed).site_of(slowest.stage)
-            if site and not reading.loader_lines:
-                return location_of(site.statement.cell, site.func.node.end_lineno or site.node.lineno)
-        stacks = reading.loader_lines or stacks
-    lines: Counter[tuple[object, ...]] = Counter()
-    places = {}
+    is_of_data = cause == causes.INPUT_PIPELINE
+    if is_of_data and not reading.loader_lines and (site := _slowest_stage(profile)):
+        return location_of(site.statement.cell, site.func.node.end_lineno or site.node.lineno)
+    stacks = (is_of_data and reading.loader_lines) or reading.own_lines
+    lines: Counter[tuple[Cell, int]] = Counter()
     for stack, samples in stacks.items():
         if place := next(filter(None, (history.locate(*line) for line in stack)), None):
             lines[place] += samples
-            places[place] = location_of(*place)
-    return places[lines.most_common(1)[0][0]] if lines else None  # type: ignore[index]
+    return location_of(*lines.most_common(1)[0][0]) if lines else None
+
+
+def _slowest_stage(profile: Profile) -> Site | None:
+    for feed in profile.reading.feeds:
+        slowest = max(feed.stages, key=lambda timed: timed.seconds, default=None)
+        if site := slowest and Chain(profile.case, feed).site_of(slowest.stage):
+            return site
+    return None
 
 
 def _account(search: Search, profile: Profile) -> Iterator[Evidence]:

@@ -50,25 +50,30 @@ def _has_run(cell: Cell) -> bool:
 
 
 def _works(cell: Cell, history: History, namespace: Mapping[str, object]) -> bool:
+    """Whether the cell runs a model or a pipeline."""
     if "(" not in cell.raw and "for " not in cell.raw:
         return False
-    for statement in history.statements(cell):
-        if statement.is_definition or statement.is_import:
-            continue
-        reach = history.reach(statement)
-        values = [namespace.get(name) for name in reach.names]
-        methods = _KERAS_WORK & set(map(callee_of, reach.calls))
-        is_another_librarys = any(package_of(type(value)) == "sklearn" for value in values)
-        uses_one = any(is_a(value, "Model", "Function", "DatasetV2", "PyDataset") for value in values)
-        nodes = (node for each in (statement, *reach.definitions) for node in ast.walk(each.node))
-        repeats = any(isinstance(node, _LOOPS) for node in nodes) or {"apply"} & set(map(callee_of, reach.calls))
-        has_own_classes = any(is_users_class(type(value)) and not is_a(value, "Layer") for value in values)
-        calls_a_graph = any(is_a(value, "Function") for value in values)
-        if (methods and (uses_one or not is_another_librarys)) or (uses_one and repeats) or calls_a_graph:
-            return True
-        if has_own_classes and reach.calls and cell.seconds >= 1:
-            return True
-    return False
+    running = (
+        statement for statement in history.statements(cell) if not (statement.is_definition or statement.is_import)
+    )
+    return any(_runs_a_model(statement, history, namespace) for statement in running)
+
+
+def _runs_a_model(statement: Statement, history: History, namespace: Mapping[str, object]) -> bool:
+    reach = history.reach(statement)
+    values, callees = list(map(namespace.get, reach.names)), set(map(callee_of, reach.calls))
+    if any(is_a(value, "Function") for value in values):
+        return True
+    if callees and statement.cell.seconds >= 1 and any(map(_may_hold_a_model, values)):
+        return True
+    if not any(is_a(value, "Model", "DatasetV2", "PyDataset") for value in values):
+        return bool(callees & _KERAS_WORK) and not any(package_of(type(value)) == "sklearn" for value in values)
+    nodes = (node for part in (statement, *reach.definitions) for node in ast.walk(part.node))
+    return bool(callees & {*_KERAS_WORK, "apply"}) or any(isinstance(node, _LOOPS) for node in nodes)
+
+
+def _may_hold_a_model(value: object) -> bool:
+    return is_users_class(type(value)) and not is_a(value, "Layer")
 
 
 class Case:
@@ -130,6 +135,12 @@ class Case:
     @functools.cached_property
     def bound(self) -> set[str]:
         return {name for statement in self.statements for name in statement.usage.binds}
+
+    @property
+    def later_statements(self) -> list[Statement]:
+        """Those of the cells that have run since the slow one."""
+        cells = self.history.cells[self.history.position_of(self.slow) + 1 : -1]
+        return [statement for cell in cells for statement in self.history.statements(cell)]
 
     @property
     def last_done(self) -> Statement:

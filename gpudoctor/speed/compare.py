@@ -101,23 +101,28 @@ def _check_feed(new: Feed, old: Feed, again: Feed | None) -> Iterator[tuple[str,
         return  # its rows are sliced, and a `shuffle` draws their order in its place
     if old.is_shuffled != new.is_shuffled or (_freezes_chance(new) and not _freezes_chance(old)):
         yield "", "the order or the augmentation would no longer change as it does"
-    if not old.first:
-        return
+    if old.first:
+        yield from _check_first_batch(new, old, again)
+
+
+def _check_first_batch(new: Feed, old: Feed, again: Feed | None) -> Iterator[tuple[str, str]]:
     if new.varies != old.varies:
         yield "", "the augmentation would no longer change between epochs as it does"
-    if [_sort(array) for array in new.first] != [_sort(array) for array in old.first]:
+    if list(map(_sort, new.first)) != list(map(_sort, old.first)):
         yield "", "the batches had other shapes or dtypes"
-    is_comparable = not old.has_draws and (new.data is old.data or not old.has_its_own_order)
-    is_comparable &= not old.varies or _workers(new) == _workers(old)  # threads draw in another order
-    if again and again.first and is_comparable and all(map(_are_close, old.first, again.first)):
+    has_repeated = again and again.first and all(map(_are_close, old.first, again.first))
+    if has_repeated and _should_match(new, old):
         yield "the first batch", "" if all(map(_are_close, old.first, new.first)) else _OTHER_BATCHES
-    if old.varies:
-        yield (
-            "batches that differ between epochs"
-            if old.has_its_own_order
-            else "augmentation that differs between epochs",
-            "",
-        )
+    if old.varies and old.has_its_own_order:
+        yield "batches that differ between epochs", ""
+    elif old.varies:
+        yield "augmentation that differs between epochs", ""
+
+
+def _should_match(new: Feed, old: Feed) -> bool:
+    if old.has_draws or (old.has_its_own_order and new.data is not old.data):
+        return False
+    return not old.varies or _workers(new) == _workers(old)  # threads draw in another order
 
 
 def _workers(feed: Feed) -> list[int]:

@@ -86,19 +86,27 @@ def _holds_training(value: object) -> bool:
 def _of_running_again(case: Case, tried: Tried, original: Reading, kept: dict[str, str]) -> Iterator[str]:
     for name, spare in kept.items():
         yield f"makes `{name}` anew, as the cell does; today's is kept as `{spare}`"
-    trainers = original.calls_of("fit", "train_on_batch")
-    further = dict.fromkeys(filter(None, (case.name_of(calls.subject) for calls in trainers)))
-    if not trainers and any("trains" in step.footprint.effects for step in tried.plan.replay.needed):
-        further = dict.fromkeys(name for name in case.names if is_a(case.namespace.get(name), "Model"))
-    if further := {name: None for name in further if name not in case.bound}:
+    if further := _trained_further(case, tried, original):
         start = "from where it was interrupted" if case.slow.interrupted else "from today's weights"
         yield f"trains {names(further)} further, {start}, for the cell's full length; Undo gives those weights back"
     if replaced := sorted(os.path.relpath(path) for path in original.files if os.path.exists(path)):
         yield f"writes {names(replaced)} again, after copying what is there to a name with `-before-fix`"
-    later = case.history.cells[case.history.position_of(case.slow) + 1 : -1]
-    statements = [statement for cell in later for statement in case.history.statements(cell)]
-    inputs = set(case.names) - case.bound
-    if changed := sorted({name for each in statements if not each.is_import for name in each.usage.binds} & inputs):
+    yield from _of_later_cells(case)
+
+
+def _trained_further(case: Case, tried: Tried, original: Reading) -> list[str]:
+    """The models that the cell trains, and does not make anew."""
+    trainers = original.calls_of("fit", "train_on_batch")
+    models = [case.name_of(calls.subject) for calls in trainers]
+    if not trainers and any("trains" in step.footprint.effects for step in tried.plan.replay.needed):
+        models = [name for name in case.names if is_a(case.namespace.get(name), "Model")]
+    return [name for name in dict.fromkeys(models) if name and name not in case.bound]
+
+
+def _of_later_cells(case: Case) -> Iterator[str]:
+    later = case.later_statements
+    rebound = {name for statement in later if not statement.is_import for name in statement.usage.binds}
+    if changed := sorted(rebound & set(case.names) - case.bound):
         yield f"uses {names(changed)} as later cells have set {'it' if len(changed) == 1 else 'them'}"
-    if any(case.bound & case.history.reach(statement).names for statement in statements):
+    if any(case.bound & case.history.reach(statement).names for statement in later):
         yield "does not run the later cells again, which keep the results of the slow run"

@@ -35,16 +35,9 @@ def _damage_line(damage: Damage) -> str:
 
 
 def _summary(report: Report) -> list[str]:
-    kinds = Counter(file.kind for file in report.files)
-    checked = wording.listing(wording.count(count, _NOUNS[kind]) for kind, count in kinds.items()) or "no file"
-    amounts = [wording.size(sum(file.size for file in report.files))]
-    if kinds["tfrecord"]:
-        amounts.insert(0, wording.count(sum(file.records for file in report.files), "readable record"))
-    verdict = wording.count(len(report.bad), "bad file") if report.bad else "no damage"
-    lines = [f"Checked {checked} ({', '.join(amounts)}) in {report.seconds:.1f} s: {verdict}."]
-    records = [file for file in report.files if file.records]
-    if any(file.compression for file in records):
-        used = Counter(file.compression or "none" for file in records)
+    lines = [_totals(report)]
+    used = Counter(file.compression or "none" for file in report.files if file.records)
+    if used.keys() - {"none"}:
         lines.append(f"Compression: {wording.listing(f'{name} ({count})' for name, count in used.most_common())}.")
     if empty := [file.path for file in report.files if file.kind == "tfrecord" and file.ok and not file.records]:
         lines.append(spelt_out(f"No records in {wording.listing(empty)}."))
@@ -53,3 +46,13 @@ def _summary(report: Report) -> list[str]:
     if report.unchecked:
         lines.append(f"Interrupted with {wording.count(report.unchecked, 'file')} still to check.")
     return lines
+
+
+def _totals(report: Report) -> str:
+    kinds = Counter(file.kind for file in report.files)
+    checked = wording.listing(wording.count(count, _NOUNS[kind]) for kind, count in kinds.items()) or "no file"
+    amounts = [wording.size(sum(file.size for file in report.files))]
+    if kinds["tfrecord"]:
+        amounts.insert(0, wording.count(sum(file.records for file in report.files), "readable record"))
+    verdict = wording.count(len(report.bad), "bad file") if report.bad else "no damage"
+    return f"Checked {checked} ({', '.join(amounts)}) in {report.seconds:.1f} s: {verdict}."

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import math
 import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.source.changes import Change
@@ -22,6 +24,27 @@ _MOST_BYTES = 2**16  # of one input, as all of them are held at once
 _COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.DictComp, ast.SetComp, ast.Lambda, ast.IfExp, ast.BoolOp)
 
 
+@dataclass(frozen=True)
+class _Halves:
+    """A `for` loop, cut before the statement that calls the model."""
+
+    loop: Site
+    target: Site
+    items: Site
+    head: list[Site]
+    tail: list[Site]
+    call: Site
+
+    @property
+    def targets(self) -> list[str]:
+        return [name.text for name in self.target.walk(ast.Name)]
+
+    @property
+    def own(self) -> list[str]:
+        """The names that a pass has bound when it gets to the call."""
+        return [*self.targets, *blocks.stored(self.head)]
+
+
 def propose(profile: Profile) -> Iterator[Candidate]:
     """Where the call is already a cheap one, only fewer calls gain."""
     for calls in profile.reading.calls_of("predict_on_batch", "layer", "predict")[:1]:
@@ -29,9 +52,7 @@ def propose(profile: Profile) -> Iterator[Candidate]:
         is_even = len(sorts) == 1 and sorts[0].kind in ("array", "tensor") and calls.has_single_rows
         if calls.count < 2 or not is_even or calls.subjects > 1 or not is_a(calls.subject, "Model"):
             continue
-        size = 8
-        for length in sorts[0].shape:
-            size *= length or 1
+        size = 8 * math.prod(length or 1 for length in sorts[0].shape)
         call = _call_of(profile.case, calls)
         if call and size <= _MOST_BYTES and (changes := _split(profile.case, call) or _in_a_list(profile.case, call)):
             said = ("holds the inputs of all the passes at once",)
@@ -64,50 +85,56 @@ def _result(case: Case, call: Site, name: str) -> tuple[Site, str]:
     """What stands for the call. That of the model itself gave a tensor."""
     if _model_of(call) != call.func:
         return call, name
-    to_numpy = call.parent.called_in if call.parent and call.parent.attr == "numpy" else None
+    to_numpy = blocks.numpy_call_on(call)
     return (to_numpy, name) if to_numpy else (call, f"{case.code.spell('tensorflow.constant')}({name})")
 
 
 def _split(case: Case, call: Site) -> list[Change]:
-    """No pass may use what an earlier one has predicted, and what comes before the call may change nothing."""
-    statement, effects = blocks.statement_of(call), Effects(case)
+    statement = blocks.statement_of(call)
     loop = statement.parent
     if loop is None or not isinstance(loop.node, ast.For) or loop.node.orelse or hasattr(statement.node, "body"):
         return []
-    if any(isinstance(each.node, _COMPREHENSIONS) for each in call.ancestors()) or not blocks.can_be_moved([loop]):
+    if any(isinstance(outer.node, _COMPREHENSIONS) for outer in call.ancestors()) or not blocks.can_be_moved([loop]):
         return []
     body = blocks.body_of(loop)
-    head, tail = body[: body.index(statement)], body[body.index(statement) :]
-    given, target = call.positional[0], loop.at(loop.node.target)
-    preparing = [loop.at(loop.node.iter), *head, given]
-    changed = {*blocks.stored(tail), *(base_name(each.node) for each in _changes_in(effects, tail))}
-    own = [*(name.text for name in target.walk(ast.Name)), *blocks.stored(head)]
-    read = {name for site in effects.reached(preparing) for name in blocks.needed([site])} | {_model_of(call).text}
-    if changed & (read - set(own)) or changed & (
-        set(blocks.needed([*head, given])) - set(own[: len(target.walk(ast.Name))])
-    ):
-        return []
-    if any(_changes_in(effects, [*head, given])) or loop.walk((ast.Break, ast.Return, ast.Yield)):
-        return []
-    if any(each.calls("print", "fit", "train_on_batch") for each in head) or loop.calls("fit", "train_on_batch"):
-        return []
-    inputs, passes, output = (case.code.new_name(name) for name in ("model_inputs", "passes", "model_output"))
-    hidden = call.walk(ast.Name)
-    later = {name.name for each in tail for name in each.walk(ast.Name) if name not in hidden}
-    carried = "".join(f"{name}, " for name in dict.fromkeys(own) if name in later).rstrip()
-    carried = f"({carried if carried.count(',') == 1 else carried.rstrip(',')})"
-    collecting = [blocks.text_of(head) if head else "", f"{inputs}.append({given.text})", f"{passes}.append({carried})"]
-    text = "\n".join(
-        [
-            f"{inputs}, {passes} = [], []",
-            f"for {target.text} in {preparing[0].text}:",
-            textwrap.indent("\n".join(filter(None, collecting)), "    "),
-            f"{output}s = {_predicted(case, call, inputs)} if {inputs} else []",
-            f"for {carried}, {output} in zip({passes}, {output}s):",
-            textwrap.indent(blocks.text_of(tail, [_result(case, call, output)]), "    "),
-        ]
-    )
-    return [blocks.replaced([loop], text)]
+    position = body.index(statement)
+    halves = _Halves(loop, loop.at(loop.node.target), loop.at(loop.node.iter), body[:position], body[position:], call)
+    return [blocks.replaced([loop], _as_two_loops(case, halves))] if _are_independent(case, halves) else []
+
+
+def _are_independent(case: Case, halves: _Halves) -> bool:
+    """No pass may use what an earlier one has predicted, and what comes before the call may change nothing."""
+    loop, effects = halves.loop, Effects(case)
+    preparing = [*halves.head, halves.call.positional[0]]
+    if loop.walk((ast.Break, ast.Return, ast.Yield)) or loop.calls("fit", "train_on_batch"):
+        return False
+    if _changes_in(effects, preparing) or any(statement.calls("print") for statement in halves.head):
+        return False
+    changed = {*blocks.stored(halves.tail), *(base_name(part.node) for part in _changes_in(effects, halves.tail))}
+    read = {name for site in effects.reached([halves.items, *preparing]) for name in blocks.needed([site])}
+    from_outside = (read | {_model_of(halves.call).text}) - set(halves.own)
+    from_the_last_pass = set(blocks.needed(preparing)) - set(halves.targets)
+    return not changed & (from_outside | from_the_last_pass)
+
+
+def _as_two_loops(case: Case, halves: _Halves) -> str:
+    call = halves.call
+    inputs, passes, output = map(case.code.new_name, ("model_inputs", "passes", "model_output"))
+    in_the_call = call.walk(ast.Name)
+    later = {name.name for statement in halves.tail for name in statement.walk(ast.Name) if name not in in_the_call}
+    kept = [name for name in dict.fromkeys(halves.own) if name in later]
+    carried = f"({', '.join(kept)}{',' * (len(kept) == 1)})"
+    collecting = [blocks.text_of(halves.head)] if halves.head else []
+    collecting += [f"{inputs}.append({call.positional[0].text})", f"{passes}.append({carried})"]
+    lines = [
+        f"{inputs}, {passes} = [], []",
+        f"for {halves.target.text} in {halves.items.text}:",
+        textwrap.indent("\n".join(collecting), "    "),
+        f"{output}s = {_predicted(case, call, inputs)} if {inputs} else []",
+        f"for {carried}, {output} in zip({passes}, {output}s):",
+        textwrap.indent(blocks.text_of(halves.tail, [_result(case, call, output)]), "    "),
+    ]
+    return "\n".join(lines)
 
 
 def _changes_in(effects: Effects, sites: list[Site]) -> list[Site]:

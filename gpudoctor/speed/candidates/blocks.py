@@ -24,6 +24,11 @@ def statement_of(site: Site) -> Site:
     return next(each for each in [site, *site.ancestors()] if isinstance(each.node, ast.stmt))
 
 
+def numpy_call_on(site: Site) -> Site | None:
+    """The `x.numpy()` of which this is the `x`."""
+    return site.parent.called_in if site.parent and site.parent.attr == "numpy" else None
+
+
 def loaded(sites: Iterable[Site]) -> list[str]:
     """The names that they mention, in order, which includes those that `+=` reads."""
     names = (name for site in sites for name in site.walk(ast.Name))

@@ -129,26 +129,32 @@ class _Cache:
         return f", num_parallel_calls={workers.text if workers else self._chain.code.spell('tensorflow.data.AUTOTUNE')}"
 
     def _reordered(self, position: int, site: Site) -> tuple[list[Change], str] | None:
-        """A cache would freeze a shuffle before it, and never fill behind a repeat. So those come after it.
+        """The changes that take a shuffle or a repeat away from before the cache, and the steps that follow `site`.
 
-        The result is what takes them away, and the steps that follow `site`.
+        A cache would freeze a shuffle before it, and never fill behind a repeat.
         """
         upstream = self._stages[: position + 1]
         movers = [stage for stage in upstream if stage.kind in _REORDERING]
         if not movers:
             return [], ".cache()"
         since = upstream[upstream.index(movers[0]) :]
-        sites = [call for call in map(self._chain.site_of, movers) if call]
-        if len(sites) == len(movers) and all(stage.kind in _PASS_ALL for stage in since):
-            own = [call for call in map(self._chain.site_of, since) if call]
-            if all(self._chain.leads_only_to(call, site, own) for call in sites):
-                steps = "".join(_step_of(call) for call in sites)
-                return [change for call in sites for change in without_step(call)], f".cache(){steps}"
-        is_the_librarys = not sites and not self._chain.code.upstream(site, "shuffle")
+        calls = self._sites_of(movers)
+        if len(calls) == len(movers) and self._can_move(calls, since, site):
+            steps = "".join(map(_step_of, calls))
+            return [change for call in calls for change in without_step(call)], f".cache(){steps}"
+        is_the_librarys = not calls and not self._chain.code.upstream(site, "shuffle")
         if any(stage.kind == "repeat" for stage in movers) or not is_the_librarys:
             return None
         steps = self._shuffled_again(since, site)
         return ([], steps) if steps else None
+
+    def _sites_of(self, some: list[Stage]) -> list[Site]:
+        return list(filter(None, map(self._chain.site_of, some)))
+
+    def _can_move(self, calls: list[Site], past: list[Stage], site: Site) -> bool:
+        if not all(stage.kind in _PASS_ALL for stage in past):
+            return False
+        return all(self._chain.leads_only_to(call, site, self._sites_of(past)) for call in calls)
 
     def _shuffled_again(self, since: list[Stage], site: Site) -> str:
         """For a shuffle inside `list_files` or `image_dataset_from_directory`, which cannot be taken out."""

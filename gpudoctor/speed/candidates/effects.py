@@ -6,7 +6,7 @@ import ast
 import builtins
 import re
 import types
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.repair.flow.library import (
@@ -20,7 +20,7 @@ from gpudoctor.repair.flow.library import (
 from gpudoctor.repair.transaction import is_users_class
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.source.usage import base_name, member_of
-from gpudoctor.speed.candidates.blocks import body_of, loaded, locals_of
+from gpudoctor.speed.candidates.blocks import LOOPS, body_of, loaded, locals_of
 from gpudoctor.speed.case import Case
 
 _RANDOM = re.compile(r"rand|shuffle|choice|permut|augment|\bsample(?:\b|_)|rvs|noise|dropout|\brng|uuid|^flow", re.I)
@@ -34,6 +34,8 @@ _PURE_BUILTINS = (SCALAR_BUILTINS - {"print", "id"}) | frozenset(
     "bytes dict enumerate list map max min open reversed set sorted sum tuple zip".split()  # noqa: SIM905
 )
 _ALSO_PURE_METHODS = frozenset({"iterrows", "itertuples", "lookup", "joinpath", "read_bytes", "read_text", "sub"})
+
+_MAY_GIVE_A_COPY = ("resize", "add", "subtract", "partition")
 
 
 class Effects:
@@ -96,18 +98,15 @@ class Effects:
     def _is_repeatable(self, call: Site) -> bool:
         if self.definition(call.func):
             return True
-        if path := self.path_of(call.func):
-            package, _, rest = path.partition(".")
-            if package == "builtins":
-                mode = call.argument("mode", 1) if rest == "open" else None
-                return rest in _PURE_BUILTINS and not (mode and re.search("[wax+]", mode.text))
-            is_known = package in _PURE_PACKAGES or path.startswith(_PURE_PATHS)
-            return is_known and not _RANDOM.search(path) and not _OUTSIDE.search(call.callee)
+        path = self.path_of(call.func)
+        return _is_a_pure_function(path, call) if path else self._is_a_pure_method(call)
+
+    def _is_a_pure_method(self, call: Site) -> bool:
         receiver, method = call.receiver, call.callee
         if receiver is None or _RANDOM.search(method) or _OUTSIDE.search(method) or method in _DRAWING_METHODS:
             return False
         root = base_name(receiver.node)
-        if root is None or (root != "self" and root in locals_of(call) and method != "transform"):
+        if root is None or (not _is_outer(root, call) and method != "transform"):
             return True
         if method.endswith("transform"):
             return package_of(type(self._code.value(receiver))) == "sklearn"
@@ -119,39 +118,61 @@ class Effects:
         """Where they assign to, or change, what is no variable of the function that they stand in."""
         for site in sites:
             yield from site.walk((ast.Global, ast.Nonlocal))
-            for part in site.walk((ast.Attribute, ast.Subscript)):
-                is_changed = not part.is_loaded or (part.attr in CHANGING_METHODS and part.called_in is not None)
-                root = base_name(part.node)
-                if is_changed and root and (root == "self" or root not in locals_of(part)) and not self.path_of(part):
-                    is_a_copy = part.is_loaded and part.attr in ("resize", "add", "subtract", "partition")
-                    if not (is_a_copy and part.called_in and not part.called_in.is_a_statement):
-                        yield part.holder if part.is_loaded else part
+            for part in filter(_is_changed, site.walk((ast.Attribute, ast.Subscript))):
+                if _is_outer(base_name(part.node), part) and not self.path_of(part):
+                    yield part.holder if part.is_loaded else part
             for call in site.calls(*CHANGES_FIRST_ARGUMENT):
                 is_in_place = self.path_of(call.func).partition(".")[0] not in NETWORKS and call.is_a_statement
-                root = base_name(call.positional[0].node) if call.positional and is_in_place else None
-                if root and (root == "self" or root not in locals_of(call)):
+                if is_in_place and call.positional and _is_outer(base_name(call.positional[0].node), call):
                     yield call.positional[0]
 
-    def reads_what_changes(self, sites: Sequence[Site], but: Iterable[str] = ()) -> str:
-        """A variable or attribute that they read and that the running cell changes, in a loop or in a callback."""
-        reached, case = self.reached(sites), self._case
+    def reads_what_changes(self, sites: Sequence[Site], but: Iterable[str] = ()) -> bool:
+        """Whether they read a variable or attribute that the running cell changes, in a loop or in a callback."""
+        reached = self.reached(sites)
         read = {name for site in reached for name in loaded([site]) if name not in locals_of(site)} - set(but)
         members = {member_of(part.node) for site in reached for part in site.walk((ast.Attribute, ast.Subscript))}
-        leading = case.history.leading_to(case.statements)
-        loops = [loop for each in case.statements for loop in site_of(each).walk((ast.For, ast.While))]
-        functions = [site for each in leading for site in site_of(each).walk(ast.FunctionDef)]
-        runs_later = [*loops, *(site for site in functions if site.defines not in ("__init__", "build"))]
-        for loop in loops:
-            for name in loop.walk(ast.Name):
-                if name.is_stored and name.name in read and name.name not in locals_of(name):
-                    return name.text
-        for changed in self.outer_changes(runs_later):
-            declared = read & set(getattr(changed.node, "names", ()))
-            member = member_of(changed.node) or member_of(changed.holder.node)
-            if declared:
-                return min(declared)
-            if member in ("learning_rate", "lr"):  # an optimizer keeps it in a variable
-                continue
-            if member == "trainable" or (member in members if member else base_name(changed.node) in read):
-                return changed.text
-        return ""
+        loops = [loop for statement in self._case.statements for loop in site_of(statement).walk(LOOPS)]
+        stored = (name for loop in loops for name in loop.walk(ast.Name) if name.is_stored)
+        if any(name.name in read and name.name not in locals_of(name) for name in stored):
+            return True
+        return any(_touches(change, read, members) for change in self.outer_changes([*loops, *self._run_later()]))
+
+    def _run_later(self) -> list[Site]:
+        """The functions that the cell may call while it trains."""
+        leading = self._case.history.leading_to(self._case.statements)
+        functions = (site for statement in leading for site in site_of(statement).walk(ast.FunctionDef))
+        return [function for function in functions if function.defines not in ("__init__", "build")]
+
+
+def _is_a_pure_function(path: str, call: Site) -> bool:
+    package, _, name = path.partition(".")
+    if package == "builtins":
+        mode = call.argument("mode", 1) if name == "open" else None
+        return name in _PURE_BUILTINS and not (mode and re.search("[wax+]", mode.text))
+    is_known = package in _PURE_PACKAGES or path.startswith(_PURE_PATHS)
+    return is_known and not _RANDOM.search(path) and not _OUTSIDE.search(call.callee)
+
+
+def _is_outer(name: str | None, site: Site) -> bool:
+    """Whether what the name stands for outlives the function around the site."""
+    return name == "self" or (bool(name) and name not in locals_of(site))
+
+
+def _is_changed(part: Site) -> bool:
+    """Whether it is assigned to, or is a method that changes its object."""
+    if not part.is_loaded:
+        return True
+    call = part.called_in
+    if call is None or part.attr not in CHANGING_METHODS:
+        return False
+    return part.attr not in _MAY_GIVE_A_COPY or call.is_a_statement
+
+
+def _touches(change: Site, names: set[str], members: Collection[object]) -> bool:
+    if names & set(getattr(change.node, "names", ())):  # a `global` or `nonlocal`
+        return True
+    member = member_of(change.node) or member_of(change.holder.node)
+    if not member:
+        return base_name(change.node) in names
+    is_a_variable = member in ("learning_rate", "lr")  # which a graph reads anew
+    return member == "trainable" or (member in members and not is_a_variable)

@@ -9,6 +9,7 @@ from typing import Any
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.pipeline import is_dataset
+from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.speed.candidates import blocks, settings
 from gpudoctor.speed.candidates.candidate import Candidate, Profile
@@ -40,30 +41,40 @@ def _moved(case: Case, loop: Site) -> Candidate | None:
     body, data, target = blocks.body_of(loop), loop.at(loop.node.iter), loop.at(loop.node.target)
     if data.callee in ("enumerate", "tqdm", "zip", "as_numpy_iterator") or not is_traceable(case, body):
         return None
-    outermost = [loop, *blocks.loops_around(loop)][-1]
     own = [*blocks.stored(body), *(name.text for name in target.walk(ast.Name))]
     if Effects(case).reads_what_changes(body, but=own):
         return None
-    inside = loop.walk(ast.Name)
-    elsewhere = [name for each in case.statements for name in site_of(each).walk(ast.Name) if name not in inside]
-    read = {name.name for name in elsewhere if name.is_loaded}
     sums = [name for name in blocks.needed(body) if name in blocks.stored(body) and name not in blocks.stored([target])]
-    results = [name for name in own if name in read or name in sums or _is_one_number(case, name)]
-    results = [name for name in results if name in blocks.stored(body) or name in read]
+    results = _outliving(case, loop, own, sums)
     if not all(_is_one_number(case, name) for name in results):
         return None
+    changes = _as_a_function(case, loop, data, target, sums, results)
+    said = ("an epoch can no longer be interrupted",)
+    return Candidate(STEP_OVERHEAD, "Run the loop over the batches in the graph", changes, said)
+
+
+def _outliving(case: Case, loop: Site, own: list[str], sums: list[str]) -> list[str]:
+    """The loop's variables that the cell reads elsewhere, and the numbers that a later cell may read."""
+    inside, in_the_body = loop.walk(ast.Name), blocks.stored(blocks.body_of(loop))
+    names = (name for statement in case.statements for name in site_of(statement).walk(ast.Name))
+    read = {name.name for name in names if name.is_loaded and name not in inside}
+    numbers = {name for name in in_the_body if name in sums or _is_one_number(case, name)}
+    return [name for name in own if name in read or name in numbers]
+
+
+def _as_a_function(
+    case: Case, loop: Site, data: Site, target: Site, sums: list[str], results: list[str]
+) -> list[Change]:
     name, spell = case.code.new_name("run_steps"), case.code.spell
-    passes = f"for {target.text} in batches:\n{textwrap.indent(blocks.text_of(body), '    ')}"
-    lines = [*(f"{each} = 0.0" for each in results if each not in sums), passes]
+    passes = f"for {target.text} in batches:\n{textwrap.indent(blocks.text_of(blocks.body_of(loop)), '    ')}"
+    lines = [*(f"{result} = 0.0" for result in results if result not in sums), passes]
     lines += [f"return {', '.join(results)}"] if results else []
     definition = blocks.function_text(name, ["batches", *sums], *lines, decorator=spell("tensorflow.function"))
-    given = (f"{spell('tensorflow.cast')}({each}, {spell('tensorflow.float32')})" for each in sums)
-    call = f"{name}({', '.join([data.text, *given])})"
+    starts = (f"{spell('tensorflow.cast')}({total}, {spell('tensorflow.float32')})" for total in sums)
+    call = f"{name}({', '.join([data.text, *starts])})"
     line = f"{', '.join(results)} = {call}" if results else call
-    changes = [outermost.precede(definition), blocks.replaced([loop], line)]
-    return Candidate(
-        STEP_OVERHEAD, "Run the loop over the batches in the graph", changes, ("an epoch can no longer be interrupted",)
-    )
+    outermost = [loop, *blocks.loops_around(loop)][-1]
+    return [outermost.precede(definition), blocks.replaced([loop], line)]
 
 
 def _is_one_number(case: Case, name: str) -> bool:

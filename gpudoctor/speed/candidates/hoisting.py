@@ -74,31 +74,33 @@ def _hoisted_definition(case: Case, function: Site) -> list[Change]:
     outermost = _outermost(function)
     if outermost is None or function.walk((ast.Nonlocal, ast.Global)) or not blocks.can_be_moved([function]):
         return []
-    assert isinstance(function.node, ast.FunctionDef)
     taken = [name for name in blocks.needed([function]) if name in _varying(function, outermost) - {function.defines}]
     uses = [name for name in outermost.walk(ast.Name) if name.name == function.defines]
     calls = [name.called_in for name in uses if name.called_in]
     is_free = function.function is None or function.defines not in case.namespace
     if len(calls) != len(uses) or not is_free or Effects(case).reads_what_changes([function], but=taken):
         return []
-    parameters = ", ".join(filter(None, [ast.unparse(function.node.args), *taken]))
-    if taken and (function.node.args.defaults or function.node.args.kwarg or function.tracing_decorators[0].keywords):
+    definition = _with_parameters(function, taken)
+    if definition is None:
         return []
+    return [outermost.precede(definition), _without(function), *_passing(case, calls, taken)]
+
+
+def _with_parameters(function: Site, added: list[str]) -> str | None:
+    """Its text at the left margin. None if its signature cannot grow."""
+    assert isinstance(function.node, ast.FunctionDef)
+    arguments, decorator = function.node.args, function.tracing_decorators[0]
+    if added and (arguments.defaults or arguments.kwarg or decorator.keywords):
+        return None
     body = blocks.text_of([function.at(node) for node in function.node.body])
-    definition = blocks.function_text(
-        function.defines, [parameters], body, decorator=function.tracing_decorators[0].text
-    )
-    passed = [(name, _as_argument(case, name)) for name in taken]
-    extended = [
-        call.replace_within(
-            len(call.text) - 1,
-            len(call.text) - 1,
-            ", " * bool(call.arguments) + ", ".join(f"{name}={text}" for name, text in passed),
-        )
-        for call in calls
-        if passed
-    ]
-    return [outermost.precede(definition), _without(function), *extended]
+    parameters = filter(None, [ast.unparse(arguments), *added])
+    return blocks.function_text(function.defines, parameters, body, decorator=decorator.text)
+
+
+def _passing(case: Case, calls: list[Site], names: list[str]) -> list[Change]:
+    keywords = ", ".join(f"{name}={_as_argument(case, name)}" for name in names)
+    ends = ((call, len(call.text) - 1) for call in calls if names)
+    return [call.replace_within(end, end, ", " * bool(call.arguments) + keywords) for call, end in ends]
 
 
 def _as_argument(case: Case, name: str) -> str:

@@ -48,26 +48,12 @@ def _is_cheap(chain: Chain) -> bool:
 
 
 def _by_the_batch(chain: Chain) -> Candidate | None:
-    """`map(f).batch(n)` becomes `batch(n)` and a `vectorized_map` of `f`, which still sees one element at a time.
-
-    The maps must be pure graphs over dense elements of one shape, with no filter between them and the batch.
-    """
+    """`map(f).batch(n)` becomes `batch(n)` and a `vectorized_map` of `f`, which still sees one element at a time."""
     end = next((position for position, stage in enumerate(chain.stages) if stage.kind == "batch"), None)
     batch = chain.site_of(chain.stages[end]) if end is not None else None
     if end is None or batch is None:
         return None
-    maps: list[tuple[Site, bool]] = []
-    for position in range(end - 1, 0, -1):
-        stage, spec = chain.stages[position], chain.stages[position - 1].dataset.element_spec
-        if stage.kind in _KEEP_ELEMENTS and stage.kind != "cache":
-            continue
-        site = chain.site_of(stage) if stage.kind == "map" and not (draws(stage) or calls_python(stage)) else None
-        is_dense = all(type(leaf).__name__ == "TensorSpec" and leaf.shape.is_fully_defined() for leaf in leaves(spec))
-        if site is None or not is_dense or "ReadFile" in stage.ops:
-            break
-        if not chain.leads_only_to(site, batch, [*_KEEP_ELEMENTS, *(each for each, _ in maps)]):
-            break
-        maps.insert(0, (site, type(spec) is tuple))
+    maps = _maps_before(chain, end, batch)
     vectorized_map = chain.code.spell("tensorflow.vectorized_map")
     steps = ""
     for site, is_spread in maps:
@@ -76,6 +62,28 @@ def _by_the_batch(chain: Chain) -> Candidate | None:
         steps += f".map(lambda {'*' * is_spread}rows: {vectorized_map}({one}, rows))"
     changes = [change for site, _ in maps for change in without_step(site)]
     return Candidate(INPUT_PIPELINE, "Map whole batches", [*changes, *batch.wrap("", steps)]) if maps else None
+
+
+def _maps_before(chain: Chain, end: int, batch: Site) -> list[tuple[Site, bool]]:
+    """Those that can move behind the batch, each with whether its function takes several arguments."""
+    maps: list[tuple[Site, bool]] = []
+    for position in range(end - 1, 0, -1):
+        stage, spec = chain.stages[position], chain.stages[position - 1].dataset.element_spec
+        if stage.kind in _KEEP_ELEMENTS and stage.kind != "cache":
+            continue
+        site = chain.site_of(stage) if _is_a_pure_map(stage) and _is_dense(spec) else None
+        if site is None or not chain.leads_only_to(site, batch, [*_KEEP_ELEMENTS, *(later for later, _ in maps)]):
+            break
+        maps.insert(0, (site, type(spec) is tuple))
+    return maps
+
+
+def _is_a_pure_map(stage: Stage) -> bool:
+    return stage.kind == "map" and not (draws(stage) or calls_python(stage) or "ReadFile" in stage.ops)
+
+
+def _is_dense(spec: object) -> bool:
+    return all(type(leaf).__name__ == "TensorSpec" and leaf.shape.is_fully_defined() for leaf in leaves(spec))
 
 
 def _in_parallel(chain: Chain, is_waiting: bool) -> Candidate | None:

@@ -89,38 +89,36 @@ class _Memo:
         self._varying = blocks.locals_of(call) | set(blocks.stored(loops[-1:]))
 
     def changes(self) -> list[Change]:
-        case, call = self._case, self._call
-        run = self._run()
+        call, run = self._call, self._run()
         sites = run or [call]
-        own = set(blocks.stored(run))
-        keys = [key for site in sites for key in self._keys(site, own)]
-        method = call.func if call.receiver and call.receiver.name == "self" else None
-        if not keys or any(key.calls() and not {each.callee for each in key.calls()} <= _CHEAP for key in keys):
-            return []
-        handed = [name for key in keys for name in blocks.loaded([key])]
-        unkeyed = sites if self._by_name else self._effects.reached(sites)[len(sites) :]
-        if self._effects.reads_what_changes(unkeyed, but=self._varying) or any(map(self._is_drawn, keys)):
-            return []
-        if set(blocks.needed(sites)) & self._varying - set(handed) - {"self" if method else ""}:
-            return []
+        keys = [key for site in sites for key in self._keys(site, set(blocks.stored(run)))]
         parameters = {key.text: self._parameter(key, number) for number, key in enumerate(keys, 1)}
-        if len(set(parameters.values())) < len(parameters):
+        if not self._tell_all(keys, sites) or len(set(parameters.values())) < len(parameters):
             return []
-        inside = [(key, parameters[key.text]) for key in keys]
+        text = blocks.text_of(sites, [(key, parameters[key.text]) for key in keys])
         result = blocks.stored(run)[-1] if run else ""
-        body = (
-            [blocks.text_of(run, inside), f"return {result}"] if run else [f"return {blocks.text_of([call], inside)}"]
-        )
-        name = case.code.new_name("read_once" + f"_{len(self._taken) + 1}" * bool(self._taken))
+        body = [text, f"return {result}"] if run else [f"return {text}"]
+        name = self._case.code.new_name("read_once" + f"_{len(self._taken) + 1}" * bool(self._taken))
         definition = blocks.function_text(name, parameters.values(), *body, decorator="functools.cache")
         use = f"copy.deepcopy({name}({', '.join(parameters)}))"
         self._taken += sites
-        edit = blocks.replaced(run, f"{result} = {use}") if run else call.replace(use)
         return [
             Insert("import copy\nimport functools", before=call.statement),
             Insert(definition, before=call.statement),
-            edit,
+            blocks.replaced(run, f"{result} = {use}") if run else call.replace(use),
         ]
+
+    def _tell_all(self, keys: list[Site], sites: list[Site]) -> bool:
+        """Whether the keys are cheap, come again, and decide what the cached code gives."""
+        if not keys or any(call.callee not in _CHEAP for key in keys for call in key.calls()):
+            return False
+        unkeyed = sites if self._by_name else self._effects.reached(sites)[len(sites) :]
+        if self._effects.reads_what_changes(unkeyed, but=self._varying) or any(map(self._is_drawn, keys)):
+            return False
+        known = set(blocks.loaded(keys))
+        if self._call.receiver and self._call.receiver.name == "self":
+            known.add("self")
+        return set(blocks.needed(sites)) & self._varying <= known
 
     def _is_drawn(self, key: Site) -> bool:
         """An offset or an angle that is drawn at random would never come again."""
@@ -130,34 +128,31 @@ class _Memo:
     def _run(self) -> list[Site]:
         """The statement that reads, and those after it that only work on what it has read."""
         first = blocks.statement_of(self._call)
-        is_plain = isinstance(first.node, ast.Assign | ast.With) and first.parent is not None
-        if not is_plain or first.walk((*_SCOPES, ast.Return, ast.Yield)) or not self._effects.is_repeatable([first]):
-            return []
-        if any(not name.is_loaded for name in first.walk((ast.Subscript, ast.Attribute))):
+        if not self._can_begin(first):
             return []
         run = [first]
         for statement in first.block[first.block.index(first) + 1 :]:
-            own = set(blocks.stored(run))
-            is_a_step = isinstance(statement.node, ast.Assign) and statement.at(statement.node.targets[0]).name
-            others = set(blocks.needed([statement])) & self._varying - own - {"self"}
-            if not is_a_step or others or not own & set(blocks.needed([statement])):
-                break
-            if not self._effects.is_repeatable([statement]):
+            if not self._goes_on(run, statement):
                 break
             run.append(statement)
         scope = first.function or (blocks.loops_around(first) or [first])[-1]
-        while run:
-            inside = {name for statement in run for name in statement.walk(ast.Name)}
-            later = {name.name for name in scope.walk(ast.Name) if name not in inside}
-            *others_bound, _ = blocks.stored(run) or [""]
-            if (
-                not later & set(others_bound)
-                and blocks.can_be_moved(run)
-                and blocks.stored(run[-1:])[-1:] == blocks.stored(run)[-1:]
-            ):
-                break
+        while run and not _has_one_result(run, scope):
             run.pop()
         return run
+
+    def _can_begin(self, statement: Site) -> bool:
+        if not isinstance(statement.node, ast.Assign | ast.With) or statement.parent is None:
+            return False
+        if statement.walk((*_SCOPES, ast.Return, ast.Yield)) or not self._effects.is_repeatable([statement]):
+            return False
+        return all(part.is_loaded for part in statement.walk((ast.Subscript, ast.Attribute)))
+
+    def _goes_on(self, run: list[Site], statement: Site) -> bool:
+        if not isinstance(statement.node, ast.Assign) or not statement.at(statement.node.targets[0]).name:
+            return False
+        own, needed = set(blocks.stored(run)), set(blocks.needed([statement]))
+        others = needed & self._varying - own - {"self"}
+        return bool(own & needed) and not others and self._effects.is_repeatable([statement])
 
     def _keys(self, site: Site, own: set[str]) -> Iterator[Site]:
         """The largest parts that come from outside and cost nothing, such as `self.paths[i]`."""
@@ -179,3 +174,11 @@ class _Memo:
         if key.name == "self":
             return "loader"
         return key.name or key.attr or ("source" if number == 1 else f"argument_{number}")
+
+
+def _has_one_result(run: list[Site], scope: Site) -> bool:
+    """Whether only the name that its last statement binds is used after it."""
+    inside = {name for statement in run for name in statement.walk(ast.Name)}
+    later = {name.name for name in scope.walk(ast.Name) if name not in inside}
+    bound = blocks.stored(run)
+    return later.isdisjoint(bound[:-1]) and blocks.can_be_moved(run) and blocks.stored(run[-1:])[-1:] == bound[-1:]

@@ -69,22 +69,27 @@ def _numbers_as_tensors(case: Case, calls: Calls, call: Site, whole_numbers: str
 def _with_free_shapes(
     case: Case, calls: Calls, call: Site, function: Site | None, frees_sizes: bool
 ) -> Candidate | None:
-    """`x.shape[0]` is None in such a trace. With `frees_sizes` it becomes `tf.shape(x)[0]`."""
-    keys = list(calls.samples[0])
-    uneven = [key for key in keys if len({sort.shape for sort in calls.sorts_of(key)}) > 1]
-    marks = function.tracing_decorators if function else []
-    mark = next(iter(marks), None) or next(iter(case.code_at(calls.stack).upstream(call.func, "function")), None)
-    if not uneven or mark is None or mark.argument("input_signature"):
+    """Let one trace serve all shapes."""
+    is_uneven = any(len({sort.shape for sort in calls.sorts_of(key)}) > 1 for key in calls.samples[0])
+    marks = (function and function.tracing_decorators) or case.code_at(calls.stack).upstream(call.func, "function")
+    if not is_uneven or not marks or marks[0].argument("input_signature"):
         return None
-    option = "reduce_retracing", "True"
-    changes: list[Change] = [mark.set_argument(*option)] if mark.callee else mark.wrap("", f"({'='.join(option)})")
-    sizes = [part.parent for part in function.walk(ast.Attribute) if part.attr == "shape"] if function else []
-    sizes = [part for part in sizes if part and isinstance(part.node, ast.Subscript) and part.holder.holder.name]
-    tests = function.walk(ast.Compare) if function else []
-    # Python would take the unknown size for a value like any other, and could choose the wrong branch.
-    is_decisive = any(size in test.walk() for size in sizes for test in tests)
-    if frees_sizes or is_decisive:
-        shape = case.code.spell("tensorflow.shape")
-        changes += [size.holder.replace(f"{shape}({size.holder.holder.text})") for size in sizes if size]
+    mark = marks[0]
+    changes: list[Change] = (
+        [mark.set_argument("reduce_retracing", "True")] if mark.callee else mark.wrap("", "(reduce_retracing=True)")
+    )
+    if function:
+        changes += _sizes_as_tensors(case, function, frees_sizes)
     name = function.title if function else call.func.text
     return Candidate(RETRACING, f"Trace `{name}` once for all shapes", changes)
+
+
+def _sizes_as_tensors(case: Case, function: Site, always: bool) -> list[Change]:
+    """`x.shape[0]`, which is None in a trace for all shapes, becomes `tf.shape(x)[0]`."""
+    sizes = [part for part in function.walk(ast.Subscript) if part.holder.attr == "shape" and part.holder.holder.name]
+    # Python would take the unknown size for a value like any other, and could choose the wrong branch.
+    is_decisive = any(size in test.walk() for size in sizes for test in function.walk(ast.Compare))
+    if not (always or is_decisive):
+        return []
+    shape = case.code.spell("tensorflow.shape")
+    return [size.holder.replace(f"{shape}({size.holder.holder.text})") for size in sizes]

@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from gpudoctor.core.objects import is_a
-from gpudoctor.probes.pipeline import leaves
+from gpudoctor.probes.pipeline import Stage, leaves
 from gpudoctor.source.site import Site
 from gpudoctor.speed.candidates import blocks
 from gpudoctor.speed.candidates.caching import loaders_of
@@ -28,33 +28,45 @@ class _NotByColumn(Exception):
 def sliced(chain: Chain) -> Candidate | None:
     stage = next(filter(is_from_a_generator, chain.stages), None)
     site = stage and chain.site_of(stage)
-    loaders = loaders_of(chain, stage) if stage else []
-    if not stage or not site or not loaders or "args" in site.keywords:
+    if not stage or not site or "args" in site.keywords:
         return None
-    generator, renamed = loaders[0], {}
-    if isinstance(generator.node, ast.Lambda):  # `lambda: rows(table)`
-        call = generator.results[0]
-        found = chain.effects.definition(call.func)
-        if found is None or not call.callee:
-            return None
-        generator = found
-        renamed = {name: call.argument(name, position) for position, name in enumerate(found.parameters)}
-    if len(renamed) != len(generator.parameters) or not all(renamed.values()):
+    called = _generator_behind(chain, stage)
+    if called is None:
         return None
-    columns = _Columns(chain, generator, {name: given for name, given in renamed.items() if given})
+    generator, arguments = called
+    columns = _Columns(chain, generator, arguments)
     try:
         text = columns.of_what_is_yielded(stage.dataset.element_spec)
     except _NotByColumn:
         return None
     # The generator reads its tables in each epoch, and the slices read them now.
-    history = chain.case.history
-    writers = [each for name in columns.tables for each in history.writers(name) if each.status == "done"]
-    is_changed_later = site.function is None and any(site.statement < each for each in writers)
-    if is_changed_later or chain.effects.reads_what_changes([generator]) or columns.bytes > _LARGEST:
+    is_changed = _are_written_later(chain, site, columns.tables) or chain.effects.reads_what_changes([generator])
+    if is_changed or columns.bytes > _LARGEST:
         return None
     change = site.replace(f"{site.func.holder.text}.from_tensor_slices({text}){columns.shuffle}")
     title = f"Slice the arrays in place of `{generator.title}`"
     return Candidate(INPUT_PIPELINE, title, [change], memory=columns.bytes)
+
+
+def _generator_behind(chain: Chain, stage: Stage) -> tuple[Site, dict[str, Site]] | None:
+    """Its definition, and the argument for each of its parameters."""
+    loaders = loaders_of(chain, stage)
+    if not loaders:
+        return None
+    if not isinstance(loaders[0].node, ast.Lambda):
+        return None if loaders[0].parameters else (loaders[0], {})
+    call = loaders[0].results[0]  # `lambda: rows(table)`
+    generator = chain.effects.definition(call.func)
+    if generator is None or not call.callee:
+        return None
+    passed = ((name, call.argument(name, position)) for position, name in enumerate(generator.parameters))
+    arguments = {name: value for name, value in passed if value}
+    return (generator, arguments) if len(arguments) == len(generator.parameters) else None
+
+
+def _are_written_later(chain: Chain, site: Site, tables: set[str]) -> bool:
+    writers = (writer for name in tables for writer in chain.case.history.writers(name))
+    return site.function is None and any(writer.status == "done" and site.statement < writer for writer in writers)
 
 
 class _Columns:

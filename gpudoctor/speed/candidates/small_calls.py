@@ -9,7 +9,7 @@ from gpudoctor.probes.pipeline import is_dataset, stages
 from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE, KerasCall
 from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site
-from gpudoctor.speed.candidates import tracing
+from gpudoctor.speed.candidates import blocks, tracing
 from gpudoctor.speed.candidates.candidate import Candidate, Profile, together
 from gpudoctor.speed.candidates.hoisting import hoisted_model
 from gpudoctor.speed.candidates.traceable import is_traceable, own_code_of
@@ -76,27 +76,38 @@ def _with_arguments(call: Site, method: str, given: list[Site | None], texts: li
 
 def _compiled(case: Case, calls: Calls) -> Candidate | None:
     """`model(x)` in inference is `predict_on_batch(x)`, which runs the model's graph."""
-    code = case.code_at(calls.stack)
-    sites = [call for call in case.calls_at(calls.stack) if code.called(call) is calls.subject]
-    sites = sites or [call for call in case.calls_at(calls.stack) if call.func.text.rpartition(".")[2] == "model"]
-    if len(sites) != 1 or not is_a(calls.subject, "Model") or calls.subjects > 1:
+    site = _direct_call(case, calls)
+    if site is None or not is_a(calls.subject, "Model") or calls.subjects > 1:
         return None
-    [site] = sites
-    training = site.keywords.get("training")
-    is_plain = len(site.positional) == 1 and site.keywords.keys() <= {"training"}
-    if not is_plain or (training and training.text != "False") or any(s.kind == "list" for s in calls.sorts_of(0)):
+    if not _is_plain_inference(site) or any(sort.kind == "list" for sort in calls.sorts_of(0)):
         return None
     if not is_traceable(case, own_code_of(case, [calls.subject]), is_meant_to=True):
         return None
-    new = f"{site.func.operand}.predict_on_batch({site.positional[0].text})"
-    to_numpy = site.parent.called_in if site.parent and site.parent.attr == "numpy" else None
-    if to_numpy is None:
-        spell = case.code.spell
-        is_single = len(vars(calls.subject).get("_outputs") or vars(calls.subject).get("outputs") or [0]) == 1
-        convert = spell("tensorflow.constant")
-        new = f"{convert}({new})" if is_single else f"{spell('tensorflow.nest.map_structure')}({convert}, {new})"
+    arrays = f"{site.func.operand}.predict_on_batch({site.positional[0].text})"
+    to_numpy = blocks.numpy_call_on(site)
+    change = to_numpy.replace(arrays) if to_numpy else site.replace(_as_tensors(case, calls.subject, arrays))
     cause = ONE_AT_A_TIME if calls.has_single_rows else EAGER
-    return Candidate(cause, f"Run `{site.func.text}` as a graph", [(to_numpy or site).replace(new)])
+    return Candidate(cause, f"Run `{site.func.text}` as a graph", [change])
+
+
+def _direct_call(case: Case, calls: Calls) -> Site | None:
+    code, there = case.code_at(calls.stack), case.calls_at(calls.stack)
+    sites = [call for call in there if code.called(call) is calls.subject]
+    sites = sites or [call for call in there if call.func.text.rpartition(".")[2] == "model"]
+    return sites[0] if len(sites) == 1 else None
+
+
+def _is_plain_inference(call: Site) -> bool:
+    options = {name: value.text for name, value in call.keywords.items()}
+    return len(call.positional) == 1 and options in ({}, {"training": "False"})
+
+
+def _as_tensors(case: Case, model: object, arrays: str) -> str:
+    convert = case.code.spell("tensorflow.constant")
+    outputs = vars(model).get("_outputs") or vars(model).get("outputs") or ()
+    if len(outputs) > 1:
+        return f"{case.code.spell('tensorflow.nest.map_structure')}({convert}, {arrays})"
+    return f"{convert}({arrays})"
 
 
 def _in_larger_batches(case: Case, calls: Calls) -> Candidate | None:

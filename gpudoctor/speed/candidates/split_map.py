@@ -20,40 +20,32 @@ class Halves:
     second: str
 
 
+@dataclass(frozen=True)
+class _Cut:
+    head: list[Site]  # the statements before the first random one
+    tail: list[Site]
+    prepared: dict[Site, str]  # the parts of that statement that are not random, with a name for each
+
+
 def split(chain: Chain, call: Site, parts: int) -> Halves | None:
-    """`parts` is the number of arguments that an element gives."""
+    """The halves of the function that `call` maps. `parts` is the number of arguments that an element gives."""
     function, settings = _unwrapped(chain, call.arguments[0], parts)
-    if function is None or (function.parent and isinstance(function.parent.node, ast.ClassDef)):
+    cut = _cut(chain, function) if function and _takes_plain_arguments(function) else None
+    if function is None or cut is None:
         return None
-    assert isinstance(function.node, ast.FunctionDef | ast.Lambda)
-    if function.node.args.vararg or function.node.args.kwarg or function.node.args.kwonlyargs:
-        return None
-    body = blocks.body_of(function) or function.results
-    effects = chain.effects
-    cut = next((at for at, statement in enumerate(body) if not _is_fixed(chain, statement)), None)
-    if cut is None or (function.defines and not blocks.can_be_moved(body)):
-        return None
-    head, tail = body[:cut], body[cut:]
     elements, constants = function.parameters[:parts], function.parameters[parts:]
-    stem = function.defines or "prepare"
-    inner = {part: f"prepared_{number}" for number, part in enumerate(_fixed_parts(chain, tail[0]), 1)}
-    if not (head or inner) or effects.reads_what_changes([*head, *inner]):
-        return None
     # A plain Python value would come out of the cache as a tensor, so the second half works it out again.
-    plain = [statement for statement in head if _is_plain(statement, head, elements)]
-    hidden = {name for part in inner for name in part.walk(ast.Name)}
-    used = {name.name for statement in tail for name in statement.walk(ast.Name) if name not in hidden}
-    own = [name for name in dict.fromkeys([*blocks.stored(head), *elements]) if name not in blocks.stored(plain)]
-    carried = [name for name in own if name in used and name in blocks.handed_in(tail)]
-    handed = [*carried, *inner.values()]
+    plain = [statement for statement in cut.head if _is_plain(statement, cut.head, elements)]
+    carried = _carried(cut, elements, plain)
+    handed = [*carried, *cut.prepared.values()]
     if not handed:
         return None
-    signature = _signature(function)
-    first, second = (chain.code.new_name(f"{stem}_{when}") for when in ("once", "each_epoch"))
-    rest = blocks.text_of(tail, list(inner.items()))
-    result = f"return {', '.join([*carried, *(part.text for part in inner)])}"
+    signature, stem = _signature(function), function.defines or "prepare"
+    first, second = chain.code.new_name(f"{stem}_once"), chain.code.new_name(f"{stem}_each_epoch")
+    result = f"return {', '.join([*carried, *(part.text for part in cut.prepared)])}"
+    rest = blocks.text_of(cut.tail, list(cut.prepared.items()))
     definitions = [
-        blocks.function_text(first, signature, blocks.text_of(head) if head else "", result),
+        blocks.function_text(first, signature, blocks.text_of(cut.head) if cut.head else "", result),
         blocks.function_text(
             second,
             [*handed, *signature[parts:]],
@@ -66,8 +58,37 @@ def split(chain: Chain, call: Site, parts: int) -> Halves | None:
         spread = "*" * (len(handed) > 1)
         inner_call = f"{spread}{first}({', '.join(function.parameters)})"
         both = f"{second}({', '.join([inner_call, *constants])})"
-        changes.append(blocks.replaced(body, f"return {both}"))
+        changes.append(blocks.replaced([*cut.head, *cut.tail], f"return {both}"))
     return Halves(changes, _bound(first, elements, settings), _bound(second, handed, settings))
+
+
+def _takes_plain_arguments(function: Site) -> bool:
+    if function.parent and isinstance(function.parent.node, ast.ClassDef):
+        return False
+    assert isinstance(function.node, ast.FunctionDef | ast.Lambda)
+    arguments = function.node.args
+    return not (arguments.vararg or arguments.kwarg or arguments.kwonlyargs)
+
+
+def _cut(chain: Chain, function: Site) -> _Cut | None:
+    """None if nothing is random, or nothing that comes first can be kept."""
+    body = blocks.body_of(function) or function.results
+    first_random = next((at for at, statement in enumerate(body) if not _is_fixed(chain, statement)), None)
+    if first_random is None or (function.defines and not blocks.can_be_moved(body)):
+        return None
+    head, tail = body[:first_random], body[first_random:]
+    prepared = {part: f"prepared_{number}" for number, part in enumerate(_fixed_parts(chain, tail[0]), 1)}
+    if not (head or prepared) or chain.effects.reads_what_changes([*head, *prepared]):
+        return None
+    return _Cut(head, tail, prepared)
+
+
+def _carried(cut: _Cut, elements: list[str], plain: list[Site]) -> list[str]:
+    """The tensors that the second half needs of the first."""
+    moved = {name for part in cut.prepared for name in part.walk(ast.Name)}
+    used = {name.name for statement in cut.tail for name in statement.walk(ast.Name) if name not in moved}
+    wanted = (used & set(blocks.handed_in(cut.tail))) - set(blocks.stored(plain))
+    return [name for name in dict.fromkeys([*blocks.stored(cut.head), *elements]) if name in wanted]
 
 
 def _unwrapped(chain: Chain, given: Site, parts: int) -> tuple[Site | None, list[str]]:

@@ -110,19 +110,13 @@ class Chain:
         start, end = statement_of(first), statement_of(last)
         if start == end:
             return first in last.walk()
-        name = start.at(start.node.targets[0]).name if isinstance(start.node, ast.Assign) else None
-        scope = self._statements_beside(start)
+        name, scope = _assigned_by(start), self._statements_beside(start)
         if not name or end not in scope[scope.index(start) :]:
             return False
-        is_rebound = isinstance(end.node, ast.Return) or name in {each.name for each in end.walk() if each.is_stored}
+        is_rebound = isinstance(end.node, ast.Return) or name in {part.name for part in end.walk() if part.is_stored}
         later = scope[scope.index(start) + 1 : scope.index(end) if is_rebound else None]
-        for use in (each for site in later if site != end for each in site.walk(ast.Name) if each.name == name):
-            holder = statement_of(use)
-            steps = [call for call in holder.calls() if call.receiver and use in call.receiver.walk()]
-            rebinds = isinstance(holder.node, ast.Assign) and holder.at(holder.node.targets[0]).name == name
-            if not rebinds or not all(step in between or step.callee in between for step in steps):
-                return False
-        return True
+        uses = (use for statement in later if statement != end for use in statement.walk(ast.Name) if use.name == name)
+        return all(_only_adds(use, between) for use in uses)
 
     def _statements_beside(self, statement: Site) -> list[Site]:
         if statement.parent:
@@ -131,6 +125,17 @@ class Chain:
         cells = [cell for cell in history.cells if history.latest_run(cell) is cell]
         own = [site_of(each) for cell in cells for each in history.statements(cell)]
         return own if statement in own else [statement]
+
+
+def _assigned_by(statement: Site) -> str | None:
+    return statement.at(statement.node.targets[0]).name if isinstance(statement.node, ast.Assign) else None
+
+
+def _only_adds(use: Site, allowed: Collection[Site | str]) -> bool:
+    """Whether the name stands in a statement such as `ds = ds.shuffle(9)`, with steps that are allowed."""
+    holder = statement_of(use)
+    steps = [call for call in holder.calls() if call.receiver and use in call.receiver.walk()]
+    return _assigned_by(holder) == use.name and all(step in allowed or step.callee in allowed for step in steps)
 
 
 def _kind_of(stage: Stage) -> str:

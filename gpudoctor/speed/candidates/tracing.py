@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
@@ -34,7 +34,7 @@ def propose(profile: Profile) -> Iterator[Candidate]:
         return
     written = []
     for whole_numbers in ("int32", "float32"):
-        taken: dict[str, list[Site]] = {"": []}
+        taken = _Taken()
         parts = [_Step(case, calls, whole_numbers, taken).candidate() for calls in [*steps, *others]]
         for candidate in together(parts):
             if candidate not in written:
@@ -45,7 +45,15 @@ def propose(profile: Profile) -> Iterator[Candidate]:
 def for_inference(case: Case, calls: Calls) -> Candidate | None:
     """For a model that is called outside any tape."""
     is_fit = is_traceable(case, own_code_of(case, [calls.subject]), is_meant_to=True)
-    return _Step(case, calls, "int32", {"": []}).candidate() if is_fit else None
+    return _Step(case, calls, "int32", _Taken()).candidate() if is_fit else None
+
+
+@dataclass
+class _Taken:
+    """What the other steps of one candidate have used."""
+
+    statements: list[Site] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # of the functions that they add
 
 
 @dataclass(frozen=True)
@@ -81,38 +89,38 @@ def _tapes_of(statement: Site) -> list[str]:
 
 
 class _Step:
-    def __init__(self, case: Case, calls: Calls, whole_numbers: str, taken: dict[str, list[Site]]) -> None:
-        """`taken` has the names of the functions that other steps have added, and under "" their statements."""
+    def __init__(self, case: Case, calls: Calls, whole_numbers: str, taken: _Taken) -> None:
         self._case, self._calls, self._whole_numbers, self._taken = case, calls, whole_numbers, taken
         self._effects, self._spell = Effects(case), case.code.spell
 
     def candidate(self) -> Candidate | None:
         anchor = self._anchor()
-        if anchor is None or any(anchor.node in ast.walk(each.node) for each in self._taken[""]):
+        if anchor is None or any(anchor.node in ast.walk(statement.node) for statement in self._taken.statements):
             return None
         run = self._run_around(anchor)
         if run is None or not blocks.can_be_moved(run.whole):
             return None
         inputs = self._inputs(run)
-        if self._effects.reads_what_changes(
-            run.traced, but=[*inputs, *blocks.stored(run.traced), *run.tapes, *self._per_model(run)]
-        ):
+        may_change = [*inputs, *blocks.stored(run.traced), *run.tapes, *self._per_model(run)]
+        if self._effects.reads_what_changes(run.traced, but=may_change) or self._helpers_read(run, inputs):
             return None
-        if self._helpers_read(run, inputs):
-            return None
-        self._taken[""] += run.whole
-        known = set(self._taken)
+        self._taken.statements += run.whole
+        earlier = len(self._taken.names)
         changes = self._decorated(run, inputs) or self._extracted(run, inputs)
-        changes = self._keeping_the_instance(changes, anchor.function, sorted(self._taken.keys() - known))
-        settings = [name for name in self._settings(run) if name not in inputs]
-        said: tuple[str, ...] = (f"{names(settings)} will be read only when the step is traced",) if settings else ()
-        hidden = [name for name in blocks.stored(run.traced) if name not in self._outputs(run)]
-        if hidden and not anchor.function:
-            said += (f"later cells can no longer read {names(hidden)}",)
-        is_by_row = self._calls.kind == "layer" and self._calls.has_single_rows
+        if not changes:
+            return None
         function = anchor.function
+        changes = self._keeping_the_instance(changes, function, self._taken.names[earlier:])
+        is_by_row = self._calls.kind == "layer" and self._calls.has_single_rows
         title = f"Trace the step in `{function.title}`" if function else "Trace the step"
-        return Candidate(ONE_AT_A_TIME if is_by_row else EAGER, title, changes, said) if changes else None
+        return Candidate(ONE_AT_A_TIME if is_by_row else EAGER, title, changes, tuple(self._consequences(run, inputs)))
+
+    def _consequences(self, run: _Run, inputs: list[str]) -> Iterator[str]:
+        if settings := [name for name in self._settings(run) if name not in inputs]:
+            yield f"{names(settings)} will be read only when the step is traced"
+        hidden = [name for name in blocks.stored(run.traced) if name not in self._outputs(run)]
+        if hidden and not run.whole[0].function:
+            yield f"later cells can no longer read {names(hidden)}"
 
     def _keeping_the_instance(self, changes: list[Change], method: Site | None, added: list[str]) -> list[Change]:
         """An object that was made in an earlier cell holds the training so far. Its class gets the new methods."""
@@ -152,31 +160,42 @@ class _Step:
         return not jumps and not has_a_step and not statement.defines and is_traceable(self._case, [statement])
 
     def _run_around(self, anchor: Site) -> _Run | None:
-        block = anchor.block
-        first = last = block.index(anchor)
-        is_returned = isinstance(anchor.node, ast.Return) and is_traceable(self._case, [anchor])
         inner = blocks.body_of(anchor) if isinstance(anchor.node, ast.With) else []
         lifted = [statement for statement in inner if not self._fits(statement)]
-        if not (is_returned or self._fits(anchor) or 0 < len(lifted) < len(inner)):
+        if not (self._returns_from_the_graph(anchor) or self._fits(anchor) or 0 < len(lifted) < len(inner)):
             return None
-        while first and self._fits(block[first - 1]) and self._is_of_tensors(block[first - 1]):
-            first -= 1
-        # The tape cannot leave the graph, so the run goes at least as far as its last use.
-        tapes = _tapes_of(anchor)
-        end = next((at for at in range(last + 1, len(block)) if block[at].calls("GradientTape")), len(block))
-        for at in range(last + 1, end):
-            uses_the_tape = set(tapes) & set(blocks.loaded([block[at]]))
-            if uses_the_tape or (block[at].calls(*_UPDATES) and self._fits(block[at])):
-                last = at
-        while last + 1 < len(block) and self._fits(block[last + 1]) and self._is_of_tensors(block[last + 1]):
-            last += 1
-        whole = block[first : last + 1]
-        returns = [
-            each for each in whole[-1:] if isinstance(each.node, ast.Return) and is_traceable(self._case, [each])
-        ]
-        apart = [each for each in whole if each != anchor and each not in returns and not self._fits(each)]
+        whole = self._neighbours(anchor)
+        others = whole[:-1] if self._returns_from_the_graph(whole[-1]) else whole
+        apart = [statement for statement in others if statement != anchor and not self._fits(statement)]
         run = _Run(whole, [*lifted, *apart])
         return run if all(self._can_wait(statement, run) for statement in run.deferred) else None
+
+    def _returns_from_the_graph(self, statement: Site) -> bool:
+        return isinstance(statement.node, ast.Return) and is_traceable(self._case, [statement])
+
+    def _neighbours(self, anchor: Site) -> list[Site]:
+        """The anchor, with the statements before and after it that belong to its step."""
+        block = anchor.block
+        first, last = block.index(anchor), self._end_of_the_update(anchor)
+        while first and self._joins(block[first - 1]):
+            first -= 1
+        while last + 1 < len(block) and self._joins(block[last + 1]):
+            last += 1
+        return block[first : last + 1]
+
+    def _end_of_the_update(self, anchor: Site) -> int:
+        """Its position in the block. The tape cannot leave the graph, so that is at least its last use."""
+        block, tapes = anchor.block, set(_tapes_of(anchor))
+        last = block.index(anchor)
+        for position, statement in enumerate(block[last + 1 :], last + 1):
+            if statement.calls("GradientTape"):
+                break
+            if tapes & set(blocks.loaded([statement])) or (statement.calls(*_UPDATES) and self._fits(statement)):
+                last = position
+        return last
+
+    def _joins(self, statement: Site) -> bool:
+        return self._fits(statement) and self._is_of_tensors(statement)
 
     def _is_of_tensors(self, statement: Site) -> bool:
         """A sum of plain numbers or a slice of an array stays in Python, where it is cheap and keeps its type."""
@@ -301,8 +320,8 @@ class _Step:
 
     def _new_name(self, wanted: str) -> str:
         """Two steps of one loop get a name each."""
-        name = unused_name(wanted, {**self._case.namespace, **self._taken})
-        self._taken[name] = []
+        name = unused_name(wanted, {**self._case.namespace, **dict.fromkeys(self._taken.names)})
+        self._taken.names.append(name)
         return name
 
     def _outputs(self, run: _Run) -> list[str]:
@@ -318,8 +337,7 @@ class _Step:
         }
         read |= set(blocks.needed(run.traced))
         if function is None:
-            history = self._case.history
-            later = history.cells[history.position_of(self._case.slow) + 1 : -1]
-            read |= {name for cell in later for each in history.statements(cell) for name in history.reach(each).names}
+            case = self._case
+            read |= {name for statement in case.later_statements for name in case.history.reach(statement).names}
             read |= {call.arguments[0].name for each in run.traced for call in each.calls("gradient") if call.arguments}
         return [name for name in blocks.stored(run.traced) if name in read and name not in run.tapes]
