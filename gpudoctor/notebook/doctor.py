@@ -16,7 +16,7 @@ from traitlets import Bool, Float
 from traitlets.config import Configurable
 
 from gpudoctor.core.containment import contained, describe_fault
-from gpudoctor.notebook.commands import Commands, FailedCommand
+from gpudoctor.notebook.commands import Commands
 from gpudoctor.notebook.handler import Handler, Short
 from gpudoctor.notebook.lookout import Lookout
 from gpudoctor.notebook.magics import Magics
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Diagnosis
     from gpudoctor.core.machine import Framework
     from gpudoctor.notebook.cells import CellLog
+    from gpudoctor.notebook.command_output import FailedCommand
     from gpudoctor.notebook.display import Display
     from gpudoctor.notebook.failure import Failure
     from gpudoctor.notebook.fixes import Fixes

@@ -19,7 +19,7 @@ from gpudoctor.source.history import History, location_of
 from gpudoctor.system.other_frameworks import as_seen_by
 
 if TYPE_CHECKING:
-    from gpudoctor.notebook.commands import FailedCommand
+    from gpudoctor.notebook.command_output import FailedCommand
 
 _KILLED = (-9, 137)
 

@@ -22,7 +22,7 @@ KAGGLE = Host("kaggle", inserts_cells=True)  # its editor is JupyterLab
 COLAB = Host("colab")  # each output is a frame of its own, out of the notebook's reach
 VSCODE = Host("vscode")
 TERMINAL = Host("terminal", shows_html=False)
-_SERVED_CONNECTION_FILE = re.compile(r"\bkernel-([0-9a-f-]{36})\.json$")
+_SERVED_CONNECTION_FILE = r"\bkernel-([0-9a-f-]{36})\.json$"
 
 
 def detect_host(shell: InteractiveShell) -> Host:
@@ -44,5 +44,5 @@ def served_kernel_id(shell: InteractiveShell) -> str | None:
     if detect_host(shell) is not JUPYTER:
         return None
     application = shell.kernel.parent  # type: ignore[attr-defined]
-    named = _SERVED_CONNECTION_FILE.search(getattr(application, "connection_file", ""))
+    named = re.search(_SERVED_CONNECTION_FILE, getattr(application, "connection_file", ""))
     return named[1] if named else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import importlib
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -20,24 +21,31 @@ class WarmUp:
 
     def __init__(self) -> None:
         self._steps: Iterator[object] | None = _steps()
-        self._timer: asyncio.TimerHandle | None = None
+        self._idle_since: float | None = None
+        self._is_scheduled = False
 
     def resume(self) -> None:
-        if self._steps and has_a_framework():
+        self._idle_since = time.monotonic()
+        if self._steps and not self._is_scheduled and has_a_framework():
             self._step_after(_IDLE_SECONDS)
 
     def pause(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
+        """The timer runs on, as setting one for each cell would slow quick cells."""
+        self._idle_since = None
 
     def _step_after(self, seconds: float) -> None:
-        self.pause()
         with suppress(RuntimeError):  # a terminal has no loop
-            self._timer = asyncio.get_running_loop().call_later(seconds, self._step)
+            asyncio.get_running_loop().call_later(seconds, self._step)
+            self._is_scheduled = True
 
     def _step(self) -> None:
-        steps, self._steps, self._timer = self._steps, None, None
+        self._is_scheduled = False
+        if self._idle_since is None:
+            return
+        if (wait := self._idle_since + _IDLE_SECONDS - time.monotonic()) > 0:
+            self._step_after(wait)
+            return
+        steps, self._steps = self._steps, None
         with suppress(Exception, KeyboardInterrupt):  # a real fault will be reported with the first card
             next(steps or iter(()))
             self._steps = steps

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from gpudoctor.notebook.recorder.link import Link
 
 _SAMPLE_EVERY = 0.5
+_AFTER_THE_LOAD = 0.03  # the first sample imports modules, which would slow `%load_ext`
 _FRAMEWORKS = ("tensorflow", "jax", "torch")
 _LONGEST_CELL = 20_000
 _MOST_FRAMES = 60
@@ -123,6 +124,7 @@ class Recorder:
 
     def _sample(self, link: Link, stopped: threading.Event) -> None:
         """A kill leaves no trace of its own, so note the line and the memory as we go."""
+        stopped.wait(_AFTER_THE_LOAD)
         while link.is_open and not stopped.is_set():
             link.keep_running()
             with suppress(Exception):
