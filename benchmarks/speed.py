@@ -7,22 +7,14 @@ import re
 import statistics
 import sys
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 
 from table import finish, row
+from timing import Kernel, timed
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from kernels import Kernel
+# isort: split
 from test_notebooks import read
-
-
-def timed(kernel, cell):
-    began = time.perf_counter()
-    kernel.run(cell)
-    return time.perf_counter() - began
-
 
 gains = []
 for path in map(Path, sys.argv[1:]) if sys.argv[1:] else sorted(Path(__file__).with_name("slow").glob("*.py")):
