@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Diagnosis
 
+__version__ = "0.3.0"
 __all__ = ["Diagnosis", "explain", "last", "restore_weights"]
 
 
