@@ -11,6 +11,12 @@ from gpudoctor.probes.pipeline import leaves
 from gpudoctor.source.history import History
 from gpudoctor.source.statement import Statement
 
+_NEW_OPTIMIZER_STATE = """\
+_unused = {model}.optimizer.from_config({model}.optimizer.get_config())  # the failed trace has left its state empty
+_unused.build({model}.trainable_variables)
+{model}.optimizer.set_weights([variable.numpy() for variable in _unused.variables])
+del _unused"""
+
 
 def half_built(failed: Statement, namespace: Mapping[str, object]) -> list[str]:
     """The models that the failure has left without weights, as when they got them in a trace that failed."""
@@ -38,12 +44,20 @@ def _has_guessed_its_metrics(model: object) -> bool:
     return is_named and len(attribute(model, "outputs") or [0]) == 1
 
 
+def _has_an_empty_optimizer(model: object) -> bool:
+    """Up to Keras 3.13 at least, a metric that fails in the first trace does so after the optimizer is built."""
+    variables = attribute(attribute(model, "optimizer"), "_variables") or []
+    return backends.active().lacks_values(list(variables)) and not backends.active().lacks_values(weights_of(model))
+
+
 def resets(models: list[str], namespace: Mapping[str, object], in_tracing: bool) -> Iterator[str]:
     """Code that makes models fit for use again after their `fit` has failed."""
     for name in models:
         model = namespace.get(name)
         if is_a(model, "Model") and in_tracing and attribute(model, "train_function") is not None:
             yield f"{name}.make_train_function(force=True)  # the failed trace is unusable"
+        if is_a(model, "Model") and in_tracing and _has_an_empty_optimizer(model):
+            yield _NEW_OPTIMIZER_STATE.format(model=name)
         if is_a(model, "Model") and _has_guessed_its_metrics(model):
             yield f"{name}._compile_metrics.built = False  # Keras has chosen them for the labels that failed"
         if is_a(model, "Model") and attribute(model, "_eval_data_handler") is not None:
