@@ -41,7 +41,7 @@ def test_a_candidate_whose_results_differ_is_dropped(speed):
 
 
 def test_a_function_is_traced_once_for_all_shapes(speed, notebook):
-    function = "@tf.function\ndef middle(rows):\n    return tf.reduce_sum(rows) / tf.cast(rows.shape[0], 'float32')"
+    function = "@tf.function\ndef middle(rows):\n    return tf.reduce_sum(rows) / rows.shape[0]"
     card = speed("Trace `middle`", function, "means = [float(middle(x[:rows, 0])) for rows in range(1, 9)]", tries=2)
     assert card.cause == "speed.retracing"
     notebook.apply(card)

@@ -91,5 +91,22 @@ def _sizes_as_tensors(case: Case, function: Site, always: bool) -> list[Change]:
     is_decisive = any(size in test.walk() for size in sizes for test in function.walk(ast.Compare))
     if not (always or is_decisive):
         return []
-    shape = case.code.spell("tensorflow.shape")
-    return [size.holder.replace(f"{shape}({size.holder.holder.text})") for size in sizes]
+    spell = case.code.spell
+    changes = [size.holder.replace(f"{spell('tensorflow.shape')}({size.holder.holder.text})") for size in sizes]
+    lengths = [call for call in function.calls("len") if call.arguments[0].name in function.parameters]
+    for size in filter(_meets_floats, [*sizes, *lengths]):  # a tensor of whole numbers is not promoted as a number is
+        changes += size.wrap(f"{spell('tensorflow.cast')}(", f", {spell('tensorflow.float32')})")
+    return changes
+
+
+def _meets_floats(size: Site) -> bool:
+    """Whether it is divided, divides, or is multiplied by a fraction, perhaps after other arithmetic."""
+    for outer in size.ancestors():
+        if not isinstance(outer.node, ast.BinOp):
+            return False
+        has_a_fraction = any(
+            type(getattr(side, "value", None)) is float for side in (outer.node.left, outer.node.right)
+        )
+        if isinstance(outer.node.op, ast.Div) or has_a_fraction:
+            return True
+    return False

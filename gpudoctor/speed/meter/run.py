@@ -138,5 +138,6 @@ class _MeteredRunner(CutRunner):
 
 
 def _in_words(error: BaseException) -> str:
-    message = next(filter(None, map(str.strip, str(error).splitlines())), "")
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
+    message = lines[-1] if lines[0] == "in user code:" else lines[0]  # AutoGraph puts its frames first
     return f"`{type(error).__name__}`" + f" ({message[:120]})" * bool(message)
