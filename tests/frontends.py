@@ -167,7 +167,8 @@ class Page:
         self.page.mouse.move(700, 400)
         for _ in range(300):
             if locator.is_visible():
-                return locator.scroll_into_view_if_needed()
+                # In one step, as a card may be replaced at any moment.
+                return locator.evaluate("element => element.scrollIntoViewIfNeeded()")
             self.page.mouse.wheel(0, 300)
             self.page.wait_for_timeout(200)
         raise AssertionError(f"{locator} never came into view")

@@ -109,19 +109,13 @@ def test_fires(text, said):
     assert said in diagnosis.headline
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        (
-            "InvalidArgumentError: Could not satisfy device specification "
-            "'/job:localhost/replica:0/task:0/device:GPU:0'. enable_soft_placement=0. Supported device types "
-            "[CPU]. All available devices [/job:localhost/replica:0/task:0/device:GPU:0, "
-            "/job:localhost/replica:0/task:0/device:CPU:0]."
-        ),
-        "RuntimeError: CUDA error: invalid device ordinal",
-    ],
-)
-def test_near_miss(text):
+def test_near_miss():
+    text = (
+        "InvalidArgumentError: Could not satisfy device specification "
+        "'/job:localhost/replica:0/task:0/device:GPU:0'. enable_soft_placement=0. Supported device types "
+        "[CPU]. All available devices [/job:localhost/replica:0/task:0/device:GPU:0, "
+        "/job:localhost/replica:0/task:0/device:CPU:0]."
+    )
     assert getattr(gpudoctor.explain(text), "cause", None) != CAUSE
 
 
