@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.data.shared.file_fixes import first_argument
+from gpudoctor.causes.data.shared.file_fixes import path_arguments
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.scene.media_files import MIRROR_PREFIX
 from gpudoctor.scene.python_reads import python_reads
 
@@ -70,15 +71,21 @@ def read_instead(scene: Scene, copies: str) -> tuple[str, list[Change]]:
     Everything else still sees the original path, so labels and ids that come from it stay right.
     """
     code = scene.code
-    if paths := [argument for call in code.calls("read_file") if (argument := first_argument(call))]:
-        helper, table = (scene.code.new_name(name) for name in ("readable", f"{copies.lower()}_table"))
-        preamble = _SWAP.format(copies=copies, table=table, helper=helper, tf=code.spell("tensorflow"))
-        return preamble, [change for path in paths for change in path.wrap(f"{helper}(", ")")]
+    paths = path_arguments(code.calls("read_file"))
+    if not paths:
+        return "", _swap_in_python(scene, copies)
+    helper, table = code.new_name("readable"), code.new_name(f"{copies.lower()}_table")
+    preamble = _SWAP.format(copies=copies, table=table, helper=helper, tf=code.spell("tensorflow"))
+    return preamble, wrap_each(paths, f"{helper}(", ")")
+
+
+def _swap_in_python(scene: Scene, copies: str) -> list[Change]:
+    code = scene.code
     calls = code.calls("open", "GFile", "load_img", "imread")
-    opened = [call for call in calls if "w" not in str(code.value(call.argument("mode", 1)))]
+    reading = [call for call in calls if "w" not in str(code.value(call.argument("mode", 1)))]
     known = [read.path for read in python_reads(scene) if read.files]
-    paths = [path for call in opened if (path := first_argument(call)) and (path.name or path in known)]
-    return "", [path.replace(f"{copies}.get(str({path.text}), {path.text})") for path in paths]
+    paths = [path for path in path_arguments(reading) if path.name or path in known]
+    return [path.replace(f"{copies}.get(str({path.text}), {path.text})") for path in paths]
 
 
 def mirror(helper: str, convert: str, to_convert: str, unreadable: str) -> str:
@@ -86,8 +93,9 @@ def mirror(helper: str, convert: str, to_convert: str, unreadable: str) -> str:
     link = "shutil.copy(source, target)" if os.name == "nt" else "os.symlink(os.path.abspath(source), target)"
     # By real paths, as a later fix may mirror this mirror.
     lists = {"to_convert": to_convert, "unreadable": unreadable}
-    sets = "".join(f"    {own} = set(map(os.path.realpath, {name}))\n" for own, name in lists.items() if name)
+    sets = "".join(f"    {local} = set(map(os.path.realpath, {name}))\n" for local, name in lists.items() if name)
     lines = ["if os.path.realpath(source) in to_convert:", f"    {convert}(source, target)"] if to_convert else []
-    otherwise = f"{'el' if lines else ''}if os.path.realpath(source) not in unreadable:" if unreadable else "else:"
+    keyword = "elif" if to_convert else "if"
+    otherwise = f"{keyword} os.path.realpath(source) not in unreadable:" if unreadable else "else:"
     body = "\n".join(f"        {line}" for line in [*lines, otherwise, f"    {link}"])
     return _MIRROR.format(helper=helper, sets=sets, body=body, prefix=MIRROR_PREFIX)

@@ -6,9 +6,10 @@ import glob
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.source.changes import Change, Insert, Replace
 
 if TYPE_CHECKING:
@@ -25,20 +26,30 @@ def first_argument(call: Site) -> Site | None:
     return call.argument("", 0) or next(filter(None, named), None)
 
 
+def path_arguments(calls: Iterable[Site]) -> list[Site]:
+    """The `first_argument` of each call that has one."""
+    return [argument for call in calls if (argument := first_argument(call))]
+
+
 def with_preamble(preamble: str, changes: Sequence[Change]) -> list[Change]:
-    """The changes, after statements that define what they use."""
+    """The changes, after the statements, if any, that define what they use."""
+    if not preamble or not changes:
+        return list(changes)
     places = [
         change.statement if isinstance(change, Replace) else getattr(change, "before", None) for change in changes
     ]
-    lines = preamble.split("\n")
+    return [Insert(_imports_first(preamble), before=min(filter(None, places), default=None)), *changes]
+
+
+def _imports_first(code: str) -> str:
+    lines = code.split("\n")
     imports = sorted({line for line in lines if line.startswith("import ")})
     rest = "\n".join(line for line in lines if line not in imports)
-    preamble = re.sub(r"\n{3,}", "\n\n", "\n".join([*imports, "", rest])).strip()
-    return [Insert(preamble, before=min(filter(None, places), default=None)), *changes] if changes else []
+    return re.sub(r"\n{3,}", "\n\n", "\n".join([*imports, "", rest])).strip()
 
 
-def skip_errors(step: Site) -> list[Change]:
-    return step.wrap("", ".ignore_errors(log_warning=True)")
+def skip_errors(steps: Iterable[Site | None]) -> list[Change]:
+    return wrap_each(steps, "", ".ignore_errors(log_warning=True)")
 
 
 def scan_cell(code: Code, paths: Sequence[str]) -> Fix:

@@ -13,19 +13,18 @@ _LISTINGS = ("list_files", "from_tensor_slices")
 
 def readers(code: Code) -> list[Site]:
     """Each call to TFRecordDataset, and each place where the class itself is given to `interleave` or `flat_map`."""
-    given = (call.argument("map_func", 0) for call in code.calls("interleave", "flat_map"))
-    bare = [site for site in given if site and not site.callee and site.text.rpartition(".")[2] == "TFRecordDataset"]
+    functions = filter(None, (call.argument("map_func", 0) for call in code.calls("interleave", "flat_map")))
+    bare = [site for site in functions if not site.callee and site.text.rpartition(".")[2] == "TFRecordDataset"]
     return [*code.calls("TFRecordDataset"), *bare]
 
 
 def spreading_call(code: Code, reader: Site) -> Site | None:
     """The `interleave` or `flat_map` that runs this reader for one file at a time, if any."""
     for call in code.calls("interleave", "flat_map"):
-        given = call.argument("map_func", 0)
-        parts = given.walk() if given else []
-        if reader in parts or any(
-            reader in found.walk() for part in parts if part.name and (found := code.definition(part))
-        ):
+        function = call.argument("map_func", 0)
+        parts = function.walk() if function else []
+        helpers = filter(None, (code.definition(part) for part in parts if part.name))
+        if reader in parts or any(reader in helper.walk() for helper in helpers):
             return call
     return None
 

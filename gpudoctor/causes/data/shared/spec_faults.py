@@ -74,12 +74,13 @@ def _faults(entry: Entry, contents: Contents) -> list[Fault]:
     is_required = entry.shape is not None and not entry.has_default
     if stored is None:
         keys = ", ".join(f"`{name}`" for name in sorted(contents.features)[:8])
-        return [Fault(entry, "absent", f"The spec asks for `{key}`, but the records hold {keys}")] * is_required
+        sentence = f"The spec asks for `{key}`, but the records hold {keys}"
+        return [Fault(entry, "absent", sentence)] if is_required else []
     faults = []
     if set(stored.dtypes) != {entry.dtype}:
         types = " or ".join(stored.dtypes)
         faults.append(Fault(entry, "type", f"`{key}` is stored as {types}, but the spec asks for {entry.dtype}"))
-    is_packed = stored.dtype == "string" != entry.dtype
+    is_packed = stored.dtype == "string" and entry.dtype != "string"
     if entry.shape is not None and not is_packed and set(stored.lengths) != {math.prod(entry.shape)}:
         fewest, most = min(stored.lengths), max(stored.lengths)
         held = count(most, "value") if fewest == most else f"{fewest} to {most} values"

@@ -102,7 +102,7 @@ def _skip_the_ends(scene: Scene, report: Report) -> Fix | None:
     cut = names(file.path for file in report.bad)
     return scene.code.fix(
         "Read each file up to where it is cut, and run again",
-        [change for step in steps for change in skip_errors(step)],
+        skip_errors(steps),
         consequences=[f"drops {count(len(report.bad), 'unfinished record')}, at the end of {cut}"],
         grade="exact",
     )
