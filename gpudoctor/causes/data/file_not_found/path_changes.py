@@ -14,6 +14,7 @@ from gpudoctor.scene.data_files import strings_in
 from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
+    from gpudoctor.core.diagnosis import Fix
     from gpudoctor.repair.code import Code
     from gpudoctor.source.changes import Change
 
@@ -44,28 +45,36 @@ def respellings(code: Code, wrong: str, right: str, also_wrong: list[str]) -> li
     """The change that turns `wrong` into `right`, and the same change to other strings with that slip."""
     statements = dict.fromkeys([*code.history.leading_to(code.unfinished), *code.unfinished])
     sites = [part for statement in statements for part in site_of(statement).walk()]
-    used = {other_site for site in code.stack for other_site in code.upstream(site)}
+    used = {part for line in code.stack for part in code.upstream(line)}
     strings = [(site, text) for site in sites for text in _texts(site)]
-    found = [
+    candidates = [
         Respelling(site, text, new)
         for site, text in strings
         if site in used
         for new in _corrections(text, wrong, right)
     ]
-    if not found:
+    if not candidates:
         return []
-    built = (site for site in sites if isinstance(site.node, ast.BinOp | ast.JoinedStr) or site.callee == "join")
-    paths = [*also_wrong, *(path for site in built for path in strings_in(code.value(site))[:1])]
-    best = max(found, key=lambda respelling: _gain(respelling, paths))
-    alike = (Respelling(site, text, _alike(text, best)) for site, text in strings if site != best.site)
-    return [
-        best,
-        *(
-            respelling
-            for respelling in alike
-            if respelling.new != respelling.old and (respelling.old == best.old or exists(respelling.new))
-        ),
-    ]
+    paths = [*also_wrong, *_joined_paths(code, sites)]
+    best = max(candidates, key=lambda respelling: _gain(respelling, paths))
+    return [best, *_with_the_same_slip(best, strings)]
+
+
+def respell(code: Code, wrong_strings: list[Respelling]) -> Fix | None:
+    return code.fix("Correct the path and run again", [respelling.change for respelling in wrong_strings])
+
+
+def _joined_paths(code: Code, sites: list[Site]) -> list[str]:
+    """The values of those sites that put a path together."""
+    joins = (site for site in sites if isinstance(site.node, ast.BinOp | ast.JoinedStr) or site.callee == "join")
+    return [path for site in joins for path in strings_in(code.value(site))[:1]]
+
+
+def _with_the_same_slip(best: Respelling, strings: list[tuple[Site, str]]) -> Iterator[Respelling]:
+    for site, text in strings:
+        new = text if site == best.site else _alike(text, best)
+        if new != text and (text == best.old or exists(new)):
+            yield Respelling(site, text, new)
 
 
 def _texts(site: Site) -> list[str]:
@@ -88,8 +97,8 @@ def _corrections(text: str, wrong: str, right: str) -> Iterator[str]:
     """What the text must become, if it is the part of `wrong` that differs from `right`."""
     core = _core(text)
     lead, _, trail = text.partition(core)
-    for found in re.finditer(re.escape(core), wrong):
-        before, after = wrong[: found.start()], wrong[found.end() :]
+    for occurrence in re.finditer(re.escape(core), wrong):
+        before, after = wrong[: occurrence.start()], wrong[occurrence.end() :]
         fits = right.startswith(before) and right.endswith(after) and len(right) >= len(before) + len(after)
         mid_word = before[-1:].isalnum() and core[0].isalnum()
         if fits and not mid_word:
