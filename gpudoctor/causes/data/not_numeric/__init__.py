@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.data.not_numeric.conversions import takes_text
+from gpudoctor.causes.data.not_numeric.descriptions import describe
 from gpudoctor.causes.data.not_numeric.examine import conversion_fix, faults_in
-from gpudoctor.core.objects import attribute, is_a
-from gpudoctor.core.wording import count, names, shorten
-from gpudoctor.probes.contents import Content
 from gpudoctor.scene.passed_data import passed_data
 
 if TYPE_CHECKING:
@@ -59,14 +57,10 @@ def _given_a_list(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    faults = faults_in(scene, passed_data(scene))
-    if match.report.has("must have the same", "are incompatible"):  # text labels have the wrong shape, too
-        faults = [fault for fault in faults if fault.passed.role == "labels" and fault.content.kind == "text"]
-    if match.report.has(_OTHER_INPUT):  # and so have whole texts, for a model that takes their tokens
-        faults = [fault for fault in faults if fault.content.kind == "text" and not takes_text(scene.model)]
+    faults = [fault for fault in faults_in(scene, passed_data(scene)) if _explains(scene, fault, match)]
     if not faults:
         return None
-    headline, *evidence = dict.fromkeys(sentence for fault in faults for sentence in _sentences(fault))
+    headline, *evidence = dict.fromkeys(sentence for fault in faults for sentence in describe(fault))
     site = faults[0].passed.site
     origin = site and scene.code.origin(site)
     binding = scene.code.binding(origin.name) if origin and origin.name else None
@@ -79,47 +73,13 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     )
 
 
-def _sentences(fault: Fault) -> list[str]:
-    name, columns = fault.passed.name, fault.columns
-    if columns is None:
-        is_list = type(fault.passed.value) in (list, tuple) and fault.content.kind in ("numbers", "rows")
-        if is_list and not fault.content.missing:
-            return [f"`{name}` is a Python list, and Keras needs an array"]
-        column = attribute(fault.passed.value, "name") if is_a(fault.passed.value, "Series") else None
-        source = f", the column `{column}`," if type(column) is str and column not in name else ""
-        return [f"`{name}`{source} {_holds(fault.content)}"]
-    odd = {
-        fault.labels[key]: content
-        for key, content in columns.items()
-        if content.kind != "fine" and (content.kind != "numbers" or content.missing)
-    }
-    if fault.passed.taker == "dict":
-        odd = {label: content for label, content in odd.items() if content.missing or content.kind != "text"}
-    each = [f"Column `{label}` of `{name}` {_holds(content)}" for label, content in odd.items()]
-    if len(columns) < fault.passed.value.shape[1]:
-        each.append(f"Time ran out after {len(columns)} columns of `{name}`")
-    if not odd:
-        return [f"`{name}` holds only numbers and booleans, but their types differ, so its dtype is `object`", *each]
-    return each if len(odd) == 1 else [f"The columns {names(odd, 10)} of `{name}` are not numeric", *each]
-
-
-def _holds(content: Content) -> str:
-    missing = f", and {count(content.missing, 'missing value')} (NaN)" if content.missing else ""
-    examples = names((shorten(text, 40) for text in content.texts if text.strip()), 4)
-    match content.kind:
-        case "text":
-            return f"holds text ({examples}){missing}"
-        case "numeric text":
-            return f"holds numbers as text{f' ({examples})' if examples else ''}{missing}"
-        case "ragged" if len(content.shapes[-1]) == 1:
-            return f"has rows of {content.shapes[0][0]} to {content.shapes[-1][0]} values"
-        case "ragged":
-            return f"has rows of different shapes, from {content.shapes[0]} to {content.shapes[-1]}"
-        case "rows":
-            return f"holds {content.total} separate rows of shape {content.shapes[0]}, not one array"
-        case "numbers":
-            return f"holds numbers as Python objects{missing}"
-    return f"holds {content.held or content.kind}{missing}"
+def _explains(scene: Scene, fault: Fault, match: Match) -> bool:
+    """Only text explains a wrong shape: as labels, or as whole texts for a model that takes their tokens."""
+    is_text = fault.content.kind == "text"
+    are_text_labels = is_text and fault.passed.role == "labels"
+    if match.report.has("must have the same", "are incompatible") and not are_text_labels:
+        return False
+    return not match.report.has(_OTHER_INPUT) or (is_text and not takes_text(scene.model))
 
 
 def _show_types(scene: Scene, fault: Fault) -> Fix | None:

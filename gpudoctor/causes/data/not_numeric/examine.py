@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.data.not_numeric.conversions import Conversion, for_series, takes_text
 from gpudoctor.causes.data.not_numeric.table_conversions import for_table
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.edits.data import before_use
@@ -46,26 +47,44 @@ def faults_in(scene: Scene, data: list[PassedData]) -> list[Fault]:
 def _fault(scene: Scene, passed: PassedData) -> Fault | None:
     value = passed.value
     if is_table(value) and not (passed.role == "labels" and value.shape[1] == 1):
-        columns = table_contents(value, scene.budget)
-        if passed.taker == "dict":
-            is_fine = all(
-                content.kind in ("fine", "numbers") or (content.kind == "text" and not content.missing)
-                for content in columns.values()
-            )
-        else:
-            is_fine = all(content.kind == "fine" for content in columns.values()) and not _mixes_booleans(scene, value)
-        return None if is_fine else Fault(passed, Content("objects"), columns, _labels(scene, passed, columns))
+        return _fault_in_a_table(scene, passed)
     content = content_of(value.iloc[:, 0] if is_a(value, "DataFrame") else value)
-    for_keras, is_list = passed.taker in _KERAS_CALLS, type(value) in (list, tuple)
-    several_inputs = is_list and len(value) > 1 and len(value) == len(attribute(scene.model, "inputs") or [])
-    if content.kind == "fine" or several_inputs:
+    if content.kind == "fine" or _holds_several_inputs(scene, value):
         return None
-    if not for_keras and not content.missing:
-        text_may_stay = scene.call is None or (passed.role == "inputs" and takes_text(scene.model))
-        text_may_stay = text_may_stay or _pipeline_converts(scene, passed)
-        if (content.texts and text_may_stay) or (is_list and content.kind in ("numbers", "rows")):
-            return None
+    if passed.taker not in _KERAS_CALLS and _suits_a_pipeline(scene, passed, content):
+        return None
     return Fault(passed, content)
+
+
+def _fault_in_a_table(scene: Scene, passed: PassedData) -> Fault | None:
+    columns = table_contents(passed.value, scene.budget)
+    if passed.taker == "dict":
+        is_fine = all(map(_makes_a_tensor_alone, columns.values()))
+    else:
+        are_numbers = all(content.kind == "fine" for content in columns.values())
+        is_fine = are_numbers and not _mixes_booleans(scene, passed.value)
+    return None if is_fine else Fault(passed, Content("objects"), columns, _labels(scene, passed, columns))
+
+
+def _makes_a_tensor_alone(column: Content) -> bool:
+    return column.kind in ("fine", "numbers") or (column.kind == "text" and not column.missing)
+
+
+def _holds_several_inputs(scene: Scene, value: Any) -> bool:
+    return type(value) in (list, tuple) and 1 < len(value) == len(attribute(scene.model, "inputs") or [])
+
+
+def _suits_a_pipeline(scene: Scene, passed: PassedData, content: Content) -> bool:
+    """Unlike Keras' own calls, `tf.data` takes lists of numbers, and text."""
+    if content.missing:
+        return False
+    if type(passed.value) in (list, tuple) and content.kind in ("numbers", "rows"):
+        return True
+    if not content.texts:
+        return False
+    return (
+        scene.call is None or (passed.role == "inputs" and takes_text(scene.model)) or _pipeline_converts(scene, passed)
+    )
 
 
 def _pipeline_converts(scene: Scene, passed: PassedData) -> bool:
@@ -74,7 +93,8 @@ def _pipeline_converts(scene: Scene, passed: PassedData) -> bool:
     spec = dataset.element_spec if dataset is not None and is_dataset(dataset) else None
     if type(spec) is not tuple or len(spec) < 2:
         return False
-    return all(attribute(leaf, "dtype") != "string" for leaf in leaves(spec[passed.role == "labels"]))
+    part = spec[1] if passed.role == "labels" else spec[0]
+    return all(attribute(leaf, "dtype") != "string" for leaf in leaves(part))
 
 
 def _mixes_booleans(scene: Scene, table: Any) -> bool:
@@ -118,11 +138,11 @@ def conversion_fix(scene: Scene, faults: list[Fault]) -> Fix | None:
         conversions.append(conversion)
         changes += _changes(scene, group, conversion, made_after if conversion.changes_width else None)
     title = conversions[0].title if len(conversions) == 1 else "Turn the data into arrays of numbers"
-    said = [consequence for conversion in conversions for consequence in conversion.consequences]
+    consequences = [consequence for conversion in conversions for consequence in conversion.consequences]
     return scene.code.fix(
         f"{title} and run again",
         changes,
-        consequences=said,
+        consequences=consequences,
         grade="guess" if any(conversion.is_a_guess for conversion in conversions) else "likely",
     )
 
@@ -137,42 +157,52 @@ def _conversion(scene: Scene, group: list[Fault], may_widen: bool) -> Conversion
 
 def _variable(scene: Scene, fault: Fault) -> str | None:
     """The global variable to convert for good, so that later cells work too."""
-    passed = fault.passed
-    is_global = passed.site and passed.site.name and scene.namespace.get(passed.name) is passed.value
-    if not (passed.site and is_global and passed.site.function is None):
+    passed, site = fault.passed, fault.passed.site
+    if site is None or not site.name or site.function or scene.namespace.get(passed.name) is not passed.value:
         return None
+    is_for_keras = passed.taker in _KERAS_CALLS or (passed.taker == "adapt" and fault.columns)
     is_wrong_in_itself = fault.content.kind == "text" and fault.content.missing and type(passed.value) is not list
-    if passed.taker not in _KERAS_CALLS and not is_wrong_in_itself and not (passed.taker == "adapt" and fault.columns):
-        return None
-    return None if passed.name in passed.site.statement.usage.binds else passed.name
+    is_bound_there = passed.name in site.statement.usage.binds
+    return passed.name if (is_for_keras or is_wrong_in_itself) and not is_bound_there else None
 
 
 def _other_splits(scene: Scene, faults: list[Fault]) -> list[PassedData]:
     """`X_test` beside `X_train`: made by the same statement, and alike but for its length."""
-    found, taken = [], {fault.passed.name for fault in faults}
+    others, taken = [], {fault.passed.name for fault in faults}
     for fault in faults:
-        binding = scene.code.binding(_variable(scene, fault) or "")
-        shape = attribute(fault.passed.value, "shape", ())[1:]
-        for site in binding.walk() if binding and binding.calls("train_test_split") else []:
-            value = scene.namespace.get(site.name or "")
-            is_new = binding and site.name in binding.statement.usage.binds - taken
-            if is_new and type(value) is type(fault.passed.value) and attribute(value, "shape", ())[1:] == shape:
-                other = replace(fault.passed, name=site.text, value=value, site=fault.passed.site)
-                if (alike := _fault(scene, other)) and alike.sort == fault.sort:
-                    found.append(other)
-                    taken.add(site.text)
-    return found
+        for name in _split_together_with(scene, fault):
+            other = replace(fault.passed, name=name, value=scene.namespace.get(name))
+            if name not in taken and _has_the_same_fault(scene, other, fault):
+                others.append(other)
+                taken.add(name)
+    return others
+
+
+def _split_together_with(scene: Scene, fault: Fault) -> list[str]:
+    """The variables from the `train_test_split` that made the faulty one."""
+    binding = scene.code.binding(_variable(scene, fault) or "")
+    if binding is None or not binding.calls("train_test_split"):
+        return []
+    return [site.text for site in binding.walk() if site.name in binding.statement.usage.binds]
+
+
+def _has_the_same_fault(scene: Scene, other: PassedData, fault: Fault) -> bool:
+    value = fault.passed.value
+    if type(other.value) is not type(value):
+        return False
+    if attribute(other.value, "shape", ())[1:] != attribute(value, "shape", ())[1:]:
+        return False
+    other_fault = _fault(scene, other)
+    return other_fault is not None and other_fault.sort == fault.sort
 
 
 def _last_made(scene: Scene, group: list[Fault]) -> Statement | None:
-    variables = [_variable(scene, fault) for fault in group]
-    made = [
-        statement
-        for name in variables
-        if name
-        for statement in scene.code.history.providers(name, scene.code.unfinished[0])
-    ]
-    return max(made) if made and all(variables) else None
+    """The last statement that wrote one of these data. None unless each is a variable to convert."""
+    variables = [name for fault in group if (name := _variable(scene, fault))]
+    if len(variables) < len(group):
+        return None
+    history, unfinished = scene.code.history, scene.code.unfinished
+    return max((writer for name in variables for writer in history.providers(name, unfinished[0])), default=None)
 
 
 def _model_follows(scene: Scene, fault: Fault, made_after: Statement) -> bool:
@@ -191,11 +221,15 @@ def _model_follows(scene: Scene, fault: Fault, made_after: Statement) -> bool:
 
 
 def _changes(scene: Scene, group: list[Fault], conversion: Conversion, after: Statement | None) -> list[Change]:
+    """Give each variable its converted value, and convert other data where it is passed."""
     variables = dict.fromkeys(filter(None, (_variable(scene, fault) for fault in group)))
-    sites = [fault.passed.site for fault in group if fault.passed.site]
+    inline = [fault.passed.site for fault in group if not _variable(scene, fault)]
+    changes = wrap_each(inline, conversion.before, conversion.after)
     lines = [conversion.prelude, *(f"{name} = {conversion.before}{name}{conversion.after}" for name in variables)]
-    first = min(sites, key=lambda site: site.statement)
     code = "\n".join(filter(None, lines))
-    inserted = [Insert(code, after=after) if after else before_use(scene.code, code, first, variables)] if code else []
-    inline = (fault.passed.site for fault in group if fault.passed.site and not _variable(scene, fault))
-    return [*inserted, *(change for site in inline for change in site.wrap(conversion.before, conversion.after))]
+    if not code:
+        return changes
+    if after:
+        return [Insert(code, after=after), *changes]
+    first_use = min((fault.passed.site for fault in group if fault.passed.site), key=lambda site: site.statement)
+    return [before_use(scene.code, code, first_use, variables), *changes]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpudoctor.causes.data.not_numeric.conversions import Conversion, is_past_training
 from gpudoctor.core.objects import is_a
@@ -20,61 +22,120 @@ _MOST_CATEGORIES = 50
 _DONE_ALREADY = 'if (table.dtypes == "float32").all():  # this cell has run before\n        return data'
 
 
+@dataclass(frozen=True, eq=False)
+class _Column:
+    key: Any
+    label: Any  # the user's name for it
+    contents: list[Content]  # in the table that failed, and then in its other splits
+
+    @property
+    def kind(self) -> str:
+        return self.contents[0].kind
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return sorted({text for content in self.contents for text in content.texts})
+
+    @property
+    def missing(self) -> int:
+        return sum(content.missing for content in self.contents)
+
+    @property
+    def is_free_text(self) -> bool:
+        """Whether it has too many different values for categories, as names and ids do."""
+        return len(self.texts) > min(_MOST_CATEGORIES, max(10, self.contents[0].total // 2))
+
+    @property
+    def code(self) -> str:
+        return f"table[{self.key!r}]"
+
+
+class _Step(NamedTuple):
+    line: str  # of the function that the fix adds
+    consequence: str = ""
+
+
 def for_table(
     scene: Scene, passed: PassedData, tables: list[dict[Any, Content]], labels: dict[Any, Any], may_widen: bool
 ) -> Conversion | None:
     """`labels` are the user's names for the columns. `may_widen` says that the model's width follows the data's."""
-    pandas, columns = scene.code.spell("pandas"), tables[0]
-    if (
-        any(content.kind in ("rows", "ragged", "objects") for content in columns.values())
-        or len(columns) < passed.value.shape[1]
-    ):
+    columns = [_Column(key, labels[key], [table[key] for table in tables]) for key in tables[0]]
+    are_all_read = len(columns) >= passed.value.shape[1]
+    if not are_all_read or any(column.kind in ("rows", "ragged", "objects") for column in columns):
         return None
-    texts = {
-        column: sorted({text for table in tables for text in table[column].texts})
-        for column in columns
-        if columns[column].kind == "text"
-    }
     if passed.taker == "dict":  # each column becomes a tensor of its own, so text may stay
-        blanks = {text: "" for text in texts if any(table[text].missing for table in tables)}
-        said = [f"treats missing values in {names(blanks)} as empty text"]
-        return Conversion("Fill the missing texts", "", f".fillna({blanks!r})", "", said) if blanks else None
-    free = [text for text in texts if len(texts[text]) > min(_MOST_CATEGORIES, max(10, columns[text].total // 2))]
-    width = (input_shape(scene.model) or (None,))[-1]
-    dropped = list(texts) if width == len(columns) - len(texts) else free
-    if len(dropped) == len(columns) or (dropped and not may_widen and width != len(columns) - len(dropped)):
+        return _fill_missing_texts(columns)
+    dropped = _columns_to_drop(scene, columns, may_widen)
+    if dropped is None:
         return None
-    one_hot = [text for text in texts if may_widen and len(texts[text]) > 2 and text not in dropped]
-    steps = (
-        [(f"table = table.drop(columns={dropped!r})", f"leaves out {names(labels[key] for key in dropped)}")]
-        if dropped
-        else []
-    )
-    for key in (column for column in columns if column not in dropped):
-        steps += _column_steps(
-            pandas, key, labels[key], [table[key] for table in tables], texts.get(key), key in one_hot, passed
-        )
+    kept = [column for column in columns if column not in dropped]
+    one_hot = [column for column in kept if may_widen and column.kind == "text" and len(column.texts) > 2]
+    steps = _steps(scene, passed, dropped, kept, one_hot)
     if not steps:
-        return Conversion(
-            f"Convert `{passed.name}` to float32", f"{scene.code.spell('numpy')}.asarray(", ', dtype="float32")'
-        )
+        as_array = f"{scene.code.spell('numpy')}.asarray("
+        return Conversion(f"Convert `{passed.name}` to float32", as_array, ', dtype="float32")')
     name = scene.code.new_name("as_numbers")
+    return Conversion(
+        "Turn every column into numbers",
+        f"{name}(",
+        prelude=_function(scene, passed, name, steps),
+        consequences=[step.consequence for step in steps if step.consequence],
+        changes_width=may_widen and bool(one_hot or dropped),
+        is_a_guess=_is_a_guess(scene, passed, kept),
+    )
+
+
+def _fill_missing_texts(columns: list[_Column]) -> Conversion | None:
+    blanks = {column.key: "" for column in columns if column.kind == "text" and column.missing}
+    if not blanks:
+        return None
+    consequence = f"treats missing values in {names(blanks)} as empty text"
+    return Conversion("Fill the missing texts", "", f".fillna({blanks!r})", consequences=[consequence])
+
+
+def _columns_to_drop(scene: Scene, columns: list[_Column], may_widen: bool) -> list[_Column] | None:
+    """Free text, or all text if the model has no room for any. None if what is left would not fit the model."""
+    width = (input_shape(scene.model) or (None,))[-1]
+    dropped = [column for column in columns if column.kind == "text"]
+    if width != len(columns) - len(dropped):
+        dropped = [column for column in dropped if column.is_free_text]
+    left = len(columns) - len(dropped)
+    fits_the_model = not dropped or may_widen or width == left
+    return dropped if left and fits_the_model else None
+
+
+def _steps(
+    scene: Scene, passed: PassedData, dropped: list[_Column], kept: list[_Column], one_hot: list[_Column]
+) -> list[_Step]:
+    pandas, steps = scene.code.spell("pandas"), []
+    if dropped:
+        keys, labels = [column.key for column in dropped], [column.label for column in dropped]
+        steps.append(_Step(f"table = table.drop(columns={keys!r})", f"leaves out {names(labels)}"))
+    for column in kept:
+        if column.kind == "text":
+            steps += _encode(pandas, column, is_one_hot=column in one_hot)
+        else:
+            steps += _to_numbers(pandas, column, passed.value)
+    return steps
+
+
+def _function(scene: Scene, passed: PassedData, name: str, steps: list[_Step]) -> str:
     result = 'astype("float32")' if is_a(passed.value, "DataFrame") else 'to_numpy("float32")'
     body = [
-        f"table = {pandas}.DataFrame(data).copy()",
+        f"table = {scene.code.spell('pandas')}.DataFrame(data).copy()",
         _DONE_ALREADY,
-        *(line for line, _ in steps),
+        *(step.line for step in steps),
         f"return table.{result}",
     ]
-    prelude = "\n    ".join([f"def {name}(data):", *body])
-    said = [step for _, step in steps if step]
-    numbers = (key for key in columns if key not in dropped and columns[key].kind == "numeric text")
-    commas = {comma_in(text for table in tables for text in table[key].texts) for key in numbers}
-    is_a_guess = "either" in commas and ("decimal" in commas or not _was_read_with_decimal_points(scene, passed))
+    return "\n    ".join([f"def {name}(data):", *body])
+
+
+def _is_a_guess(scene: Scene, passed: PassedData, kept: list[_Column]) -> bool:
+    commas = {comma_in(column.texts) for column in kept if column.kind == "numeric text"}
+    if "either" in commas and ("decimal" in commas or not _was_read_with_decimal_points(scene, passed)):
+        return True
     # A trained model has learnt some numbering of the categories, which a new one may not match.
-    is_a_guess |= any(key not in dropped for key in texts) and is_past_training(scene)
-    changes_width = bool(may_widen and (one_hot or dropped))
-    return Conversion("Turn every column into numbers", f"{name}(", ")", prelude, said, changes_width, is_a_guess)
+    return any(column.kind == "text" for column in kept) and is_past_training(scene)
 
 
 def _was_read_with_decimal_points(scene: Scene, passed: PassedData) -> bool:
@@ -89,47 +150,49 @@ def _gave_fractions(scene: Scene, read: Site) -> bool:
     return is_a(table, "DataFrame") and bool((table.head(100).select_dtypes("float") % 1 > 0).any(axis=None))
 
 
-def _column_steps(
-    pandas: str,
-    key: Any,
-    label: Any,
-    contents: list[Content],
-    texts: list[str] | None,
-    one_hot: bool,
-    passed: PassedData,
-) -> list[tuple[str, str]]:
-    """Lines of code, each with what it does to the data."""
-    column, kinds, missing = (
-        f"table[{key!r}]",
-        {content.kind for content in contents},
-        sum(content.missing for content in contents),
-    )
-    if texts is not None:
-        categories = f"{column} = {pandas}.Categorical({column}, categories={texts!r})"
-        if one_hot:
-            spread = f"table = {pandas}.get_dummies(table, columns=[{key!r}])"
-            return [(categories, ""), (spread, f"spreads `{label}` over {len(texts)} one-hot columns")]
-        ordered = ", which the model reads as an order" if len(texts) > 2 else ""
-        return [(f"{categories}.codes", f"numbers the values of `{label}` alphabetically{ordered}")]
-    steps = []
+def _encode(pandas: str, column: _Column, is_one_hot: bool) -> list[_Step]:
+    texts = column.texts
+    categories = f"{column.code} = {pandas}.Categorical({column.code}, categories={texts!r})"
+    if is_one_hot:
+        spread = f"table = {pandas}.get_dummies(table, columns=[{column.key!r}])"
+        return [_Step(categories), _Step(spread, f"spreads `{column.label}` over {len(texts)} one-hot columns")]
+    ordered = ", which the model reads as an order" if len(texts) > 2 else ""
+    return [_Step(f"{categories}.codes", f"numbers the values of `{column.label}` alphabetically{ordered}")]
+
+
+def _to_numbers(pandas: str, column: _Column, table: Any) -> list[_Step]:
+    kinds, steps = {content.kind for content in column.contents}, []
     if "dates" in kinds:
-        first = passed.value[key].dropna().min() if is_a(passed.value, "DataFrame") else passed.value[0, key]
-        start = str(first)[:10]
-        since = f'{pandas}.to_datetime({column}, utc=True) - {pandas}.Timestamp({start!r}, tz="UTC")'
-        years = f"({since}) / {pandas}.Timedelta(days=365)"
-        steps.append((f"{column} = {years}", f"turns `{label}` into years since {start}"))
+        steps.append(_dates_to_years(pandas, column, table))
     elif "numeric text" in kinds:
-        dressed = any(re.search(NUMBER_DRESSING, text.strip()) for content in contents for text in content.texts)
-        bare = f'{column}.replace(r"{NUMBER_DRESSING}", "", regex=True)' if dressed else column
-        comma = comma_in(text for content in contents for text in content.texts)
-        if comma == "decimal":
-            bare = f'{column}.replace(r"[\\s$€£%.]", "", regex=True).replace(",", ".", regex=True)'
-        said = {"decimal": "a decimal comma", "none": ""}.get(comma, "a thousands separator")
-        line = f'{column} = {pandas}.to_numeric({bare}, errors="coerce")'
-        steps.append((line, said and f"reads the comma in `{label}` as {said}"))
-    elif missing and "numbers" in kinds:
-        steps.append((f'{column} = {pandas}.to_numeric({column}).astype("float32")', ""))
-    if missing:
-        filled = f"{column} = {column}.fillna({column}.median())"
-        steps.append((filled, f"fills {count(missing, 'missing value')} in `{label}` with the median"))
+        steps.append(_parse_numbers(pandas, column))
+    elif column.missing and "numbers" in kinds:
+        steps.append(_Step(f'{column.code} = {pandas}.to_numeric({column.code}).astype("float32")'))
+    if column.missing:
+        fill = f"{column.code} = {column.code}.fillna({column.code}.median())"
+        gaps = count(column.missing, "missing value")
+        steps.append(_Step(fill, f"fills {gaps} in `{column.label}` with the median"))
     return steps
+
+
+def _dates_to_years(pandas: str, column: _Column, table: Any) -> _Step:
+    first = table[column.key].dropna().min() if is_a(table, "DataFrame") else table[0, column.key]
+    start = str(first)[:10]
+    since = f'{pandas}.to_datetime({column.code}, utc=True) - {pandas}.Timestamp({start!r}, tz="UTC")'
+    years = f"({since}) / {pandas}.Timedelta(days=365)"
+    return _Step(f"{column.code} = {years}", f"turns `{column.label}` into years since {start}")
+
+
+def _parse_numbers(pandas: str, column: _Column) -> _Step:
+    comma = comma_in(column.texts)
+    if comma == "decimal":
+        bare = f'{column.code}.replace(r"[\\s$€£%.]", "", regex=True).replace(",", ".", regex=True)'
+    elif any(re.search(NUMBER_DRESSING, text.strip()) for text in column.texts):
+        bare = f'{column.code}.replace(r"{NUMBER_DRESSING}", "", regex=True)'
+    else:
+        bare = column.code
+    line = f'{column.code} = {pandas}.to_numeric({bare}, errors="coerce")'
+    if comma == "none":
+        return _Step(line)
+    meaning = "a decimal comma" if comma == "decimal" else "a thousands separator"
+    return _Step(line, f"reads the comma in `{column.label}` as {meaning}")
