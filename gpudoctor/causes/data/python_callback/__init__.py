@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -20,25 +19,16 @@ from gpudoctor.causes.cause import (
     RuledOut,
     Sign,
 )
-from gpudoctor.causes.data.python_callback.bodies import (
-    as_declared_tuple,
-    declare_fewer,
-    declare_the_weight,
-    find_fractional_length,
-    labels_as_ids,
-    plain_arguments,
-    stop_at_the_end,
-)
-from gpudoctor.causes.data.python_callback.declared import as_tuples, wrong_dtype, wrong_shape
+from gpudoctor.causes.data.python_callback.bodies import find_fractional_length
+from gpudoctor.causes.data.python_callback.by_hand import run_by_hand
+from gpudoctor.causes.data.python_callback.declared import wrong_dtype, wrong_shape
 from gpudoctor.causes.data.python_callback.odd_images import find_odd_image
-from gpudoctor.causes.data.python_callback.row_lookups import find_row_lookup
-from gpudoctor.core.diagnosis import Fix
-from gpudoctor.core.wording import names, shorten
-from gpudoctor.parse import Report
+from gpudoctor.causes.data.python_callback.raised import examine_raised, inner_error, raising_line
+from gpudoctor.causes.data.python_callback.structures import lists_for_tuples, wrong_structure
+from gpudoctor.core.wording import shorten
 from gpudoctor.scene.callbacks import Callback, callbacks_of
 from gpudoctor.scene.dtypes import dtype_name
 from gpudoctor.scene.python_reads import EMPTY_IMAGE, opencv_files
-from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -55,15 +45,11 @@ _NESTING = (
     "must return a tuple",
     "yielded an element of [",
 )
-_NOT_PLAIN_PYTHON = ("EagerTensor", "Tensor is unhashable", "bytes", "KeyError: {np.bytes_(|}b", "{tf.|}Tensor")
 _ABOUT_A_FILE = (
     "FileNotFoundError",
     "No such file or directory",
     "cannot identify image file",
     "image file is truncated",
-)
-_INNER_ERROR = re.compile(
-    r"\b(?:[A-Z]\w{0,40}Error|error|Exception): (?!Graph execution|\w{0,40}Error|\{\{)[^\n]{1,300}"
 )
 _TUPLES = "Give tuples, not lists, nested like the model's data: `inputs, labels`, or `(a, b), labels`."
 _DECLARE = "Make `output_signature` match the dtypes and shapes of `next(generator())`."
@@ -74,17 +60,9 @@ _BY_HAND = (
 )
 
 
-def _inner_error(report: Report) -> str:
-    """The Python error, without the status that TensorFlow wraps it in."""
-    errors = [
-        found for found in _INNER_ERROR.findall(report.text) if not found.startswith(("Unknown", "InvalidArgument"))
-    ]
-    return shorten(errors[-1].partition(" [[")[0].replace("`", ""), 160) if errors else "an error"
-
-
 def _says_raised(match: Match) -> str:
     return (
-        f"Your Python code raised `{_inner_error(match.report)}` inside the pipeline, and TensorFlow only passes it on"
+        f"Your Python code raised `{inner_error(match.report)}` inside the pipeline, and TensorFlow only passes it on"
     )
 
 
@@ -111,12 +89,14 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return None
     if odd_image := find_odd_image(scene):
         return odd_image
-    raising = [(callback, site) for site in code.stack for callback in callbacks if callback.holds(site)]
-    if raising:
-        return _raised(scene, raising[0][0], code.stack[0])
-    for callback in callbacks:
-        if lines := [line for line in callback.failed_lines(scene) if callback.holds(line)]:
-            return _raised(scene, callback, lines[0])
+    if raising := raising_line(scene, callbacks):
+        return examine_raised(scene, *raising)
+    return _examine_results(scene, callbacks)
+
+
+def _examine_results(scene: Scene, callbacks: list[Callback]) -> Finding | None:
+    """The callback ran to its end, and TensorFlow refused what it gave."""
+    report = scene.report
     functions = [callback for callback in callbacks if not callback.is_generator]
     generators = [callback for callback in callbacks if callback.is_generator]
     finding = None
@@ -125,83 +105,30 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     elif functions and (types := report.find(_RETURNED) or report.find(_CONVERTED)):
         position = types.number("at") if "at" in types else None
         finding = wrong_dtype(scene, functions, position, dtype_name(types["given"]), dtype_name(types["declared"]))
-    elif report.has(*_NESTING) and (
-        changes := [change for callback in generators for change in as_tuples(code, callback)]
-    ):
-        first = next(callback for callback in generators if as_tuples(code, callback))
-        headline = f"`{first.name}` gives a list where TensorFlow needs a tuple, as in `(a, b), y`"
-        return Finding(
-            headline,
-            fixes=[code.fix("Give tuples and run again", changes, grade="exact")],
-            set_in=first.results(code)[0].location,
-        )
+    elif report.has(*_NESTING) and (lists := lists_for_tuples(scene.code, generators)):
+        return lists
     elif report.has("generator yielded", "but expects", "must return a tuple"):
-        suspect = (generators if report.has("generator", "__getitem__") else functions) or callbacks
-        results = [
-            f"`{callback.name}` gives `{shorten(result.text, 80)}`."
-            for callback in suspect
-            for result in callback.results(code)
-        ]
-        fix = as_declared_tuple(code, suspect[0]) or declare_the_weight(code, suspect[0])
-        fix = fix or declare_fewer(code, suspect[0]) or labels_as_ids(scene, suspect[0])
-        finding = Finding(evidence=results[:3], fixes=[fix], set_in=suspect[0].definition.location)
-    return finding and replace(finding, fixes=[*finding.fixes, _by_hand(scene, (generators or callbacks)[0])])
+        suspects = generators if report.has("generator", "__getitem__") else functions
+        finding = wrong_structure(scene, suspects or callbacks)
+    if finding is None:
+        return None
+    by_hand = run_by_hand(scene, generators[0] if generators else callbacks[0])
+    return replace(finding, fixes=[*finding.fixes, by_hand])
 
 
 def _not_callable(scene: Scene) -> Finding | None:
     call = scene.code.failing_call("from_generator")
-    given = call and call.argument("generator", 0)
-    made = given and scene.code.origin(given)
-    if given is None or made is None:
+    generator = call and call.argument("generator", 0)
+    if generator is None:
         return None
-    anew = made if isinstance(made.node, ast.Call | ast.GeneratorExp) and made.function == given.function else given
+    origin = scene.code.origin(generator)
+    starts_it = isinstance(origin.node, ast.Call | ast.GeneratorExp) and origin.function == generator.function
+    change = generator.replace(f"lambda: {origin.text if starts_it else generator.text}")
     return Finding(
-        f"`from_generator` is given `{shorten(given.text, 60)}`, but it needs a function that starts the data anew",
-        fixes=[scene.code.fix("Pass a function and run again", given.replace(f"lambda: {anew.text}"), grade="exact")],
-        set_in=given.location,
+        f"`from_generator` is given `{shorten(generator.text, 60)}`, but it needs a function that starts the data anew",
+        fixes=[scene.code.fix("Pass a function and run again", change, grade="exact")],
+        set_in=generator.location,
     )
-
-
-def _raised(scene: Scene, callback: Callback, line: Site) -> Finding | None:
-    headline = f"`{callback.name}` raised `{_inner_error(scene.report)}`"
-    evidence = [f"It failed at `{shorten(line.location.source, 120)}`; TensorFlow only passes the error on."]
-    if lookup := find_row_lookup(scene, callback):
-        return replace(lookup, headline=headline, fixes=[*lookup.fixes, _by_hand(scene, callback)])
-    if not scene.report.from_tensorflow:  # the user has called it, and has its own traceback
-        return None
-    fix = None
-    if scene.report.has(*_NOT_PLAIN_PYTHON) and (changes := plain_arguments(scene, callback)):
-        is_eager = callback.wrapper and callback.wrapper.callee == "py_function"
-        evidence.append(f"TensorFlow passes it {'tensors' if is_eager else 'bytes'}, not `str` and numbers.")
-        fix = scene.code.fix("Turn the arguments into Python values and run again", changes)
-    elif scene.report.has("IndexError") and callback.name.endswith("__getitem__"):
-        fix = stop_at_the_end(scene.code, callback)
-    elif scene.report.has("KeyError"):
-        tables = [(part.text, table) for part in line.walk() if type(table := scene.code.value(part)) is dict]
-        evidence += [
-            f"`{name}` has the keys {names(key for key in table if type(key) in (str, int))}."
-            for name, table in tables[:1]
-        ]
-    return Finding(headline, evidence, [fix, _by_hand(scene, callback)], line.location)
-
-
-def _by_hand(scene: Scene, callback: Callback) -> Fix | None:
-    code, wrapper, passed = scene.code, callback.wrapper, callback.passed
-    if wrapper and callback.is_generator and not wrapper.function and not wrapper.argument("args", 3):
-        given = wrapper.argument("generator", 0)
-        elements = f"{given.operand}()" if given else None
-    elif passed and not passed.function and callback.name.endswith("__getitem__"):
-        elements = f"({passed.operand}[index] for index in range(len({passed.text})))"
-    else:
-        elements = code.origin(passed).text if passed and not passed.function else None
-    if not elements:
-        return None
-    summary = f"(type(part).__name__, {code.spell('numpy.shape')}(part))"
-    describe = f"{code.spell('tensorflow.nest.map_structure')}(lambda part: {summary}, element)"
-    cell = (
-        f"for number, element in zip(range(10_000), {elements}):\n    if number < 3:\n        print(number, {describe})"
-    )
-    return code.investigate(f"Run `{callback.name}` outside TensorFlow", cell, ["reads up to 10000 elements"])
 
 
 CAUSE = Cause(

@@ -1,13 +1,16 @@
-"""A generator or `py_function` gives something other than what is declared for it."""
+"""A generator or `py_function` gives another shape or dtype than is declared for it."""
 
 from __future__ import annotations
 
 import ast
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.data.shared.spec_faults import dtype_at
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import is_a, loaded_tensorflow
 from gpudoctor.core.wording import names
@@ -17,34 +20,48 @@ from gpudoctor.probes.layers import input_shape
 from gpudoctor.probes.shapes import fits, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.callbacks import Callback, argument_specs
-from gpudoctor.source.changes import Change, Replace
+from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 
+@dataclass(frozen=True)
+class _Redeclaration:
+    title: str
+    changes: list[Change]
+    consequences: Sequence[str] = ()
+    grade: Grade = "likely"
+
+
 def wrong_shape(scene: Scene, callbacks: list[Callback], given: Shape, declared: Shape) -> Finding | None:
     code = scene.code
     for callback in callbacks:
         specs = _declared_shapes(code, callback)
-        shapes = [shape for _, shape in specs]
-        wrong = [index for index, shape in enumerate(shapes) if shape == declared]
+        wrong = [index for index, (_, shape) in enumerate(specs) if shape == declared]
         if not wrong or not callback.wrapper:
             continue
-        keyword = "output_signature" if callback.wrapper.argument("output_signature") else "output_shapes"
-        site = specs[wrong[0]][0]
-        fix = _reshape_the_result(scene, callback, wrong, given, declared)
+        fix = _reshape_the_result(scene, callback, wrong[0], given, declared)
         if fix is None:
-            # The same generator feeds the other splits, which would fail next.
-            twins = [other for other in callbacks if other.definition == callback.definition and other.wrapper]
-            alike = [twin for twin in twins if [shape for _, shape in _declared_shapes(code, twin)] == shapes]
-            title, _, said, grade = _redeclared(scene, callback, wrong, given)
-            changes = [_redeclared(scene, twin, wrong, given)[1] for twin in alike]
-            fix = code.fix(title, *changes, consequences=said, grade=grade)
+            new = _redeclared(scene, callback, wrong, given)
+            changes = [_redeclared(scene, twin, wrong, given).changes for twin in _twins(code, callback, callbacks)]
+            fix = code.fix(new.title, *changes, consequences=new.consequences, grade=new.grade)
+        keyword = "output_signature" if callback.wrapper.argument("output_signature") else "output_shapes"
         headline = f"`{callback.name}` yields shape {given}, but its `{keyword}` declares {declared}"
+        site, _ = specs[wrong[0]]
         return Finding(headline, fixes=[fix], set_in=code.origin(site).location)
     return None
+
+
+def _twins(code: Code, callback: Callback, callbacks: list[Callback]) -> list[Callback]:
+    """Each use of this generator with the same declaration, as the other splits would fail next."""
+
+    def shapes(generator: Callback) -> list[Shape | None]:
+        return [shape for _, shape in _declared_shapes(code, generator)]
+
+    uses = [other for other in callbacks if other.definition == callback.definition and other.wrapper]
+    return [use for use in uses if shapes(use) == shapes(callback)]
 
 
 def _declared_shapes(code: Code, callback: Callback) -> list[tuple[Site, Shape | None]]:
@@ -69,103 +86,93 @@ def _shape_leaves(site: Site) -> list[Site]:
     return [leaf for part in parts for leaf in _shape_leaves(part)] if is_nested else [site]
 
 
-def _reshape_the_result(
-    scene: Scene, callback: Callback, wrong: list[int], given: Shape, declared: Shape
-) -> Fix | None:
-    """The declaration is right, as it suits the model, so the element must change."""
+def _reshape_the_result(scene: Scene, callback: Callback, position: int, given: Shape, declared: Shape) -> Fix | None:
+    """Change the yielded element, where the declaration is right, as it suits the model."""
     code, wanted = scene.code, input_shape(scene.model)
-    parts = [leaf for result in callback.results(code) for leaf in _leaves(result)[wrong[0] :][:1]]
-    if not all(declared) or not all(given) or not parts or (wanted and wrong[0] == 0 and fits(given, wanted)):
+    parts = [leaf for result in callback.results(code) for leaf in _leaves(result)[position : position + 1]]
+    suits_the_model_already = wanted and position == 0 and fits(given, wanted)
+    if not all(declared) or not all(given) or not parts or suits_the_model_already:
         return None
-    have, need = ([size for size in shape if size and size > 1] for shape in (given, declared))
-    is_flattened = declared == wanted and 1 in (len(have), len(need)) and math.prod(have) == math.prod(need)
-    if have == need or is_flattened:
-        changes = [
-            change for part in parts for change in part.wrap(f"{code.spell('numpy.reshape')}(", f", {declared})")
-        ]
+    if _is_only_reshaped(given, declared, may_flatten=declared == wanted):
+        changes = wrap_each(parts, f"{code.spell('numpy.reshape')}(", f", {declared})")
         return code.fix(f"Yield shape {declared} and run again", changes)
     if declared == wanted and len(given) == len(declared) == 3 and given[2] == declared[2]:
-        changes = [
-            change
-            for part in parts
-            for change in part.wrap(f"{code.spell('tensorflow.image.resize')}(", f", {declared[:2]}).numpy()")
-        ]
-        return code.fix(
-            f"Resize each image to the model's {declared[:2]}", changes, consequences=["resizes the images"]
-        )
+        size = declared[:2]
+        changes = wrap_each(parts, f"{code.spell('tensorflow.image.resize')}(", f", {size}).numpy()")
+        return code.fix(f"Resize each image to the model's {size}", changes, consequences=["resizes the images"])
     return None
 
 
-def _redeclared(
-    scene: Scene, callback: Callback, wrong: list[int], given: Shape
-) -> tuple[str, list[Change], list[str], Grade]:
-    """The title, changes, consequences and grade of a fix."""
+def _is_only_reshaped(given: Shape, declared: Shape, may_flatten: bool) -> bool:
+    """Whether they differ only in axes of size 1, or one is the other flattened."""
+    have, need = ([size for size in shape if size and size > 1] for shape in (given, declared))
+    return have == need or (may_flatten and 1 in (len(have), len(need)) and math.prod(have) == math.prod(need))
+
+
+def _redeclared(scene: Scene, callback: Callback, wrong: list[int], given: Shape) -> _Redeclaration:
+    """`wrong` are the positions of the parts that have the declared shape of which the error speaks."""
     code = scene.code
     specs = _declared_shapes(code, callback)
     declared = specs[wrong[0]][1] or ()
-    known = [(site, shape) for site, shape in specs if shape is not None]
-    batches = [
-        call for call in code.calls("batch") if call.receiver and callback.wrapper in code.upstream(call.receiver)
-    ]
-    if not batches and len(given) == len(declared) + 1 and fits(given[1:], declared):
-        return "Declare the batch axis", [_set(code, site, (None, *shape)) for site, shape in known], [], "exact"
-    if not batches and len(given) == len(declared) > 0 and fits(given[1:], declared[1:]):
-        alike = [(site, shape) for site, shape in known if shape[:1] == declared[:1]]
-        return "Let the first axis vary", [_set(code, site, (None, *shape[1:])) for site, shape in alike], [], "likely"
-    sources = [code.value(site) for site in code.upstream(callback.wrapper or callback.definition) if site.name]
-    is_fixed = given == input_shape(scene.model) or any((shape_of(source) or (0,))[1:] == given for source in sources)
-    is_ragged = any(
-        content_of(source).kind == "ragged" for source in sources if is_a(source, "list", "ndarray", "Series")
-    )
-    shape = given
-    if len(given) == len(declared):
-        varies = (
-            not is_fixed and (is_ragged or len(given) > 1) and given[0] != declared[0] and fits(given[1:], declared[1:])
-        )
-        shape = tuple(
-            None if old is None or (varies and not axis) else new
-            for axis, (old, new) in enumerate(zip(declared, given, strict=True))
-        )
+    batches = _batch_calls_after(code, callback)
+    if not batches and (for_batches := _declare_batches(code, specs, given, declared)):
+        return for_batches
+    shape = _shape_to_declare(scene, callback, given, declared)
+    title = f"Declare the shape {shape} and run again"
     changes = [_set(code, specs[index][0], shape) for index in (wrong if len(given) > 1 else wrong[:1])]
-    pads = len(shape) > 0 and shape[0] is None and declared[:1] != (None,) and bool(batches)
-    changes += [batch.rename_callee("padded_batch") for batch in batches if pads]
-    said = ["pads shorter sequences with zeros at the end"] if pads else []
-    return f"Declare the shape {shape} and run again", changes, said, "likely"
+    begins_to_vary = shape[:1] == (None,) and declared[:1] != (None,)
+    if not (batches and begins_to_vary):
+        return _Redeclaration(title, changes)
+    changes += [batch.rename_callee("padded_batch") for batch in batches]
+    return _Redeclaration(title, changes, ["pads shorter sequences with zeros at the end"])
+
+
+def _batch_calls_after(code: Code, callback: Callback) -> list[Site]:
+    return [call for call in code.calls("batch") if call.receiver and callback.wrapper in code.upstream(call.receiver)]
+
+
+def _declare_batches(
+    code: Code, specs: list[tuple[Site, Shape | None]], given: Shape, declared: Shape
+) -> _Redeclaration | None:
+    """The generator yields whole batches, and their axis is not declared, or has a fixed size."""
+    known = [(site, shape) for site, shape in specs if shape is not None]
+    if len(given) == len(declared) + 1 and fits(given[1:], declared):
+        changes = [_set(code, site, (None, *shape)) for site, shape in known]
+        return _Redeclaration("Declare the batch axis", changes, grade="exact")
+    if len(given) == len(declared) > 0 and fits(given[1:], declared[1:]):
+        changes = [_set(code, site, (None, *shape[1:])) for site, shape in known if shape[:1] == declared[:1]]
+        return _Redeclaration("Let the first axis vary", changes)
+    return None
+
+
+def _shape_to_declare(scene: Scene, callback: Callback, given: Shape, declared: Shape) -> Shape:
+    """The yielded shape, with None for each size that was open already, and for a length that varies."""
+    if len(given) != len(declared):
+        return given
+    shape = tuple(None if old is None else new for old, new in zip(declared, given, strict=True))
+    only_the_length_differs = given[:1] != declared[:1] and fits(given[1:], declared[1:])
+    return (None, *shape[1:]) if only_the_length_differs and _length_varies(scene, callback, given) else shape
+
+
+def _length_varies(scene: Scene, callback: Callback, given: Shape) -> bool:
+    code = scene.code
+    sources = [code.value(site) for site in code.upstream(callback.wrapper or callback.definition) if site.name]
+    if given == input_shape(scene.model) or any((shape_of(source) or (0,))[1:] == given for source in sources):
+        return False
+    series = (source for source in sources if is_a(source, "list", "ndarray", "Series"))
+    return len(given) > 1 or any(content_of(source).kind == "ragged" for source in series)
 
 
 def _set(code: Code, site: Site, shape: Shape) -> Change:
-    """Where one named size changes, change it at its origin, so that a model that uses it follows."""
-    site = code.origin(site.argument("dims", 0) or site if site.callee == "TensorShape" else site)
-    sizes = site.items
-    changed = [(site, new) for site, new in zip(sizes, shape, strict=False) if code.value(site) != new]
-    if len(sizes) != len(shape) or len(changed) != 1:
-        return site.replace(str(shape))
+    """Declare this shape. Where one named size changes, that is done at its origin, so that a model follows."""
+    if site.callee == "TensorShape":
+        site = site.argument("dims", 0) or site
+    written = code.origin(site)
+    changed = [(size, new) for size, new in zip(written.items, shape, strict=False) if code.value(size) != new]
+    if len(written.items) != len(shape) or len(changed) != 1:
+        return written.replace(str(shape))
     size, new = changed[0]
     return size.replace("None") if new is None else code.origin(size).replace(str(new))
-
-
-def as_tuples(code: Code, callback: Callback) -> list[Change]:
-    """Lists that group inputs or targets become tuples."""
-    changes: list[Change] = []
-    for result in callback.results(code):
-        groups = [code.origin(item) for item in result.items]
-        for group in [result, *groups]:
-            if (
-                isinstance(node := group.node, ast.List)
-                and node.elts
-                and not all(isinstance(element, ast.Constant) for element in node.elts)
-            ):
-                start, end = group.statement.cell.span(node)
-                brackets = {start: "(", end - 1: ",)" if len(node.elts) == 1 else ")"}
-                changes += [Replace(group.statement, at, at + 1, text, group.location) for at, text in brackets.items()]
-            elif (
-                isinstance(node, ast.ListComp)
-                and group != result
-                and isinstance(node.elt, ast.Subscript)
-                and not callback.wrapper
-            ):
-                changes += group.wrap("tuple(", ")")
-    return changes
 
 
 def wrong_dtype(
@@ -198,36 +205,44 @@ def _declarations(code: Code, callback: Callback) -> list[Site]:
     return _leaves(code.origin(types)) if types else []
 
 
-def _declaring(code: Code, callback: Callback, dtype: str, position: int | None) -> list[int]:
-    declared = [dtype_at(code, code.origin(site)) for site in _declarations(code, callback)]
-    return [index for index, own in enumerate(declared) if own == dtype and position in (None, index)]
+def _declared_dtypes(code: Code, callback: Callback) -> list[str]:
+    return [dtype_at(code, code.origin(site)) for site in _declarations(code, callback)]
+
+
+def _declaring(code: Code, callback: Callback, wanted: str, position: int | None) -> list[int]:
+    """The positions at which `Tout` has this dtype, and of which the error may speak."""
+    dtypes = _declared_dtypes(code, callback)
+    return [index for index, dtype in enumerate(dtypes) if dtype == wanted and position in (None, index)]
 
 
 def _conversions(scene: Scene, callback: Callback, wrong: list[int]) -> list[Change]:
-    """TensorFlow stops at the first wrong result, so the later ones are converted too, where that loses nothing."""
+    """Convert the wrong results. TensorFlow stops at the first, so the later ones too, where that loses nothing."""
     code, changes = scene.code, []
-    dtypes = [dtype_at(code, code.origin(site)) for site in _declarations(code, callback)]
+    dtypes = _declared_dtypes(code, callback)
     specs = zip(callback.definition.parameters, argument_specs(scene, callback), strict=False)
     passed = {name: dtype for name, (dtype, _) in specs}
-    is_eager = callback.wrapper is not None and callback.wrapper.callee == "py_function"
     for result in callback.results(code):
         parts = _leaves(result)
-        for index, (part, dtype) in enumerate(zip(parts, dtypes, strict=True) if len(parts) == len(dtypes) else ()):
-            if index not in wrong and not (index > wrong[0] and _may_differ(code, part, dtype, passed)):
-                continue
-            if is_eager:
-                changes += part.wrap(f"{code.spell('tensorflow.cast')}(", f", {code.spell('tensorflow')}.{dtype})")
-            else:
-                changes += part.wrap(f"{code.spell('numpy.asarray')}(", f', dtype="{dtype}")')
+        if len(parts) != len(dtypes):
+            continue
+        for index, (part, dtype) in enumerate(zip(parts, dtypes, strict=True)):
+            if index in wrong or (index > wrong[0] and _may_differ(code, part, dtype, passed)):
+                changes += _converted(code, callback, part, dtype)
     return changes
 
 
+def _converted(code: Code, callback: Callback, part: Site, dtype: str) -> list[Change]:
+    if callback.wrapper and callback.wrapper.callee == "py_function":
+        return part.wrap(f"{code.spell('tensorflow.cast')}(", f", {code.spell('tensorflow')}.{dtype})")
+    return part.wrap(f"{code.spell('numpy.asarray')}(", f', dtype="{dtype}")')
+
+
 def _may_differ(code: Code, part: Site, declared: str, passed: dict[str, str]) -> bool:
-    made = code.origin(part)
-    known = passed.get(made.text, "")  # an argument that is handed back as it came
-    if known == declared or (made.callee and declared in made.text):
+    origin = code.origin(part)
+    known = passed.get(origin.text, "")  # an argument that is handed back as it came
+    if known == declared or (origin.callee and declared in origin.text):
         return False
-    is_whole = "int" in known or made.callee in ("int", "argmax", "index", "len")
+    is_whole = "int" in known or origin.callee in ("int", "argmax", "index", "len")
     return declared.startswith("float") or (declared in ("int32", "int64") and is_whole)
 
 

@@ -55,7 +55,7 @@ def find_row_lookup(scene: Scene, callback: Callback) -> Finding | None:
             f"does not count its {count(len(failed.table), 'row')}, but starts with {labels}."
         )
     for_each = [_by_position(scene.code, scope, lookup) for lookup in lookups]
-    changes = [change for own in for_each for change in own]
+    changes = [change for lookup_changes in for_each for change in lookup_changes]
     is_safe = all(for_each) and not _reads_a_longer_array(scene, scope, lookups)
     fix = scene.code.fix("Take the rows by their position, and run again", dict.fromkeys(changes)) if is_safe else None
     return Finding(evidence=[reason], fixes=[fix], set_in=failed.site.location, probed=True)
@@ -63,7 +63,7 @@ def find_row_lookup(scene: Scene, callback: Callback) -> Finding | None:
 
 def _lookups(scene: Scene, scope: Site, failed_lines: list[Site]) -> list[_Lookup]:
     """Each one that goes wrong for one of the tables that reach it."""
-    found = []
+    lookups = []
     for site in _varying_subscripts(scope):
         root, is_by_label, is_bare = _root_of(site)
         mixes_them_up = _kind_of_key(scene.code, scope, _row_key(site)) == ("positions" if is_by_label else "labels")
@@ -73,8 +73,8 @@ def _lookups(scene: Scene, scope: Site, failed_lines: list[Site]) -> list[_Looku
             if takes_columns and (not is_running or _names_columns(scene, scope, site)):
                 continue
             if takes_columns or (mixes_them_up and _has_other_labels(table)):
-                found.append(_Lookup(site, root, table, takes_columns))
-    return found
+                lookups.append(_Lookup(site, root, table, takes_columns))
+    return lookups
 
 
 def _varying_subscripts(scope: Site) -> list[Site]:
@@ -166,17 +166,22 @@ def _by_position(code: Code, scope: Site, lookup: _Lookup) -> list[Change]:
         passed = [passed_for(code, reached) for reached in invocations(code, lookup.root)]
         return [] if lookup.root in passed else _at_the_callers(code, passed, step)
     constructor = scope.method("__init__")
-    kept = _assigned(constructor, lookup.root.text) if constructor else None
-    if constructor is None or kept is None:
+    return _change_the_member(code, constructor, lookup, step) if constructor else []
+
+
+def _change_the_member(code: Code, constructor: Site, lookup: _Lookup, step: str) -> list[Change]:
+    """Where the constructor stores it, or else where the constructor is called."""
+    stored = _assigned(constructor, lookup.root.text)
+    if stored is None:
         return []
-    parameter = next((part for part in kept.walk(ast.Name) if part.name in constructor.parameters), None)
-    takes_any_array = kept == parameter and (lookup.takes_columns or _may_be_no_table(lookup))
+    parameter = next((part for part in stored.walk(ast.Name) if part.name in constructor.parameters), None)
+    takes_any_array = stored == parameter and (lookup.takes_columns or _may_be_no_table(lookup))
     reads_its_labels = parameter and f"{parameter.text}.index" in constructor.text
     if parameter and (takes_any_array or reads_its_labels):
         position = constructor.parameters.index(parameter.text)
-        given = (argument_of(code, call, parameter.text, position) for call in callers_of(code, constructor))
-        return _at_the_callers(code, list(filter(None, given)), step)
-    return then(kept, step)
+        arguments = (argument_of(code, call, parameter.text, position) for call in callers_of(code, constructor))
+        return _at_the_callers(code, list(filter(None, arguments)), step)
+    return then(stored, step)
 
 
 def _may_be_no_table(lookup: _Lookup) -> bool:
