@@ -1,4 +1,4 @@
-"""How the notebook pads its sequences already, and what more padding would do."""
+"""How the notebook pads its sequences already, how to pad them, and what that would do."""
 
 from __future__ import annotations
 
@@ -10,6 +10,16 @@ from gpudoctor.probes.layers import all_layers, output_shape
 if TYPE_CHECKING:
     from gpudoctor.repair.code import Code
     from gpudoctor.scene.scene import Scene
+    from gpudoctor.source.changes import Change
+    from gpudoctor.source.site import Site
+
+
+def as_padded_batch(batch: Site) -> list[Change]:
+    """Turn a call to `batch` into one to `padded_batch`, which has other parameters after the size."""
+    changes = [batch.rename_callee("padded_batch"), *batch.remove_arguments("num_parallel_calls", "deterministic")]
+    if drop_remainder := batch.argument("", 1):
+        changes += drop_remainder.wrap("drop_remainder=", "")
+    return changes
 
 
 def pads_at_the_start(code: Code) -> bool:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.causes.data.shared.padding import padding_would_change_results, pads_at_the_start
+from gpudoctor.causes.data.shared.padding import as_padded_batch, padding_would_change_results, pads_at_the_start
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import is_a
 from gpudoctor.parse.phrase import Shape
@@ -17,14 +19,6 @@ from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
-
-
-def set_channels(scene: Scene, decoders: list[Site], channels: int) -> list[Change]:
-    return [
-        decoder.set_argument("channels", str(channels), 1)
-        for decoder in decoders
-        if not scene.code.value(decoder.argument("channels", 1))
-    ]
 
 
 def size_wanted(scene: Scene, batching: Batching) -> Shape | None:
@@ -53,45 +47,55 @@ def resize(scene: Scene, batching: Batching, sites: list[Site], size: Shape, cha
 
 
 def pad(scene: Scene, batching: Batching, sites: list[Site], longest: int, rank: int) -> Fix | None:
-    code, specs = scene.code, batching.specs
+    code = scene.code
     length = (input_shape(scene.model) or (None,))[0] if batching.leaf == 0 else None
     if not length and padding_would_change_results(scene):
-        sizes = [size.replace("1") if (size := site.argument("batch_size", 0)) else None for site in sites]
-        return code.fix("Pass one sequence at a time, and run again", sizes, consequences=["runs more slowly"])
-    changes = [site.rename_callee("padded_batch") for site in sites]
-    changes += [change for site in sites for change in site.remove_arguments("num_parallel_calls", "deterministic")]
-    said = ["pads shorter sequences with zeros at the end"]
-    shapes = [shape_of(spec) for spec in specs]
-    if length or shapes[batching.leaf] is None:
-        own = shapes[batching.leaf] or (None,) * rank
-        shapes = [(length, *shape[1:]) if shape and shape[0] is None else shape for shape in shapes]
-        shapes[batching.leaf] = (length, *own[1:])
-        written = _nested(batching.source.element_spec, [str(list(shape or ())) for shape in shapes])
-        if None in shapes or any(site.argument("", 1) for site in sites):
-            return None
-        changes += [site.set_argument("padded_shapes", written) for site in sites]
-    else:
-        changes += [
-            change for site in sites if (flag := site.argument("", 1)) for change in flag.wrap("drop_remainder=", "")
-        ]
+        return _one_at_a_time(scene, sites)
+    changes: list[Change | None] = [change for site in sites for change in as_padded_batch(site)]
+    consequences = ["pads shorter sequences with zeros at the end"]
+    shapes = _padded_shapes(batching, length, rank)
+    if length or shape_of(batching.specs[batching.leaf]) is None:
+        changes += _set_padded_shapes(batching, sites, shapes) or [None]
     if length and longest > length:
-        cut = _map_before(
-            batching,
-            sites,
-            lambda index, name, _: f"{name}[:{length}]" if (shapes[index] or (0,))[0] == length else name,
-        )
-        if not cut:
-            return None
-        changes += cut
-        said.append(f"cuts sequences of up to {longest} steps to the {length} that the model takes")
+        changes += _cut(batching, sites, shapes, length) or [None]
+        consequences.append(f"cuts sequences of up to {longest} steps to the {length} that the model takes")
     grade: Grade = "likely"
     if pads_at_the_start(code):
-        said.append("pads on the other side than `pad_sequences` does in this notebook")
+        consequences.append("pads on the other side than `pad_sequences` does in this notebook")
         grade = "guess"
-    return code.fix("Pad each batch and run again", changes, consequences=said, grade=grade)
+    return code.fix("Pad each batch and run again", changes, consequences=consequences, grade=grade)
 
 
-def _map_before(batching: Batching, sites: list[Site], changed: Any) -> list[Change]:
+def _one_at_a_time(scene: Scene, sites: list[Site]) -> Fix | None:
+    sizes = (site.argument("batch_size", 0) for site in sites)
+    changes = [size.replace("1") if size else None for size in sizes]
+    return scene.code.fix("Pass one sequence at a time, and run again", changes, consequences=["runs more slowly"])
+
+
+def _padded_shapes(batching: Batching, length: int | None, rank: int) -> list[Shape | None]:
+    """The shape of each component, with `length` for the uneven one and for each other whose length is open."""
+    declared = [shape_of(spec) for spec in batching.specs]
+    shapes = [(length, *shape[1:]) if shape and shape[0] is None else shape for shape in declared]
+    uneven = declared[batching.leaf] or (None,) * rank
+    shapes[batching.leaf] = (length, *uneven[1:])
+    return shapes
+
+
+def _set_padded_shapes(batching: Batching, sites: list[Site], shapes: list[Shape | None]) -> list[Change]:
+    if None in shapes or any(site.argument("", 1) for site in sites):
+        return []
+    written = _nested(batching.source.element_spec, [str(list(shape or ())) for shape in shapes])
+    return [site.set_argument("padded_shapes", written) for site in sites]
+
+
+def _cut(batching: Batching, sites: list[Site], shapes: list[Shape | None], length: int) -> list[Change]:
+    def shortened(index: int, name: str, spec: Any) -> str:
+        return f"{name}[:{length}]" if (shapes[index] or ())[:1] == (length,) else name
+
+    return _map_before(batching, sites, shortened)
+
+
+def _map_before(batching: Batching, sites: list[Site], changed: Callable[[int, str, Any], str]) -> list[Change]:
     """Put a `map` before each batch call. `changed(index, name, spec)` gives the expression for one component."""
     structure, specs = batching.source.element_spec, batching.specs
     parts = structure if type(structure) is tuple else (structure,)
@@ -101,7 +105,7 @@ def _map_before(batching: Batching, sites: list[Site], changed: Any) -> list[Cha
     ]
     body = _nested(structure, [changed(index, *pair) for index, pair in enumerate(zip(paths, specs, strict=True))])
     step = f".map(lambda {', '.join(parameters)}: {body})"
-    return [change for site in sites if site.receiver for change in site.receiver.wrap("", step)]
+    return wrap_each((site.receiver for site in sites), "", step)
 
 
 def _nested(structure: Any, texts: list[str]) -> str:

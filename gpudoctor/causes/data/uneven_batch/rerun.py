@@ -17,19 +17,18 @@ if TYPE_CHECKING:
 
 def find_rerun(scene: Scene) -> Finding | None:
     code = scene.code
-    repeats = {name: _repeats(scene, name) for name, value in list(scene.namespace.items()) if is_dataset(value)}
+    datasets = [name for name, value in list(scene.namespace.items()) if is_dataset(value)]
+    repeats = [(name, statement) for name in datasets for statement in _repeats(scene, name)]
     batches = {call.statement for call in code.calls("batch", "padded_batch")}
-    twice = next(
-        ((name, statement) for name, found in repeats.items() for statement in found if statement in batches), None
-    )
-    if twice is None:
+    repeated_batches = [(name, statement) for name, statement in repeats if statement in batches]
+    if not repeated_batches:
         return None
-    name, statement = twice
-    left_out = [taken_back(code, statement) for found in repeats.values() for statement in found]
+    name, statement = repeated_batches[0]
+    changes = [taken_back(code, repeat) for _, repeat in repeats]
     return Finding(
         f"The data in `{name}` is batched twice, because cell [{statement.cell.number}] repeats an earlier one",
         [f"Each run adds its steps to what `{name}` holds already. A new name for the result avoids that."],
-        [code.fix("Apply each step only once, and run again", left_out, grade="exact")],
+        [code.fix("Apply each step only once, and run again", changes, grade="exact")],
         site_of(statement).location,
         probed=True,
     )
@@ -38,12 +37,12 @@ def find_rerun(scene: Scene) -> Finding | None:
 def _repeats(scene: Scene, name: str) -> list[Statement]:
     """The steps that an earlier cell had already added to this variable since it was last made afresh."""
     first_in: dict[str, int] = {}
-    found: list[Statement] = []
+    repeats: list[Statement] = []
     for writer in scene.code.history.writers(name):
         if writer.status != "done" or not isinstance(writer.node, ast.Assign) or writer.usage.binds != {name}:
             continue
         if name not in writer.usage.reads:
-            first_in, found = {}, []
+            first_in, repeats = {}, []
         elif first_in.setdefault(ast.dump(writer.node), writer.cell.number) != writer.cell.number:
-            found.append(writer)
-    return found
+            repeats.append(writer)
+    return repeats
