@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import ast
 import inspect
-import math
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.data.exhausted.empty import empty_array, empty_pipeline
 from gpudoctor.causes.data.exhausted.empty_batches import empty_generator, empty_image_iterator
+from gpudoctor.causes.data.exhausted.iterators import find_read_past_the_end, used_up
+from gpudoctor.causes.data.exhausted.step_counts import find_wrong_steps
 from gpudoctor.core.objects import is_a
-from gpudoctor.probes.counts import count_of, counted, shortage_in
+from gpudoctor.probes.counts import shortage_in
 from gpudoctor.probes.shapes import length_of
-from gpudoctor.repair.flow.library import TRAINING_METHODS
-from gpudoctor.scene.keras_call import STEP_COUNTS, KerasCall
+from gpudoctor.scene.keras_call import KerasCall
 from gpudoctor.scene.passed_data import passed_to
-from gpudoctor.source.changes import Insert
-from gpudoctor.source.site import Site
-from gpudoctor.source.usage import callee_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -60,145 +56,33 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         if shortage := shortage_in(dataset, scene.budget):
             return empty_pipeline(scene, dataset, shortage)
     if scene.call:
-        return _steps(scene, scene.call) or _keras_data(scene, scene.call, match)
-    return _read_past_the_end(scene)
+        return find_wrong_steps(scene, scene.call) or _find_empty_argument(scene, scene.call, match)
+    return find_read_past_the_end(scene)
 
 
 def _datasets(scene: Scene) -> list[Any]:
     """Those that the failed line reads. One that is only nearby may be empty without being the cause."""
+    code = scene.code
     if scene.call:
-        return [
-            given for given in (scene.call.x, scene.call.arguments.get("validation_data")) if is_a(given, "DatasetV2")
-        ]
-    code = scene.code
-    read = (code.value(other_site) for site in code.stack[:1] for other_site in code.upstream(site) if other_site.name)
-    return [value for value in read if is_a(value, "DatasetV2")][:3]
+        values = [scene.call.x, scene.call.arguments.get("validation_data")]
+    else:
+        values = [code.value(part) for line in code.stack[:1] for part in code.upstream(line) if part.name]
+    return [value for value in values if is_a(value, "DatasetV2")][:3]
 
 
-def _steps(scene: Scene, call: KerasCall) -> Finding | None:
-    code = scene.code
-    for argument, data in STEP_COUNTS.items():
-        steps, site, dataset = call.arguments.get(argument), call.site_of(argument), call.arguments.get(data)
-        if site is None or call.site is None or not is_a(steps, "int", "integer"):
-            continue
-        origin, steps = code.origin(site), int(call.arguments[argument])
-        if steps == 0:
-            fix = code.fix("Run at least one step", origin.wrap("max(1, ", ")"))
-            evidence = [] if origin.text == "0" else [f"`{origin.text}` rounds down to 0."]
-            return Finding(f"`{argument}` is 0, so no batch is read", evidence, [fix], origin.location, probed=True)
-        epochs = call.arguments.get("epochs", 1) if argument == "steps_per_epoch" else 1
-        shortage = shortage_in(dataset, scene.budget, steps * epochs) if is_a(dataset, "DatasetV2") else None
-        if shortage and shortage.total != steps and (given := call.site_of(data)):
-            once = code.fix("Read the data once in each pass", call.site.remove_arguments(argument))
-            endless = code.fix("Repeat the data", given.replace(f"{given.operand}.repeat()")) if epochs > 1 else None
-            headline = (
-                f"`{call.text_of(data)}` has {counted(shortage.total, dataset)}, but `{argument}` asks for {steps}"
-            )
-            fixes = [once, endless] if steps > shortage.total else [endless, once]
-            return Finding(
-                headline + (f" in each of {epochs} epochs" if epochs > 1 else ""),
-                [f"{shortage}."],
-                fixes,
-                origin.location,
-                probed=True,
-            )
-    return None
-
-
-def _keras_data(scene: Scene, call: KerasCall, match: Match) -> Finding | None:
-    code = scene.code
-    for given in passed_to(call, code):
-        name, value = given.name, given.value
+def _find_empty_argument(scene: Scene, call: KerasCall, match: Match) -> Finding | None:
+    for passed in passed_to(call, scene.code):
+        name, value = passed.name, passed.value
         finding = None
         if length_of(value) == 0:
-            finding = empty_array(scene, given.site, f"`{name}` has no rows") if given.site else None
+            finding = empty_array(scene, passed.site, f"`{name}` has no rows") if passed.site else None
         elif is_a(value, "PyDataset", "Sequence") and match.report.has(*_NO_BATCHES):
             finding = empty_generator(scene, name, value)
         elif type(value) is GeneratorType and inspect.getgeneratorstate(value) == inspect.GEN_CLOSED:
-            finding = _used_up(scene, name, "generator")
+            finding = used_up(scene, name, "generator")
         if finding:
             return finding
     return None
-
-
-def _used_up(scene: Scene, name: str, noun: str) -> Finding:
-    code = scene.code
-    binding = code.binding(name)
-    readers = [
-        statement
-        for statement in code.history.mentioning(name)
-        if binding and binding.statement < statement and name in statement.usage.reads
-    ]
-    earlier = [statement for statement in readers if statement.status == "done"]
-    if binding is None or not earlier:
-        return Finding(
-            f"The {noun} `{name}` has nothing more to give",
-            set_in=binding.location if binding else None,
-            probed=noun == "generator",
-        )
-    is_plain = isinstance(binding.node, ast.Assign) and binding.statement.usage.binds == {name}
-    anew = Insert(binding.statement.code, location=binding.location) if is_plain else None
-    return Finding(
-        f"The {noun} `{name}` can be read only once, and cell [{earlier[-1].cell.number}] has used it up",
-        fixes=[code.fix(f"Make `{name}` anew and run again", anew, grade="exact")],
-        set_in=binding.location,
-        probed=noun == "generator",
-    )
-
-
-def _read_past_the_end(scene: Scene) -> Finding | None:
-    code = scene.code
-    read = code.failing_call("next", "get_next")
-    iterator = read and (read.receiver or read.argument("", 0))
-    made = iterator and code.origin(iterator)
-    source = made and (made.argument("", 0) if made.callee == "iter" else made.receiver)
-    root = source
-    while root and root.receiver:
-        root = root.receiver
-    if not (read and iterator and made and source and is_a(code.value(root), "DatasetV2")):
-        return None
-    around = [around for site in [read, *code.stack[1:]] for around in site.ancestors()]
-    loops = list(dict.fromkeys(site for site in around if isinstance(site.node, ast.For | ast.While | ast.ListComp)))
-    dataset = code.value(source)
-    total = count_of(dataset, scene.budget) if is_a(dataset, "DatasetV2") else None
-    holds = (
-        f"the {counted(int(total), dataset)} of `{source.text}`"
-        if total and math.isfinite(total)
-        else f"`{source.text}`"
-    )
-    if not loops:
-        return _used_up(scene, iterator.text, "iterator")
-    headline = f"The loop asks `{iterator.text}` for more than {holds}"
-    steps = _steps_of(loops[0])
-    wanted = code.value(steps)
-    evidence = [f"It runs {wanted} times{' in each pass' if len(loops) > 1 else ''}."] if type(wanted) is int else []
-    called = {callee_of(call) for call in code.history.reach(code.unfinished[0]).calls}
-    trains = bool(called & {"GradientTape", *TRAINING_METHODS})
-    if trains or (len(loops) > 1 and type(wanted) is int and total and wanted <= total):
-        fix = code.fix("Repeat the data and run again", source.wrap("", ".repeat()"))
-        return Finding(
-            headline,
-            [*evidence, "An iterator does not start again by itself."],
-            [fix],
-            made.location,
-            probed=total is not None,
-        )
-    if steps and total and type(wanted) is int and wanted > total:
-        origin = code.origin(steps)
-        is_known = int(dataset.cardinality()) >= 0
-        length = code.usable(f"len({source.text})", origin, int(total)) if is_known else str(int(total))
-        fix = code.fix("Read each batch once", origin.replace(length), code.rebuild(iterator.text))
-        return Finding(
-            headline, [*evidence, "`repeat()` would count some examples twice."], [fix], origin.location, probed=True
-        )
-    return _used_up(scene, iterator.text, "iterator")
-
-
-def _steps_of(loop: Site) -> Site | None:
-    """`n` in `for … in range(n)`."""
-    node = loop.node.generators[-1] if isinstance(loop.node, ast.ListComp) else loop.node
-    ranges = loop.at(node.iter).calls("range", "trange") if isinstance(node, ast.For | ast.comprehension) else []
-    return ranges[0].argument("", 0) if ranges and not ranges[0].argument("", 1) else None
 
 
 CAUSE = Cause(

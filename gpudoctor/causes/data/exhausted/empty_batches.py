@@ -19,16 +19,14 @@ if TYPE_CHECKING:
 
 def empty_generator(scene: Scene, name: str, batches: Any) -> Finding | None:
     """A PyDataset or Sequence of length 0. Its `__len__` is the user's, so it is read and not run."""
-    code, own = scene.code, vars(batches)
-    rows, size = max((length_of(value) or 0 for value in own.values()), default=0), own.get("batch_size")
-    kind = code.binding(type(batches).__name__)
-    method = kind and kind.method("__len__")
+    code, members = scene.code, vars(batches)
+    rows, size = max((length_of(value) or 0 for value in members.values()), default=0), members.get("batch_size")
+    definition = code.binding(type(batches).__name__)
+    method = definition and definition.method("__len__")
     if not method or not rows or (type(size) is int and rows >= size):
         return None
     ceil = code.spell("math.ceil")
-    divisions = [
-        part for part in method.walk(ast.BinOp) if isinstance(getattr(part.node, "op", None), ast.FloorDiv | ast.Div)
-    ]
+    divisions = [part for part in method.walk() if isinstance(getattr(part.node, "op", None), ast.FloorDiv | ast.Div)]
     if len(divisions) != 1 or not isinstance(node := divisions[0].node, ast.BinOp) or method.calls("ceil"):
         return None
     quotient = divisions[0]
@@ -45,7 +43,7 @@ def empty_generator(scene: Scene, name: str, batches: Any) -> Finding | None:
 def empty_image_iterator(scene: Scene) -> Finding | None:
     """Keras only warns when it finds no images. What fails is a count of steps or classes, or the first batch."""
     code = scene.code
-    passed = [(given.name, given.value) for given in passed_to(scene.call, code)] if scene.call else []
+    passed = [(data.name, data.value) for data in passed_to(scene.call, code)] if scene.call else []
     parts = (part for line in code.stack for part in code.upstream(line) if part.name and part.is_loaded)
     for name, value in [*passed, *((part.text, code.value(part)) for part in parts)]:
         if is_a(value, "DirectoryIterator", "DataFrameIterator") and vars(value).get("n") == 0:
@@ -53,10 +51,12 @@ def empty_image_iterator(scene: Scene) -> Finding | None:
     return None
 
 
-def _no_images(scene: Scene, name: str, own: dict[str, Any]) -> Finding:
-    folder = str(own.get("directory") or "")
+def _no_images(scene: Scene, name: str, members: dict[str, Any]) -> Finding:
+    folder = str(members.get("directory") or "")
     headline = f"`{name}` found no images{f' in `{folder}`' if folder else ''}"
-    if own.get("subset") == "validation" and not attribute(own.get("image_data_generator"), "_validation_split"):
+    if members.get("subset") == "validation" and not attribute(
+        members.get("image_data_generator"), "_validation_split"
+    ):
         return Finding(headline, ["It asks for the validation subset, but no `validation_split` is set."], probed=True)
     finding = examine_flows(scene)
     if finding is None:
