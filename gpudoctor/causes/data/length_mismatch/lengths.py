@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,7 @@ from gpudoctor.source.site import Site, name_at
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
-Clue = tuple[str, Site, Fix | None]  # what happened, where, and its repair
+_SAME_ROWS = "Select the same rows in both"
 _REORDERS = re.compile(r"shuffle|permutation|choice|flipud|\[ ?::-1|axis ?= ?0|flip\([^,]*\)")
 _SPLITS = {spelt: split for word, split in SPLIT_WORDS.items() for spelt in (word, word.capitalize())}
 # For each use of data, the splits from the most fitting to the least.
@@ -37,7 +38,10 @@ _FITTING = {
     "validation": ("validation", "test", "training"),
     "test": ("test", "validation", "training"),
 }
-_DROP_ROWS = ("dropna", "drop_duplicates", "query", "sample")
+_FILTERS = ("dropna", "drop_duplicates", "query")
+_WINDOW = re.compile(r"(\w+) ?: ?\(?\1 ?\+ ?[\w.]+\)?|(\w+) ?- ?[\w.]+ ?: ?\2")  # `i : i + n` or `i - n : i`
+
+Clue = tuple[str, Site, Fix | None]  # what happened, where, and its repair
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,9 @@ def examine_lengths(scene: Scene, match: Match) -> Finding | None:
         _other_split,
         _transposed,
     )
-    clues = (find(scene, x, y) for find in finders)
-    note, site, fix = next(
-        filter(None, clues), ("", scene.code.origin(min(pair, key=lambda array: array.rows).site), None)
-    )
+    clue = next(filter(None, (find(scene, x, y) for find in finders)), None)
+    shorter = x if x.rows < y.rows else y
+    note, site, fix = clue or ("", scene.code.origin(shorter.site), None)
     return Finding(
         f"`{x.name}` has {x.rows} samples, but `{y.name}` has {y.rows}",
         [f"Their shapes are {x.shape} and {y.shape}.", note],
@@ -85,35 +88,44 @@ def examine_lengths(scene: Scene, match: Match) -> Finding | None:
 
 
 def _pairs(scene: Scene) -> list[tuple[_Array, _Array]]:
+    """The arrays that must be equally long: the first of each group, with each of the others."""
     code = scene.code
-    if call := code.failing_call("from_tensor_slices"):
-        sites = parts_of(code, call.argument("tensors", 0))
-    else:
-        call = code.failing_call("flow", "TimeseriesGenerator")
-        sites = [call.argument("x", 0), call.argument("y", 1)] if call else []
-    groups = [[(site, columns(code.value(site), "")) for site in sites]]
-    groups += [
+    splits = [
         [*_each_array(code, split.x_site, split.inputs), *_each_array(code, split.y_site, split.labels)]
         for split in splits_of(scene)
         if split.kind == "arrays"
     ]
-    if scene.call and (weights := scene.call.site_of("sample_weight")) and len(groups) > 1:
-        groups[1].append((weights, columns(code.value(weights), "")))
-    arrays = [
-        [_Array(site, found[0].shape) for site, found in group if site and found and found[0].shape] for group in groups
-    ]
-    return [(group[0], other) for group in arrays for other in group[1:]]
+    if splits and scene.call:
+        splits[0] += _arrays_at(code, [scene.call.site_of("sample_weight")])
+    groups = [_arrays_at(code, _paired_outside_keras(code)), *splits]
+    return [(group[0], other) for group in groups for other in group[1:]]
 
 
-def _each_array(code: Code, site: Site | None, held: list[Column]) -> list[tuple[Site | None, list[Column]]]:
+def _paired_outside_keras(code: Code) -> Sequence[Site | None]:
+    if call := code.failing_call("from_tensor_slices"):
+        return parts_of(code, call.argument("tensors", 0))
+    call = code.failing_call("flow", "TimeseriesGenerator")
+    return [call.argument("x", 0), call.argument("y", 1)] if call else []
+
+
+def _arrays_at(code: Code, sites: Sequence[Site | None]) -> list[_Array]:
+    return [array for site in sites for array in _first_array(site, columns(code.value(site), ""))]
+
+
+def _first_array(site: Site | None, held: list[Column]) -> list[_Array]:
+    """Empty if its place or its shape is not known."""
+    return [_Array(site, held[0].shape)] if site and held and held[0].shape else []
+
+
+def _each_array(code: Code, site: Site | None, held: list[Column]) -> list[_Array]:
     """A model's several inputs or labels, each with its own place in the source."""
-    written = code.origin(site) if site and len(held) > 1 else None
-    if written is None:
-        return [(site, held)]
+    if site is None or len(held) < 2:
+        return _first_array(site, held)
+    written = code.origin(site)
     parts = written.items or [written.entries[key] for key in sorted(written.entries, key=str)]
     if len(parts) != len(held):
-        return [(site, held)]
-    return [(part, [column]) for part, column in zip(parts, held, strict=True)]
+        return _first_array(site, held)
+    return [array for part, column in zip(parts, held, strict=True) for array in _first_array(part, [column])]
 
 
 def _list_of_samples(scene: Scene) -> Finding | None:
@@ -136,21 +148,30 @@ def _list_of_samples(scene: Scene) -> Finding | None:
 
 
 def _unpacked_wrongly(scene: Scene, x: _Array, y: _Array) -> Clue | None:
-    for call in scene.code.calls():
-        if "train_test_split" not in (call.callee, path_of(scene.code.called(call)).rpartition(".")[2]):
+    """`X_train, y_train, X_test, y_test = train_test_split(X, y)`."""
+    code = scene.code
+    for call in code.calls():
+        if "train_test_split" not in (call.callee, path_of(code.called(call)).rpartition(".")[2]):
             continue
         names = call.target.items if call.target else []
-        used = [{site.name for site in scene.code.upstream(array.site) if site.is_loaded} for array in (x, y)]
-        parts = [shape_of(scene.code.value(site)) for site in (*call.positional[:1], *names[1:2])]
-        is_input_part = len(parts) < 2 or not all(parts) or len(parts[0] or ()) == 1 or len(parts[1] or ()) > 1
-        is_paired = len(names) == 4 and any(
-            names[at].name in used[0] and names[at + 1].name in used[1] - used[0] for at in (0, 2)
-        )
-        if is_paired and is_input_part:
+        if len(names) == 4 and _are_neighbours(code, names, x, y) and _may_be_a_part_of(code, names[1], call):
             swap = [names[1].replace(names[2].text), names[2].replace(names[1].text)]
             note = "`train_test_split` returns both parts of the inputs first, but they are unpacked in another order."
-            return note, call, scene.code.fix("Unpack the split in its own order", swap, grade="exact")
+            return note, call, code.fix("Unpack the split in its own order", swap, grade="exact")
     return None
+
+
+def _are_neighbours(code: Code, names: list[Site], x: _Array, y: _Array) -> bool:
+    """Whether the two arrays come from the first two of these names, or from the last two."""
+    for_x, for_y = ({site.name for site in code.upstream(array.site) if site.is_loaded} for array in (x, y))
+    return any(first.name in for_x and second.name in for_y - for_x for first, second in (names[:2], names[2:]))
+
+
+def _may_be_a_part_of(code: Code, result: Site, split: Site) -> bool:
+    """Whether the result may be a part of the first array that is split. One with a single axis is none of a table."""
+    whole = shape_of(code.value(split.positional[0])) if split.positional else None
+    part = shape_of(code.value(result))
+    return not whole or not part or len(whole) == 1 or len(part) > 1
 
 
 def _left_behind(scene: Scene, x: _Array, y: _Array) -> Clue | None:
@@ -167,33 +188,50 @@ def _left_behind(scene: Scene, x: _Array, y: _Array) -> Clue | None:
 
 def _rows_dropped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     code, (short, long) = scene.code, sorted((x, y), key=lambda array: array.rows)
-    shared, whole = code.upstream(long.site), code.value(long.site)
-    for site in (site for site in code.upstream(short.site) if site not in shared):
-        mask = site.at(site.node.slice) if isinstance(site.node, ast.Subscript) and not site.function else None
-        keep = code.value(mask)
-        if mask and shape_of(keep) == (long.rows,) and keep.dtype.kind == "b" and int(keep.sum()) == short.rows:
-            fix = code.fix(
-                "Select the same rows in both", _select(code, long, f"[{mask.text}]"), consequences=_drops(short, long)
-            )
-            return f"`{mask.text}` selects rows only in `{short.name}`.", site, fix
-        if mask and shape_of(keep) == (short.rows,) and keep.dtype.kind in "iu" and site == short.site:
-            by_position = ".iloc" if is_a(whole, "DataFrame", "Series") else ""
-            fix = code.fix("Select the same rows in both", then(long.site, f"{by_position}[{mask.text}]"))
-            return f"`{mask.text}` selects rows only in `{short.name}`.", site, None if ".loc[" in site.text else fix
-        table = site if is_a(code.value(site), "DataFrame", "Series") and len(code.value(site)) == short.rows else None
-        dropped = site.callee in _DROP_ROWS and site.callee != "sample" and not site.function
-        if (table or dropped) and is_a(whole, "DataFrame", "Series") and whole.index.is_unique:
-            steps = [step for step in code.upstream(site) if step not in shared and _drops_rows(step)]
-            if not steps or (table and not _keeps_its_index(code.value(table), whole)):
-                continue
-            renumbered = code.upstream(short.site, "reset_index", "merge") or any(
-                "ignore_index" in step.text for step in steps
-            )
-            change = None if renumbered else _select(code, long, f".loc[{site.operand}.index]")
-            fix = code.fix("Select the same rows in both", change, consequences=_drops(short, long))
-            step = steps[0].callee or name_at(steps[0], "a condition")
-            return f"`{step}` removed rows only from `{short.name}`.", steps[0], fix
+    shared = set(code.upstream(long.site))
+    for site in code.upstream(short.site):
+        if site in shared:
+            continue
+        if clue := _selected_by_key(code, site, short, long) or _filtered_table(code, site, short, long, shared):
+            return clue
     return None
+
+
+def _selected_by_key(code: Code, site: Site, short: _Array, long: _Array) -> Clue | None:
+    """`X[mask]` or `X[positions]`."""
+    if not isinstance(site.node, ast.Subscript) or site.function:
+        return None
+    key = site.at(site.node.slice)
+    keep, note = code.value(key), f"`{key.text}` selects rows only in `{short.name}`."
+    if shape_of(keep) == (long.rows,) and keep.dtype.kind == "b" and int(keep.sum()) == short.rows:
+        return note, site, code.fix(_SAME_ROWS, _select(code, long, f"[{key.text}]"), consequences=_drops(short, long))
+    if shape_of(keep) == (short.rows,) and keep.dtype.kind in "iu" and site == short.site:
+        if ".loc[" in site.text:  # these are labels, which the other array may not share
+            return note, site, None
+        by_position = ".iloc" if is_a(code.value(long.site), "DataFrame", "Series") else ""
+        return note, site, code.fix(_SAME_ROWS, then(long.site, f"{by_position}[{key.text}]"))
+    return None
+
+
+def _filtered_table(code: Code, site: Site, short: _Array, long: _Array, shared: set[Site]) -> Clue | None:
+    """A table lost rows, and its index still says which are left."""
+    table, whole = code.value(site), code.value(long.site)
+    is_the_short_table = is_a(table, "DataFrame", "Series") and len(table) == short.rows
+    is_a_filter = site.callee in _FILTERS and not site.function
+    if not (is_the_short_table or is_a_filter) or not is_a(whole, "DataFrame", "Series") or not whole.index.is_unique:
+        return None
+    steps = [step for step in code.upstream(site) if step not in shared and _drops_rows(step)]
+    if not steps or (is_the_short_table and not _keeps_its_index(table, whole)):
+        return None
+    note = f"`{steps[0].callee or name_at(steps[0], 'a condition')}` removed rows only from `{short.name}`."
+    if _is_renumbered(code, short, steps):
+        return note, steps[0], None
+    changes = _select(code, long, f".loc[{site.operand}.index]")
+    return note, steps[0], code.fix(_SAME_ROWS, changes, consequences=_drops(short, long))
+
+
+def _is_renumbered(code: Code, array: _Array, steps: list[Site]) -> bool:
+    return bool(code.upstream(array.site, "reset_index", "merge")) or any("ignore_index" in step.text for step in steps)
 
 
 def _keeps_its_index(part: Any, whole: Any) -> bool:
@@ -204,7 +242,7 @@ def _keeps_its_index(part: Any, whole: Any) -> bool:
 
 def _drops_rows(step: Site) -> bool:
     is_filtered = isinstance(step.node, ast.Subscript) and step.at(step.node.slice).walk(ast.Compare)
-    return bool(is_filtered) or step.callee in _DROP_ROWS
+    return bool(is_filtered) or step.callee in (*_FILTERS, "sample")
 
 
 def _select(code: Code, array: _Array, rows: str) -> list[Change]:
@@ -220,18 +258,21 @@ def _copies_added(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     code = scene.code
     for call in code.upstream(x.site, "concatenate", "concat", "vstack")[:1]:
         parts = [part for part in parts_of(code, call.argument("", 0)) if part]
-        steps = [code.upstream(part) for part in parts[1:]]
-        are_copies = all(any(step.text == parts[0].text for step in own) for own in steps)
-        is_reordered = any(
-            _REORDERS.search(step.text) for own in steps for step in own if step not in code.upstream(parts[0])
-        )
-        if steps and len(parts) * y.rows == x.rows and are_copies and not is_reordered:
+        if len(parts) * y.rows != x.rows or len(parts) < 2:
+            continue
+        if all(_is_a_copy_in_order(code, part, parts[0]) for part in parts[1:]):
             before, after = f"{code.spell('numpy.concatenate')}([", f"] * {len(parts)})"
             change = change_variable(code, y.site, before, after) or y.site.wrap(before, after)
             fix = code.fix("Repeat the labels too", change, consequences=["gives each copy its original's label"])
             note = f"`{call.callee}` adds copies of the inputs, but not of the labels."
             return note, call, fix if len(y.shape) < 3 else None  # a mask would have to be flipped too
     return None
+
+
+def _is_a_copy_in_order(code: Code, copy: Site, original: Site) -> bool:
+    steps, shared = code.upstream(copy), code.upstream(original)
+    is_reordered = any(_REORDERS.search(step.text) for step in steps if step not in shared)
+    return any(step.text == original.text for step in steps) and not is_reordered
 
 
 def _reshaped(scene: Scene, x: _Array, y: _Array) -> Clue | None:
@@ -262,10 +303,7 @@ def _windows(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     """Each window is paired with the step after it."""
     code, lost = scene.code, y.rows - x.rows
     slices = (site for site in code.upstream(x.site) if isinstance(site.node, ast.Slice))
-    window = next(
-        (site for site in slices if re.fullmatch(r"(\w+) ?: ?\(?\1 ?\+ ?[\w.]+\)?|(\w+) ?- ?[\w.]+ ?: ?\2", site.text)),
-        None,
-    )
+    window = next((site for site in slices if _WINDOW.fullmatch(site.text)), None)
     if window is None or x.shape[1:2] != (lost,):
         return None
     fix = code.fix(
@@ -278,23 +316,38 @@ def _windows(scene: Scene, x: _Array, y: _Array) -> Clue | None:
 
 def _other_split(scene: Scene, x: _Array, y: _Array) -> Clue | None:
     """Inputs and labels from two splits. What the data is used for shows which of them is the slip."""
-    splits = [set(re.split(r"_|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY])", array.name)) & _SPLITS.keys() for array in (x, y)]
-    call = scene.call
-    is_validation = call is not None and x.site != call.site_of("x")
-    purpose = "validation" if is_validation else "test" if call and not call.trains else "training" if call else ""
-    order = _FITTING.get(purpose, ())
-    ranks = [order.index(_SPLITS[min(own)]) if len(own) == 1 and order else len(order) for own in splits]
-    (right, wrong), (kept, slipped) = ((y, x), splits[::-1]) if ranks[1] < ranks[0] else ((x, y), splits)
-    if not wrong.site.name or len(kept) != 1:
+    order = _FITTING.get(_purpose_of(scene, x), ())
+    right, wrong = (y, x) if _rank(y, order) < _rank(x, order) else (x, y)
+    if not wrong.site.name or len(_split_words(right)) != 1:
         return None
-    (split,) = kept
-    names = [wrong.name.replace(word, split) for word in slipped] or [f"{wrong.name}_{split}", f"{split}_{wrong.name}"]
+    (word,) = _split_words(right)
+    renamed = [wrong.name.replace(slip, word) for slip in _split_words(wrong)]
+    names = renamed or [f"{wrong.name}_{word}", f"{word}_{wrong.name}"]
     meant = next((name for name in names if rows_of(scene.namespace.get(name)) == right.rows), None)
     if meant is None:
         return None
-    is_in_place = not order or _SPLITS[split] != order[-1]
-    fix = scene.code.fix(f"Use `{meant}`", wrong.site.replace(meant), grade="likely" if is_in_place else "guess")
+    is_least_fitting = order[-1:] == (_SPLITS[word],)
+    fix = scene.code.fix(f"Use `{meant}`", wrong.site.replace(meant), grade="guess" if is_least_fitting else "likely")
     return f"`{meant}` has {right.rows}.", wrong.site, fix
+
+
+def _purpose_of(scene: Scene, inputs: _Array) -> str:
+    if scene.call is None:
+        return ""
+    if inputs.site != scene.call.site_of("x"):
+        return "validation"
+    return "training" if scene.call.trains else "test"
+
+
+def _split_words(array: _Array) -> set[str]:
+    """The words in its name that name a split, as `train` does in `X_train`, `Xtrain` and `trainImages`."""
+    return set(re.split(r"_|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY])", array.name)) & _SPLITS.keys()
+
+
+def _rank(array: _Array, order: tuple[str, ...]) -> int:
+    """Where the split that it is named after stands in the order. It is last if its name does not show one."""
+    words = _split_words(array)
+    return order.index(_SPLITS[words.pop()]) if len(words) == 1 and order else len(order)
 
 
 def _transposed(scene: Scene, x: _Array, y: _Array) -> Clue | None:

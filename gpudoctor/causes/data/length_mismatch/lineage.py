@@ -120,12 +120,9 @@ def _selects_columns(code: Code, key: Site) -> bool:
 
 
 def _may_choose_rows(code: Code, call: Site) -> bool:
-    helper = code.definition(call.func)
-    callees = (
-        [call.callee, *(inner.callee for inner in helper.calls() if inner.callee != "append")]
-        if helper
-        else [call.callee]
-    )
+    callees = [call.callee]
+    if helper := code.definition(call.func):
+        callees += [inner.callee for inner in helper.calls() if inner.callee != "append"]
     drops_rows = call.callee == "drop" and not (call.argument("columns") or call.argument("axis", 1))
     return drops_rows or any(_CHOOSES_ROWS.search(callee) for callee in callees)
 

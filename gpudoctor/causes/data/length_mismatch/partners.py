@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.causes.data.length_mismatch.lineage import HOLE, Lineage, Link, lineage_of
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.shapes import length_of
+from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
-    from gpudoctor.source.changes import Change
+
+_StandIn = tuple[str, list[Change]]  # code for the old array's values in the new rows, and the changes that it needs
 
 
 @dataclass(frozen=True)
@@ -26,28 +28,34 @@ class Partner:
 
 def partner_of(scene: Scene, new: Site, old: Site, rows: int) -> Partner | None:
     """What must stand in place of `old` beside `new`, which has so many rows."""
-    code = scene.code
-    own, stale = lineage_of(code, new), lineage_of(code, old)
-    if own.chooser is None or not stale.links or _is_shuffled_in_place(scene, own):
+    fresh, stale = lineage_of(scene.code, new), lineage_of(scene.code, old)
+    if fresh.chooser is None or not stale.links or _is_shuffled_in_place(scene, fresh):
         return None
+    stand_in = (
+        _best_variable(scene, fresh, stale, old, rows)
+        or _discarded_result(scene, fresh, stale)
+        or _by_the_same_rows(scene, fresh, stale, rows)
+        or _split_with_the_others(scene, fresh, stale, old)
+    )
+    if stand_in is None:
+        return None
+    text, changes = stand_in
+    return Partner(text, fresh.chooser, [*changes, *(use.replace(text) for use in _uses_together(scene, new, old))])
+
+
+def _best_variable(scene: Scene, fresh: Lineage, stale: Lineage, old: Site, rows: int) -> _StandIn | None:
+    """The one that needs the fewest further steps, and then has the shortest code."""
     variables = {**scene.namespace, **dict(scene.involved("object"))}
-    names = [name for name, value in variables.items() if not name.startswith("_") and length_of(value) == rows]
-    found = [match for name in names if (match := _from_variable(scene, name, old, own, stale, variables[name]))]
-    texts = {text for steps, text in found if steps == min(found)[0]}
-    changes: list[Change] = []
-    if not texts and (unnamed := _discarded_result(scene, own, stale)):
-        texts, changes = {unnamed[0]}, [unnamed[1]]
-    texts = texts or _by_the_same_rows(scene, own, stale, rows)
-    if not texts and (added := _split_with_the_others(scene, own, stale, old)):
-        texts, changes = {added[0]}, added[1]
-    if not texts:
-        return None
-    text = min(texts, key=lambda text: (len(text), text))
-    return Partner(text, own.chooser, [*changes, *(use.replace(text) for use in _uses_together(scene, new, old))])
+    as_long = {
+        name: value for name, value in variables.items() if not name.startswith("_") and length_of(value) == rows
+    }
+    matches = filter(None, (_from_variable(scene, name, old, fresh, stale, value) for name, value in as_long.items()))
+    ranked = sorted((steps, len(text), text) for steps, text in matches)
+    return (ranked[0][-1], []) if ranked else None
 
 
 def _from_variable(
-    scene: Scene, name: str, use: Site, own: Lineage, stale: Lineage, value: Any
+    scene: Scene, name: str, use: Site, fresh: Lineage, stale: Lineage, value: Any
 ) -> tuple[int, str] | None:
     """How many steps are still to make, and the code, if the variable has the new rows and the old values."""
     other = lineage_of(scene.code, use, name)
@@ -56,8 +64,8 @@ def _from_variable(
     old = scene.code.value(use)
     needs_an_array = is_a(value, "list") and not is_a(old, "list")
     text = f"{scene.code.spell('numpy.array')}({name})" if needs_an_array else name
-    for given in _inputs(scene, other, own):
-        before = lineage_of(scene.code, given)
+    for source in _inputs(scene, other, fresh):
+        before = lineage_of(scene.code, source)
         shared = next(((link, same) for link in stale.links for same in before.links if link.is_same(same)), None)
         if shared is None:
             continue
@@ -69,22 +77,22 @@ def _from_variable(
     return None
 
 
-def _inputs(scene: Scene, other: Lineage, own: Lineage) -> list[Site]:
-    """The data from which `other` was made, if its rows were chosen together with those of `own`."""
+def _inputs(scene: Scene, other: Lineage, fresh: Lineage) -> list[Site]:
+    """The data from which `other` was made, if its rows were chosen together with those of `fresh`."""
     chooser = other.chooser
     if chooser is None:
         return []
-    if other.source and own.source and other.links[-1].name != own.links[-1].name:
-        return _twin_inputs(other.source, own.source)
-    if chooser != own.chooser:
+    if other.source and fresh.source and other.links[-1].name != fresh.links[-1].name:
+        return _twin_inputs(other.source, fresh.source)
+    if chooser != fresh.chooser:
         return []
-    if other.links[-1].name == own.links[-1].name:  # one table holds both
-        if is_a(scene.namespace.get(own.links[-1].name), "ndarray"):
+    if other.links[-1].name == fresh.links[-1].name:  # one table holds both
+        if is_a(scene.namespace.get(fresh.links[-1].name), "ndarray"):
             return []
         tables = (part for part in scene.code.upstream(other.source or chooser) if part.name and part.is_loaded)
         return [part for part in tables if is_a(scene.code.value(part), "DataFrame")]
-    if isinstance(chooser.node, ast.Assign):
-        return _argument_for(chooser.at(chooser.node.value), other.links[-1].name, own.links[-1].name)
+    if call := _assigned_call(chooser):
+        return _argument_for(call, other.links[-1].name, fresh.links[-1].name)
     return _copied_in_a_loop(chooser, other.links[-1].name)
 
 
@@ -102,25 +110,34 @@ def _copied_in_a_loop(loop: Site, name: str) -> list[Site]:
         return [_table_of(item)]
     zipped = next(iter(loop.at(loop.node.iter).calls("zip")), None)
     pairs = zip(loop.at(loop.node.target).items, zipped.positional if zipped else (), strict=False)
-    return [given for variable, given in pairs if variable.text == item.text]
+    return [source for variable, source in pairs if variable.text == item.text]
 
 
-def _split_with_the_others(scene: Scene, own: Lineage, stale: Lineage, old: Site) -> tuple[str, list[Change]] | None:
-    """The name of its part, for an array that was left out of the `train_test_split` of others with its rows."""
-    code, chooser = scene.code, own.chooser
-    call = chooser.at(chooser.node.value) if chooser and isinstance(chooser.node, ast.Assign) else None
+def _split_with_the_others(scene: Scene, fresh: Lineage, stale: Lineage, old: Site) -> _StandIn | None:
+    """Add an array to the `train_test_split` of others with its rows, from which it was left out."""
+    call = _assigned_call(fresh.chooser)
     if call is None or call.callee != "train_test_split" or call.target is None or not old.name:
         return None
-    results, writer = call.target.items, stale.links[0].writer
-    is_there_already = writer is not None and writer.statement < call.statement
-    sources = [link for given in call.positional for link in lineage_of(code, given).links]
-    has_its_rows = any(link.is_same(source) for link in stale.links for source in sources)
-    if not (is_there_already and has_its_rows) or len(results) != 2 * len(call.positional) or call.function:
+    results = call.target.items
+    if len(results) != 2 * len(call.positional) or call.function or not _could_have_joined(scene, stale, call):
         return None
-    side = [result.name for result in results].index(own.links[-1].name) % 2
-    parts = [code.new_name(f"{old.name}_{split}") for split in ("train", "held_out")]
+    side = [result.name for result in results].index(fresh.links[-1].name) % 2
+    parts = [scene.code.new_name(f"{old.name}_{split}") for split in ("train", "held_out")]
     changes = [*results[-1].wrap("", f", {', '.join(parts)}"), *call.positional[-1].wrap("", f", {old.name}")]
     return parts[side], changes
+
+
+def _could_have_joined(scene: Scene, stale: Lineage, split: Site) -> bool:
+    """Whether the array was there before the split, with the rows of those that were split."""
+    writer = stale.links[0].writer
+    sources = [link for argument in split.positional for link in lineage_of(scene.code, argument).links]
+    has_its_rows = any(link.is_same(source) for link in stale.links for source in sources)
+    return writer is not None and writer.statement < split.statement and has_its_rows
+
+
+def _assigned_call(chooser: Site | None) -> Site | None:
+    """The right side of the statement that chose the rows, if that is an assignment."""
+    return chooser.at(chooser.node.value) if chooser and isinstance(chooser.node, ast.Assign) else None
 
 
 def _argument_for(call: Site, result: str, beside: str) -> list[Site]:
@@ -128,9 +145,9 @@ def _argument_for(call: Site, result: str, beside: str) -> list[Site]:
     results = [part.name for part in call.target.items] if call.target else []
     if result not in results or beside not in results:
         return []
-    position, own_position = results.index(result), results.index(beside)
+    position, beside_position = results.index(result), results.index(beside)
     each = 2 if "split" in call.callee and len(results) == 2 * len(call.positional) else 1
-    if position % each != own_position % each or position // each >= len(call.arguments):
+    if position % each != beside_position % each or position // each >= len(call.arguments):
         return []
     return [call.arguments[position // each]]
 
@@ -158,40 +175,44 @@ def _is_shuffled_in_place(scene: Scene, lineage: Lineage) -> bool:
     return bool({array.name for array in shuffled if array} & {link.name for link in lineage.links})
 
 
-def _discarded_result(scene: Scene, own: Lineage, stale: Lineage) -> tuple[str, Change] | None:
-    """`X_res, _ = sampler.fit_resample(X, y)`."""
-    chooser = own.chooser
-    if chooser is None or not isinstance(chooser.node, ast.Assign):
+def _discarded_result(scene: Scene, fresh: Lineage, stale: Lineage) -> _StandIn | None:
+    """Name the `_` in `X_res, _ = sampler.fit_resample(X, y)`."""
+    call = _assigned_call(fresh.chooser)
+    if call is None or call.target is None:
         return None
-    call = chooser.at(chooser.node.value)
-    unnamed = [part for part in (call.target.items if call.target else []) if part.name == "_"]
-    for given in _argument_for(call, "_", own.links[-1].name) if len(unnamed) == 1 else ():
-        if link := _link_to(scene, stale, given):
+    unnamed = [part for part in call.target.items if part.name == "_"]
+    for argument in _argument_for(call, "_", fresh.links[-1].name) if len(unnamed) == 1 else ():
+        if link := _link_to(scene, stale, argument):
             name = scene.code.new_name(f"{link.name}_resampled")
-            return _filled(link, name), unnamed[0].replace(name)
+            return _filled(link, name), [unnamed[0].replace(name)]
     return None
 
 
-def _link_to(scene: Scene, stale: Lineage, given: Site) -> Link | None:
-    unchanged = [link for link in lineage_of(scene.code, given).links if not link.steps]
+def _link_to(scene: Scene, stale: Lineage, argument: Site) -> Link | None:
+    unchanged = [link for link in lineage_of(scene.code, argument).links if not link.steps]
     return next((link for link in stale.links if any(map(link.is_same, unchanged))), None)
 
 
-def _by_the_same_rows(scene: Scene, own: Lineage, stale: Lineage, rows: int) -> set[str]:
+def _by_the_same_rows(scene: Scene, fresh: Lineage, stale: Lineage, rows: int) -> _StandIn | None:
     """`X[positions]`, which repeats rows, where nothing has taken the same ones from `y`."""
-    code, source = scene.code, own.source
+    code, source = scene.code, fresh.source
     if source is None or not isinstance(source.node, ast.Subscript) or source.holder.attr == "loc" or source.function:
-        return set()
+        return None
     key, latest = source.at(source.node.slice), stale.links[0]
-    positions = code.value(key)
     old: Any = scene.namespace.get(latest.name)
-    is_unchanged = key.name and all(writer < source.statement for writer in code.history.writers(key.name))
-    are_positions = is_a(positions, "ndarray") and positions.dtype.kind in "iu" and positions.shape == (rows,)
-    if not (is_unchanged and are_positions and is_a(old, "ndarray", "Series", "DataFrame")):
-        return set()
+    if not _still_holds_the_positions(scene, key, rows) or not is_a(old, "ndarray", "Series", "DataFrame"):
+        return None
     if length_of(code.value(_table_of(source))) != len(old) or rows < len(old):
-        return set()
-    return {_filled(latest, f"{latest.name}{'' if is_a(old, 'ndarray') else '.iloc'}[{key.text}]")}
+        return None
+    by_position = "" if is_a(old, "ndarray") else ".iloc"
+    return _filled(latest, f"{latest.name}{by_position}[{key.text}]"), []
+
+
+def _still_holds_the_positions(scene: Scene, key: Site, rows: int) -> bool:
+    if not key.name or not all(writer < key.statement for writer in scene.code.history.writers(key.name)):
+        return False
+    positions = scene.code.value(key)
+    return is_a(positions, "ndarray") and positions.dtype.kind in "iu" and positions.shape == (rows,)
 
 
 def _filled(link: Link, text: str) -> str:
