@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.data.shared.spec_faults import dtype_at, entries_in_use, faults_of
@@ -10,6 +10,7 @@ from gpudoctor.core.wording import count, listing
 from gpudoctor.scene.dtypes import dtype_name
 
 if TYPE_CHECKING:
+    from gpudoctor.probes.examples import Contents
     from gpudoctor.scene.scene import Scene
 
 _MISSING = "The spec asks for `{key}`, which a record does not hold"
@@ -32,9 +33,7 @@ _AS_WRITTEN = (
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    from gpudoctor.causes.data.feature_spec.other_reader import use_other_reader
     from gpudoctor.causes.data.feature_spec.parser_input import examine_batched_records, find_unopened
-    from gpudoctor.causes.data.feature_spec.spec_changes import spec_fix
     from gpudoctor.causes.data.shared.stored_arrays import examine_raw_bytes
     from gpudoctor.probes.examples import contents_of
     from gpudoctor.scene.data_files import pipelines
@@ -54,8 +53,15 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if scene.report.has("Input to DecodeRaw", "as TensorProto") and (raw := examine_raw_bytes(scene.code, paths)):
         return raw
     contents = contents_of(paths, scene.budget)
-    if not contents.records:
-        return None
+    return _compare_with_the_spec(scene, match, datasets, paths, contents) if contents.records else None
+
+
+def _compare_with_the_spec(
+    scene: Scene, match: Match, datasets: list[Any], paths: list[str], contents: Contents
+) -> Finding:
+    from gpudoctor.causes.data.feature_spec.other_reader import use_other_reader
+    from gpudoctor.causes.data.feature_spec.spec_changes import spec_fix
+
     read = f"{'' if contents.complete else 'the first '}{count(contents.records, 'record')}"
     if not contents.features:
         return Finding(
@@ -82,8 +88,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 def _examine_parse_tensor(scene: Scene, match: Match) -> Finding | None:
     code, tf = scene.code, scene.code.spell("tensorflow")
     stored, asked = (dtype_name(match[name]) for name in ("stored", "asked"))
-    given = [(call, call.argument("out_type", 1)) for call in code.calls("parse_tensor")]
-    wrong = [(call, dtype) for call, dtype in given if dtype and dtype_at(code, dtype) == asked]
+    out_types = [(call, call.argument("out_type", 1)) for call in code.calls("parse_tensor")]
+    wrong = [(call, dtype) for call, dtype in out_types if dtype and dtype_at(code, dtype) == asked]
     if len(wrong) != 1:
         return None
     call, dtype = wrong[0]

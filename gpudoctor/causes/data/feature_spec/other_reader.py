@@ -52,8 +52,8 @@ def _mentions(code: Code, reader: Site) -> list[Site]:
 def _reads_these(scene: Scene, use: Site, paths: list[str]) -> bool:
     code, start = scene.code, outermost(use)
     pipeline = start if use.caller else next((around for around in use.ancestors() if around.callee == "map"), use)
-    given = [first_argument(call) for call in code.upstream(pipeline, "TFRecordDataset")]
-    if files := {path for site in given for path in paths_at(code, site)}:
+    arguments = [first_argument(call) for call in code.upstream(pipeline, "TFRecordDataset")]
+    if files := {path for site in arguments for path in paths_at(code, site)}:
         return set(map(os.path.normpath, files)) <= set(map(os.path.normpath, paths))
     failed = scene.call.site_of("x") if scene.call else code.stack[-1]
     return failed is not None and start in code.upstream(failed)
@@ -90,7 +90,7 @@ def _can_stand_in(code: Code, other: Site, reader: Site, use: Site) -> bool:
     if {len(result.items) for result in other.results} == {len(result.items) for result in reader.results}:
         return True
     maps = (call for line in code.unfinished for call in code.upstream(site_of(line), "map"))
-    functions = (code.definition(given) for call in maps if (given := call.argument("map_func", 0)))
+    functions = (code.definition(mapped) for call in maps if (mapped := call.argument("map_func", 0)))
     return not any(function and len(function.parameters) > 1 for function in functions)
 
 

@@ -6,6 +6,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.scene.data_files import pipelines, source_strings
 from gpudoctor.scene.record_files import stored_compressions
 from gpudoctor.source.cuts import without_step
@@ -29,24 +30,23 @@ def examine_batched_records(code: Code) -> Finding | None:
         return None
     mapping = code.failing_call("map")
     batches = code.upstream(mapping.receiver, "batch") if mapping and mapping.receiver else []
-    function = mapping and mapping.argument("map_func", 0)
-    parts = code.upstream(function) if function else []
-    calls = {part.callee for part in parts if isinstance(part.node, ast.Call) and not code.definition(part.func)}
-    if (
-        mapping
-        and len(batches) == 1
-        and batches[0].function == mapping.function
-        and calls - _FIT_BATCHES
-        and not _expects_batches(code, parser)
-    ):
+    can_move_the_batch = mapping and len(batches) == 1 and batches[0].function == mapping.function
+    if mapping and can_move_the_batch and _needs_single_records(code, mapping, parser):
         fix = _batch_afterwards(code, batches[0], mapping)
     else:
-        fix = code.fix(
-            "Parse each batch with `parse_example`, and run again", parser.rename_callee("parse_example"), grade="exact"
-        )
+        change = parser.rename_callee("parse_example")
+        fix = code.fix("Parse each batch with `parse_example`, and run again", change, grade="exact")
     evidence = [f"`batch` comes before `map`, in cell [{batch.statement.cell.number}]." for batch in batches[:1]]
     headline = "`parse_single_example` takes one record, but is given a batch of them"
     return Finding(headline, evidence, [fix], set_in=(batches[0] if batches else parser).location)
+
+
+def _needs_single_records(code: Code, mapping: Site, parser: Site) -> bool:
+    """Whether the mapped function makes a call that may not work on a batch."""
+    function = mapping.argument("map_func", 0)
+    parts = code.upstream(function) if function else []
+    callees = {part.callee for part in parts if isinstance(part.node, ast.Call) and not code.definition(part.func)}
+    return bool(callees - _FIT_BATCHES) and not _expects_batches(code, parser)
 
 
 def find_unopened(scene: Scene) -> Finding | None:
@@ -60,9 +60,7 @@ def find_unopened(scene: Scene) -> Finding | None:
         return None
     reader = f"{code.spell('tensorflow')}.data.TFRecordDataset("
     sources = code.calls("list_files", "from_tensor_slices")
-    changes = [
-        change for call in sources for change in call.wrap(reader, f", {compression!r})" if compression else ")")
-    ]
+    changes = wrap_each(sources, reader, f", {compression!r})" if compression else ")")
     return Finding(
         "The parser is given the names of the TFRecord files, not their records",
         [f"No `TFRecordDataset` opens `{first}`."],

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.data.shared.leave_out import skip_failing_elements
 from gpudoctor.causes.data.shared.spec_faults import Entry, Fault, entries_of
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count
 from gpudoctor.edits.literals import literal
@@ -19,10 +20,15 @@ from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Fix, Grade
+    from gpudoctor.repair.code import Code
     from gpudoctor.scene.scene import Scene
 
 _LABEL = re.compile(r"label|target|class|^y$", re.IGNORECASE)
-_RAW_TYPES = {"float32": {4: "float32", 8: "float64"}, "int64": {1: "uint8", 4: "int32", 8: "int64"}}
+# For each dtype that is asked for, the stored one by the bytes that each value takes.
+_RAW_TYPES: dict[str, dict[float, str]] = {
+    "float32": {4: "float32", 8: "float64"},
+    "int64": {1: "uint8", 4: "int32", 8: "int64"},
+}
 _EMPTY = {"string": '""', "int64": "0", "float32": "0.0"}
 
 
@@ -34,13 +40,13 @@ def spec_fix(scene: Scene, faults: list[Fault], contents: Contents) -> Fix | Non
     changes = _SpecChanges(scene, contents)
     try:
         for entry in dict.fromkeys(fault.entry for fault in faults):
-            changes.proposal(entry, {fault.kind for fault in faults if fault.entry == entry})
+            changes.repair(entry, {fault.kind for fault in faults if fault.entry == entry})
     except _NoRepair:
         return None
     return scene.code.fix(
         "Parse the records as they are stored, and run again",
         changes.changes,
-        consequences=changes.said,
+        consequences=changes.consequences,
         grade=changes.grade,
     )
 
@@ -50,93 +56,80 @@ class _SpecChanges:
         self._scene, self._code, self._contents = scene, scene.code, contents
         self._tf, self._method = scene.code.spell("tensorflow"), scene.call.method if scene.call else ""
         self.changes: list[Change] = []
-        self.said: list[str] = []
+        self.consequences: list[str] = []
         self.grade: Grade = "likely"
 
-    def proposal(self, entry: Entry, kinds: set[str]) -> None:
-        if "absent" in kinds and _LABEL.search(entry.key) and self._method == "predict" and not self._stand_ins(entry):
-            self._with_default(entry, entry.dtype, _EMPTY[entry.dtype])
-            self.said.append(f"fills in a placeholder for `{entry.key}`, which `predict` ignores")
-            self.grade = "guess" if self._is_read_again() else self.grade
-            return
-        key = self._rename(entry) if "absent" in kinds else entry.key
-        stored = self._contents.features[key]
+    def repair(self, entry: Entry, kinds: set[str]) -> None:
+        """Add the changes for one entry, which has faults of these kinds."""
+        if "absent" not in kinds:
+            self._match(entry, self._contents.features[entry.key])
+        elif _LABEL.search(entry.key) and self._method == "predict" and not self._stand_ins(entry):
+            self._fill_in_a_label(entry)
+        else:
+            self._match(entry, self._contents.features[self._rename(entry)])
+
+    def _match(self, entry: Entry, stored: Stored) -> None:
+        """Give the entry the stored type and length."""
         if len(stored.dtypes) > 1:
             raise _NoRepair
-        if stored.dtype == "string" != entry.dtype:
+        if stored.dtype == "string" and entry.dtype != "string":
             self._decode(entry, stored)
             return
         if stored.dtype != entry.dtype:
             self._retype(entry, stored)
-        is_resized = entry.shape is not None and set(stored.lengths) != {math.prod(entry.shape)}
+        if entry.shape is None:  # any length will do, and so will none
+            return
+        is_resized = set(stored.lengths) != {math.prod(entry.shape)}
         if is_resized and len(stored.lengths) > 1:
             self._any_length(entry, stored)
-        elif stored.records < self._contents.records and entry.shape is not None and not entry.has_default:
+        elif stored.records < self._contents.records and not entry.has_default:
             self._allow_absence(entry, stored)
         elif is_resized:
             self._resize(entry, stored)
 
+    def _fill_in_a_label(self, entry: Entry) -> None:
+        self._with_default(entry, entry.dtype)
+        self.consequences.append(f"fills in a placeholder for `{entry.key}`, which `predict` ignores")
+        if self._is_read_again():
+            self.grade = "guess"
+
     def _is_read_again(self) -> bool:
         """Whether the rest of the cell reads the same pipeline, and so would get the placeholder."""
-        given = self._scene.call and self._scene.call.site_of("x")
-        pipelines = (
-            {part.name for part in given.walk(ast.Name) if is_a(self._code.value(part), "DatasetV2")}
-            if given
-            else set()
-        )
+        data = self._scene.call and self._scene.call.site_of("x")
+        variables = data.walk(ast.Name) if data else []
+        pipelines = {variable.name for variable in variables if is_a(self._code.value(variable), "DatasetV2")}
         later = (part for statement in self._code.unfinished[1:] for part in site_of(statement).walk(ast.Name))
         return any(site.name in pipelines and not (site.parent and site.parent.callee == "predict") for site in later)
 
     def _stand_ins(self, entry: Entry) -> list[str]:
         """The stored keys that the user may have meant."""
-        asked = {other_entry.key for other_entry in entries_of(self._code) if other_entry.parser == entry.parser}
-        unused = {key: stored for key, stored in self._contents.features.items() if key not in asked}
-        fitting = [
-            key
-            for key, stored in unused.items()
-            if stored.dtype == entry.dtype and set(stored.lengths) == {math.prod(entry.shape or ())}
-        ]
+        asked = {other.key for other in entries_of(self._code) if other.parser == entry.parser}
+        unused = [key for key in self._contents.features if key not in asked]
+        fitting = [key for key in unused if _fits(entry, self._contents.features[key])]
         alike = [key for key in unused if _are_alike(entry.key, key)]
         return [key for key in alike if key in fitting] or alike or [key for key in fitting if not _is_id(key)]
 
     def _rename(self, entry: Entry) -> str:
-        found = self._stand_ins(entry)
-        if len(found) != 1 or entry.key_site is None:
+        """Change the key to the stored one that was meant, and give that."""
+        stand_ins = self._stand_ins(entry)
+        if len(stand_ins) != 1 or entry.key_site is None:
             raise _NoRepair
+        (key,) = stand_ins
         for site in (entry.key_site, *self._lookups(entry)):
             origin = self._code.origin(site)
-            self.changes.append(
-                origin.replace(
-                    origin.text.replace(entry.key, found[0]) if found[0].isidentifier() else literal(found[0])
-                )
-            )
-        if not _are_alike(entry.key, found[0]):  # its type fits, but it may mean something else
+            text = origin.text.replace(entry.key, key) if key.isidentifier() else literal(key)
+            self.changes.append(origin.replace(text))
+        if not _are_alike(entry.key, key):  # its type fits, but it may mean something else
             self.grade = "guess"
-        self.said.append(f"takes the stored `{found[0]}` for `{entry.key}`")
-        return found[0]
+        self.consequences.append(f"takes the stored `{key}` for `{entry.key}`")
+        return key
 
     def _lookups(self, entry: Entry) -> list[Site]:
-        """The key, wherever the code takes it out of a parsed record."""
+        """The key, wherever the code takes it out of a parsed record: in the parser's own function, if it does so."""
         code, function = self._code, entry.parser.function
-        statements = code.history.leading_to(code.unfinished)
-        keys = [
-            (part, part.at(part.node.slice), part.holder)
-            for s in statements
-            for part in site_of(s).walk(ast.Subscript)
-            if isinstance(part.node, ast.Subscript) and isinstance(part.node.ctx, ast.Load)
-        ]
-        keys += [
-            (call, key, call.receiver)
-            for call in code.calls("pop", "get")
-            if call.receiver and (key := call.argument("key", 0))
-        ]
-        ours = [(use, key, holder) for use, key, holder in keys if code.value(key) == entry.key]
-        near = [key for use, key, _ in ours if function and use.function == function]
-        return near or [
-            key
-            for _, key, holder in ours
-            if holder.callee or (holder.name and type(code.value(holder)) in (dict, type(None)))
-        ]
+        lookups = [(key, holder) for key, holder in _keyed_reads(code) if code.value(key) == entry.key]
+        in_the_parser = [key for key, _ in lookups if function and key.function == function]
+        return in_the_parser or [key for key, holder in lookups if _may_be_a_record(code, holder)]
 
     def _retype(self, entry: Entry, stored: Stored) -> None:
         if entry.dtype == "string":
@@ -153,12 +146,12 @@ class _SpecChanges:
             dtype, read = tensor[0], f"{tf}.io.parse_tensor({{}}, {tf}.{tensor[0]})"
         elif re.fullmatch(rb"-?\d+(\.\d+)?", stored.sample):
             dtype, read = entry.dtype, f"{tf}.strings.to_number({{}}, {tf}.{entry.dtype})"
-        elif size > 1 and (dtype := _RAW_TYPES.get(entry.dtype, {}).get(len(stored.sample) / size, "")):  # type: ignore[call-overload]
+        elif size > 1 and (dtype := _RAW_TYPES.get(entry.dtype, {}).get(len(stored.sample) / size, "")):
             read = f"{tf}.io.decode_raw({{}}, {tf}.{dtype})"
-            self.said.append(f"takes the bytes of `{entry.key}` for {dtype}, by their number")
+            self.consequences.append(f"takes the bytes of `{entry.key}` for {dtype}, by their number")
         elif size == 1 and _is_id(entry.key):  # such as b"ISIC_0042"
             self._set(entry, "string")
-            self.said.append(f"gives `{entry.key}` as bytes")
+            self.consequences.append(f"gives `{entry.key}` as bytes")
             return
         else:
             raise _NoRepair
@@ -196,12 +189,11 @@ class _SpecChanges:
         self._replace(entry, f"FixedLenSequenceFeature([], {self._tf}.{stored.dtype}, allow_missing=True)")
         if entry.parser.callee == "parse_single_example":
             self.changes += [call.rename_callee("padded_batch") for call in self._code.calls("batch")]
-        self.said.append(f"pads `{entry.key}` with {_EMPTY[stored.dtype]} to the longest in each batch")
+        self.consequences.append(f"pads `{entry.key}` with {_EMPTY[stored.dtype]} to the longest in each batch")
 
     def _allow_absence(self, entry: Entry, stored: Stored) -> None:
-        lacking = ("" if self._contents.complete else "at least ") + count(
-            self._contents.records - stored.records, "record"
-        )
+        at_least = "" if self._contents.complete else "at least "
+        lacking = at_least + count(self._contents.records - stored.records, "record")
         if any(_are_alike(entry.key, key) for key in self._stand_ins(entry)):
             raise _NoRepair  # the other records have it under another name
         if self._is_a_label(entry):  # a made-up label would be trained on
@@ -209,10 +201,10 @@ class _SpecChanges:
             if not skips or 2 * stored.records < self._contents.records or self._method != "fit":
                 raise _NoRepair
             self.changes += skips
-            self.said.append(f"drops {lacking} without `{entry.key}`")
+            self.consequences.append(f"drops {lacking} without `{entry.key}`")
             return
-        self._with_default(entry, stored.dtype, _EMPTY[stored.dtype])
-        self.said.append(f"fills in {_EMPTY[stored.dtype]} for `{entry.key}` in {lacking}")
+        self._with_default(entry, stored.dtype)
+        self.consequences.append(f"fills in {_EMPTY[stored.dtype]} for `{entry.key}` in {lacking}")
 
     def _is_a_label(self, entry: Entry) -> bool:
         """By its name, or as it goes into the second part of what the parser returns."""
@@ -222,8 +214,8 @@ class _SpecChanges:
         is_looked_up = any(code.value(key) == entry.key and key in self._lookups(entry) for key in keys)
         return is_looked_up or bool(_LABEL.search(entry.key))
 
-    def _with_default(self, entry: Entry, dtype: str, value: str) -> None:
-        default = f"[{value}] * {math.prod(entry.shape)}" if entry.shape else value
+    def _with_default(self, entry: Entry, dtype: str) -> None:
+        default = f"[{_EMPTY[dtype]}] * {math.prod(entry.shape)}" if entry.shape else _EMPTY[dtype]
         self._replace(entry, f"FixedLenFeature({list(entry.shape or ())}, {self._tf}.{dtype}, default_value={default})")
 
     def _set(self, entry: Entry, dtype: str) -> None:
@@ -254,7 +246,29 @@ class _SpecChanges:
         if required and not lookups:
             raise _NoRepair
         if required or not is_cast:
-            self.changes += [change for lookup in lookups if lookup for change in lookup.wrap(before, after)]
+            self.changes += wrap_each(lookups, before, after)
+
+
+def _keyed_reads(code: Code) -> list[tuple[Site, Site]]:
+    """The key and the holder of each `holder[key]`, `holder.get(key)` and `holder.pop(key)` up to the failure."""
+    reads = []
+    for statement in code.history.leading_to(code.unfinished):
+        for part in site_of(statement).walk(ast.Subscript):
+            if isinstance(part.node, ast.Subscript) and part.is_loaded:
+                reads.append((part.at(part.node.slice), part.holder))
+    for call in code.calls("pop", "get"):
+        if call.receiver and (key := call.argument("key", 0)):
+            reads.append((key, call.receiver))
+    return reads
+
+
+def _may_be_a_record(code: Code, holder: Site) -> bool:
+    """A table with a column of the same name is none."""
+    return bool(holder.callee or (holder.name and type(code.value(holder)) in (dict, type(None))))
+
+
+def _fits(entry: Entry, stored: Stored) -> bool:
+    return stored.dtype == entry.dtype and set(stored.lengths) == {math.prod(entry.shape or ())}
 
 
 def _are_alike(asked: str, stored: str) -> bool:
