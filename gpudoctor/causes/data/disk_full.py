@@ -28,8 +28,8 @@ def _says(match: Match) -> str:
 
 
 def _path_in(text: str) -> str:
-    found = _PATH.search(text)
-    return found[1] or found[2] if found else ""
+    match = _PATH.search(text)
+    return (match[1] or match[2]) if match else ""
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -78,10 +78,10 @@ def _without_cache(scene: Scene, call: Site) -> Fix | None:
 
 
 def _move(scene: Scene, call: Site, path: str) -> Fix | None:
-    given = first_argument(call)
-    if given is None:
+    argument = first_argument(call)
+    if argument is None:
         return None
-    change = scene.code.origin(given).replace(
+    change = scene.code.origin(argument).replace(
         f"os.path.join(tempfile.mkdtemp(), {os.path.basename(path.rstrip('/'))!r})"
     )
     return scene.code.fix(

@@ -82,10 +82,10 @@ def _files_of(code: Code, reader: Site, stored: dict[str, str]) -> list[str]:
 def _read_with(code: Code, reader: Site, compression: str, at_origin: bool = False) -> list[Change]:
     if not reader.callee:
         return reader.wrap("lambda path: ", f"(path, compression_type={compression})")
-    given = reader.argument("compression_type", 1)
-    if given and at_origin and type(code.value(origin := code.origin(given), ...)) in (str, type(None)):
+    argument = reader.argument("compression_type", 1)
+    if argument and at_origin and type(code.value(origin := code.origin(argument), ...)) in (str, type(None)):
         is_shared = any(code.origin(part) == origin for call in code.calls("TFRecordWriter") for part in call.walk())
-        return [(given if is_shared else origin).replace(compression)]
+        return [(argument if is_shared else origin).replace(compression)]
     return [reader.set_argument("compression_type", compression, 1)]
 
 
@@ -100,15 +100,21 @@ def _look_each_up(scene: Scene, sites: list[Site], stored: dict[str, str]) -> li
         if spreading_call(code, reader):
             changes += _read_with(code, reader, f"{name}[{files.text if files else 'path'}]")
         elif files:
-            names = f"{tf}.data.Dataset.from_tensor_slices({_as_list(code, files)})"
-            read = f"lambda path: {reader.text.partition('(')[0]}(path, {name}[path])"
-            parallel = reader.argument("num_parallel_reads", 3)
-            step = (
-                f"interleave(\n    {read}, num_parallel_calls={parallel.text}" if parallel else f"flat_map(\n    {read}"
-            )
-            changes.append(reader.replace(f"{files.operand if listings(code, reader) else names}.{step}\n)"))
+            changes.append(_read_one_by_one(code, reader, files, name))
     preamble = _LOOKUP.format(name=name, odd_name=odd_name, odd=literal(odd), usual=literal(usual), tf=tf)
     return with_preamble(preamble, changes)
+
+
+def _read_one_by_one(code: Code, reader: Site, files: Site, table: str) -> Change:
+    """Give each file a reader of its own, with the compression that the table has for it."""
+    if listings(code, reader):
+        paths = files.operand
+    else:
+        paths = f"{code.spell('tensorflow')}.data.Dataset.from_tensor_slices({_as_list(code, files)})"
+    read = f"lambda path: {reader.text.partition('(')[0]}(path, {table}[path])"
+    if parallel := reader.argument("num_parallel_reads", 3):
+        return reader.replace(f"{paths}.interleave(\n    {read}, num_parallel_calls={parallel.text}\n)")
+    return reader.replace(f"{paths}.flat_map(\n    {read}\n)")
 
 
 def _as_list(code: Code, files: Site) -> str:

@@ -11,6 +11,7 @@ from gpudoctor.core.wording import count
 from gpudoctor.scene.python_reads import EMPTY_IMAGE, GIVES_NONE, NONE_FOR_AN_IMAGE, opencv_files
 
 if TYPE_CHECKING:
+    from gpudoctor.scan import Report
     from gpudoctor.scan.images import Decoder
     from gpudoctor.scene.scene import Scene
 
@@ -26,15 +27,14 @@ _TO_PCM = (
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    from gpudoctor.causes.data.bad_image.media_fix import media_fix, use_decode_image
     from gpudoctor.causes.data.bad_image.unread import find_unread
     from gpudoctor.scan.images import Decoder
     from gpudoctor.scan.run import scan_files
     from gpudoctor.scene.media_files import decoder_of, media_files
-    from gpudoctor.scene.table_rows import row_of
 
-    opened = opencv_files(scene)
-    if scene.report.has(EMPTY_IMAGE, *NONE_FOR_AN_IMAGE) and not (opened and all(map(os.path.exists, opened))):
+    by_opencv = opencv_files(scene)
+    exist_for_opencv = bool(by_opencv) and all(map(os.path.exists, by_opencv))
+    if scene.report.has(EMPTY_IMAGE, *NONE_FOR_AN_IMAGE) and not exist_for_opencv:
         return None
     if unread := find_unread(scene):
         return unread
@@ -48,17 +48,24 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     report = scan_files(paths, "audio" if is_sound else "image", decoder=decoder, budget=scene.budget)
     if report.complete and not report.bad:
         return Finding(evidence=[f"No fault was found in the {count(len(paths), 'file')} read."], settles=False)
+    return _bad_files(scene, paths, report, decoder, uses_opencv=bool(by_opencv))
+
+
+def _bad_files(scene: Scene, paths: list[str], report: Report, decoder: Decoder, uses_opencv: bool) -> Finding:
+    """There may be none yet, if time ran out."""
+    from gpudoctor.causes.data.bad_image.media_fix import media_fix, use_decode_image
+    from gpudoctor.scene.table_rows import row_of
+
     faults = [f"`{file.path}` {file.damage[0].problem}" for file in report.bad[: _MOST_SHOWN + 1]]
     totals = f"{len(report.bad)} of {count(len(report.files), 'file')} cannot be decoded."
     progress = f"Time ran out with {count(report.unchecked, 'file')} still to check." if report.unchecked else ""
     row = row_of(scene, report.bad[0].path, paths) if faults else ""
+    repair = use_decode_image(scene, report, decoder) or media_fix(scene, paths, report, decoder)
+    full_scan = scan_cell(scene.code, paths) if progress or len(report.bad) > len(faults) else None
     return Finding(
         faults[0] if faults else "",
-        [row, *(f"{fault}." for fault in faults[1:]), totals, progress, GIVES_NONE if opened else ""],
-        [
-            use_decode_image(scene, report, decoder) or media_fix(scene, paths, report, decoder),
-            scan_cell(scene.code, paths) if progress or len(report.bad) > len(faults) else None,
-        ],
+        [row, *(f"{fault}." for fault in faults[1:]), totals, progress, GIVES_NONE if uses_opencv else ""],
+        [repair, full_scan],
         settles=bool(faults),
         probed=True,
         remedies=["Replace these files, or leave them out together with their labels."] if faults else [],

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.data.shared import convert as _convert
-from gpudoctor.causes.data.shared.file_fixes import first_argument, with_preamble
+from gpudoctor.causes.data.shared.file_fixes import path_arguments, with_preamble
 from gpudoctor.causes.data.shared.leave_out import Unwanted, leave_out
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.wording import capitalised, count, names
 from gpudoctor.edits.literals import literal
 from gpudoctor.scan.convertible import is_convertible
@@ -36,15 +37,14 @@ def use_decode_image(scene: Scene, report: Report, decoder: Decoder) -> Fix | No
     if decoder.op not in ("DecodeJpeg", "DecodePng", "DecodeBmp") or not report.bad or not only_channels:
         return None
     general = Decoder("DecodeImage", decoder.channels)
-    again = scan_files([file.path for file in report.bad[:_MOST_LISTED]], "image", decoder=general)
-    if again.bad:
+    if scan_files([file.path for file in report.bad[:_MOST_LISTED]], "image", decoder=general).bad:
         return None
+    has_a_gif = any(file.format == "GIF" for file in report.bad)
     return scene.code.fix(
         "Decode each image by its content, and run again",
         [call.rename_callee("decode_image") for call in calls],
         [call.set_argument("expand_animations", "False") for call in calls],
-        consequences=["reads only the first frame of an animation"]
-        * any(file_report.format == "GIF" for file_report in report.bad),
+        consequences=["reads only the first frame of an animation"] if has_a_gif else [],
     )
 
 
@@ -66,9 +66,9 @@ class _MediaFix:
         self._convertible = [path for path, convertible in sorted_out.items() if convertible]
         self._lost = [path for path, convertible in sorted_out.items() if not convertible]
         self._all_lost = bool(self._lost) and len(report.bad) == len(report.files) and not self._convertible
-        self._to_convert = (
-            self._name("TO_CONVERT") if self._convertible or (self._is_open and decoder != PILLOW) else ""
-        )
+        # The names that the fix defines. That of a list is empty if the fix needs no such list.
+        may_convert = self._convertible or (self._is_open and decoder != PILLOW)
+        self._to_convert = self._name("TO_CONVERT") if may_convert else ""
         self._unreadable = self._name("UNREADABLE") if self._lost or self._is_open else ""
         self._convert = self._name("convert")
 
@@ -76,61 +76,71 @@ class _MediaFix:
         if self._all_lost or (self._is_open and is_remote(self._paths[0])):
             return None
         code = self._scene.code
-        folders = code.calls(*FOLDER_READERS) and code.calls_for_cell(*FOLDER_READERS)
-        changes, more = self._mirror(folders) if folders else self._swap_and_drop()
-        done = ["convert what TensorFlow cannot read"] * bool(self._to_convert)
-        done += ["leave out what is unreadable"] * bool(self._unreadable)
-        has_used_the_split = _SPLITS_AGAIN in more and self._scene.has_trained
-        leak = "the model has trained on files that would now be held out" * has_used_the_split
-        title = f"{', '.join(done)}, and run again"
-        return self._scene.code.fix(
-            capitalised(title), changes, consequences=[*self._consequences(), *more], needs_restart=leak
-        )
+        folder_readers = code.calls_for_cell(*FOLDER_READERS) if code.calls(*FOLDER_READERS) else []
+        changes, further = self._mirror(folder_readers) if folder_readers else self._swap_and_drop()
+        has_used_the_split = _SPLITS_AGAIN in further and self._scene.has_trained
+        leak = "the model has trained on files that would now be held out" if has_used_the_split else ""
+        return code.fix(self._title(), changes, consequences=[*self._consequences(), *further], needs_restart=leak)
+
+    def _title(self) -> str:
+        actions = ["convert what TensorFlow cannot read"] if self._to_convert else []
+        if self._unreadable:
+            actions.append("leave out what is unreadable")
+        return capitalised(f"{', '.join(actions)}, and run again")
 
     def _consequences(self) -> list[str]:
         if self._is_open:
             return ["checks every file, prints how many are unreadable, and drops those with their labels"]
-        dropped = f"drops {count(len(self._lost), 'unreadable file')}, with any label: {names(self._lost, 3)}"
-        copied = f"converts {count(len(self._convertible), 'file')} into the temporary folder"
-        return [dropped] * bool(self._lost) + [copied] * bool(self._convertible)
+        consequences = []
+        if self._lost:
+            lost = count(len(self._lost), "unreadable file")
+            consequences.append(f"drops {lost}, with any label: {names(self._lost, 3)}")
+        if self._convertible:
+            consequences.append(f"converts {count(len(self._convertible), 'file')} into the temporary folder")
+        return consequences
 
     def _mirror(self, calls: list[Site]) -> tuple[list[Change], list[str]]:
+        """Give Keras' folder readers a readable copy of the folder. Also any further consequence."""
         code, helper = self._scene.code, self._name("readable_copy")
         if self._unreadable and any(type(code.value(call.argument("labels", 1))) in (list, tuple) for call in calls):
             return [], []  # a list of labels would no longer line up
+        preamble = [self._search(os.path.normpath(self._folder)) if self._is_open else self._normalised_lists()]
+        if self._to_convert:
+            preamble.append(self._converter())
+        preamble.append(_convert.mirror(helper, self._convert, self._to_convert, self._unreadable))
+        changes = wrap_each(path_arguments(calls), f"{helper}(", ")")
+        splits_again = self._unreadable and any(call.argument("subset") for call in calls)
+        return with_preamble("\n\n".join(preamble), changes), [_SPLITS_AGAIN] if splits_again else []
+
+    def _normalised_lists(self) -> str:
         lists = {self._to_convert: self._convertible, self._unreadable: self._lost}
-        defined = [f"{name} = {literal([*map(os.path.normpath, paths)])}" for name, paths in lists.items() if name]
-        parts = [self._search(os.path.normpath(self._folder)) if self._is_open else "\n".join(defined)]
-        parts += [self._converter()] if self._to_convert else []
-        parts.append(_convert.mirror(helper, self._convert, self._to_convert, self._unreadable))
-        changes = [
-            change
-            for call in calls
-            if (path_site := first_argument(call))
-            for change in path_site.wrap(f"{helper}(", ")")
-        ]
-        splits = self._unreadable and any(call.argument("subset") for call in calls)
-        return with_preamble("\n\n".join(parts), changes), [_SPLITS_AGAIN] if splits else []
+        return "\n".join(
+            f"{name} = {literal([*map(os.path.normpath, paths)])}" for name, paths in lists.items() if name
+        )
 
     def _swap_and_drop(self) -> tuple[list[Change], list[str]]:
-        parts = [self._search(self._folder)] if self._is_open else []
-        swaps: list[Change] = []
-        if self._to_convert:
-            copies = self._name("CONVERTED")
-            definitions, swaps = _convert.read_instead(self._scene, copies)
-            parts += [] if self._is_open else [f"{self._to_convert} = {literal(self._convertible)}"]
-            fields = {"convert": self._convert, "wanted": self._to_convert, "extension": self._format.lower()}
-            parts += [
-                self._converter(),
-                _convert.COPIES.format(copies=copies, folder=self._name("copies_dir"), **fields),
-            ]
-            parts.append(definitions)
+        """Read converted copies in place of some files, and leave out the others. Also any further consequence."""
+        definitions, swaps = self._swap() if self._to_convert else ([], [])
         unwanted = Unwanted(self._unreadable, self._lost, self._paths, self._is_open)
-        drops, more = leave_out(self._scene, unwanted) if self._unreadable else ([], [])
+        drops, further = leave_out(self._scene, unwanted) if self._unreadable else ([], [])
         if (self._convertible and not swaps) or (self._lost and not drops):
             return [], []
-        changes = [*drops, *swaps]
-        return with_preamble("\n\n".join(filter(None, parts)), changes) if parts else changes, more
+        preamble = [self._search(self._folder) if self._is_open else "", *definitions]
+        return with_preamble("\n\n".join(filter(None, preamble)), [*drops, *swaps]), further
+
+    def _swap(self) -> tuple[list[str], list[Change]]:
+        """The code that makes the copies, and the changes that read them."""
+        copies = self._name("CONVERTED")
+        listed = "" if self._is_open else f"{self._to_convert} = {literal(self._convertible)}"
+        copying = _convert.COPIES.format(
+            copies=copies,
+            folder=self._name("copies_dir"),
+            convert=self._convert,
+            wanted=self._to_convert,
+            extension=self._format.lower(),
+        )
+        lookup, swaps = _convert.read_instead(self._scene, copies)
+        return [listed, self._converter(), copying, lookup], swaps
 
     def _search(self, folder: str) -> str:
         channels = f", channels={self._decoder.channels}" if self._decoder.channels else ""

@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.probes.pipeline import FILE_READERS, stages
 from gpudoctor.scan.check import kind_by_name
 from gpudoctor.scene.data_files import pipelines, source_strings, strings_in
@@ -21,16 +22,16 @@ _MAY_READ = FILE_READERS | {"PyFunc", "EagerPyFunc"}
 
 def find_unread(scene: Scene) -> Finding | None:
     code = scene.code
-    given = [
-        (call, contents) for call in code.calls(*DECODERS, "decode_wav") if (contents := call.argument("contents", 0))
-    ]
-    named = [(call, site, _path_given(scene, site)) for call, site in given if not code.upstream(site, *_GIVE_BYTES)]
-    unread = [(call, site, path) for call, site, path in named if path]
+    unread = []
+    for call in code.calls(*DECODERS, "decode_wav"):
+        contents = call.argument("contents", 0)
+        if contents and not code.upstream(contents, *_GIVE_BYTES) and (path := _path_given(scene, contents)):
+            unread.append((call, contents, path))
     if not unread:
         return None
     call, argument, path = unread[0]
     read = f"{code.spell('tensorflow')}.io.read_file("
-    changes = [change for _, site, _ in unread for change in site.wrap(read, ")")]
+    changes = wrap_each((contents for _, contents, _ in unread), read, ")")
     return Finding(
         f"`{call.callee}` is given a file's name, not its bytes",
         [f"`{argument.text}` is a path such as `{path}`, and no `tf.io.read_file` reads it."],

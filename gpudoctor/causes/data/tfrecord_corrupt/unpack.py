@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.causes.data.shared.file_fixes import first_argument
+from gpudoctor.causes.data.shared.file_fixes import path_arguments
 from gpudoctor.causes.data.shared.readers import listings, readers
 from gpudoctor.core.wording import names
 from gpudoctor.edits.literals import literal
@@ -54,17 +54,19 @@ def search_archives(scene: Scene, paths: list[str]) -> Finding | None:
         return None
     first = archives[paths[0]]
     evidence = [f"It holds {names(first.records)}." if first.records else ""]
+    fix = None
     if not all(archive.complete for archive in archives.values()):
         evidence.append("Time ran out before its end. Unpack it, and read the files in it.")
-    elif any(
-        len({split.lower() for name in archive.records for split in _SPLIT.findall(name)[-1:]}) > 1
-        for archive in archives.values()
-    ):
+    elif any(map(_holds_several_splits, archives.values())):
         evidence.append("These belong to several splits. Unpack it, and read the files of one.")
-    fix = _unpack(scene.code, archives) if len(evidence) == 1 else None
-    return Finding(
-        f"`{paths[0]}` is a {first.kind} archive, which `TFRecordDataset` does not unpack", evidence, [fix], probed=True
-    )
+    else:
+        fix = _unpack(scene.code, archives)
+    headline = f"`{paths[0]}` is a {first.kind} archive, which `TFRecordDataset` does not unpack"
+    return Finding(headline, evidence, [fix], probed=True)
+
+
+def _holds_several_splits(archive: Archive) -> bool:
+    return len({split.lower() for name in archive.records for split in _SPLIT.findall(name)[-1:]}) > 1
 
 
 def _unpack(code: Code, archives: dict[str, Archive]) -> Fix | None:
@@ -74,12 +76,11 @@ def _unpack(code: Code, archives: dict[str, Archive]) -> Fix | None:
     (kind, compression), name = kinds.pop(), code.new_name("unpack")
     changes: list[Change] = []
     for reader in readers(code):
-        given = filter(None, map(first_argument, listings(code, reader) or [reader]))
-        swaps = [change for site in given if (change := _swap(code, site, archives, name))]
-        differs = reader.callee and (code.value(reader.argument("compression_type", 1)) or "") != compression
-        changes += swaps + (
-            [reader.set_argument("compression_type", literal(compression), 1)] if swaps and differs else []
-        )
+        files = path_arguments(listings(code, reader) or [reader])
+        swaps = [change for site in files if (change := _swap(code, site, archives, name))]
+        changes += swaps
+        if swaps and reader.callee and (code.value(reader.argument("compression_type", 1)) or "") != compression:
+            changes.append(reader.set_argument("compression_type", literal(compression), 1))
     if not changes:
         return None
     return code.fix(
@@ -90,15 +91,15 @@ def _unpack(code: Code, archives: dict[str, Archive]) -> Fix | None:
     )
 
 
-def _swap(code: Code, given: Site, archives: dict[str, Archive], helper: str) -> Change | None:
+def _swap(code: Code, files: Site, archives: dict[str, Archive], helper: str) -> Change | None:
     """Put the unpacked files in the archive's place: in its variable, if it has one."""
-    paths = paths_at(code, given)
+    paths = paths_at(code, files)
     if not paths or not set(paths) <= archives.keys():
         return None
     text = " + ".join(f"{helper}({literal(path)}, {literal(list(archives[path].records))})" for path in paths)
-    if len(paths) == len(archives[paths[0]].records) == 1 and type(code.value(given)) is str:
+    if len(paths) == len(archives[paths[0]].records) == 1 and type(code.value(files)) is str:
         text += "[0]"
-    origin = code.origin(given)
+    origin = code.origin(files)
     bound = getattr(origin.parent, "node", None) is origin.statement.node and origin.statement.usage.binds
     if bound and len(bound) == 1 and not origin.statement.is_definition:  # its statement may be a download
         return Insert(f"{min(bound)} = {text}", after=origin.statement, location=origin.location)
