@@ -159,7 +159,7 @@ def find_packed(code: Code, path: str) -> Finding | None:
             return None
         unpack = (
             f"import zipfile\n\nwith zipfile.ZipFile({literal(folder + '.zip')}) as archive:\n"
-            f"    archive.extractall({literal(target)}, [it for it in archive.namelist() if '__MACOSX/' not in it])"
+            f"    archive.extractall({literal(target)}, [name for name in archive.namelist() if '__MACOSX/' not in name])"
         )
         listed_again = [
             code.rebuild(variable)
