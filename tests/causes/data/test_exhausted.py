@@ -56,7 +56,7 @@ SCENARIOS = {
     "a_filter_that_keeps_nothing": Scenario(
         """
         source = slices(y)
-        ds = source.filter(lambda it: it > 5)
+        ds = source.filter(lambda label: label > 5)
         --
         next(iter(ds))
         """,
@@ -79,7 +79,7 @@ SCENARIOS = {
     "a_generator_read_before": Scenario(
         """
         model = stack((4,), layers.Dense(1))
-        batches = ((it,) for it in [X])
+        batches = ((batch,) for batch in [X])
         --
         list(batches)
         --
@@ -140,7 +140,7 @@ def test_a_split_counted_in_samples_is_mended_in_every_part(notebook):
     )
     assert found.headline == "`test` is empty: `skip(40)` leaves none of its 7 batches"
     notebook.apply(found)
-    assert notebook.value("[sum(map(len, it)) for it in (train, valid, test)]") == [30, 10, 10]
+    assert notebook.value("[sum(map(len, part)) for part in (train, valid, test)]") == [30, 10, 10]
 
 
 def test_a_misspelt_filter(notebook):

@@ -25,7 +25,7 @@ SCENARIOS = {
         SIDE = 8
         spec = {"image": tf.io.FixedLenFeature([SIDE, SIDE, 3], tf.float32)}
         --
-        out = [tf.io.parse_single_example(it, spec)["image"] for it in tf.data.TFRecordDataset("a.tfrec")]
+        out = [tf.io.parse_single_example(raw, spec)["image"] for raw in tf.data.TFRecordDataset("a.tfrec")]
         """,
         "holds 48 values",
         "out[0].shape == (4, 4, 3) and SIDE == 4",
@@ -36,7 +36,7 @@ SCENARIOS = {
         write_records("a.tfrec", [{"age": 0.5, "rooms": 1}])
         spec = {name: tf.io.FixedLenFeature([], tf.float32) for name in ("age", "rooms")}
         --
-        out = [tf.io.parse_single_example(it, spec)["rooms"] for it in tf.data.TFRecordDataset("a.tfrec")]
+        out = [tf.io.parse_single_example(raw, spec)["rooms"] for raw in tf.data.TFRecordDataset("a.tfrec")]
         """,
         "stored as int64",
         "out == [1]",
@@ -61,7 +61,7 @@ SCENARIOS = {
         spec = {}
         spec["image"] = tf.io.FixedLenFeature([4, 4, 3], tf.float32)
         --
-        out = [tf.io.parse_single_example(it, spec)["image"] for it in tf.data.TFRecordDataset("a.tfrec")]
+        out = [tf.io.parse_single_example(raw, spec)["image"] for raw in tf.data.TFRecordDataset("a.tfrec")]
         """,
         "holds 16 values",
         "out[0].shape == (4, 4, 1)",
@@ -72,7 +72,7 @@ SCENARIOS = {
         write_records("a.tfrec", [{"rooms": 1}])
         spec = {"rooms": tf.io.FixedLenFeature([], tf.float32, default_value=0.0)}
         --
-        out = [tf.io.parse_single_example(it, spec)["rooms"] for it in tf.data.TFRecordDataset("a.tfrec")]
+        out = [tf.io.parse_single_example(raw, spec)["rooms"] for raw in tf.data.TFRecordDataset("a.tfrec")]
         """,
         "stored as int64",
         "out == [1]",

@@ -40,7 +40,7 @@ SCENARIOS = {
         """
         for name in ("a.png", "b.png", "c.PNG"):
             write_image(name, 1, "PNG")
-        paths = [f"{it}.png" for it in "abc"]
+        paths = [f"{stem}.png" for stem in "abc"]
         --
         out = [keras.utils.load_img(path) for path in paths]
         """,
@@ -49,11 +49,11 @@ SCENARIOS = {
         FILES,
     ),
     "ids joined to the other split's folder": Scenario(
-        'train = [f"all/train/{it}" for it in "ab"]\ntest = [f"all/train/{it}" for it in "cd"]\n--\n'
+        'train = [f"all/train/{name}" for name in "ab"]\ntest = [f"all/train/{name}" for name in "cd"]\n--\n'
         "out = list(slices(test).map(tf.io.read_file))",
         "`all/test/c` does",
         'len(out) == 2 and train[0] == "all/train/a"',
-        'for it in ("train/a", "train/b", "test/c", "test/d"):\n    tf.io.write_file("all/" + it, "")',
+        'for file in ("train/a", "train/b", "test/c", "test/d"):\n    tf.io.write_file("all/" + file, "")',
     ),
     "the latest of Keras' own checkpoints": Scenario(
         'latest = tf.train.latest_checkpoint("runs")\n--\nmodel.load_weights(latest)',

@@ -75,7 +75,7 @@ SCENARIOS = {
         out = list(tf.data.Dataset.from_generator(samples, output_signature=spec))
         """,
         "class ids",
-        "[it[1] for it in out] == list(y)",
+        "[label for _, label in out] == list(y)",
         confidence="likely",
     ),
     "fractions_declared_as_integers": Scenario(
@@ -83,7 +83,7 @@ SCENARIOS = {
         def half(number):
             return np.float32(number / 2)
         --
-        out = list(slices([1]).map(lambda it: tf.numpy_function(half, [it], tf.int32)))
+        out = list(slices([1]).map(lambda x: tf.numpy_function(half, [x], tf.int32)))
         """,
         "`Tout` declares `int32`",
         "out == [0.5]",
@@ -94,7 +94,7 @@ SCENARIOS = {
         def weight(label):
             return {1: 7}[label]
         --
-        ds = slices([1]).map(lambda it: tf.py_function(weight, [it], tf.int32))
+        ds = slices([1]).map(lambda x: tf.py_function(weight, [x], tf.int32))
         out = list(ds)
         """,
         "passes it tensors",
@@ -104,8 +104,8 @@ SCENARIOS = {
     "a_batch_of_texts": Scenario(
         """
         def words(texts):
-            return np.int32([len(it.split(" ")) for it in texts])
-        ds = slices(["a b", "c"]).batch(2).map(lambda it: tf.numpy_function(words, [it], tf.int32))
+            return np.int32([len(text.split(" ")) for text in texts])
+        ds = slices(["a b", "c"]).batch(2).map(lambda x: tf.numpy_function(words, [x], tf.int32))
         --
         out = list(ds)
         """,

@@ -15,7 +15,7 @@ def test_text(message):
 
 def test_at_the_first_byte_the_text_cannot_tell_it_from_compression():
     found = gpudoctor.explain("DataLossError: corrupted record at 0")
-    assert [it.cause for it in found.candidates] == [CAUSE, "data.tfrecord-compression"]
+    assert [candidate.cause for candidate in found.candidates] == [CAUSE, "data.tfrecord-compression"]
 
 
 def test_near_miss():

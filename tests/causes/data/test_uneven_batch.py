@@ -58,12 +58,12 @@ SCENARIOS = {
         confidence="likely",
     ),
     "sound clips of different lengths": Scenario(
-        "clips = slices(paths).map(lambda it: tf.audio.decode_wav(tf.io.read_file(it))[0]).batch(3)\n"
+        "clips = slices(paths).map(lambda path: tf.audio.decode_wav(tf.io.read_file(path))[0]).batch(3)\n"
         "(out,) = list(clips)",
         "`7.wav` has 7",
         "out.shape[1] == 9",
-        'paths = ["9.wav", "7.wav", "9b.wav"]\nfor it in paths:\n'
-        "    tf.io.write_file(it, tf.audio.encode_wav(tf.zeros((int(it[0]), 1)), 8))",
+        'paths = ["9.wav", "7.wav", "9b.wav"]\nfor path in paths:\n'
+        "    tf.io.write_file(path, tf.audio.encode_wav(tf.zeros((int(path[0]), 1)), 8))",
     ),
 }
 
@@ -122,7 +122,7 @@ def test_batched_twice(notebook):
     )
     assert found.headline == "The data in `ds` is batched twice"
     notebook.apply(found)
-    assert notebook.value("[len(it) for it in ds]") == [3, 2]
+    assert notebook.value("[len(batch) for batch in ds]") == [3, 2]
 
 
 def test_padded_shapes_are_too_short(notebook):
