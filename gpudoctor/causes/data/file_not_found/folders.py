@@ -157,9 +157,10 @@ def find_packed(code: Code, path: str) -> Finding | None:
         wanted = os.path.normpath(os.path.relpath(path, target))
         if wanted != "." and not any(fnmatch(member, wanted) or member.startswith(f"{wanted}/") for member in members):
             return None
+        files = "[name for name in archive.namelist() if '__MACOSX/' not in name]"
         unpack = (
             f"import zipfile\n\nwith zipfile.ZipFile({literal(folder + '.zip')}) as archive:\n"
-            f"    archive.extractall({literal(target)}, [name for name in archive.namelist() if '__MACOSX/' not in name])"
+            f"    archive.extractall({literal(target)}, {files})"
         )
         listed_again = [
             code.rebuild(variable)
