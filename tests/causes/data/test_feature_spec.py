@@ -118,6 +118,12 @@ def test_the_spec_follows_the_records(notebook, row, expected):
     assert notebook.value("[x[3], y, x.dtype.name, y.dtype.name]") == [expected, [0, 1, 2, 3], "float32", "int64"]
 
 
+def test_padding_keeps_the_options_of_batch(notebook):
+    read = READ.replace("batch(4)", "batch(3, True, num_parallel_calls=2)")
+    repaired(notebook, CAUSE, rows("{'x': [0.5] * (4 - i), 'y': i}"), read, TAKE)
+    assert notebook.value("[x[2], len(list(ds))]") == [[0.5, 0.5, 0, 0], 1]
+
+
 def test_a_length_that_also_sizes_the_model(notebook):
     found = repaired(
         notebook,

@@ -174,6 +174,16 @@ def test_a_stale_size_is_changed_where_it_was_set(notebook):
     assert notebook.value("[WIDTH, bool((got[0].numpy() == X).all())]") == [4, True]
 
 
+def test_padding_keeps_the_options_of_batch(notebook):
+    found = notebook.diagnose(
+        SETUP + "ragged = [[1], [2, 3], [4]]\ndef rows():\n    yield from ragged",
+        "ds = Dataset.from_generator(rows, output_signature=Spec((1,))).batch(2, True, num_parallel_calls=2)",
+        "got = list(ds)",
+    )
+    notebook.apply(found)
+    assert notebook.value("got") == [[[1, 0], [2, 3]]]
+
+
 def test_lists_become_tuples(notebook):
     found = notebook.diagnose(
         SETUP + "def pairs():\n    for x in X:\n        inputs = [x, x]\n        yield inputs, 1.0",

@@ -9,6 +9,7 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.data.shared.leave_out import skip_failing_elements
+from gpudoctor.causes.data.shared.padding import as_padded_batch
 from gpudoctor.causes.data.shared.spec_faults import Entry, Fault, entries_of
 from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.objects import is_a
@@ -188,7 +189,7 @@ class _SpecChanges:
     def _any_length(self, entry: Entry, stored: Stored) -> None:
         self._replace(entry, f"FixedLenSequenceFeature([], {self._tf}.{stored.dtype}, allow_missing=True)")
         if entry.parser.callee == "parse_single_example":
-            self.changes += [call.rename_callee("padded_batch") for call in self._code.calls("batch")]
+            self.changes += [change for batch in self._code.calls("batch") for change in as_padded_batch(batch)]
         self.consequences.append(f"pads `{entry.key}` with {_EMPTY[stored.dtype]} to the longest in each batch")
 
     def _allow_absence(self, entry: Entry, stored: Stored) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.data.shared.padding import as_padded_batch
 from gpudoctor.causes.data.shared.spec_faults import dtype_at
 from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.diagnosis import Fix, Grade
@@ -123,7 +124,7 @@ def _redeclared(scene: Scene, callback: Callback, wrong: list[int], given: Shape
     begins_to_vary = shape[:1] == (None,) and declared[:1] != (None,)
     if not (batches and begins_to_vary):
         return _Redeclaration(title, changes)
-    changes += [batch.rename_callee("padded_batch") for batch in batches]
+    changes += [change for batch in batches for change in as_padded_batch(batch)]
     return _Redeclaration(title, changes, ["pads shorter sequences with zeros at the end"])
 
 
