@@ -194,6 +194,15 @@ def test_lists_become_tuples(notebook):
     assert notebook.value("len(got)") == 5
 
 
+@pytest.mark.parametrize(("row", "grade"), [("{'age': 3., 'y': 1.}", "exact"), ("{'y': 1., 'age': 3.}", "guess")])
+def test_a_dict_becomes_the_declared_tuple_unless_its_label_comes_first(notebook, row, grade):
+    found = notebook.diagnose(
+        SETUP + f"def rows():\n    yield {row}",
+        "got = list(Dataset.from_generator(rows, output_signature=(Spec(()), Spec(()))))",
+    )
+    assert [fix.grade for fix in found.fixes if fix.kind == "repair"] == [grade]
+
+
 def test_a_result_of_the_wrong_dtype(notebook):
     found = notebook.diagnose(
         SETUP + "def noisy(x):\n    return x + np.ones(4), x",

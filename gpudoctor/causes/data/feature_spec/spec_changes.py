@@ -8,6 +8,7 @@ import math
 import re
 from typing import TYPE_CHECKING
 
+from gpudoctor.causes.data.shared.label_keys import LABEL_KEY
 from gpudoctor.causes.data.shared.leave_out import skip_failing_elements
 from gpudoctor.causes.data.shared.padding import as_padded_batch
 from gpudoctor.causes.data.shared.spec_faults import Entry, Fault, entries_of
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from gpudoctor.repair.code import Code
     from gpudoctor.scene.scene import Scene
 
-_LABEL = re.compile(r"label|target|class|^y$", re.IGNORECASE)
 # For each dtype that is asked for, the stored one by the bytes that each value takes.
 _RAW_TYPES: dict[str, dict[float, str]] = {
     "float32": {4: "float32", 8: "float64"},
@@ -64,7 +64,7 @@ class _SpecChanges:
         """Add the changes for one entry, which has faults of these kinds."""
         if "absent" not in kinds:
             self._match(entry, self._contents.features[entry.key])
-        elif _LABEL.search(entry.key) and self._method == "predict" and not self._stand_ins(entry):
+        elif LABEL_KEY.search(entry.key) and self._method == "predict" and not self._stand_ins(entry):
             self._fill_in_a_label(entry)
         else:
             self._match(entry, self._contents.features[self._rename(entry)])
@@ -213,7 +213,7 @@ class _SpecChanges:
         seconds = [part for result in (function.results if function else ()) for part in result.items[1:2]]
         keys = (site for second in seconds for site in code.upstream(second) if isinstance(site.node, ast.Constant))
         is_looked_up = any(code.value(key) == entry.key and key in self._lookups(entry) for key in keys)
-        return is_looked_up or bool(_LABEL.search(entry.key))
+        return is_looked_up or bool(LABEL_KEY.search(entry.key))
 
     def _with_default(self, entry: Entry, dtype: str) -> None:
         default = f"[{_EMPTY[dtype]}] * {math.prod(entry.shape)}" if entry.shape else _EMPTY[dtype]
@@ -274,7 +274,7 @@ def _fits(entry: Entry, stored: Stored) -> bool:
 
 def _are_alike(asked: str, stored: str) -> bool:
     asked, stored = asked.lower(), stored.lower()
-    are_labels = _LABEL.search(asked) and _LABEL.search(stored)
+    are_labels = LABEL_KEY.search(asked) and LABEL_KEY.search(stored)
     contained = min(len(asked), len(stored)) > 2 and (asked in stored or stored in asked)
     return bool(are_labels or contained or difflib.SequenceMatcher(None, asked, stored).ratio() >= 0.7)
 

@@ -7,6 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.causes.data.shared.label_keys import LABEL_KEY
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names, shorten
 from gpudoctor.probes.contents import content_of
@@ -78,13 +79,19 @@ def _declared_parts(code: Code, callback: Callback) -> list[Site]:
 
 
 def _as_declared_tuple(code: Code, callback: Callback) -> Fix | None:
-    """It yields a dict of as many parts as the declared tuple has."""
+    """It yields a dict of as many parts as the declared tuple has. Only their order says which is which."""
     declared = _declared_parts(code, callback)
-    changes = []
+    changes, first_keys = [], []
     for result in callback.results(code):
         if isinstance(result.node, ast.Dict) and len(result.node.values) == len(declared) > 1:
             changes.append(result.replace(f"({', '.join(result.at(value).text for value in result.node.values)})"))
-    return code.fix("Yield a tuple, as declared", changes, grade="exact")
+            first_keys += list(result.entries)[:1]
+    title = "Yield a tuple, as declared"
+    if label := next((key for key in first_keys if LABEL_KEY.search(str(key))), None):
+        return code.fix(
+            title, changes, consequences=[f"puts `{label}` first, where Keras takes the inputs"], grade="guess"
+        )
+    return code.fix(title, changes, grade="exact")
 
 
 def _declare_the_weight(code: Code, callback: Callback) -> Fix | None:
