@@ -152,6 +152,15 @@ def test_a_callback_that_xla_refuses_is_another_cause():
     assert gpudoctor.explain(text).cause != "data.python-callback"
 
 
+def test_a_generator_object_that_a_helper_is_given_can_be_read_only_once(notebook):
+    found = notebook.diagnose(
+        SETUP + "def rows():\n    yield from X",
+        "def make(samples):\n    return Dataset.from_generator(samples, output_signature=Spec((4,)))",
+        "ds = make(rows())",
+    )
+    assert [fix.grade for fix in found.fixes] == ["guess"] and "one pass only" in found.text
+
+
 def test_a_short_last_batch(notebook):
     found = notebook.diagnose(
         SETUP

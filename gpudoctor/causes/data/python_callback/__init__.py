@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
+from types import GeneratorType
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import (
@@ -124,9 +125,15 @@ def _not_callable(scene: Scene) -> Finding | None:
     origin = scene.code.origin(generator)
     starts_it = isinstance(origin.node, ast.Call | ast.GeneratorExp) and origin.function == generator.function
     change = generator.replace(f"lambda: {origin.text if starts_it else generator.text}")
+    title = "Pass a function and run again"
+    if not starts_it and type(scene.code.value(generator)) is GeneratorType:
+        once = f"gives data for one pass only, as `{generator.text}` does not start anew"
+        fix = scene.code.fix(title, change, consequences=[once], grade="guess")
+    else:
+        fix = scene.code.fix(title, change, grade="exact")
     return Finding(
         f"`from_generator` is given `{shorten(generator.text, 60)}`, but it needs a function that starts the data anew",
-        fixes=[scene.code.fix("Pass a function and run again", change, grade="exact")],
+        fixes=[fix],
         set_in=generator.location,
     )
 
