@@ -36,20 +36,20 @@ class _Redeclaration:
     grade: Grade = "likely"
 
 
-def wrong_shape(scene: Scene, callbacks: list[Callback], given: Shape, declared: Shape) -> Finding | None:
+def wrong_shape(scene: Scene, callbacks: list[Callback], yielded: Shape, declared: Shape) -> Finding | None:
     code = scene.code
     for callback in callbacks:
         specs = _declared_shapes(code, callback)
         wrong = [index for index, (_, shape) in enumerate(specs) if shape == declared]
         if not wrong or not callback.wrapper:
             continue
-        fix = _reshape_the_result(scene, callback, wrong[0], given, declared)
+        fix = _reshape_the_result(scene, callback, wrong[0], yielded, declared)
         if fix is None:
-            new = _redeclared(scene, callback, wrong, given)
-            changes = [_redeclared(scene, twin, wrong, given).changes for twin in _twins(code, callback, callbacks)]
+            new = _redeclared(scene, callback, wrong, yielded)
+            changes = [_redeclared(scene, twin, wrong, yielded).changes for twin in _twins(code, callback, callbacks)]
             fix = code.fix(new.title, *changes, consequences=new.consequences, grade=new.grade)
         keyword = "output_signature" if callback.wrapper.argument("output_signature") else "output_shapes"
-        headline = f"`{callback.name}` yields shape {given}, but its `{keyword}` declares {declared}"
+        headline = f"`{callback.name}` yields shape {yielded}, but its `{keyword}` declares {declared}"
         site, _ = specs[wrong[0]]
         return Finding(headline, fixes=[fix], set_in=code.origin(site).location)
     return None
@@ -87,40 +87,40 @@ def _shape_leaves(site: Site) -> list[Site]:
     return [leaf for part in parts for leaf in _shape_leaves(part)] if is_nested else [site]
 
 
-def _reshape_the_result(scene: Scene, callback: Callback, position: int, given: Shape, declared: Shape) -> Fix | None:
+def _reshape_the_result(scene: Scene, callback: Callback, position: int, yielded: Shape, declared: Shape) -> Fix | None:
     """Change the yielded element, where the declaration is right, as it suits the model."""
     code, wanted = scene.code, input_shape(scene.model)
     parts = [leaf for result in callback.results(code) for leaf in _leaves(result)[position : position + 1]]
-    suits_the_model_already = wanted and position == 0 and fits(given, wanted)
-    if not all(declared) or not all(given) or not parts or suits_the_model_already:
+    suits_the_model_already = wanted and position == 0 and fits(yielded, wanted)
+    if not all(declared) or not all(yielded) or not parts or suits_the_model_already:
         return None
-    if _is_only_reshaped(given, declared, may_flatten=declared == wanted):
+    if _is_only_reshaped(yielded, declared, may_flatten=declared == wanted):
         changes = wrap_each(parts, f"{code.spell('numpy.reshape')}(", f", {declared})")
         return code.fix(f"Yield shape {declared} and run again", changes)
-    if declared == wanted and len(given) == len(declared) == 3 and given[2] == declared[2]:
+    if declared == wanted and len(yielded) == len(declared) == 3 and yielded[2] == declared[2]:
         size = declared[:2]
         changes = wrap_each(parts, f"{code.spell('tensorflow.image.resize')}(", f", {size}).numpy()")
         return code.fix(f"Resize each image to the model's {size}", changes, consequences=["resizes the images"])
     return None
 
 
-def _is_only_reshaped(given: Shape, declared: Shape, may_flatten: bool) -> bool:
+def _is_only_reshaped(yielded: Shape, declared: Shape, may_flatten: bool) -> bool:
     """Whether they differ only in axes of size 1, or one is the other flattened."""
-    have, need = ([size for size in shape if size and size > 1] for shape in (given, declared))
+    have, need = ([size for size in shape if size and size > 1] for shape in (yielded, declared))
     return have == need or (may_flatten and 1 in (len(have), len(need)) and math.prod(have) == math.prod(need))
 
 
-def _redeclared(scene: Scene, callback: Callback, wrong: list[int], given: Shape) -> _Redeclaration:
+def _redeclared(scene: Scene, callback: Callback, wrong: list[int], yielded: Shape) -> _Redeclaration:
     """`wrong` are the positions of the parts that have the declared shape of which the error speaks."""
     code = scene.code
     specs = _declared_shapes(code, callback)
     declared = specs[wrong[0]][1] or ()
     batches = _batch_calls_after(code, callback)
-    if not batches and (for_batches := _declare_batches(code, specs, given, declared)):
+    if not batches and (for_batches := _declare_batches(code, specs, yielded, declared)):
         return for_batches
-    shape = _shape_to_declare(scene, callback, given, declared)
+    shape = _shape_to_declare(scene, callback, yielded, declared)
     title = f"Declare the shape {shape} and run again"
-    changes = [_set(code, specs[index][0], shape) for index in (wrong if len(given) > 1 else wrong[:1])]
+    changes = [_set(code, specs[index][0], shape) for index in (wrong if len(yielded) > 1 else wrong[:1])]
     begins_to_vary = shape[:1] == (None,) and declared[:1] != (None,)
     if not (batches and begins_to_vary):
         return _Redeclaration(title, changes)
@@ -133,35 +133,35 @@ def _batch_calls_after(code: Code, callback: Callback) -> list[Site]:
 
 
 def _declare_batches(
-    code: Code, specs: list[tuple[Site, Shape | None]], given: Shape, declared: Shape
+    code: Code, specs: list[tuple[Site, Shape | None]], yielded: Shape, declared: Shape
 ) -> _Redeclaration | None:
     """The generator yields whole batches, and their axis is not declared, or has a fixed size."""
     known = [(site, shape) for site, shape in specs if shape is not None]
-    if len(given) == len(declared) + 1 and fits(given[1:], declared):
+    if len(yielded) == len(declared) + 1 and fits(yielded[1:], declared):
         changes = [_set(code, site, (None, *shape)) for site, shape in known]
         return _Redeclaration("Declare the batch axis", changes, grade="exact")
-    if len(given) == len(declared) > 0 and fits(given[1:], declared[1:]):
+    if len(yielded) == len(declared) > 0 and fits(yielded[1:], declared[1:]):
         changes = [_set(code, site, (None, *shape[1:])) for site, shape in known if shape[:1] == declared[:1]]
         return _Redeclaration("Let the first axis vary", changes)
     return None
 
 
-def _shape_to_declare(scene: Scene, callback: Callback, given: Shape, declared: Shape) -> Shape:
+def _shape_to_declare(scene: Scene, callback: Callback, yielded: Shape, declared: Shape) -> Shape:
     """The yielded shape, with None for each size that was open already, and for a length that varies."""
-    if len(given) != len(declared):
-        return given
-    shape = tuple(None if old is None else new for old, new in zip(declared, given, strict=True))
-    only_the_length_differs = given[:1] != declared[:1] and fits(given[1:], declared[1:])
-    return (None, *shape[1:]) if only_the_length_differs and _length_varies(scene, callback, given) else shape
+    if len(yielded) != len(declared):
+        return yielded
+    shape = tuple(None if old is None else new for old, new in zip(declared, yielded, strict=True))
+    only_the_length_differs = yielded[:1] != declared[:1] and fits(yielded[1:], declared[1:])
+    return (None, *shape[1:]) if only_the_length_differs and _length_varies(scene, callback, yielded) else shape
 
 
-def _length_varies(scene: Scene, callback: Callback, given: Shape) -> bool:
+def _length_varies(scene: Scene, callback: Callback, yielded: Shape) -> bool:
     code = scene.code
     sources = [code.value(site) for site in code.upstream(callback.wrapper or callback.definition) if site.name]
-    if given == input_shape(scene.model) or any((shape_of(source) or (0,))[1:] == given for source in sources):
+    if yielded == input_shape(scene.model) or any((shape_of(source) or (0,))[1:] == yielded for source in sources):
         return False
     series = (source for source in sources if is_a(source, "list", "ndarray", "Series"))
-    return len(given) > 1 or any(content_of(source).kind == "ragged" for source in series)
+    return len(yielded) > 1 or any(content_of(source).kind == "ragged" for source in series)
 
 
 def _set(code: Code, site: Site, shape: Shape) -> Change:
@@ -177,7 +177,7 @@ def _set(code: Code, site: Site, shape: Shape) -> Change:
 
 
 def wrong_dtype(
-    scene: Scene, callbacks: list[Callback], position: int | None, given: str, declared: str
+    scene: Scene, callbacks: list[Callback], position: int | None, returned: str, declared: str
 ) -> Finding | None:
     """The error does not say which function it is, so each that declares this type is converted."""
     code = scene.code
@@ -186,18 +186,18 @@ def wrong_dtype(
     if not suspects:
         return None
     first = suspects[0]
-    if given.startswith("float") and not declared.startswith("float"):
+    if returned.startswith("float") and not declared.startswith("float"):
         declaration = _declarations(code, first)[positions[first][0]]
-        change = declaration.replace(code.spell(f"tensorflow.{given}")) if len(suspects) == 1 else None
-        fix = code.fix(f"Declare `{given}` and run again", change)
-    elif "string" in (given, declared):
+        change = declaration.replace(code.spell(f"tensorflow.{returned}")) if len(suspects) == 1 else None
+        fix = code.fix(f"Declare `{returned}` and run again", change)
+    elif "string" in (returned, declared):
         fix = None
     else:
         changes = [change for suspect in suspects for change in _conversions(scene, suspect, positions[suspect])]
         fix = code.fix(f"Return `{declared}` and run again", changes)
     culprit = names((suspect.name for suspect in suspects), last_word="or")
     types = first.wrapper and first.wrapper.argument("Tout", 2)
-    headline = f"{culprit} returns `{given}`, but `Tout` declares `{declared}`"
+    headline = f"{culprit} returns `{returned}`, but `Tout` declares `{declared}`"
     return Finding(headline, fixes=[fix], set_in=types.location if types else None)
 
 
