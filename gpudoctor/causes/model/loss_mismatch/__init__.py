@@ -17,11 +17,11 @@ from gpudoctor.causes.model.shared.shape_signs import (
 
 def _says(match: Match) -> str:
     labels, output = match.shape("labels"), match.shape("output")
-    if len(output) == 2 and output[1] != 1 and labels[1:] in ((), (1,)):
+    if advice.is_one_number_for_many(labels, output):
         return f"The labels {labels} are one number each, but this loss wants one for each of the {output[1]} outputs"
-    if len(output) == len(labels) > 1 and output[-1] != labels[-1] and output[1:-1] == labels[1:-1]:
+    if advice.differ_only_in_width(labels, output):
         return f"The labels {labels} are {labels[-1]} wide, but the model's output {output} is {output[-1]} wide"
-    if len(output) > max(len(labels), 2):
+    if advice.has_extra_axes(labels, output):
         return f"The model gives {output}, a result for each step or pixel, but the labels are {labels}"
     return f"The labels are {labels}, but the model's output is {output}"
 

@@ -40,6 +40,19 @@ def for_sparse_loss(match: Match) -> list[str]:
     return ['Give one class id for each row of the output. For one-hot labels, use `"categorical_crossentropy"`.']
 
 
+def has_extra_axes(labels: Shape, output: Shape) -> bool:
+    """Whether the output has a result for each step or pixel, and more axes than the labels."""
+    return len(output) > max(len(labels), 2)
+
+
+def is_one_number_for_many(labels: Shape, output: Shape) -> bool:
+    return len(output) == 2 and output[1] != 1 and labels[1:] in ((), (1,))
+
+
+def differ_only_in_width(labels: Shape, output: Shape) -> bool:
+    return len(labels) == len(output) > 1 and labels[1:-1] == output[1:-1] and labels[-1] != output[-1]
+
+
 def are_one_hot(labels: Shape, output: Shape) -> bool:
     return is_flattened(labels, output) or (len(labels) == len(output) and labels[-1:] != (1,))
 
@@ -53,12 +66,12 @@ def _for_shapes(labels: Shape, output: Shape) -> list[str]:
         return []
     if output[-1] == 1 and len(labels) == len(output) - 1:
         return [_ADD_AN_AXIS]
-    if len(output) > max(len(labels), 2):
+    if has_extra_axes(labels, output):
         has_an_id_each = len(labels) > 1 and labels[1:] == output[1:-1]
         return [SPARSE_LOSS if has_an_id_each else _ONE_RESULT]
-    if len(output) == 2 and output[1] != 1 and labels[1:] in ((), (1,)):
+    if is_one_number_for_many(labels, output):
         return [SPARSE_LOSS, "For 0/1 labels with a binary loss, or for a quantity, end the model with one unit."]
-    if len(labels) == len(output) > 1 and labels[1:-1] == output[1:-1] and labels[-1] != output[-1]:
+    if differ_only_in_width(labels, output):
         if labels[-1] == 1:
             return [SPARSE_LOSS]
         return [f"Give the last layer {labels[-1]} units. If there are really {output[-1]} classes, mend the labels."]

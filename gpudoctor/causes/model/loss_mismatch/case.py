@@ -41,7 +41,22 @@ class Case:
         return (self.output[-1] if self.output else None) or 1
 
     @property
+    def width(self) -> int:
+        """That of a row of labels."""
+        return self.shape[-1] or self.units
+
+    @property
+    def site(self) -> Site | None:
+        """Where the labels are passed, alone or in a pipeline."""
+        return self.split.y_site or self.split.x_site
+
+    @property
+    def may_be_one_hot(self) -> bool:
+        return self.values is None or self.values.one_hot
+
+    @property
     def has_id_shape(self) -> bool:
+        """Whether the labels have one number for each row of the output."""
         return fits(self.shape, self.output[:-1]) or (
             self.shape[-1:] == (1,) and fits(self.shape[:-1], self.output[:-1])
         )
@@ -79,6 +94,9 @@ class Case:
 
     def head_fix(self, title: str, units: int, kind: LossKind, squash: str | None = None) -> Fix | None:
         return head_fix(self.scene, self.head, title, units, kind, squash)
+
+    def label_fix(self, title: str, changes: list[list[Change]]) -> Fix | None:
+        return self.scene.code.fix(title, *changes) if changes else None
 
     def label_changes(self, transform: Transform) -> list[list[Change]]:
         """Transform these labels, and all others of the same form that the cell uses."""

@@ -36,26 +36,16 @@ _KEEP_AXES = (
 
 
 def axes_fix(scene: Scene, head: Head, labels: Shape) -> Outcome:
-    """`labels` is the shape of one sample's label."""
+    """Give the output the axes of `labels`, which is the shape of one sample's label."""
     output = (head.shape or ())[1:]
-    body = _body(head)
-    recurrent = body is not None and is_a(unwrapped(body), "RNN")
-    if len(output) > 1 >= len(labels):
-        width = labels[0] if labels and head.loss != "sparse" else None
-        # One unit would broadcast against wider labels without an error.
-        units = (set_head(scene.code, head, width, head.loss) or []) if width and width > 1 and output[-1] == 1 else []
-        return _set_sequences(scene, head, body, False, *units) if recurrent else _collapse(scene, head, body, *units)
+    if len(output) > 1 and len(labels) <= 1:
+        return _one_result(scene, head, labels)
     if len(output) == len(labels) == 2 and output[0] and labels[0] and output[0] != labels[0]:
         return _other_steps(scene, head, output[0], labels[0])
-    if (
-        recurrent
-        and len(output) == 1
-        and len(labels) == 2
-        and labels[-1] in (1, output[0])
-        and _has_steps(head, labels[0])
-    ):
-        return _set_sequences(scene, head, body, True)
-    if len(output) == 1 < len(labels):
+    if len(output) == 1 and len(labels) > 1:
+        is_a_row_for_each_step = len(labels) == 2 and labels[-1] in (1, output[0])
+        if is_a_row_for_each_step and _recurs_over(head, labels[0]):
+            return _set_sequences(scene, head, _body(head), True)
         return _unflatten(scene, head, labels)
     if len(output) == 3 and len(labels) >= 2 and None not in (*output, *labels):
         return _resize(scene, head, labels[:2])
@@ -65,16 +55,37 @@ def axes_fix(scene: Scene, head: Head, labels: Shape) -> Outcome:
 def has_a_label_for_each_step(head: Head, labels: Shape) -> bool:
     """Whether one class id or 0/1 stands for each step of a sequence of which the model keeps only the last."""
     flat = len(labels) == len(head.shape or ()) - 1 == 1
-    return flat and is_a(unwrapped(_body(head)), "RNN") and _has_steps(head, labels[0])
+    return flat and _recurs_over(head, labels[0])
 
 
 def _body(head: Head) -> Any:
+    """The last layer that sets the output's axes."""
     return next((layer for layer in reversed(head.path) if not is_a(layer, *_KEEP_AXES)), None)
 
 
-def _has_steps(head: Head, steps: int | None) -> bool:
-    given = shape_of(attribute(_body(head), "input")) or (None, None)
-    return fits(given[1:2], (steps,))
+def _is_recurrent(layer: Any) -> bool:
+    return layer is not None and is_a(unwrapped(layer), "RNN")
+
+
+def _recurs_over(head: Head, steps: int | None) -> bool:
+    """Whether the model's body is a recurrent layer that reads this many steps."""
+    body = _body(head)
+    if not _is_recurrent(body):
+        return False
+    sequences = shape_of(attribute(body, "input")) or (None, None)
+    return fits(sequences[1:2], (steps,))
+
+
+def _one_result(scene: Scene, head: Head, labels: Shape) -> Outcome:
+    """A result for each step or pixel, and one label for each sample."""
+    width = labels[0] if labels and head.loss != "sparse" else None
+    units: list[Change] = []
+    if width and width > 1 and (head.shape or ())[-1:] == (1,):  # one unit would broadcast without an error
+        units = set_head(scene.code, head, width, head.loss) or []
+    body = _body(head)
+    if _is_recurrent(body):
+        return _set_sequences(scene, head, body, False, *units)
+    return _collapse(scene, head, body, *units)
 
 
 def _set_sequences(scene: Scene, head: Head, layer: Any, wanted: bool, *units: Change) -> Outcome:
@@ -90,21 +101,22 @@ def _set_sequences(scene: Scene, head: Head, layer: Any, wanted: bool, *units: C
 
 
 def _collapse(scene: Scene, head: Head, body: Any, *units: Change) -> Outcome:
-    code = scene.code
+    """Flatten or pool before the first dense layer after the body."""
+    code, kind = scene.code, _collapsing_layer(head, body)
     start = next((index + 1 for index, layer in enumerate(head.path) if layer is body), 0)
     sites = (layer_site(code, head, layer) for layer in head.path[start:] if is_a(layer, "Dense"))
     site = next((site for site in sites if site and not _is_in_a_loop(site)), None)
-    axes = (head.shape or ())[1:-1]
-    varies = None in axes or None in (output_shape(body) or ())[1:] if body is not None else None in axes
-    pools = varies or is_a(body, "Embedding", "Model")
-    kind = f"GlobalAveragePooling{len(axes)}D" if pools else "Flatten"
     headline = f"Nothing flattens or pools before {head.title}, so the model gives {head.shape} for one label a sample"
     changes = put_before(code, site, f"{code.spell(f'keras.layers.{kind}')}()") if site else []
-    return (
-        headline,
-        site,
-        code.fix(f"Add `{kind}` before the dense layers", changes, units, rebuilt(scene)) if changes else None,
-    )
+    fix = code.fix(f"Add `{kind}` before the dense layers", changes, units, rebuilt(scene)) if changes else None
+    return headline, site, fix
+
+
+def _collapsing_layer(head: Head, body: Any) -> str:
+    axes = (head.shape or ())[1:-1]
+    features = (output_shape(body) or ())[1:] if body is not None else ()
+    size_varies = None in (*axes, *features)
+    return f"GlobalAveragePooling{len(axes)}D" if size_varies or is_a(body, "Embedding", "Model") else "Flatten"
 
 
 def _resize(scene: Scene, head: Head, size: Shape) -> Outcome:
@@ -127,23 +139,17 @@ def _resize(scene: Scene, head: Head, size: Shape) -> Outcome:
     return headline, site, code.fix("Resize the features before the last layer", changes, rebuilt(scene))
 
 
-def _other_steps(scene: Scene, head: Head, given: int, wanted: int) -> Outcome:
-    code, headline = scene.code, f"The model gives {given} steps, but each label has {wanted}"
+def _other_steps(scene: Scene, head: Head, steps: int, wanted: int) -> Outcome:
+    code, headline = scene.code, f"The model gives {steps} steps, but each label has {wanted}"
     repeats = [layer_site(code, head, layer) for layer in head.path if is_a(layer, "RepeatVector")]
-    if repeats and repeats[-1] and (steps := repeats[-1].argument("n", 0)):
-        return (
-            headline,
-            steps,
-            code.fix(f"Repeat the vector {wanted} times", steps.replace(str(wanted)), rebuilt(scene)),
-        )
-    if given < wanted or not any(is_a(layer, "UpSampling1D", "Conv1DTranspose") for layer in head.path):
+    if repeats and repeats[-1] and (times := repeats[-1].argument("n", 0)):
+        fix = code.fix(f"Repeat the vector {wanted} times", times.replace(str(wanted)), rebuilt(scene))
+        return headline, times, fix
+    upsamples = any(is_a(layer, "UpSampling1D", "Conv1DTranspose") for layer in head.path)
+    if not (upsamples and wanted <= steps < 2 * wanted):
         return headline, None, None
-    crop = f"{code.spell('keras.layers.Cropping1D')}((0, {given - wanted}))"
-    return (
-        headline,
-        None,
-        _append(scene, head, "Crop the steps that padding added", crop) if 2 * wanted > given else None,
-    )
+    crop = f"{code.spell('keras.layers.Cropping1D')}((0, {steps - wanted}))"
+    return headline, None, _append(scene, head, "Crop the steps that padding added", crop)
 
 
 def _unflatten(scene: Scene, head: Head, labels: Shape) -> Outcome:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Literal
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.model.nan.data import bad_data
-from gpudoctor.causes.model.nan.ops import calm_the_optimizer, find_first_bad_op, guard, risky_ops
+from gpudoctor.causes.model.nan.ops import Risk, calm_the_optimizer, find_first_bad_op, guard, risky_ops
+from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import names, shorten
 from gpudoctor.probes.non_finite import broken_layers, is_broken, non_finite_in
 from gpudoctor.scene.passed_data import PassedData, passed_to, sliced_into
+from gpudoctor.source.changes import Change
 from gpudoctor.source.site import site_of
 
 if TYPE_CHECKING:
@@ -31,60 +33,20 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "trained") -> Finding:
     """Why this data gave NaN: the data, an op in the user's code, or divergence. It needs no error."""
-    code = scene.code
-    broken = {
-        name: layers
-        for model in scene.models
-        if (name := code.name_of(model)) and (layers := broken_layers(model, scene.budget))
-    }
-    variables = [
-        name
-        for name, variable in scene.involved("Variable")
-        if scene.namespace.get(name) is variable and is_broken(variable)
-    ]
-    restart = [change for name in [*broken, *variables] for change in code.rebuild(name)]
+    code, broken_models, broken_variables = scene.code, _broken_models(scene), _broken_variables(scene)
+    restart = [change for name in [*broken_models, *broken_variables] for change in code.rebuild(name)]
     spread = [
-        f"It has reached the weights of {names(layer_names)}, so `{name}` must be built again."
-        for name, layer_names in broken.items()
+        f"It has reached the weights of {names(layers)}, so `{name}` must be built again."
+        for name, layers in broken_models.items()
     ]
     search = find_first_bad_op(scene, restart)
-    if finding := bad_data(scene, data, restart):
+    if finding := bad_data(scene, data, restart) or _bad_pipeline(scene):
         return replace(finding, evidence=[*finding.evidence, *spread], fixes=[*finding.fixes, search])
-    piped = [
-        bad for ds in scene.datasets for bad in non_finite_in(ds, code.name_of(ds) or "the pipeline", scene.budget)
-    ]
-    if piped:
-        return Finding(f"After its `map` steps, {piped[0]}", spread, [search], probed=True)
-    clean = (
-        [f"{names(dict.fromkeys(passed.name for passed in data))}: no NaN or infinity."]
-        if data and not scene.budget.spent
-        else []
-    )
+    clean = _says_clean(scene, data)
     if weights == "broken before":
-        name = code.name_of(scene.model)
-        headline = f"The weights of {f'`{name}`' if name else 'the model'} were NaN before this call began"
-        anew = code.fix("Build the model again and train it", restart) if scene.is_training else None
-        return Finding(
-            headline,
-            [*clean, "Weights that are NaN stay NaN, whatever data they get."],
-            [anew],
-            remedies=["Build the model again, or load weights that were saved before the NaN."],
-            probed=True,
-        )
+        return _broken_before(scene, clean, restart)
     if risks := risky_ops(code):
-        evidence = [f"`{shorten(op.text, 80)}` has no guard against {risk}." for op, _, risk in risks[:3]]
-        function = risks[0][0].function_name
-        headline = f"NaN probably starts in `{shorten(risks[0][0].text, 60)}`" + (
-            f", in `{function}`" if function else ""
-        )
-        return Finding(
-            headline,
-            [*clean, *evidence, *spread],
-            [guard(scene, risks, restart), search],
-            risks[0][0].location,
-            remedies=[_GUARD_OPS],
-            settles=False,
-        )
+        return _unguarded(risks, clean, spread, [guard(scene, risks, restart), search])
     if weights == "sound":
         return Finding("", [*clean, "The weights are sound."], [search], remedies=[_GUARD_OPS])
     diverged = (change for model in scene.models for change in code.rebuild(code.name_of(model)))
@@ -94,24 +56,79 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
         [*clean, remark, *spread],
         [fix, search] if clean else [search],
         remedies=CAUSE.remedies[2:] if clean else (),
-        settles=bool(broken or variables),
+        settles=bool(broken_models or broken_variables),
         probed=True,
     )
 
 
+def _broken_models(scene: Scene) -> dict[str, list[str]]:
+    """The layers whose weights hold NaN, by their model's variable."""
+    return {
+        name: layers
+        for model in scene.models
+        if (name := scene.code.name_of(model)) and (layers := broken_layers(model, scene.budget))
+    }
+
+
+def _broken_variables(scene: Scene) -> list[str]:
+    variables = scene.involved("Variable")
+    return [name for name, variable in variables if scene.namespace.get(name) is variable and is_broken(variable)]
+
+
+def _bad_pipeline(scene: Scene) -> Finding | None:
+    for dataset in scene.datasets:
+        if bad := non_finite_in(dataset, scene.code.name_of(dataset) or "the pipeline", scene.budget):
+            return Finding(f"After its `map` steps, {bad[0]}", probed=True)
+    return None
+
+
+def _says_clean(scene: Scene, data: list[PassedData]) -> list[str]:
+    """The evidence that the data is sound, if there was time to read it."""
+    if not data or scene.budget.spent:
+        return []
+    return [f"{names(dict.fromkeys(passed.name for passed in data))}: no NaN or infinity."]
+
+
+def _broken_before(scene: Scene, clean: list[str], restart: list[Change]) -> Finding:
+    name = scene.code.name_of(scene.model)
+    model = f"`{name}`" if name else "the model"
+    return Finding(
+        f"The weights of {model} were NaN before this call began",
+        [*clean, "Weights that are NaN stay NaN, whatever data they get."],
+        [scene.code.fix("Build the model again and train it", restart) if scene.is_training else None],
+        remedies=["Build the model again, or load weights that were saved before the NaN."],
+        probed=True,
+    )
+
+
+def _unguarded(risks: list[Risk], clean: list[str], spread: list[str], fixes: list[Fix | None]) -> Finding:
+    first = risks[0].op
+    where = f", in `{first.function_name}`" if first.function_name else ""
+    evidence = [f"`{shorten(risk.op.text, 80)}` has no guard against {risk.danger}." for risk in risks[:3]]
+    return Finding(
+        f"NaN probably starts in `{shorten(first.text, 60)}`{where}",
+        [*clean, *evidence, *spread],
+        fixes,
+        first.location,
+        remedies=[_GUARD_OPS],
+        settles=False,
+    )
+
+
 def _data_in_a_loop(scene: Scene) -> list[PassedData]:
+    """The arrays that a hand-written loop reads, through a pipeline or by name."""
     code = scene.code
-    sliced = [passed for statement in code.unfinished[:1] for passed in sliced_into(code, site_of(statement))]
-    written = {part.name: part for statement in code.unfinished[:1] for part in site_of(statement).walk(ast.Name)}
-    own = code.unfinished[0].usage.binds if code.unfinished else set()
-    arrays = [
-        (name, value)
-        for name, value in scene.involved("ndarray", "DataFrame", "Series")
-        if name in written and name not in own
-    ]
-    return sliced or [
-        PassedData(name, value, written[name], "labels" if name.lower().startswith(_LABEL_NAMES) else "inputs")
-        for name, value in dict(arrays).items()
+    if not code.unfinished:
+        return []
+    loop = site_of(code.unfinished[0])
+    if sliced := list(sliced_into(code, loop)):
+        return sliced
+    read = {part.name: part for part in loop.walk(ast.Name) if part.name not in loop.statement.usage.binds}
+    arrays = dict(scene.involved("ndarray", "DataFrame", "Series"))
+    return [
+        PassedData(name, value, read[name], "labels" if name.lower().startswith(_LABEL_NAMES) else "inputs")
+        for name, value in arrays.items()
+        if name in read
     ]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
@@ -13,6 +14,7 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import capitalised
 from gpudoctor.probes.data import columns, values_of
 from gpudoctor.probes.non_finite import NonFinite, non_finite_in
+from gpudoctor.repair.code import Code
 from gpudoctor.scene.passed_data import PassedData, passed_later
 from gpudoctor.scene.remaining import calls_to_come
 from gpudoctor.source.changes import Change
@@ -23,89 +25,95 @@ if TYPE_CHECKING:
 
 
 def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Finding | None:
-    """`restart` are the changes that replace weights which the NaN has reached."""
+    """The first of the data that holds NaN or infinity. `restart` replaces the weights that it has reached."""
+    gap = next(_gaps(scene, data), None)
+    if gap is None:
+        return None
+    headline, *others = [capitalised(str(bad)) for bad in dict.fromkeys([*gap.at_source[:4], *gap.at_use[:2]])]
+    evidence = [f"{sentence}." for sentence in others]
+    first = gap.at_source[0]
+    if first.first_row is not None and not first.is_all:
+        evidence.insert(0, f"The first is in row {first.first_row}, counting from 0.")
+    formula = _formula_of(scene.code, gap.source or gap.passed.site)
+    is_computed = any(bad.is_all for bad in gap.at_source) or (formula and formula.calls("log"))
+    fix = None
+    if not is_computed:
+        all_data = [*data, *passed_later(scene.code)]
+        fix = fill_or_drop(scene, list(_gaps(scene, all_data)), all_data, restart)
+    elif formula:
+        fix = _log_of_one_more(scene, formula, gap.passed, restart) or _guard_the_division(scene, formula, restart)
+        if len(formula.text) < 120:
+            evidence.append(f"It is computed by `{formula.text}`.")
+    return Finding(headline, evidence, [fix], formula.location if formula else None, probed=True)
+
+
+def _gaps(scene: Scene, data: list[PassedData]) -> Iterator[Gap]:
     for passed in data:
-        found = non_finite_in(passed.value, passed.name, scene.budget)
-        if not found:
-            continue
-        source, at_source = _earliest(scene, passed, found)
-        said = [capitalised(str(bad)) for bad in dict.fromkeys([*at_source[:4], *found[:2]])]
-        evidence = [f"{sentence}." for sentence in said[1:]]
-        if at_source[0].first_row is not None and not at_source[0].is_all:
-            evidence.insert(0, f"The first is in row {at_source[0].first_row}, counting from 0.")
-        later = passed_later(scene.code)
-        made = _made_by(scene, source or passed.site)
-        if any(bad.is_all for bad in at_source) or (made and made.calls("log")):
-            fix = _log_of_one_more(scene, made, passed, restart) if made else None
-            fix = fix or (_guard_the_division(scene, made, restart) if made else None)
-            evidence += [f"It is computed by `{made.text}`."] if made and len(made.text) < 120 else []
-        else:
-            fix = fill_or_drop(scene, _gaps(scene, [*data, *later]), [*data, *later], restart)
-        return Finding(said[0], evidence, [fix], made.location if made else None, probed=True)
+        if at_use := non_finite_in(passed.value, passed.name, scene.budget):
+            source, at_source = _earliest(scene, passed) or (None, at_use)
+            yield Gap(passed, at_use, source, at_source)
+
+
+def _earliest(scene: Scene, passed: PassedData) -> tuple[Site, list[NonFinite]] | None:
+    """The variable furthest upstream that holds bad values already: scaling spreads one NaN over its whole column."""
+    upstream = scene.code.upstream(passed.site) if passed.site else []
+    for name, site in reversed(_tables_among(scene, upstream).items()):
+        table = scene.namespace[name]
+        bad = non_finite_in(table, name, scene.budget)
+        if is_a(table, "DataFrame") and table is not passed.value:
+            bad = _in_selected_columns(bad, passed, upstream)
+        if bad:
+            return site, bad
     return None
 
 
-def _gaps(scene: Scene, data: list[PassedData]) -> list[Gap]:
-    found = ((passed, non_finite_in(passed.value, passed.name, scene.budget)) for passed in data)
-    return [Gap(passed, bad, *_earliest(scene, passed, bad)) for passed, bad in found if bad]
-
-
-def _earliest(scene: Scene, passed: PassedData, found: list[NonFinite]) -> tuple[Site | None, list[NonFinite]]:
-    """The variable furthest upstream that holds them already: scaling spreads one NaN over its whole column."""
-    code = scene.code
-    upstream = code.upstream(passed.site) if passed.site else []
-    written = {site.node.value for site in upstream if isinstance(site.node, ast.Constant)}
-    written |= {site.attr for site in upstream if site.attr}
-    dropped = {
-        part.node.value
-        for call in upstream
-        if call.callee in ("drop", "pop")
-        for part in call.walk()
-        if isinstance(part.node, ast.Constant)
-    }
-    loads = [site for site in upstream if site.name and site.is_loaded]
-    variables = {
+def _tables_among(scene: Scene, sites: list[Site]) -> dict[str, Site]:
+    """The global arrays and tables that these sites read, by name."""
+    loads = [site for site in sites if site.name and site.is_loaded]
+    return {
         load.text: load
         for load in loads
-        if is_a(scene.namespace.get(load.text), *TABLES) and code.value(load) is scene.namespace[load.text]
+        if is_a(scene.namespace.get(load.text), *TABLES) and scene.code.value(load) is scene.namespace[load.text]
     }
-    for name, site in reversed(variables.items()):
-        held = non_finite_in(scene.namespace[name], name, scene.budget)
-        if is_a(scene.namespace[name], "DataFrame") and scene.namespace[name] is not passed.value:
-            kept = [bad for bad in held if bad.column not in dropped or passed.role == "labels"]
-            held = [bad for bad in kept if bad.column in written] or kept
-        if held:
-            return site, held
-    return None, found
 
 
-def _made_by(scene: Scene, site: Site | None) -> Site | None:
-    writers = (
-        scene.code.history.providers(site.name, scene.code.unfinished[0])
-        if site and site.name and scene.code.unfinished
-        else []
-    )
-    last = writers[-1] if writers else None
-    return Site(getattr(last.node, "value", last.node), last) if last else site
+def _in_selected_columns(faults: list[NonFinite], passed: PassedData, upstream: list[Site]) -> list[NonFinite]:
+    """Those in the columns that the code on the way to the data names, or else in all that it does not drop."""
+    if passed.role != "labels":
+        dropped = _constants(part for call in upstream if call.callee in ("drop", "pop") for part in call.walk())
+        faults = [fault for fault in faults if fault.column not in dropped]
+    named = _constants(upstream) | {site.attr for site in upstream if site.attr}
+    return [fault for fault in faults if fault.column in named] or faults
 
 
-def _log_of_one_more(scene: Scene, made: Site, passed: PassedData, restart: list[Change]) -> Fix | None:
-    """For counts and prices that may be 0. What undoes the logarithm must change with it."""
-    code = scene.code
-    logs = made.calls("log")
-    held = [column for log in logs for column in columns(code.value(log.argument("x", 0)), "")]
-    ranges = [values_of(column, scene.budget) for column in held]
-    is_zero_to_blame = all(
-        values and values.lowest == 0 and values.complete and not values.not_finite for values in ranges
-    )
-    if len(logs) != 1 or not ranges or not is_zero_to_blame or code.value(logs[0].receiver) is not sys.modules["numpy"]:
+def _constants(sites: Iterable[Site]) -> set[object]:
+    return {site.node.value for site in sites if isinstance(site.node, ast.Constant)}
+
+
+def _formula_of(code: Code, site: Site | None) -> Site | None:
+    """The expression that last gave a variable its value. Any other site stands for itself."""
+    if not (site and site.name and code.unfinished):
+        return site
+    writers = code.history.providers(site.name, code.unfinished[0])
+    if not writers:
+        return site
+    last = writers[-1]
+    return Site(getattr(last.node, "value", last.node), last)
+
+
+def _log_of_one_more(scene: Scene, formula: Site, passed: PassedData, restart: list[Change]) -> Fix | None:
+    """Use `log1p` for counts and prices that may be 0. What undoes the logarithm must change with it."""
+    code, logs = scene.code, formula.calls("log")
+    if len(logs) != 1 or not _is_numpys_log_of_0(scene, logs[0]):
         return None
-    same = [call for call in code.calls_anywhere("log") if call.func.text == logs[0].func.text]
-    undoing = [call for call in calls_to_come(code, "exp", "expm1") if code.upstream(call, "predict")]
+    log = logs[0]
+    changes = [log.rename_callee("log1p")]
     # Another logarithm may be the same step for another split, and an unseen cell may undo this one.
-    is_sure = len({call.text for call in same}) == 1 and (passed.role != "labels" or bool(undoing))
-    changes = [logs[0].rename_callee("log1p")]
-    changes += [call.rename_callee("expm1") for call in undoing if call.callee == "exp" and passed.role == "labels"]
+    is_sure = len({call.text for call in code.calls_anywhere("log") if call.func.text == log.func.text}) == 1
+    if passed.role == "labels":
+        undoing = [call for call in calls_to_come(code, "exp", "expm1") if code.upstream(call, "predict")]
+        changes += [call.rename_callee("expm1") for call in undoing if call.callee == "exp"]
+        is_sure = is_sure and bool(undoing)
     return code.fix(
         "Take `log1p`, which is 0 at 0, and run again",
         changes,
@@ -115,16 +123,25 @@ def _log_of_one_more(scene: Scene, made: Site, passed: PassedData, restart: list
     )
 
 
-def _guard_the_division(scene: Scene, made: Site, restart: list[Change]) -> Fix | None:
+def _is_numpys_log_of_0(scene: Scene, log: Site) -> bool:
+    """Whether zeros, and no other values, spoil its result."""
+    operand = scene.code.value(log.argument("x", 0))
+    ranges = [values_of(column, scene.budget) for column in columns(operand, "")]
+    if not ranges or scene.code.value(log.receiver) is not sys.modules["numpy"]:
+        return False
+    return all(values and values.lowest == 0 and values.complete and not values.not_finite for values in ranges)
+
+
+def _guard_the_division(scene: Scene, formula: Site, restart: list[Change]) -> Fix | None:
     """A constant column has no spread, so scaling it divides 0 by 0."""
     code = scene.code
-    quotients = [site for site in code.upstream(made) if isinstance(getattr(site.node, "op", None), ast.Div)]
+    quotients = [site for site in code.upstream(formula) if isinstance(getattr(site.node, "op", None), ast.Div)]
     divisors = [quotient.at(quotient.node.right) for quotient in quotients if isinstance(quotient.node, ast.BinOp)]
     spreads = [divisor for divisor in divisors if code.upstream(divisor, "std", "max", "ptp")]
     if not spreads or any(
         non_finite_in(code.value(part), "", scene.budget)
         for part in spreads[0].walk(ast.Name)
-        if part.name not in made.statement.usage.binds
+        if part.name not in formula.statement.usage.binds
     ):
         return None
     changes = [change for spread in spreads for change in spread.wrap("(", " + 1e-7)")]

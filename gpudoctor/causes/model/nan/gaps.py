@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import capitalised, count, names
 from gpudoctor.edits.data import before_use
 from gpudoctor.probes.non_finite import NonFinite, non_finite_in
+from gpudoctor.repair.code import Code
 from gpudoctor.scene.passed_data import PassedData
 from gpudoctor.scene.split_names import SPLIT_WORDS
 from gpudoctor.source.changes import Change, Insert
@@ -26,14 +27,18 @@ TABLES = ("ndarray", "DataFrame", "Series")
 
 @dataclass(frozen=True)
 class Gap:
+    """The bad values in one piece of passed data."""
+
     passed: PassedData
-    found: list[NonFinite]
+    at_use: list[NonFinite]
     source: Site | None  # the variable furthest upstream that holds them
     at_source: list[NonFinite]
 
 
 @dataclass
 class _Parts:
+    """Those of the fix, as it is put together."""
+
     changes: list[Change | None] = field(default_factory=list)
     consequences: list[str] = field(default_factory=list)
 
@@ -48,21 +53,14 @@ def fill_or_drop(scene: Scene, gaps: list[Gap], data: list[PassedData], restart:
 def _fix(
     scene: Scene, gaps: list[Gap], data: list[PassedData], restart: list[Change], tries_the_source: bool
 ) -> Fix | None:
-    parts = _Parts()
-    in_labels = [gap for gap in gaps if gap.passed.role == "labels"]
-    in_inputs = [gap for gap in gaps if gap.passed.role == "inputs"]
-    for gap in _one_for_each_source(in_labels):
-        if not (tries_the_source and _drop_at_source(scene, gap, data, parts)):
-            for same in (other for other in in_labels if _source_name(other) == _source_name(gap)):
-                _drop_at_use(scene, same, data, parts)
-    is_filled = bool(in_inputs) and _fill_from_the_training_rows(scene, in_inputs, data, parts)
-    for gap in [] if is_filled else _one_for_each_source(in_inputs):
-        if not (tries_the_source and _fill_at_source(scene, gap, data, parts)):
-            for same in (other for other in in_inputs if _source_name(other) == _source_name(gap)):
-                _fill_at_use(scene, same, parts)
-    done = ["leave out the rows that have no label"] * bool(in_labels)
-    done += ["fill the gaps with each column's median"] * bool(in_inputs)
-    title = capitalised(f"{', '.join(done)} and run again")
+    parts, actions = _Parts(), []
+    if in_labels := [gap for gap in gaps if gap.passed.role == "labels"]:
+        actions.append("leave out the rows that have no label")
+        _drop(scene, in_labels, data, parts, tries_the_source)
+    if in_inputs := [gap for gap in gaps if gap.passed.role == "inputs"]:
+        actions.append("fill the gaps with each column's median")
+        _fill(scene, in_inputs, data, parts, tries_the_source)
+    title = capitalised(f"{', '.join(actions)} and run again")
     return scene.code.fix(title, parts.changes, restart, consequences=list(dict.fromkeys(parts.consequences)))
 
 
@@ -70,19 +68,28 @@ def _source_name(gap: Gap) -> str:
     return gap.source.text if gap.source else gap.passed.name
 
 
-def _one_for_each_source(gaps: list[Gap]) -> list[Gap]:
-    return list({_source_name(gap): gap for gap in reversed(gaps)}.values())
+def _by_source(gaps: list[Gap]) -> Iterator[list[Gap]]:
+    """The gaps that come from each variable, the last variable first."""
+    for source in dict.fromkeys(map(_source_name, reversed(gaps))):
+        yield [gap for gap in gaps if _source_name(gap) == source]
 
 
-def _values(found: Sequence[NonFinite]) -> str:
-    return count(sum(each.nans + each.infinities for each in found), "value")
+def _values(faults: Sequence[NonFinite]) -> str:
+    return count(sum(fault.nans + fault.infinities for fault in faults), "value")
 
 
 # Labels
 
 
+def _drop(scene: Scene, gaps: list[Gap], data: list[PassedData], parts: _Parts, tries_the_source: bool) -> None:
+    for related in _by_source(gaps):
+        if not (tries_the_source and _drop_at_source(scene, related[0], data, parts)):
+            for gap in related:
+                _drop_at_use(scene, gap, data, parts)
+
+
 def _drop_at_source(scene: Scene, gap: Gap, data: list[PassedData], parts: _Parts) -> bool:
-    """Only where all the data comes from the rows of one table. Anything beside it would be out of step."""
+    """Drop the rows from the table itself, if all the data comes from it. Anything beside it would be out of step."""
     name = _source_name(gap)
     table = scene.namespace.get(name)
     columns = _label_columns(scene, table, data) if is_a(table, "DataFrame") else None
@@ -90,20 +97,22 @@ def _drop_at_source(scene: Scene, gap: Gap, data: list[PassedData], parts: _Part
         return False
     line = f"{name} = {name}[{scene.code.spell('numpy')}.isfinite({name}[{columns!r}]).all(axis=1)].copy()"
     parts.changes.append(_after_it_is_made(scene, name, line))
-    bad = [each for each in non_finite_in(table, name, scene.budget) if each.column in columns]
+    bad = [fault for fault in non_finite_in(table, name, scene.budget) if fault.column in columns]
     parts.consequences.append(f"drops a row for each bad label in `{name}`: {_values(bad)}")
     return True
 
 
-def _comes_only_from(scene: Scene, passed: PassedData, name: str) -> bool:
-    code, rows = scene.code, len(scene.namespace[name])
-    made = max(code.history.providers(name, code.unfinished[0]), default=None)
-    loads = [site for site in code.upstream(passed.site) if site.name and site.is_loaded] if passed.site else []
-    later = [site for site in loads if made and (made < site.statement or site.function)]
-    alongside = (site for site in later if site.name != name and _length(scene.namespace.get(site.text)) == rows)
-    return any(site.name == name for site in later) and all(
-        any(other.name == name and other in later for other in code.upstream(site)) for site in alongside
-    )
+def _comes_only_from(scene: Scene, passed: PassedData, table: str) -> bool:
+    """Whether the data is made from the table as it is now, and from nothing else with as many rows."""
+    code, rows = scene.code, len(scene.namespace[table])
+    last_write = max(code.history.providers(table, code.unfinished[0]), default=None)
+    if not passed.site or not last_write:
+        return False
+    loads = [site for site in code.upstream(passed.site) if site.name and site.is_loaded]
+    later = [site for site in loads if last_write < site.statement or site.function]
+    table_reads = {site for site in later if site.name == table}
+    alongside = (site for site in later if site.name != table and _length(scene.namespace.get(site.text)) == rows)
+    return bool(table_reads) and all(table_reads.intersection(code.upstream(site)) for site in alongside)
 
 
 def _length(value: Any) -> int | None:
@@ -112,67 +121,71 @@ def _length(value: Any) -> int | None:
 
 def _drop_at_use(scene: Scene, gap: Gap, data: list[PassedData], parts: _Parts) -> None:
     labels, numpy = gap.passed, scene.code.spell("numpy")
-    own_rows = [passed for passed in data if _belong_together(passed, labels)]
-    sites = [passed.site for passed in own_rows]
-    if scene.call and scene.call.y is labels.value and (weights := scene.call.site_of("sample_weight")):
-        sites.append(weights)
-    if (
-        not labels.site
-        or len(own_rows) < 2
-        or not all(sites)
-        or not all(is_a(each.value, *TABLES) for each in own_rows)
-    ):
+    sites = _sites_with_the_same_rows(scene, labels, data)
+    if not labels.site or not sites:
         parts.changes.append(None)
         return
     rows = "" if labels.value.ndim == 1 else f".reshape(len({labels.site.text}), -1).all(axis=1)"
     values = labels.site.text if is_a(labels.value, "ndarray") else f"{labels.site.operand}.to_numpy()"
-    labelled, known = f"{numpy}.isfinite({values}){rows}", list(filter(None, sites))
-    if all(site.name and not site.function for site in known):
-        mask, variables = scene.code.new_name("labelled"), list(dict.fromkeys(site.text for site in known))
+    labelled = f"{numpy}.isfinite({values}){rows}"
+    if all(map(_is_a_global, sites)):
+        mask, variables = scene.code.new_name("labelled"), list(dict.fromkeys(site.text for site in sites))
         lines = f"{mask} = {labelled}\n{', '.join(variables)} = {', '.join(f'{name}[{mask}]' for name in variables)}"
         parts.changes.append(labels.site.precede(lines))
     else:
-        parts.changes += [site.replace(f"{site.operand}[{labelled}]") for site in known]
-    parts.consequences.append(f"drops a row for each bad label in `{labels.name}`: {_values(gap.found)}")
+        parts.changes += [site.replace(f"{site.operand}[{labelled}]") for site in sites]
+    parts.consequences.append(f"drops a row for each bad label in `{labels.name}`: {_values(gap.at_use)}")
+
+
+def _sites_with_the_same_rows(scene: Scene, labels: PassedData, data: list[PassedData]) -> list[Site]:
+    """The labels, their inputs and their sample weights. Empty unless a mask can pick the rows of each."""
+    together = [passed for passed in data if _belong_together(passed, labels)]
+    sites = [passed.site for passed in together if passed.site and is_a(passed.value, *TABLES)]
+    if len(together) < 2 or len(sites) < len(together):
+        return []
+    if scene.call and scene.call.y is labels.value and (weights := scene.call.site_of("sample_weight")):
+        sites.append(weights)
+    return sites
+
+
+def _is_a_global(site: Site | None) -> bool:
+    return bool(site and site.name and not site.function)
 
 
 def _belong_together(passed: PassedData, labels: PassedData) -> bool:
     """Whether both are arguments of one call, and of its training data or of its validation data."""
-
-    def holder(site: Site | None) -> Site | None:
-        around = site.ancestors() if site else ()
-        return next(
-            (
-                each
-                for each in around
-                if each.callee or (each.items and each.parent and len(each.items) > 1 and each.text[0] == "(")
-            ),
-            None,
-        )
-
-    is_beside = holder(passed.site) == holder(labels.site) or holder(labels.site) is None
+    is_beside = _group_around(labels.site) in (None, _group_around(passed.site))
     return passed is labels or (is_beside and _length(passed.value) == _length(labels.value))
+
+
+def _group_around(site: Site | None) -> Site | None:
+    """The innermost call, or tuple in brackets, around a site."""
+    for around in site.ancestors() if site else ():
+        if around.callee or (len(around.items) > 1 and around.parent and around.text[0] == "("):
+            return around
+    return None
 
 
 def _label_columns(scene: Scene, table: Any, data: list[PassedData]) -> list[Any] | None:
     """Those of a table that the labels come from, by their values or by their names. None if that cannot be told."""
-    numpy, found = sys.modules["numpy"], []
+    columns = []
     for labels in (passed for passed in data if passed.role == "labels"):
-        values = numpy.asarray(labels.value) if is_a(labels.value, *TABLES) else None
-        numbers = [column for column in table.columns if table[column].dtype.kind in "fiub"]
-        if values is not None and values.dtype.kind in "fiub" and values.size == len(table):
-            equal = [
-                column
-                for column in numbers
-                if numpy.array_equal(table[column].to_numpy(float), values.ravel(), equal_nan=True)
-            ]
-            if equal:
-                found += equal
-                continue
-        if not (named := _named_for(scene, labels, table)):
+        own = _equal_to(labels.value, table) or _named_for(scene, labels, table)
+        if not own:
             return None
-        found += named
-    return list(dict.fromkeys(found))
+        columns += own
+    return list(dict.fromkeys(columns))
+
+
+def _equal_to(labels: Any, table: Any) -> list[Any]:
+    """The columns that hold the very numbers of the labels."""
+    numpy = sys.modules["numpy"]
+    values = numpy.asarray(labels) if is_a(labels, *TABLES) else None
+    if values is None or values.dtype.kind not in "fiub" or values.size != len(table):
+        return []
+    numeric = [column for column in table.columns if table[column].dtype.kind in "fiub"]
+    flat = values.ravel()
+    return [column for column in numeric if numpy.array_equal(table[column].to_numpy(float), flat, equal_nan=True)]
 
 
 def _named_for(scene: Scene, labels: PassedData, table: Any) -> list[Any]:
@@ -189,42 +202,59 @@ def _named_for(scene: Scene, labels: PassedData, table: Any) -> list[Any]:
 # Inputs
 
 
+def _fill(scene: Scene, gaps: list[Gap], data: list[PassedData], parts: _Parts, tries_the_source: bool) -> None:
+    if _fill_from_the_training_rows(scene, gaps, data, parts):
+        return
+    for related in _by_source(gaps):
+        if not (tries_the_source and _fill_at_source(scene, related[0], data, parts)):
+            for gap in related:
+                _fill_at_use(scene, gap, parts)
+
+
 def _fill_from_the_training_rows(scene: Scene, gaps: list[Gap], data: list[PassedData], parts: _Parts) -> bool:
     """Fill every split with the medians of the first, so that no held-out row has a say. False if that cannot be."""
-    code, first = scene.code, next(passed for passed in data if passed.role == "inputs")
-    sites = [first.site, *(gap.passed.site for gap in gaps)]
-    are_variables = all(site and site.name and not site.function for site in sites)
-    are_only_gaps = not any(each.is_all or each.infinities for gap in gaps for each in gap.found)
-    if not (first.site and are_variables and are_only_gaps and is_a(first.value, "ndarray", "DataFrame")):
+    training = next(passed for passed in data if passed.role == "inputs")
+    if not training.site or not _can_share_medians(training, gaps):
         return False
-    splits = _splits_with_gaps(scene, first, first.site)
+    splits = _splits_with_gaps(scene, training, training.site)
     sources = [scene.namespace[gap.source.text] for gap in gaps if gap.source]
-    has_other_rows = len(splits) > 1 or any(_length(source) != len(first.value) for source in sources)
+    has_other_rows = len(splits) > 1 or any(_length(source) != len(training.value) for source in sources)
     if not has_other_rows or not all(gap.passed.name in splits for gap in gaps):
         return False
-    medians, numpy = code.new_name("medians"), code.spell("numpy")
-    if is_a(first.value, "DataFrame"):
-        lines = [f"{medians} = {first.name}.median(numeric_only=True)"]
-        lines += [f"{name} = {name}.fillna({medians})" for name in splits]
-    else:
-        lines = [f"{medians} = {numpy}.nanmedian({first.name}, axis=0)"]
-        lines += [f"{name} = {numpy}.where({numpy}.isnan({name}), {medians}, {name})" for name in splits]
-    parts.changes.append(before_use(code, "\n".join(lines), first.site, list(splits)))
-    filled = _values([each for found in splits.values() for each in found])
-    parts.consequences.append(f"replaces {filled} in {names(splits)} with the medians of `{first.name}`")
+    lines = _filling_from(scene.code, training, list(splits))
+    parts.changes.append(before_use(scene.code, lines, training.site, list(splits)))
+    filled = _values([fault for faults in splits.values() for fault in faults])
+    parts.consequences.append(f"replaces {filled} in {names(splits)} with the medians of `{training.name}`")
     return True
+
+
+def _can_share_medians(training: PassedData, gaps: list[Gap]) -> bool:
+    are_globals = _is_a_global(training.site) and all(_is_a_global(gap.passed.site) for gap in gaps)
+    are_only_gaps = not any(fault.is_all or fault.infinities for gap in gaps for fault in gap.at_use)
+    return are_globals and are_only_gaps and is_a(training.value, "ndarray", "DataFrame")
+
+
+def _filling_from(code: Code, training: PassedData, variables: list[str]) -> str:
+    medians, numpy = code.new_name("medians"), code.spell("numpy")
+    if is_a(training.value, "DataFrame"):
+        lines = [f"{medians} = {training.name}.median(numeric_only=True)"]
+        lines += [f"{name} = {name}.fillna({medians})" for name in variables]
+    else:
+        lines = [f"{medians} = {numpy}.nanmedian({training.name}, axis=0)"]
+        lines += [f"{name} = {numpy}.where({numpy}.isnan({name}), {medians}, {name})" for name in variables]
+    return "\n".join(lines)
 
 
 def _splits_with_gaps(scene: Scene, first: PassedData, site: Site) -> dict[str, list[NonFinite]]:
     """The first, and its namesakes such as `X_test` that have the same columns and exist by then."""
-    sources = {each.name for each in scene.code.upstream(site) if each.is_loaded} - {first.name}
+    sources = {part.name for part in scene.code.upstream(site) if part.is_loaded} - {first.name}
     alike = [
         name
         for name, value in scene.namespace.items()
         if name not in sources and _stem(name) & _stem(first.name) and type(value) is type(first.value)
         if _columns(value) == _columns(first.value) and scene.code.history.binding(name, site.statement)
     ]
-    return {name: found for name in alike if (found := non_finite_in(scene.namespace[name], name, scene.budget))}
+    return {name: faults for name in alike if (faults := non_finite_in(scene.namespace[name], name, scene.budget))}
 
 
 def _stem(name: str) -> set[str]:
@@ -237,42 +267,46 @@ def _columns(value: Any) -> object:
 
 
 def _fill_at_source(scene: Scene, gap: Gap, data: list[PassedData], parts: _Parts) -> bool:
-    """Unless that could fill in labels too, which would make them up."""
+    """Fill the variable that the gaps come from. False if that could fill in labels too, which would make them up."""
     if gap.source is None:
         return False
-    code, name = scene.code, gap.source.text
-    value, numpy = scene.namespace[name], code.spell("numpy")
-    sites = [passed.site for passed in data if passed.role == "labels" and passed.site]
-    holds_labels = any(each.name == name for site in sites for each in code.upstream(site))
-    bad = gap.at_source
-    if is_a(value, "DataFrame"):
-        labels = _label_columns(scene, value, data) if holds_labels else []
-        bad = [each for each in bad if each.column not in (labels or ())]
-        if not bad or (labels is None and len(bad) > _bad_columns(gap.passed.value)):
-            return False
-    elif holds_labels and value is not gap.passed.value and _bad_columns(value) > _bad_columns(gap.passed.value):
+    name = gap.source.text
+    faults = _faults_outside_the_labels(scene, name, gap, data)
+    if not faults:
         return False
-    columns = [each.column for each in bad] if is_a(value, "DataFrame") else []
-    parts.changes.append(_after_it_is_made(scene, name, _filling(name, value, columns, bad, numpy)))
-    parts.consequences.append(f"replaces {_values(bad)} in {names(columns or [name])} with the median")
+    value = scene.namespace[name]
+    columns = [fault.column for fault in faults] if is_a(value, "DataFrame") else []
+    filling = _filling(name, value, columns, faults, scene.code.spell("numpy"))
+    parts.changes.append(_after_it_is_made(scene, name, filling))
+    parts.consequences.append(f"replaces {_values(faults)} in {names(columns or [name])} with the median")
     return True
+
+
+def _faults_outside_the_labels(scene: Scene, source: str, gap: Gap, data: list[PassedData]) -> list[NonFinite]:
+    """Those in the source that surely belong to the inputs."""
+    value, inputs = scene.namespace[source], gap.passed.value
+    label_sites = [passed.site for passed in data if passed.role == "labels" and passed.site]
+    if not any(part.name == source for site in label_sites for part in scene.code.upstream(site)):
+        return gap.at_source
+    if not is_a(value, "DataFrame"):
+        has_more_gaps = value is not inputs and _bad_columns(value) > _bad_columns(inputs)
+        return [] if has_more_gaps else gap.at_source
+    labels = _label_columns(scene, value, data)
+    if labels is None:
+        return [] if len(gap.at_source) > _bad_columns(inputs) else gap.at_source
+    return [fault for fault in gap.at_source if fault.column not in labels]
 
 
 def _fill_at_use(scene: Scene, gap: Gap, parts: _Parts) -> None:
     passed, site = gap.passed, gap.passed.site
-    if (
-        not site
-        or not site.name
-        or site.function
-        or not is_a(passed.value, *TABLES)
-        or any(each.is_all for each in gap.found)
-    ):
+    has_medians = is_a(passed.value, *TABLES) and not any(fault.is_all for fault in gap.at_use)
+    if not (site and _is_a_global(site) and has_medians):
         parts.changes.append(None)
         return
-    columns = [each.column for each in gap.found] if is_a(passed.value, "DataFrame") else []
-    filling = _filling(site.text, passed.value, columns, gap.found, scene.code.spell("numpy"))
+    columns = [fault.column for fault in gap.at_use] if is_a(passed.value, "DataFrame") else []
+    filling = _filling(site.text, passed.value, columns, gap.at_use, scene.code.spell("numpy"))
     parts.changes.append(before_use(scene.code, filling, site, [site.text]))
-    parts.consequences.append(f"replaces {_values(gap.found)} in `{passed.name}` with the median")
+    parts.consequences.append(f"replaces {_values(gap.at_use)} in `{passed.name}` with the median")
 
 
 def _bad_columns(value: Any) -> int:
@@ -281,8 +315,8 @@ def _bad_columns(value: Any) -> int:
     return int((~numpy.isfinite(array)).any(axis=0).sum()) if array.dtype.kind == "f" else 0
 
 
-def _filling(name: str, value: Any, columns: list[Any], bad: Sequence[NonFinite], numpy: str) -> str:
-    has_infinities = any(each.infinities for each in bad)
+def _filling(name: str, value: Any, columns: list[Any], faults: Sequence[NonFinite], numpy: str) -> str:
+    has_infinities = any(fault.infinities for fault in faults)
     if is_a(value, "ndarray"):
         finite = f"{numpy}.where({numpy}.isfinite({name}), {name}, {numpy}.nan)" if has_infinities else name
         return f"{name} = {numpy}.where({numpy}.isfinite({name}), {name}, {numpy}.nanmedian({finite}, axis=0))"

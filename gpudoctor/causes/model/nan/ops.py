@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gpudoctor.core.diagnosis import Fix
@@ -22,6 +23,13 @@ _GUARDS = ("clip", "clip_by_value", "maximum", "epsilon", "softplus")
 _SUMS = ("reduce_sum", "sum", "reduce_mean", "mean", "norm", "reduce_std", "std")
 _HIGH_RATE = 0.5
 _UNCLIPPED = "The gradients are not clipped, so unscaled data can make training diverge."
+
+
+@dataclass(frozen=True)
+class Risk:
+    op: Site
+    operand: Site
+    danger: str  # the values of the operand that give NaN or infinity
 
 
 def find_first_bad_op(scene: Scene, restart: list[Change]) -> Fix | None:
@@ -47,10 +55,10 @@ def find_first_bad_op(scene: Scene, restart: list[Change]) -> Fix | None:
         for name in models
         if code.unfinished and name not in code.unfinished[0].usage.binds
     ]
-    said = ["runs the work again, more slowly, and then puts your variables back"]
+    consequences = ["runs the work again, more slowly, and then puts your variables back"]
     changes = [checks, *restart, *map(Rerun, traced), *retraced]
     changes += _without_xla(scene)
-    return code.fix("Find the first op that gives NaN", changes, consequences=said, kind="investigate")
+    return code.fix("Find the first op that gives NaN", changes, consequences=consequences, kind="investigate")
 
 
 def _without_xla(scene: Scene) -> list[Change]:
@@ -61,23 +69,27 @@ def _without_xla(scene: Scene) -> list[Change]:
     return [call.set_argument("jit_compile", "False") for call in dict.fromkeys([*compiled, *asked]) if call]
 
 
-def risky_ops(code: Code) -> list[tuple[Site, Site, str]]:
-    """Each unguarded `log`, `sqrt`, `exp` or division by a sum in the user's tensor code: it, its operand, its risk."""
-    found = []
-    for call in code.calls():
-        operand = call.argument("x", 0)
-        if call.callee in _RISKS and operand and not call.text.startswith(("np.", "numpy.", "math.")):
-            found.append((call, operand, _RISKS[call.callee]))
-        quotient = next(
-            (around for around in call.ancestors() if isinstance(getattr(around.node, "op", None), ast.Div)), None
-        )
-        if call.callee in _SUMS and call.function and quotient and isinstance(quotient.node, ast.BinOp):
-            divisor = quotient.at(quotient.node.right)
-            found += [(quotient, divisor, "a divisor of 0")] if call in divisor.walk() else []
-    return [pair for pair in dict.fromkeys(found) if not _is_guarded(code, pair[1])]
+def risky_ops(code: Code) -> list[Risk]:
+    """Each unguarded `log`, `sqrt`, `exp` or division by a sum in the user's tensor code."""
+    risks = dict.fromkeys(_risk_at(call) for call in code.calls())
+    return [risk for risk in risks if risk and not _is_guarded(code, risk.operand)]
 
 
-def guard(scene: Scene, risks: list[tuple[Site, Site, str]], restart: list[Change]) -> Fix | None:
+def _risk_at(call: Site) -> Risk | None:
+    operand = call.argument("x", 0)
+    if call.callee in _RISKS and operand and not call.text.startswith(("np.", "numpy.", "math.")):
+        return Risk(call, operand, _RISKS[call.callee])
+    if call.callee not in _SUMS or not call.function:
+        return None
+    divisions = (around for around in call.ancestors() if isinstance(getattr(around.node, "op", None), ast.Div))
+    quotient = next(divisions, None)
+    if quotient is None or not isinstance(quotient.node, ast.BinOp):
+        return None
+    divisor = quotient.at(quotient.node.right)
+    return Risk(quotient, divisor, "a divisor of 0") if call in divisor.walk() else None
+
+
+def guard(scene: Scene, risks: list[Risk], restart: list[Change]) -> Fix | None:
     """Add an epsilon, but only where the operand cannot be negative: there it changes nothing else."""
     code = scene.code
     path = path_to_output(scene.model) if scene.model is not None else []
@@ -87,15 +99,14 @@ def guard(scene: Scene, risks: list[tuple[Site, Site, str]], restart: list[Chang
         powers = any(isinstance(getattr(part.node, "op", None), ast.Pow) for part in operand.walk())
         return is_bounded or powers or bool(code.upstream(operand, "square", "abs", "softmax", "sigmoid", "norm"))
 
-    if not all(
-        op.callee in ("log", "sqrt", "") and (not op.callee or cannot_be_negative(operand)) for op, operand, _ in risks
-    ):
-        return None
-    changes = [
-        change
-        for op, operand, _ in risks
-        for change in operand.wrap(*(("", " + 1e-7") if op.callee else ("(", " + 1e-7)")))
-    ]
+    changes = []
+    for risk in risks:
+        if not risk.op.callee:  # a division
+            changes += risk.operand.wrap("(", " + 1e-7)")
+        elif risk.op.callee in ("log", "sqrt") and cannot_be_negative(risk.operand):
+            changes += risk.operand.wrap("", " + 1e-7")
+        else:
+            return None
     return code.fix("Keep these ops away from 0 and run again", changes, restart) if changes else None
 
 
@@ -127,18 +138,18 @@ def _clip_a_named_optimizer(scene: Scene, kind: str, restart: list[Change]) -> F
     """`compile` makes the optimizer from its name, or takes its default."""
     code = scene.code
     compiled = compile_call(code, scene.model)
-    given = compiled and compiled.argument("optimizer", 0)
-    if compiled is None or "LossScale" in kind or (given and type(code.value(given)) is not str):
+    optimizer = compiled and compiled.argument("optimizer", 0)
+    if compiled is None or "LossScale" in kind or (optimizer and type(code.value(optimizer)) is not str):
         return None
     clipped = f"{code.spell(f'keras.optimizers.{kind}')}(clipnorm=1.0)"
-    change = given.replace(clipped) if given else compiled.set_argument("optimizer", clipped)
+    change = optimizer.replace(clipped) if optimizer else compiled.set_argument("optimizer", clipped)
     return code.fix("Clip the gradients and train again", change, restart)
 
 
 def _is_guarded(code: Code, operand: Site) -> bool:
     origin = code.origin(operand)
     if isinstance(node := origin.node, ast.BinOp) and isinstance(node.op, ast.Add):
-        terms = [code.value(origin.at(other_node)) for other_node in (node.left, node.right)]
+        terms = [code.value(origin.at(side)) for side in (node.left, node.right)]
         if any(type(term) in (int, float) and term > 0 for term in terms):
             return True
     return (code.value(operand) is not None and not operand.name) or bool(code.upstream(operand, *_GUARDS))

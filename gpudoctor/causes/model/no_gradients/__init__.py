@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.model.no_gradients.gradient_breaks import Break, breaks_in
 from gpudoctor.causes.model.no_gradients.tapes import Tape, failing_tape, outside_the_tape, wrong_sources
+from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import shorten
-from gpudoctor.probes.data import inputs_and_labels
+from gpudoctor.probes.data import Column, inputs_and_labels
 from gpudoctor.probes.layers import (
     activation_of,
     has_own_step,
@@ -84,30 +85,34 @@ def _gave_none(scene: Scene, tape: Tape) -> bool:
 
 
 def _no_labels(scene: Scene, call: KerasCall) -> Finding | None:
-    code, given = scene.code, call.site_of("x")
+    x_site = call.site_of("x")
     inputs, labels = inputs_and_labels(call.x, call.y)
-    if call.y is not None or labels or not inputs or not attribute(call.model, "loss") or not (given and call.site):
+    if call.y is not None or labels or not inputs or not attribute(call.model, "loss") or not x_site:
         return None
     if len(inputs) > len(input_shapes(call.model) or inputs):
         return None  # the labels are among the inputs
-    name, output = call.text_of("x"), output_shape(call.model)
-    rebuilds = len(inputs) == 1 and output and inputs[0].shape and fits(inputs[0].shape[1:], output[1:])
-    partner = _labels_beside(scene, given, (inputs[0].shape or (None,))[0])
-    changes: list[Change] = []
-    if inputs[0].leaf is not None:
-        held_out = call.site_of("validation_data")
-        sites = [site for site in (given, held_out) if site and rebuilds]
-        changes = [site.replace(f"{site.operand}.map(lambda x: (x, x))") for site in sites]
-    elif rebuilds or partner:
-        changes = [call.site.set_argument("y", given.text if rebuilds else partner or "", 1)]
-    title = "Use the inputs as the targets, as an autoencoder does" if rebuilds else f"Pass `{partner}` as the labels"
-    headline = f"`{call.method}` is given `{name}` but no labels, so there is no loss to learn from"
-    return Finding(headline, fixes=[code.fix(title, changes)], set_in=given.location, probed=True)
+    headline = f"`{call.method}` is given `{call.text_of('x')}` but no labels, so there is no loss to learn from"
+    return Finding(headline, fixes=[_pass_labels(scene, call, x_site, inputs)], set_in=x_site.location, probed=True)
 
 
-def _labels_beside(scene: Scene, given: Site, rows: int | None) -> str | None:
+def _pass_labels(scene: Scene, call: KerasCall, x_site: Site, inputs: list[Column]) -> Fix | None:
+    code, shape, output = scene.code, inputs[0].shape, output_shape(call.model)
+    is_a_pipeline = inputs[0].leaf is not None
+    if not call.site or not shape:
+        return None
+    if len(inputs) == 1 and output and fits(shape[1:], output[1:]):
+        title = "Use the inputs as the targets, as an autoencoder does"
+        if not is_a_pipeline:
+            return code.fix(title, call.site.set_argument("y", x_site.text, 1))
+        pipelines = filter(None, (x_site, call.site_of("validation_data")))
+        return code.fix(title, [site.replace(f"{site.operand}.map(lambda x: (x, x))") for site in pipelines])
+    labels = None if is_a_pipeline else _labels_beside(scene, x_site, shape[0])
+    return code.fix(f"Pass `{labels}` as the labels", call.site.set_argument("y", labels, 1)) if labels else None
+
+
+def _labels_beside(scene: Scene, x_site: Site, rows: int | None) -> str | None:
     """`y_train` for `X_train`, or `train_labels` for `train_images`."""
-    name = given.name or ""
+    name = x_site.name or ""
     guesses = [
         re.sub(r"(?<![a-z])(?:[Xx]|images|features|inputs|data)(?![a-z])", word, name)
         for word in ("y", "Y", "labels", "targets")
@@ -132,7 +137,7 @@ def _in_fit(scene: Scene, call: KerasCall) -> Finding | None:
 
 
 def loss_without_gradient(scene: Scene) -> Finding | None:
-    """With no word from an error: the one loss of a `fit` gets the predictions only through what has no gradient."""
+    """Find, with no error to go by, that the one loss of a `fit` passes no gradient to the predictions."""
     code, call = scene.code, scene.call
     if call is None or not call.trains or type(attribute(call.model, "loss")) is str:
         return None
@@ -140,29 +145,41 @@ def loss_without_gradient(scene: Scene) -> Finding | None:
     if len(functions) != 1 or len(functions[0].results) != 1:
         return None
     function, predictions = functions[0], functions[0].parameters[1]
-    breaks = [each for each in _breaks_from(code, function, predictions) if each.is_sure]
-    stores = [name for name in function.walk(ast.Name) if name.name == predictions and name.is_stored]
-    if any(store.parent is None or store.parent.parent != function for store in stores):
-        return None  # it is not rebound on every path
-    last_line = min((store.parent.node.end_lineno or 0 for store in stores if store.parent), default=math.inf)
-    raw = [use for use in function.walk(ast.Name) if use.name == predictions and use.is_loaded]
-    raw = [use for use in raw if use.node.lineno <= last_line]
-    if not raw or not all(any(use in each.site.walk() for each in breaks) for use in raw):
-        return None
-    return _broken(code, breaks, f"`{function.title}`")
+    breaks = [stop for stop in _breaks_from(code, function, predictions) if stop.is_sure]
+    cut_off = {part for stop in breaks for part in stop.site.walk()}
+    uses = _uses_before_rebinding(function, predictions)
+    return _broken(code, breaks, f"`{function.title}`") if uses and cut_off.issuperset(uses) else None
+
+
+def _uses_before_rebinding(function: Site, parameter: str) -> list[Site]:
+    """Where a function reads the value that it was passed. Empty if it rebinds the parameter on some paths only."""
+    mentions = [site for site in function.walk(ast.Name) if site.name == parameter]
+    last_line = math.inf
+    for store in (site for site in mentions if site.is_stored):
+        if store.parent is None or store.parent.parent != function:
+            return []
+        last_line = min(last_line, store.parent.node.end_lineno or 0)
+    return [site for site in mentions if site.is_loaded and site.node.lineno <= last_line]
 
 
 def _own_losses(code: Code, call: KerasCall) -> list[Site]:
     """The user's functions of labels and predictions that go into the model's loss."""
     compiled = compile_call(code, call.model)
     loss = compiled and compiled.argument("loss", 1)
-    definitions = [
-        found_definition
-        for site in (code.upstream(loss) if loss else [])
-        if (found_definition := site if isinstance(site.node, ast.Lambda) else site.name and code.definition(site))
+    if loss is None:
+        return []
+    functions = []
+    for site in code.upstream(loss):
+        definition = code.definition(site) if site.name else None
+        if isinstance(site.node, ast.Lambda):
+            definition = site
+        if definition:
+            functions += definition.walk((ast.FunctionDef, ast.Lambda))[::-1]
+    return [
+        function
+        for function in dict.fromkeys(functions)
+        if len(function.parameters) >= 2 and function.defines != "__init__"
     ]
-    functions = (part for definition in definitions for part in definition.walk((ast.FunctionDef, ast.Lambda))[::-1])
-    return [each for each in dict.fromkeys(functions) if len(each.parameters) >= 2 and each.defines != "__init__"]
 
 
 def _breaks_from(code: Code, function: Site, parameter: str | None) -> list[Break]:
@@ -174,7 +191,7 @@ def _forward_code(code: Code) -> list[Site]:
     lambdas = [
         definition
         for call in code.calls("Lambda")
-        if (given := call.argument("function", 0)) and (definition := code.definition(given))
+        if (function := call.argument("function", 0)) and (definition := code.definition(function))
     ]
     methods = [call.function for call in code.calls() if call.function and call.function_name == "call"]
     return list(dict.fromkeys([*lambdas, *methods]))
@@ -185,13 +202,9 @@ def _broken(code: Code, breaks: list[Break], where: str) -> Finding | None:
         return None
     first, *others = breaks
     fix = None
-    if all(gradient_break.changes for gradient_break in breaks):
-        said = list(
-            dict.fromkeys(gradient_break.consequence for gradient_break in breaks if gradient_break.consequence)
-        )
-        fix = code.fix(
-            "Keep the gradient and run again", *(gradient_break.changes for gradient_break in breaks), consequences=said
-        )
+    if all(stop.changes for stop in breaks):
+        consequences = list(dict.fromkeys(stop.consequence for stop in breaks if stop.consequence))
+        fix = code.fix("Keep the gradient and run again", *(stop.changes for stop in breaks), consequences=consequences)
     headline = f"{where} passes on no gradient: `{shorten(first.site.text, 70)}` {first.reason}"
     evidence = [f"`{shorten(other.site.text, 70)}` {other.reason}." for other in others[:3]]
     return Finding(headline, evidence, [fix], first.site.location, remedies=[] if fix else [_SMOOTH])
@@ -202,7 +215,8 @@ def _no_loss(code: Code, call: KerasCall, compiled: Site) -> Finding:
     activation, output = activation_of(path[-1]) if path else "", output_shape(call.model) or ()
     loss = {"sigmoid": "binary_crossentropy", "linear": "mse" if output[-1:] == (1,) else ""}.get(activation)
     if activation == "softmax" and labels:
-        loss = "sparse_" * ((labels[0].shape or ())[1:] != output[1:]) + "categorical_crossentropy"
+        is_one_hot = (labels[0].shape or ())[1:] == output[1:]
+        loss = "categorical_crossentropy" if is_one_hot else "sparse_categorical_crossentropy"
     change = compiled.set_argument("loss", repr(loss), 1) if loss and len(labels) == 1 else None
     fix = code.fix(f"Use `{loss}`, which suits a {activation} output", change)
     return Finding(f"`{shorten(compiled.text, 70)}` sets no loss", fixes=[fix], set_in=compiled.location, probed=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.no_gradients.gradient_breaks import model_of
+from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import shorten
 from gpudoctor.probes.layers import all_layers, weights_of
@@ -40,11 +41,11 @@ class Tape:
         """Whether it calls a teacher or a target network: the loss also uses the model that is being trained."""
         trained = code.value(code.origin(self.sources).holder)
         if not is_a(trained, "Layer") or not any(
-            model_of(code, each) is trained for each in code.upstream(self.target)
+            model_of(code, site) is trained for site in code.upstream(self.target)
         ):
             return False
         own = {id(weight) for weight in weights_of(trained)}
-        is_fed_by_it = any(model_of(code, each) is trained for each in code.upstream(call))
+        is_fed_by_it = any(model_of(code, site) is trained for site in code.upstream(call))
         return not is_fed_by_it and own.isdisjoint(map(id, weights_of(model_of(code, call))))
 
     def records(self, site: Site) -> bool:
@@ -57,22 +58,23 @@ def failing_tape(code: Code) -> Tape | None:
     calls = [call for site in code.stack for call in code.upstream(site, "gradient")] or code.calls("gradient")
     for call in calls:
         target, sources = call.argument("target", 0), call.argument("sources", 1)
-        scopes = (
-            [call.function]
-            if call.function
-            else [site_of(statement) for statement in code.history.leading_to([call.statement])]
-        )
-        blocks = [
-            part
-            for scope in scopes
-            for part in scope.walk(ast.With)
-            if call.receiver and _opens(part, call.receiver.text)
-        ]
-        earlier = [
-            block for block in blocks if block.statement < call.statement or block.node.lineno <= call.node.lineno
-        ]
-        if target and sources and earlier:
-            return Tape(earlier[-1], call, target, sources)
+        if target and sources and (block := _recording_block(code, call)):
+            return Tape(block, call, target, sources)
+    return None
+
+
+def _recording_block(code: Code, gradient: Site) -> Site | None:
+    """The last `with` statement before a call to `gradient` that opens its tape."""
+    if gradient.receiver is None:
+        return None
+    if gradient.function:
+        scopes = [gradient.function]
+    else:
+        scopes = [site_of(statement) for statement in code.history.leading_to([gradient.statement])]
+    blocks = [block for scope in scopes for block in scope.walk(ast.With) if _opens(block, gradient.receiver.text)]
+    for block in reversed(blocks):
+        if block.statement < gradient.statement or block.node.lineno <= gradient.node.lineno:
+            return block
     return None
 
 
@@ -86,135 +88,140 @@ def _opens(block: Site, name: str) -> bool:
 
 def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
     """The model is called before the block, or the loss is finished after it."""
-    steps = list(dict.fromkeys(filter(None, (_statement_beside(site, tape) for site in code.upstream(tape.target)))))
-    values = {step: code.upstream(step.at(getattr(step.node, "value", step.node))) for step in steps}
-    strays = sorted((step for step in steps if any(tape.is_source(code, part) for part in values[step])), key=_moment)
-    is_inline = (
-        tape.target.name is None
-        and not tape.records(tape.target)
-        and not isinstance(tape.target.node, ast.List | ast.Tuple)
-    )
-    if not strays and not is_inline:
+    strays = _unrecorded_statements(code, tape)
+    if not strays and not _is_target_unrecorded(tape):
         return None
-    before = [stray.text for stray in strays if _moment(stray) < _moment(tape.block)]
-    after = [stray.text for stray in strays if _moment(stray) > _moment(tape.block)] + [
-        f"target = {tape.target.text}"
-    ] * is_inline
-    changes: list[Change] = [tape.target.replace("target")] if is_inline else []
-    stays = any(_is_used_before(stray, tape.block) for stray in strays)
-    changes += [
-        removed(stray) for stray in strays if stray.parent == tape.block.parent and not (stays and stray.text in before)
-    ]
-    if tape.body[0].node.lineno == tape.block.node.lineno:
-        changes = []  # the block is on one line
-    else:
-        indent = " " * tape.body[0].node.col_offset
-        changes += [tape.body[0].precede("\n".join(before))] if before else []
-        end = tape.block.statement.cell.line_span(tape.block.node.lineno, tape.block.node.end_lineno or 0)[1]
-        changes += (
-            [
-                Replace(
-                    tape.block.statement, end, end, "".join(f"\n{indent}{line}" for line in after), tape.block.location
-                )
-            ]
-            if after
-            else []
-        )
     first = strays[0] if strays else tape.target
+    fix = code.fix("Move it inside the tape and run again", _moved_inside(tape, strays), grade="exact")
     headline = f"`{shorten(first.text, 80)}` runs outside the `GradientTape` block, so the tape does not record it"
-    return Finding(
-        headline,
-        fixes=[code.fix("Move it inside the tape and run again", changes, grade="exact")],
-        set_in=first.location,
-    )
+    return Finding(headline, fixes=[fix], set_in=first.location)
+
+
+def _unrecorded_statements(code: Code, tape: Tape) -> list[Site]:
+    """The assignments outside the block on the way from the sources to the loss, in order."""
+    beside = dict.fromkeys(_statement_beside(site, tape) for site in code.upstream(tape.target))
+    strays = []
+    for statement in filter(None, beside):
+        value = statement.at(getattr(statement.node, "value", statement.node))
+        if any(tape.is_source(code, part) for part in code.upstream(value)):
+            strays.append(statement)
+    return sorted(strays, key=_moment)
+
+
+def _is_target_unrecorded(tape: Tape) -> bool:
+    """Whether the loss is worked out in the call to `gradient` itself, after the block."""
+    return not isinstance(tape.target.node, ast.Name | ast.List | ast.Tuple) and not tape.records(tape.target)
+
+
+def _moved_inside(tape: Tape, strays: list[Site]) -> list[Change]:
+    block = tape.block
+    if tape.body[0].node.lineno == block.node.lineno:
+        return []  # the block is on one line
+    before = [stray.text for stray in strays if _moment(stray) < _moment(block)]
+    after = [stray.text for stray in strays if _moment(stray) > _moment(block)]
+    changes: list[Change] = []
+    if _is_target_unrecorded(tape):
+        after.append(f"target = {tape.target.text}")
+        changes.append(tape.target.replace("target"))
+    also_stay = before if any(_is_used_before(stray, block) for stray in strays) else []
+    changes += [removed(stray) for stray in strays if stray.parent == block.parent and stray.text not in also_stay]
+    if before:
+        changes.append(tape.body[0].precede("\n".join(before)))
+    if after:
+        changes.append(_appended(tape, after))
+    return changes
+
+
+def _appended(tape: Tape, lines: list[str]) -> Change:
+    """Add lines at the end of the block."""
+    block, indent = tape.block, " " * tape.body[0].node.col_offset
+    end = block.statement.cell.line_span(block.node.lineno, block.node.end_lineno or 0)[1]
+    return Replace(block.statement, end, end, "".join(f"\n{indent}{line}" for line in lines), block.location)
 
 
 def wrong_sources(code: Code, tape: Tape) -> Finding | None:
     """The gradient is asked for something that the tape does not watch, or that the loss does not use."""
     origin = code.origin(tape.sources)
-    owner = origin.holder if isinstance(origin.node, ast.Attribute) else None
-    if owner and is_a(model := code.value(owner), "Layer"):
-        return _other_model(code, tape, owner, model)
-    parts = origin.items or [tape.sources]
+    if origin.attr and is_a(model := code.value(origin.holder), "Layer"):
+        return _other_model(code, tape, origin.holder, model)
     watched = {part.text for call in tape.block.calls("watch") for part in call.walk()}
-    tensors = [part for part in parts if is_a(value := code.value(part), "Tensor") and not is_a(value, "Variable")]
-    plain = [tensor for tensor in tensors if tensor.text not in watched]
-    if not plain or tape.gradient.receiver is None:
+    tensors = [source for source in origin.items or [tape.sources] if _is_a_plain_tensor(code.value(source))]
+    unwatched = [tensor for tensor in tensors if tensor.text not in watched]
+    if not unwatched:
         return None
-    scope = next((around for around in tape.block.ancestors() if isinstance(around.node, ast.For | ast.While)), None)
+    return _replaced_variables(code, tape, unwatched) or _never_watched(code, tape, unwatched)
+
+
+def _is_a_plain_tensor(value: object) -> bool:
+    return is_a(value, "Tensor") and not is_a(value, "Variable")
+
+
+def _replaced_variables(code: Code, tape: Tape, tensors: list[Site]) -> Finding | None:
+    """`w = w - step` in the loop has turned a variable into a tensor."""
+    loop = next((around for around in tape.block.ancestors() if isinstance(around.node, ast.For | ast.While)), None)
+    if loop is None:
+        return None
     updates = [
-        (part, name, step)
-        for part in (scope.walk(ast.Assign) if scope else [])
-        for name in plain
-        if (step := _subtracted_from(part, name.text))
+        (assignment, tensor.text, step)
+        for assignment in loop.walk(ast.Assign)
+        for tensor in tensors
+        if (step := _subtracted_from(assignment, tensor.text))
     ]
-    if updates and all(_made_as_variable(code, name.text) for _, name, _ in updates):
-        changes = [site.replace(f"{name.text}.assign_sub({step.text})") for site, name, step in updates]
-        fix = code.fix(
-            "Update the variables in place and run again",
-            changes,
-            *(code.rebuild(name.text) for _, name, _ in updates),
-            consequences=["the variables start again"],
-        )
-        headline = f"`{updates[0][0].text}` replaces the variable with a plain tensor, which the tape does not watch"
-        return Finding(headline, fixes=[fix], set_in=updates[0][0].location, probed=True)
-    if not all(
-        any(part.text == site.text and tape.records(part) for part in code.upstream(tape.target)) for site in plain
-    ):
+    if not updates or not all(_made_as_variable(code, name) for _, name, _ in updates):
         return None
-    watch = tape.body[0].precede("\n".join(f"{tape.gradient.receiver.text}.watch({site.text})" for site in plain))
-    headline = f"`{plain[0].text}` is a tensor and not a variable, so the tape does not watch it"
-    return Finding(
-        headline,
-        fixes=[code.fix("Watch it and run again", watch, grade="exact")],
-        set_in=tape.block.location,
-        probed=True,
+    fix = code.fix(
+        "Update the variables in place and run again",
+        [assignment.replace(f"{name}.assign_sub({step.text})") for assignment, name, step in updates],
+        *(code.rebuild(name) for _, name, _ in updates),
+        consequences=["the variables start again"],
     )
+    first = updates[0][0]
+    headline = f"`{first.text}` replaces the variable with a plain tensor, which the tape does not watch"
+    return Finding(headline, fixes=[fix], set_in=first.location, probed=True)
+
+
+def _never_watched(code: Code, tape: Tape, tensors: list[Site]) -> Finding | None:
+    recorded = {part.text for part in code.upstream(tape.target) if tape.records(part)}
+    if not all(tensor.text in recorded for tensor in tensors):
+        return None
+    watch = "\n".join(f"{tape.gradient.func.holder.text}.watch({tensor.text})" for tensor in tensors)
+    fix = code.fix("Watch it and run again", tape.body[0].precede(watch), grade="exact")
+    headline = f"`{tensors[0].text}` is a tensor and not a variable, so the tape does not watch it"
+    return Finding(headline, fixes=[fix], set_in=tape.block.location, probed=True)
 
 
 def _other_model(code: Code, tape: Tape, owner: Site, model: object) -> Finding | None:
-    used = {
-        site.func.text: code.called(site)
-        for site in code.upstream(tape.target)
-        if isinstance(site.node, ast.Call) and is_a(code.called(site), "Model")
-    }
-    weights = {id(weight) for layer in used.values() for weight in weights_of(layer)}
-    if (
-        not used
-        or any(code.value(part) is model for part in code.upstream(tape.target))  # as in `model.predict(x)`
-        or any(id(weight) in weights for weight in weights_of(model))
-        or any(layer is model for layer in all_layers(*used.values()))
-    ):
+    """The gradient is asked for the weights of `model`, written as `owner`, which has no part in the loss."""
+    behind_the_loss = code.upstream(tape.target)
+    called = {site.func.text: code.called(site) for site in behind_the_loss if is_a(code.called(site), "Model")}
+    if not called or _is_part_of(model, list(called.values())):
         return None
-    scope = tape.gradient.function or tape.gradient.parent or tape.gradient
-    uses = [
-        part.holder
-        for site in [*code.stack[:1], scope]
-        for part in site.walk(ast.Attribute)
-        if part.attr.startswith("trainable_")
-    ]
-    name = next(iter(used))
-    changes = (
-        [site.replace(name) for site in dict.fromkeys([owner, *uses]) if site.text == owner.text]
-        if len(used) == 1
-        else []
-    )
-    # The failed step has built its optimizer for the other model's weights.
-    optimizers = (call.receiver for call in code.running_calls if call.callee in ("apply_gradients", "apply"))
-    renewed = [change for optimizer in optimizers if optimizer for change in code.rebuild(optimizer.name)]
+    if any(code.value(site) is model for site in behind_the_loss):  # as in `model.predict(x)`
+        return None
+    name = next(iter(called))
+    fix = _train_instead(code, tape, owner, name) if len(called) == 1 else None
     headline = f"The gradient is taken for the weights of `{owner.text}`, but the loss comes from `{name}`"
-    return Finding(
-        headline,
-        fixes=[
-            code.fix(
-                f"Train `{name}`",
-                changes and [*changes, *renewed, Rerun(tape.block.statement)],
-                consequences=[f"updates `{name}`, not `{owner.text}`"],
-            )
-        ],
-        set_in=owner.location,
-        probed=True,
-    )
+    return Finding(headline, fixes=[fix], set_in=owner.location, probed=True)
+
+
+def _is_part_of(model: object, others: list[object]) -> bool:
+    """Whether it is one of their layers, or shares a weight with them."""
+    their_weights = {id(weight) for other in others for weight in weights_of(other)}
+    shares_a_weight = any(id(weight) in their_weights for weight in weights_of(model))
+    return shares_a_weight or any(layer is model for layer in all_layers(*others))
+
+
+def _train_instead(code: Code, tape: Tape, owner: Site, name: str) -> Fix | None:
+    scope = tape.gradient.function or tape.gradient.parent or tape.gradient
+    attributes = (part for site in [*code.stack[:1], scope] for part in site.walk(ast.Attribute))
+    uses = [part.holder for part in attributes if part.attr.startswith("trainable_")]
+    changes = [site.replace(name) for site in dict.fromkeys([owner, *uses]) if site.text == owner.text]
+    # The failed step has built its optimizer for the other model's weights.
+    for call in code.running_calls:
+        if call.callee in ("apply_gradients", "apply") and call.receiver:
+            changes += code.rebuild(call.receiver.name)
+    consequences = [f"updates `{name}`, not `{owner.text}`"]
+    return code.fix(f"Train `{name}`", changes, Rerun(tape.block.statement), consequences=consequences)
 
 
 def _subtracted_from(statement: Site, name: str) -> Site | None:
