@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from typing import Any
 
 from gpudoctor.causes.cause import Finding
@@ -27,23 +28,37 @@ def other_columns(misfit: Misfit) -> Finding | None:
 
 
 def _dropped_in_training(misfit: Misfit, site: Site) -> Finding | None:
-    """Such as an id, which the training's table lost on its way to an array."""
-    code, held = misfit.scene.code, list(misfit.scene.code.value(site).columns)
-    inputs = filter(None, (fit.argument("x", 0) for fit in code.calls_anywhere("fit")))
-    steps = [step for given in inputs for step in code.upstream(given) if step.callee]
-    is_scaled = any(step.callee.endswith("transform") or step.callee in ("mean", "std", "max") for step in steps)
-    for step in (step for step in steps if step.callee == "drop" and not is_scaled):
-        table, named = code.value(step.receiver), code.value(step.argument("columns") or step.argument("labels", 0))
-        if not is_a(table, "DataFrame") or type(named) not in (list, str):
-            continue
-        dropped = [named] if type(named) is str else named
+    """Columns, such as an id, which the training's table lost on its way to an array."""
+    code = misfit.scene.code
+    held = list(code.value(site).columns)
+    for drop in _drops_before_training(code):
+        table, dropped = code.value(drop.receiver), _dropped_by(code, drop)
         extra = [column for column in held if column in dropped]
-        kept = [column for column in table.columns if column not in dropped]
-        if extra and _is_only_converted(step) and kept == [column for column in held if column not in dropped]:
+        if extra and is_a(table, "DataFrame") and _without(table.columns, dropped) == _without(held, dropped):
             change = then(site, f".drop(columns={extra!r})")
             fix = code.fix("Leave them out here too", change, consequences=[f"the model does not see {names(extra)}"])
             return misfit.finding(fix, headline=f"`{site.text}` still has {names(extra)}, which training left out")
     return None
+
+
+def _drops_before_training(code: Code) -> list[Site]:
+    """The calls to `drop` whose result goes into a `fit` as it is. There are none if the data is scaled too."""
+    inputs = filter(None, (fit.argument("x", 0) for fit in code.calls_anywhere("fit")))
+    steps = [step for site in inputs for step in code.upstream(site)]
+    if any(step.callee.endswith("transform") or step.callee in ("mean", "std", "max") for step in steps):
+        return []
+    return [step for step in steps if step.callee == "drop" and _is_only_converted(step)]
+
+
+def _dropped_by(code: Code, drop: Site) -> list[Any]:
+    named = code.value(drop.argument("columns") or drop.argument("labels", 0))
+    if type(named) is str:
+        return [named]
+    return named if type(named) is list else []
+
+
+def _without(columns: Iterable[Any], others: list[Any]) -> list[Any]:
+    return [column for column in columns if column not in others]
 
 
 def _is_only_converted(table: Site) -> bool:
@@ -68,27 +83,24 @@ def table_behind(code: Code, site: Site | None) -> Site | None:
 
 def _against_training(misfit: Misfit, site: Site, reference: Site) -> Finding:
     code = misfit.scene.code
-    given, wanted = (list(code.value(other_site).columns) for other_site in (site, reference))
-    extra, missing = (
-        [column for column in given if column not in wanted],
-        [column for column in wanted if column not in given],
-    )
-    faults = [f"has {names(extra)}"] * bool(extra) + [f"lacks {names(missing)}"] * bool(missing)
+    held, wanted = list(code.value(site).columns), list(code.value(reference).columns)
+    extra, missing = _without(held, wanted), _without(wanted, held)
+    faults = [f"{verb} {names(columns)}" for verb, columns in (("has", extra), ("lacks", missing)) if columns]
     headline = f"`{site.text}` {' and '.join(faults)}, unlike `{reference.text}`, which the model was trained on"
-    columns = repr(wanted) if reference.function else f"{reference.operand}.columns"
-    said = [f"the model does not see {names(extra)}"] * bool(extra)
+    selection = repr(wanted) if reference.function else f"{reference.operand}.columns"
+    consequences = [f"the model does not see {names(extra)}"] if extra else []
     fix = None
     if not missing:
-        changes = [change for use in _alike(site) for change in then(use, f"[{columns}]")]
-        fix = code.fix("Pass the columns used in training", changes, consequences=said)
+        changes = [change for use in _alike(site) for change in then(use, f"[{selection}]")]
+        fix = code.fix("Pass the columns used in training", changes, consequences=consequences)
     elif code.upstream(site, "get_dummies") and all(_is_dummy(code.value(reference), column) for column in missing):
-        change = then(site, f".reindex(columns={columns}, fill_value=0)")
-        fix = code.fix("Add the absent categories as zeros", change, consequences=said)
+        changes = then(site, f".reindex(columns={selection}, fill_value=0)")
+        fix = code.fix("Add the absent categories as zeros", changes, consequences=consequences)
     return misfit.finding(fix, headline=headline if faults else "")
 
 
 def _alike(table: Site) -> list[Site]:
-    """With each other place nearby that makes the same array of it, as an autoencoder's error does."""
+    """The table, and each other place nearby that makes the same array of it, as an autoencoder's error does."""
     if not _is_only_converted(table) or table.parent is None:
         return [table]
     nearby = (table.function or site_of(table.statement)).walk(ast.Attribute)

@@ -15,6 +15,7 @@ from gpudoctor.probes import pipeline
 from gpudoctor.probes.data import Column
 from gpudoctor.probes.layers import has_trained
 from gpudoctor.probes.shapes import fits
+from gpudoctor.repair.code import Code
 from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE
 from gpudoctor.scene.splits import Split, later_splits, splits_of
 from gpudoctor.source.changes import Change
@@ -122,27 +123,27 @@ def _from_the_same_helper(misfit: Misfit) -> list[Split]:
 def batch_changes(scene: Scene, splits: list[Split]) -> list[Change]:
     """Batch these pipelines by the size that the user gave `fit`, another pipeline or a setting."""
     call = scene.call
-    given = call and call.site_of("batch_size")
+    passed_size = call and call.site_of("batch_size")
     used = [call.argument("batch_size", 0) for call in scene.code.calls("batch") if not call.function]
     settings = [
         name for name, value in scene.namespace.items() if type(value) is int and re.fullmatch("(?i)batch_?size", name)
     ]
-    size = [*(site.text for site in (given, *used) if site), *settings, str(DEFAULT_BATCH_SIZE)][0]
+    size = [*(site.text for site in (passed_size, *used) if site), *settings, str(DEFAULT_BATCH_SIZE)][0]
     changes = [change for split in splits for change in then(split.x_site, f".batch({size})")]
-    return changes + (call.site.remove_arguments("batch_size") if call and call.site and given and changes else [])
+    return changes + (
+        call.site.remove_arguments("batch_size") if call and call.site and passed_size and changes else []
+    )
 
 
 def _one_sample(misfit: Misfit) -> Finding | None:
     sample = misfit.wanted[1:]
     if misfit.scene.is_training or misfit.split.labels or not _same_values(misfit.given, sample):
         return None
-    target = (1, *sample) if not fits(misfit.given, sample) else None
-    spell = misfit.scene.code.spell
-    transform = (
-        _reshape(misfit, target)
-        if target
-        else Transform("{}[None]", f"{spell('tensorflow.expand_dims')}({{}}, 0)", False)
-    )
+    if fits(misfit.given, sample):
+        on_tensors = f"{misfit.scene.code.spell('tensorflow.expand_dims')}({{}}, 0)"
+        transform = Transform("{}[None]", on_tensors, takes_tables=False)
+    else:
+        transform = _reshape(misfit, (1, *sample))
     headline = f"`{misfit.column.name}` is one sample of {misfit.given}, without a batch axis"
     return misfit.finding(misfit.transformed("Make it a batch of one", transform), headline=headline)
 
@@ -169,38 +170,64 @@ def layout(misfit: Misfit) -> Finding | None:
 
 def other_images(misfit: Misfit) -> Finding | None:
     """Images of another size or with other channels, perhaps without their batch or channel axis."""
-    code, given, wanted = misfit.scene.code, misfit.given, misfit.wanted
-    if len(wanted) != 4 or wanted[3] not in (1, 3) or len(given) not in (2, 3, 4):
+    images = _as_images(misfit)
+    if images is None:
         return None
-    lacks_channels = len(given) < 4 and given[-1] not in _COLOR_MODES
-    lacks_batch = len(given) + lacks_channels == 3
-    full = (1,) * lacks_batch + given + (1,) * lacks_channels
-    if (
-        len(full) != 4
-        or full[3] not in _COLOR_MODES
-        or (lacks_batch and (misfit.split.labels or misfit.split.kind != "arrays"))
-    ):
+    consequences = []
+    if images.new_size:
+        consequences.append(f"resizes the images to {images.new_size}")
+    if images.new_channels:
+        consequences.append(f"converts the images to {_COLOR_MODES[images.new_channels]}")
+    code, loaders = misfit.scene.code, misfit.loaders
+    if loaders and not images.missing_axes:
+        fix = code.fix("Load the images as the model expects them", images.load(loaders), consequences=consequences)
+        return misfit.finding(fix, set_in=loaders[0])
+    return misfit.finding(misfit.transformed("Convert the images for the model", images.convert(code), *consequences))
+
+
+@dataclass(frozen=True)
+class _Images:
+    """How images differ from those that a model takes."""
+
+    missing_axes: str  # the indexing that adds them
+    channels: int
+    new_size: Shape | None
+    new_channels: int | None
+
+    def load(self, loaders: list[Site]) -> list[Change]:
+        changes = []
+        if self.new_size:
+            changes += [loader.set_argument(_LOADERS[loader.callee], str(self.new_size)) for loader in loaders]
+        if self.new_channels:
+            changes += [loader.set_argument("color_mode", f'"{_COLOR_MODES[self.new_channels]}"') for loader in loaders]
+        return changes
+
+    def convert(self, code: Code) -> Transform:
+        image, text = code.spell("tensorflow.image"), "{}" + self.missing_axes
+        if self.channels == 4:
+            text += "[..., :3]"
+        if self.new_channels == 1:
+            text = f"{image}.rgb_to_grayscale({text})"
+        elif self.new_channels and self.channels == 1:
+            text = f"{code.spell('tensorflow.repeat')}({text}, 3, axis=-1)"
+        if self.new_size:
+            text = f"{image}.resize({text}, {self.new_size})"
+        return Transform(text, text, takes_tables=False)
+
+
+def _as_images(misfit: Misfit) -> _Images | None:
+    shape, wanted, missing_axes = misfit.given, misfit.wanted, ""
+    if len(wanted) != 4 or wanted[3] not in (1, 3) or len(shape) not in (2, 3, 4):
         return None
-    size, channels = None if fits(full[1:3], wanted[1:3]) else wanted[1:3], wanted[3] if full[3] != wanted[3] else None
-    said = [f"resizes the images to {size}"] * bool(size) + [
-        f"converts the images to {_COLOR_MODES[wanted[3]]}"
-    ] * bool(channels)
-    if misfit.loaders and full == given:
-        changes = [loader.set_argument(_LOADERS[loader.callee], str(size)) for loader in misfit.loaders if size]
-        changes += [
-            loader.set_argument("color_mode", f'"{_COLOR_MODES[channels]}"') for loader in misfit.loaders if channels
-        ]
-        fix = code.fix("Load the images as the model expects them", changes, consequences=said)
-        return misfit.finding(fix, set_in=misfit.loaders[0])
-    image = code.spell("tensorflow.image")
-    text = "{}" + ("[None]" if lacks_batch else "") + ("[..., None]" if lacks_channels else "")
-    text += "[..., :3]" if full[3] == 4 else ""
-    if channels == 1:
-        text = f"{image}.rgb_to_grayscale({text})"
-    elif channels and full[3] == 1:
-        text = f"{code.spell('tensorflow.repeat')}({text}, 3, axis=-1)"
-    text = f"{image}.resize({text}, {size})" if size else text
-    return misfit.finding(misfit.transformed("Convert the images for the model", Transform(text, text, False), *said))
+    if len(shape) < 4 and shape[-1] not in _COLOR_MODES:
+        shape, missing_axes = (*shape, 1), "[..., None]"
+    if len(shape) == 3 and misfit.split.kind == "arrays" and not misfit.split.labels:  # one image
+        shape, missing_axes = (1, *shape), "[None]" + missing_axes
+    channels = shape[-1]
+    if len(shape) != 4 or channels is None or channels not in _COLOR_MODES:
+        return None
+    new_size = None if fits(shape[1:3], wanted[1:3]) else wanted[1:3]
+    return _Images(missing_axes, channels, new_size, None if channels == wanted[3] else wanted[3])
 
 
 def other_length(misfit: Misfit) -> Finding | None:
@@ -215,7 +242,8 @@ def other_length(misfit: Misfit) -> Finding | None:
 
 
 def _reshape(misfit: Misfit, shape: Shape) -> Transform:
-    return Transform(f"{{}}.reshape{shape}", f"{misfit.scene.code.spell('tensorflow.reshape')}({{}}, {shape})", False)
+    on_tensors = f"{misfit.scene.code.spell('tensorflow.reshape')}({{}}, {shape})"
+    return Transform(f"{{}}.reshape{shape}", on_tensors, takes_tables=False)
 
 
 def _same_values(a: Shape, b: Shape) -> bool:

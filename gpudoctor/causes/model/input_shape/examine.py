@@ -25,6 +25,7 @@ from gpudoctor.probes.data import Column
 from gpudoctor.probes.layers import children, input_shapes, name_of, rank_needed, strip
 from gpudoctor.probes.library import plainly_meant
 from gpudoctor.probes.shapes import accepts, fits, shape_of
+from gpudoctor.repair.code import Code
 from gpudoctor.repair.keras_state import layers_of
 from gpudoctor.scene.input_sites import declared_shape, input_sites, set_shape
 from gpudoctor.scene.splits import Split, parts_of, splits_of
@@ -39,33 +40,32 @@ def examine_input(scene: Scene, match: Match) -> Finding | None:
         return finding
     wanted = input_shapes(scene.model) if scene.model is not None else []
     splits = [_completed(split, match) for split in splits_of(scene)]
-    for split in splits if wanted else ():
-        if finding := _against_model(scene, split, wanted):
-            return replace(finding, fixes=finding.fixes if any(finding.fixes) else [show_shapes(scene)])
+    for split in splits:
+        if wanted and split.inputs and (finding := _against_model(scene, split, wanted)):
+            return finding if any(finding.fixes) else replace(finding, fixes=[show_shapes(scene)])
     return examine_layer(scene, match, splits)
 
 
 def _completed(split: Split, match: Match) -> Split:
-    """Only the message knows what the user's generator yields."""
-    said = match.report.find("inputs=tf.Tensor(shape={given:shape}")
-    whole = "wanted" in match and match["wanted"].startswith("(")
-    shape = match.shape("given") if whole else said and said.shape("given")
-    return replace(split, inputs=[Column(split.name, shape, "", None)]) if shape and not split.inputs else split
+    """Take the inputs' shape from the message, which alone knows what the user's generator yields."""
+    if split.inputs:
+        return split
+    names_both_shapes = "wanted" in match and match["wanted"].startswith("(")
+    reported = match if names_both_shapes else match.report.find("inputs=tf.Tensor(shape={given:shape}")
+    shape = reported.shape("given") if reported else None
+    return replace(split, inputs=[Column(split.name, shape, "", None)]) if shape else split
 
 
 def _against_model(scene: Scene, split: Split, wanted: list[Shape]) -> Finding | None:
-    if not split.inputs:
-        return None
     if type(split.x) is dict and (finding := _other_keys(scene, split)):
         return finding
     if len(split.inputs) != len(wanted):
         if finding := regrouped(scene, split, wanted):
             return finding
         return _other_number(scene, split, wanted) if attribute(scene.model, "inputs") else None
-    inputs = _in_order(scene.model, split)
-    for column, shape in zip(inputs, wanted, strict=True):
-        if column.dtype.startswith(("str", "object")) and len(column.shape or ()) == 1 and shape[1:] not in ((), (1,)):
-            return None  # whole texts, where the model takes their tokens: data.not-numeric looks next
+    for column, shape in zip(_in_order(scene.model, split), wanted, strict=True):
+        if _is_text_for_tokens(column, shape):
+            return None  # data.not-numeric looks next
         if column.shape is not None and not accepts(shape, column.shape):
             misfit = Misfit(scene, split, split.inputs.index(column), column.shape, shape)
             finding = _swapped(misfit, wanted) or regrouped(scene, split, wanted) or _explained(misfit)
@@ -73,30 +73,42 @@ def _against_model(scene: Scene, split: Split, wanted: list[Shape]) -> Finding |
     return None
 
 
+def _is_text_for_tokens(column: Column, wanted: Shape) -> bool:
+    """Whether the data is whole texts, where the model takes their tokens."""
+    is_text = column.dtype.startswith(("str", "object")) and len(column.shape or ()) == 1
+    return is_text and wanted[1:] not in ((), (1,))
+
+
 def _other_keys(scene: Scene, split: Split) -> Finding | None:
-    code = scene.code
+    """A dict of inputs whose keys are not the names of the model's."""
     needed = {_input_name(tensor): shape_of(tensor) or () for tensor in attribute(scene.model, "inputs") or []}
-    missing, spare = [key for key in needed if key not in split.x], [key for key in split.x if key not in needed]
-    if not missing or not spare or missing[0] not in scene.report.text:
+    missing = {name: shape for name, shape in needed.items() if name not in split.x}
+    spare = {key: shape_of(value) or () for key, value in split.x.items() if key not in needed}
+    if not missing or not spare or next(iter(missing)) not in scene.report.text:
         return None
-    fitting = {name: [key for key in spare if accepts(needed[name], shape_of(split.x[key]) or ())] for name in missing}
-    meant = {name: keys[0] if len(keys) == 1 else plainly_meant(name, map(str, keys)) for name, keys in fitting.items()}
-    renames = {key: name for name, key in meant.items() if key is not None}
-    origin = split.x_site and code.origin(split.x_site)
-    keys = [origin.at(key) for key in getattr(origin.node, "keys", []) if key] if origin else []
-    changes = [key.replace(repr(renames[code.value(key)])) for key in keys if code.value(key) in renames]
-    fix = (
-        code.fix("Use the names of the model's inputs", changes, grade="exact")
-        if len(changes) == len(missing)
-        else None
-    )
+    origin = split.x_site and scene.code.origin(split.x_site)
     return Finding(
         f"`{split.name}` has no key {names(missing)}, which the model needs, but has {names(spare)}",
         [f"The model's inputs are {names(needed)}."],
-        [fix],
+        [_rename_keys(scene.code, origin, missing, spare) if origin else None],
         set_in=origin.location if origin else None,
         probed=True,
     )
+
+
+def _rename_keys(code: Code, written: Site, missing: dict[str, Shape], spare: dict[Any, Shape]) -> Fix | None:
+    """Give each missing name to the spare key that suits it, by its shape and then by its spelling."""
+    renames = {}
+    for name, wanted in missing.items():
+        fitting = [key for key, shape in spare.items() if accepts(wanted, shape)]
+        meant = fitting[0] if len(fitting) == 1 else plainly_meant(name, map(str, fitting))
+        if meant is not None:
+            renames[meant] = name
+    keys = [written.at(key) for key in getattr(written.node, "keys", []) if key]
+    changes = [key.replace(repr(renames[code.value(key)])) for key in keys if code.value(key) in renames]
+    if len(changes) != len(missing):
+        return None
+    return code.fix("Use the names of the model's inputs", changes, grade="exact")
 
 
 def _in_order(model: Any, split: Split) -> list[Column]:
@@ -110,33 +122,34 @@ def _input_name(tensor: Any) -> str:
 
 
 def _explained(misfit: Misfit) -> Finding:
-    scene = misfit.scene
+    """The first explanation that holds. Only a model that is not settled may change."""
     padded = other_length(misfit) if misfit.is_settled else None
     if finding := padded or batching(misfit) or other_columns(misfit) or layout(misfit):
         return finding
     if misfit.is_settled:
         return other_images(misfit) or unprepared(misfit) or misfit.finding()
-    if finding := unprepared(misfit) or giveaways(misfit):
-        return finding
-    pretrained = any(scene.code.value(call.argument("weights")) == "imagenet" for call in scene.code.calls())
-    data_first = (pretrained and misfit.given[-1] != 3) or misfit.loader_lacks_a_size
-    model_side = _declare(misfit)
-    data_side = other_images(misfit)
-    first, second = (data_side, model_side) if data_first else (model_side, data_side)
-    chosen = first or second or misfit.finding()
-    return replace(chosen, fixes=[fix for finding in (first, second) if finding for fix in finding.fixes])
+    return unprepared(misfit) or giveaways(misfit) or _either_side(misfit)
+
+
+def _either_side(misfit: Misfit) -> Finding:
+    """Offer to change the model and to change the images, the likelier first."""
+    code = misfit.scene.code
+    is_pretrained = any(code.value(call.argument("weights")) == "imagenet" for call in code.calls())
+    findings = [finding for finding in (_declare(misfit), other_images(misfit)) if finding]
+    if not findings:
+        return misfit.finding()
+    if (is_pretrained and misfit.given[-1] != 3) or misfit.loader_lacks_a_size:
+        findings.reverse()
+    return replace(findings[0], fixes=[fix for finding in findings for fix in finding.fixes])
 
 
 def _declare(misfit: Misfit) -> Finding | None:
     """Make the model's input what the data is."""
-    code, sample, wanted = misfit.scene.code, misfit.given[1:], misfit.wanted[1:]
-    rank = rank_needed(misfit.scene.model)
-    shape = (*sample, 1) if rank == len(sample) + 1 else sample
-    counts_samples = fits(wanted, misfit.given) or fits(wanted[1:], sample)
-    if not shape or rank not in (None, len(shape)) or (len(shape) != len(wanted) and not counts_samples):
+    code, shape = misfit.scene.code, _shape_to_declare(misfit)
+    if not shape:
         return None
     sites = input_sites(code)
-    stale = [site for site in sites if declared_shape(code, site) == wanted]
+    stale = [site for site in sites if declared_shape(code, site) == misfit.wanted[1:]]
     if not stale and any(declared_shape(code, site) == shape for site in sites):
         note = "The data has changed since the model was built."
         return misfit.finding(_built_again(misfit.scene), note=note, set_in=sites[0])
@@ -145,8 +158,23 @@ def _declare(misfit: Misfit) -> Finding | None:
     if not places:
         return None
     changes = [site.replace(_from_data(misfit, site, text)) for site, text in places]
-    note = "An input shape describes one sample, without the number of samples." if counts_samples else ""
+    note = "An input shape describes one sample, without the number of samples." if _counts_samples(misfit) else ""
     return misfit.finding(code.fix("Take the input shape from the data", changes), note=note, set_in=places[0][0])
+
+
+def _shape_to_declare(misfit: Misfit) -> Shape | None:
+    """That of a sample, if the model's layers can take it."""
+    sample, rank = misfit.given[1:], rank_needed(misfit.scene.model)
+    shape = (*sample, 1) if rank == len(sample) + 1 else sample
+    if rank not in (None, len(shape)):
+        return None
+    return shape if len(shape) == len(misfit.wanted[1:]) or _counts_samples(misfit) else None
+
+
+def _counts_samples(misfit: Misfit) -> bool:
+    """Whether the declared shape starts with the number of samples."""
+    declared = misfit.wanted[1:]
+    return fits(declared, misfit.given) or fits(declared[1:], misfit.given[1:])
 
 
 def _built_again(scene: Scene) -> Fix | None:
@@ -172,16 +200,20 @@ def _built_again(scene: Scene) -> Fix | None:
 
 
 def _from_data(misfit: Misfit, site: Site, literal: str) -> str:
+    """`X.shape[1:]` or the like in place of a literal shape or size, where the site can read the data."""
     name, given = misfit.column.name, misfit.given
     if not (name.isidentifier() and misfit.split.kind == "arrays") or site.function:
         return literal
-    expressions = {str(given[1:]): f"{name}.shape[1:]", str(given[1]): f"{name}.shape[1]" if len(given) == 2 else ""}
     sizes = site.parent.items if site.parent else []
     if len(sizes) == len(given) - 1 and any(size.text.startswith(f"{name}.shape[") for size in sizes):
-        expressions[literal] = f"{name}.shape[{sizes.index(site) + 1}]"  # as its neighbour is written
-    if not expressions.get(literal):
+        expression = f"{name}.shape[{sizes.index(site) + 1}]"  # as its neighbour is written
+    elif literal == str(given[1:]):
+        expression = f"{name}.shape[1:]"
+    elif len(given) == 2 and literal == str(given[1]):
+        expression = f"{name}.shape[1]"
+    else:
         return literal
-    return misfit.scene.code.usable(expressions[literal], site, ast.literal_eval(literal))
+    return misfit.scene.code.usable(expression, site, ast.literal_eval(literal))
 
 
 def _swapped(misfit: Misfit, wanted: list[Shape]) -> Finding | None:

@@ -9,6 +9,7 @@ from typing import Any
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.input_shape.columns import table_behind
 from gpudoctor.causes.model.input_shape.data import Misfit
+from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import names
 from gpudoctor.edits.data import Transform
@@ -20,27 +21,36 @@ _ID_NAME = re.compile(r"(?i:(.*[_ ])?id|index|unnamed: 0)|.*[a-z]I[dD]")
 
 
 def giveaways(misfit: Misfit) -> Finding | None:
-    """Its fix leaves them out, if that gives the model the width that it was made for."""
-    table, split = misfit.column.value, misfit.split
-    if split.kind != "arrays" or len(misfit.given) != 2 or len(misfit.wanted) != 2:
-        return None
-    excess = (misfit.given[1] or 0) - (misfit.wanted[1] or 0)
+    """Find such columns. The fix leaves them out, if that gives the model the width that it was made for."""
+    code, table, split = misfit.scene.code, misfit.column.value, misfit.split
+    excess = _excess_columns(misfit)
     if excess <= 0 or not is_a(table, "DataFrame", "ndarray"):
         return None
     answers = _copies_of(as_array(split.labels[0].value), table) if len(split.labels) == 1 else []
-    frame = misfit.scene.code.value(table_behind(misfit.scene.code, split.x_site), table)
+    frame = code.value(table_behind(code, split.x_site), table)
     is_named = is_a(frame, "DataFrame") and frame.shape == table.shape
     positions = sorted({*answers, *(_ids_in(frame) if is_named else [])})
     if not answers and len(positions) != excess:
         return None  # ids beside other new columns may be meant
     columns = frame.columns[positions].tolist() if is_named else positions
-    leave_out = f"{misfit.scene.code.spell('numpy.delete')}({{}}, {positions}, axis=1)"
-    leave_out = f"{{}}.drop(columns={columns!r})" if is_a(table, "DataFrame") else leave_out
-    shown = names(columns)
-    fix = misfit.transformed(f"Leave out column {shown}", Transform(leave_out, leave_out))
     held = "the labels themselves" if answers else "the rows' ids"
-    headline = f"`{misfit.column.name}` still holds {held}, in column {shown}"
-    return misfit.finding(fix if len(positions) == excess else None, headline=headline)
+    headline = f"`{misfit.column.name}` still holds {held}, in column {names(columns)}"
+    fix = _leave_out(misfit, positions, columns) if len(positions) == excess else None
+    return misfit.finding(fix, headline=headline)
+
+
+def _excess_columns(misfit: Misfit) -> int:
+    if misfit.split.kind != "arrays" or len(misfit.given) != 2 or len(misfit.wanted) != 2:
+        return 0
+    return (misfit.given[1] or 0) - (misfit.wanted[1] or 0)
+
+
+def _leave_out(misfit: Misfit, positions: list[int], columns: list[Any]) -> Fix | None:
+    if is_a(misfit.column.value, "DataFrame"):
+        text = f"{{}}.drop(columns={columns!r})"
+    else:
+        text = f"{misfit.scene.code.spell('numpy.delete')}({{}}, {positions}, axis=1)"
+    return misfit.transformed(f"Leave out column {names(columns)}", Transform(text, text))
 
 
 def _copies_of(labels: Any, table: Any) -> list[int]:

@@ -39,13 +39,13 @@ _OTHERS = ("RepeatVector", "Reshape", "Embedding", "Input", "Sequential", "Model
 
 
 def examine_layer(scene: Scene, match: Match, splits: list[Split]) -> Finding | None:
-    said = match.report.find("ndim={wanted:int}, found ndim={given:int}. Full shape received: {shape:shape}")
+    ranks = match.report.find("ndim={wanted:int}, found ndim={given:int}. Full shape received: {shape:shape}")
     if flat := match.report.find("with at least 3 dimensions, received: {shape:shape}"):
         return _sequence_was_dropped(scene, "`TimeDistributed`", flat.shape("shape"), 3)
-    if said is None:
+    if ranks is None:
         return states_passed_on(scene) if "given" in match else other_state(scene.code)
     layer = f'"{match["layer"]}"' if "layer" in match else "a layer"
-    shape, rank = said.shape("shape"), said.number("wanted")
+    shape, rank = ranks.shape("shape"), ranks.number("wanted")
     return (
         _sequence_was_dropped(scene, layer, shape, rank)
         or _declared_wrongly(scene, layer, shape, rank)
@@ -55,25 +55,19 @@ def examine_layer(scene: Scene, match: Match, splits: list[Split]) -> Finding | 
 
 
 def _sequence_was_dropped(scene: Scene, layer: str, shape: Shape, rank: int) -> Finding | None:
+    """A recurrent layer passes only its last step to a layer that reads sequences."""
+    if (rank, len(shape)) != (3, 2):
+        return None
     code = scene.code
     calls = code.calls_for_cell(*_READ_SEQUENCES, *_OTHERS)
-    guilty = [
-        call
-        for call, following in itertools.pairwise(calls)
-        if call.callee in RECURRENT
-        and following.callee in _READ_SEQUENCES
-        and not code.value(call.argument("return_sequences"))
-        and not code.value(call.argument("return_state"))
-    ]
+    guilty = [call for call, following in itertools.pairwise(calls) if _drops_the_sequence(code, call, following)]
+    changes = [call.set_argument("return_sequences", "True") for call in guilty]
     last = next((call for call in reversed(calls) if call.callee in RECURRENT and call not in guilty), None)
-    stacked = _all_but_the_last(code, last) if last and last in code.running_calls else []
-    guilty += [last] if last and stacked else []
-    widths = (code.value(site.argument("units", 0)) for site in guilty)
-    if (rank, len(shape)) != (3, 2) or not any(
-        type(width) is not int or shape[1] in (width, 2 * width) or stacked for width in widths
-    ):
+    if last and last in code.running_calls and (stacked := _all_but_the_last(code, last)):
+        guilty.append(last)
+        changes += stacked
+    elif not any(_may_give(code, call, shape[1]) for call in guilty):
         return None
-    changes = [*(call.set_argument("return_sequences", "True") for call in guilty if call != last), *stacked]
     return Finding(
         f"The `{guilty[0].callee}` before {layer} lacks `return_sequences=True`, so it passes on only its last step",
         [f"{layer} needs (batch, steps, features), but gets {shape}."],
@@ -82,8 +76,20 @@ def _sequence_was_dropped(scene: Scene, layer: str, shape: Shape, rank: int) -> 
     )
 
 
+def _drops_the_sequence(code: Code, call: Site, following: Site) -> bool:
+    if call.callee not in RECURRENT or following.callee not in _READ_SEQUENCES:
+        return False
+    return not code.value(call.argument("return_sequences")) and not code.value(call.argument("return_state"))
+
+
+def _may_give(code: Code, recurrent: Site, width: int | None) -> bool:
+    """Whether its output may be this wide, in one direction or in both."""
+    units = code.value(recurrent.argument("units", 0))
+    return type(units) is not int or width in (units, 2 * units)
+
+
 def _all_but_the_last(code: Code, layer: Site) -> list[Change]:
-    """For a recurrent layer that a loop stacks on itself."""
+    """Have a recurrent layer that a loop stacks on itself return sequences on every pass but the last."""
     loop = next((around for around in layer.ancestors() if isinstance(around.node, ast.For)), None)
     if loop is None or not isinstance(loop.node, ast.For) or layer.argument("return_sequences"):
         return []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import TYPE_CHECKING, TypeVar
 
 from gpudoctor.core.diagnosis import Fix
@@ -23,30 +24,48 @@ _NOT_INPUTS = {"y", "label", "labels", "target", "targets", "pred", "preds", "pr
 
 
 def complete_inputs(scene: Scene, split: Split, inputs: list[tuple[str, Shape]]) -> Fix | None:
-    """`inputs` are the model's, by name. There is a fix only if one variable plainly suits each missing input."""
-    given = [part for part in parts_of(scene.code, split.x_site) or [split.x_site] if part]
-    if split.kind != "arrays" or type(split.x) is dict or not split.x_site or len(given) != len(split.inputs):
+    """Pass all of `inputs`, which are the model's, if one variable plainly suits each that is missing."""
+    passed = [part for part in parts_of(scene.code, split.x_site) or [split.x_site] if part]
+    if split.kind != "arrays" or type(split.x) is dict or not split.x_site or len(passed) != len(split.inputs):
         return None
     if fix := _in_one_list(scene, split.x_site, inputs):
         return fix
-    shapes, known_as = [column.shape or (0,) for column in split.inputs], _words_for_inputs(scene, inputs)
-    chosen: dict[int, str] = {}
-    for site, shape in zip(given, shapes, strict=True):
-        free = (index for index, tensor in enumerate(inputs) if index not in chosen and accepts(tensor[1], shape))
-        if (index := _best({name: len(known_as[name] & _words(site.text)) for name in free})) is None:
-            return None
-        chosen[index] = site.text
-    added = []
-    for index in (index for index in range(len(inputs)) if index not in chosen):
-        arrays = _arrays(scene, split, (shapes[0][0], *inputs[index][1][1:]), given[0])
-        scores = {array: len(_words(array) & (known_as[index] | _words(given[0].text))) for array in arrays}
-        name = _best({name: score for name, score in scores.items() if score and name not in chosen.values()})
+    known_as = _words_for_inputs(scene, inputs)
+    chosen = _positions_of(passed, split, inputs, known_as)
+    if chosen is None:
+        return None
+    rows, added = (split.inputs[0].shape or (0,))[0], []
+    for index, (_, shape) in enumerate(inputs):
+        if index in chosen:
+            continue
+        arrays = _arrays(scene, split, (rows, *shape[1:]), passed[0])
+        name = _named_like(arrays, known_as[index] | _words(passed[0].text), chosen.values())
         if name is None:
             return None
         chosen[index] = name
         added.append(name)
-    listed = f"[{', '.join(text for _, text in sorted(chosen.items()))}]"
-    return scene.code.fix(f"Pass {names(added)} as well", split.x_site.replace(listed))
+    listed = ", ".join(chosen[index] for index in sorted(chosen))
+    return scene.code.fix(f"Pass {names(added)} as well", split.x_site.replace(f"[{listed}]"))
+
+
+def _positions_of(
+    passed: list[Site], split: Split, inputs: list[tuple[str, Shape]], known_as: list[set[str]]
+) -> dict[int, str] | None:
+    """The code of each array that is passed, by the input that it is meant for. None if that is not plain."""
+    chosen: dict[int, str] = {}
+    for site, column in zip(passed, split.inputs, strict=True):
+        fitting = (index for index, (_, wanted) in enumerate(inputs) if accepts(wanted, column.shape or (0,)))
+        meant = _best({index: len(known_as[index] & _words(site.text)) for index in fitting if index not in chosen})
+        if meant is None:
+            return None
+        chosen[meant] = site.text
+    return chosen
+
+
+def _named_like(variables: list[str], words: set[str], taken: Collection[str]) -> str | None:
+    """The one variable whose name has the most of these words."""
+    scores = {name: len(_words(name) & words) for name in variables if name not in taken}
+    return _best({name: score for name, score in scores.items() if score})
 
 
 def _in_one_list(scene: Scene, first: Site, inputs: list[tuple[str, Shape]]) -> Fix | None:
@@ -89,7 +108,7 @@ def _words_for_inputs(scene: Scene, inputs: list[tuple[str, Shape]]) -> list[set
 
 
 def _words(text: str) -> set[str]:
-    return {found.lower() for found in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)}
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)}
 
 
 def _split(text: str) -> set[str]:

@@ -30,8 +30,8 @@ def unprepared(misfit: Misfit) -> Finding | None:
 def _untransformed(misfit: Misfit, site: Site) -> Finding | None:
     code = misfit.scene.code
     done = {call.receiver.text for call in code.upstream(site, "transform", "fit_transform") if call.receiver}
-    fits_made = code.calls_for_cell("fit")
-    training = [site.argument("x", 0) for site in fits_made if code.value(site.receiver) is misfit.scene.model]
+    fit_calls = code.calls_for_cell("fit")
+    training = [site.argument("x", 0) for site in fit_calls if code.value(site.receiver) is misfit.scene.model]
     steps = [
         transform for transform in _transforms(code, training[-1] if training else None) if transform[0] not in done
     ]
@@ -47,8 +47,8 @@ def _transforms(code: Code, site: Site | None) -> list[tuple[str, Site]]:
     origin = site and code.origin(site)
     if not origin or origin.callee not in ("transform", "fit_transform") or not origin.receiver:
         return []
-    name, given = origin.receiver.name, origin.argument("X", 0)
-    return [(name, given), *_transforms(code, given)] if name and given else []
+    name, argument = origin.receiver.name, origin.argument("X", 0)
+    return [(name, argument), *_transforms(code, argument)] if name and argument else []
 
 
 def _transposed(misfit: Misfit) -> Finding | None:
@@ -67,21 +67,25 @@ def _transposed(misfit: Misfit) -> Finding | None:
 
 def other_noise(scene: Scene, match: Match) -> Finding | None:
     """Random vectors of another width than the generator takes."""
-    said, code = next(filter(None, map(match.report.find, _WIDTHS)), None), scene.code
-    if said is None or len(said.shape("given")) != 2:
+    code, widths = scene.code, next(filter(None, map(match.report.find, _WIDTHS)), None)
+    if widths is None or len(widths.shape("given")) != 2:
         return None
-    wanted, given = said.number("wanted"), said.shape("given")[1]
+    wanted, given = widths.number("wanted"), widths.shape("given")[1]
     passed = (call.argument("inputs", 0) or call.argument("x") for call in code.running_calls)
-    for maker in (origin for site in passed if site and (origin := code.origin(site)).callee in _RANDOM):
-        arguments = [maker.argument("shape", 0), maker.argument("size", 2)]
-        shapes = [code.origin(argument) for argument in arguments if argument]
-        sizes = [shape.items[-1] for shape in shapes if shape.items]
-        size = maker.argument("d1", 1) if maker.callee == "randn" else next(iter(sizes), None)
-        if size and code.value(size) == given:
-            origin = code.origin(size)
+    for draw in map(code.origin, filter(None, passed)):
+        width = _width_drawn(code, draw) if draw.callee in _RANDOM else None
+        if width and code.value(width) == given:
+            origin = code.origin(width)
             return Finding(
-                f"`{name_at(maker, maker.callee)}` draws vectors of {given}, but the model takes {wanted}",
+                f"`{name_at(draw, draw.callee)}` draws vectors of {given}, but the model takes {wanted}",
                 fixes=[code.fix(f"Draw vectors of {wanted}", origin.replace(str(wanted)))],
                 set_in=origin.location,
             )
     return None
+
+
+def _width_drawn(code: Code, draw: Site) -> Site | None:
+    if draw.callee == "randn":
+        return draw.argument("d1", 1)
+    shapes = map(code.origin, filter(None, (draw.argument("shape", 0), draw.argument("size", 2))))
+    return next((shape.items[-1] for shape in shapes if shape.items), None)

@@ -28,7 +28,7 @@ from gpudoctor.probes.shapes import fits, rows_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.heads import compile_call
 from gpudoctor.scene.keras_call import KerasCall
-from gpudoctor.source.changes import Change, Insert, Rerun
+from gpudoctor.source.changes import Insert, Rerun
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:

@@ -18,11 +18,13 @@ from gpudoctor.core.diagnosis import Fix, LayerStep
 from gpudoctor.edits.data import then
 from gpudoctor.edits.keras_ops import around_op, spell_op
 from gpudoctor.edits.show import shapes_upstream
+from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import children, strip
 from gpudoctor.probes.shapes import fits, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.input_sites import declared_shape, input_sites
 from gpudoctor.scene.operands import Kind, Operand, Operation, failing_operation
+from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site, name_at
 
 if TYPE_CHECKING:
@@ -44,31 +46,36 @@ def examine_op(scene: Scene, match: Match) -> Finding | None:
     if report.ran_through("iou_metrics"):
         return None
     match = _with_the_wanted_size(match)
-    a, b = (match.shape(field) if field in match else None for field in "ab")
     if finding := uneven_stack(scene, match) or fixed_batch_size(scene, match) or wrong_reshape(scene, match):
         return finding
+    a, b = (match.shape(field) if field in match else None for field in "ab")
     if a and b and report.op == "Mul" and (finding := other_matrix(scene.code, b, a)):
         return finding
+    operation = _operation_in(scene.code, match, a, b)
+    return _finding_for(scene.code, operation) if operation else other_state(scene.code)
+
+
+def _operation_in(code: Code, match: Match, a: Shape | None, b: Shape | None) -> Operation | None:
+    """The user's operation that a message is about, if it says enough to find one."""
     kinds = _kinds(match)
-    has_operands = a is not None or "m" in match or kinds == ("matmul",)
-    sizes = (
-        (match.number("m"), match.number("n")) if "m" in match and {"axis", "joined"} & match.fields.keys() else None
-    )
-    operation = failing_operation(scene.code, a, b, kinds, sizes) if has_operands else None
-    if operation is None:
-        return other_state(scene.code)
-    fixes = _REPAIRS[operation.kind](scene.code, operation)
-    operands = operation.left.site, operation.right.site
+    if a is None and "m" not in match and kinds != ("matmul",):
+        return None
+    has_sizes = "m" in match and ("axis" in match or "joined" in match)
+    return failing_operation(code, a, b, kinds, (match.number("m"), match.number("n")) if has_sizes else None)
+
+
+def _finding_for(code: Code, operation: Operation) -> Finding:
+    left, right = operation.left, operation.right
+    fixes = _REPAIRS[operation.kind](code, operation)
+    if not any(fixes):
+        fixes = [shapes_upstream(code, "Show the shapes that go into the op", left.site, right.site)]
     return Finding(
-        f"{operation.left} cannot be {_VERBS[operation.kind]} {operation.right}",
+        f"{left} cannot be {_VERBS[operation.kind]} {right}",
         [f"The op is `{name_at(operation.site, operation.site.location.source[:80])}`."],
-        fixes if any(fixes) else [shapes_upstream(scene.code, "Show the shapes that go into the op", *operands)],
-        set_in=scene.code.origin(operation.right.site).location,
-        layers=[
-            LayerStep(name_at(operand.site, "operand"), str(operand.shape), True)
-            for operand in (operation.left, operation.right)
-        ],
-        probed=any(shape_of(scene.code.value(site)) is not None for site in operands),
+        fixes,
+        set_in=code.origin(right.site).location,
+        layers=[LayerStep(name_at(operand.site, "operand"), str(operand.shape), True) for operand in (left, right)],
+        probed=any(shape_of(code.value(operand.site)) is not None for operand in (left, right)),
     )
 
 
@@ -77,7 +84,7 @@ def _with_the_wanted_size(match: Match) -> Match:
     if "n" not in match or "target" not in match or "wanted" in match:
         return match
     target = match.shape("target")
-    size = str(math.prod(each for each in target if each is not None))
+    size = str(math.prod(side for side in target if side is not None))
     return replace(match, fields={**match.fields, "row" if None in target else "wanted": size})
 
 
@@ -97,12 +104,12 @@ def _shrunk(scene: Scene) -> Finding | None:
     if not changes:
         return None
     channels_first = shape and len(shape) == 3 and shape[0] in (1, 3) and shape[2] not in (1, 3, 4)
-    said = "It looks channels-first, but Keras takes (height, width, channels)." if channels_first else ""
+    note = "It looks channels-first, but Keras takes (height, width, channels)." if channels_first else ""
     fix = code.fix("Pad the convolutions and the pooling", changes, consequences=["the feature maps become larger"])
     model = scene.model
     return Finding(
         f"Unpadded convolutions and pooling have shrunk the input{f' {shape}' if shape else ''} to less than a window",
-        [said],
+        [note],
         [None if channels_first else fix],
         set_in=site.location if site else None,
         layers=strip(model, children(model)[-1]) if model is not None and children(model) else (),
@@ -149,26 +156,35 @@ def _merge(code: Code, operation: Operation) -> list[Fix | None]:
     if not left.is_symbolic or len(left.shape) != len(right.shape):
         return []
     shortcut, block = sorted((left, right), key=lambda operand: len(code.upstream(operand.site)))
-    pairs = list(zip(shortcut.shape[1:-1], block.shape[1:-1], strict=True))
-    strides = {-(-a // b) if a and b else 1 for a, b in pairs} or {1}
-    stride = max(strides)
+    sides = list(zip(shortcut.shape[1:-1], block.shape[1:-1], strict=True))
+    strides = {math.ceil(before / after) if before and after else 1 for before, after in sides}
+    stride = max(strides, default=1)
+    if stride > 1 and (padding := _pad_the_block(code, shortcut, block)):
+        return [code.fix("Pad the convolutions to keep the size", padding)]
+    if len(strides) > 1 or any(before and after and math.ceil(before / stride) != after for before, after in sides):
+        return [code.fix("Pad the convolutions to keep the size", pad_windows(code))]
+    return [_project(code, shortcut, block, stride)]
+
+
+def _pad_the_block(code: Code, shortcut: Operand, block: Operand) -> list[Change]:
+    """Pad the layers that the shortcut skips, unless one of them is meant to shrink its input."""
     shared = set(code.upstream(shortcut.site))
     inside = [part for part in code.upstream(block.site) if part.callee and part not in shared]
-    if stride > 1 and not any(map(_downsamples, inside)) and (padding := pad_windows(code, inside)):
-        return [code.fix("Pad the convolutions to keep the size", padding)]
-    if len(strides) > 1 or any(a and b and -(-a // stride) != b for a, b in pairs):
-        return [code.fix("Pad the convolutions to keep the size", pad_windows(code))]
-    # The block may be used with several widths, so the size is read from its output.
+    return [] if any(map(_downsamples, inside)) else pad_windows(code, inside)
+
+
+def _project(code: Code, shortcut: Operand, block: Operand, stride: int) -> Fix | None:
+    # The block may be used with several sizes, so they are read from its output.
     width = f"{block.site.text}.shape[-1]" if block.site.name else str(block.shape[-1])
-    if not pairs or (len(pairs) == 1 and stride == 1):
-        return [_apply(code, "Project the shortcut to the same width", shortcut, "Dense", width)]
-    step = (
-        f"-(-{shortcut.site.text}.shape[1] // {block.site.text}.shape[1])"
-        if block.site.name and block.site.function
-        else stride
-    )
-    arguments = f"{width}, 1" + (f", strides={step}" if stride > 1 else "")
-    return [_apply(code, "Project the shortcut with a 1x1 convolution", shortcut, f"Conv{len(pairs)}D", arguments)]
+    axes = len(block.shape[1:-1])
+    if axes == 0 or (axes == 1 and stride == 1):
+        return _apply(code, "Project the shortcut to the same width", shortcut, "Dense", width)
+    arguments = f"{width}, 1"
+    if stride > 1 and block.site.name and block.site.function:
+        arguments += f", strides=-(-{shortcut.site.text}.shape[1] // {block.site.text}.shape[1])"
+    elif stride > 1:
+        arguments += f", strides={stride}"
+    return _apply(code, "Project the shortcut with a 1x1 convolution", shortcut, f"Conv{axes}D", arguments)
 
 
 def _downsamples(call: Site) -> bool:
@@ -180,30 +196,38 @@ def _matmul(code: Code, operation: Operation) -> list[Fix | None]:
     left, right = operation.left, operation.right
     if len(left.shape) == 1 or len(right.shape) == 1:
         return [_with_a_vector(code, operation)]
-    transpose = around_op(code, "linalg.matrix_transpose")
-    # Both may fit, with different results, so each title says which it gives.
-    turns = [(right, "the second", -1, -2), (left, "the first", -2, -1)]
-    if fitting := [turn for turn in turns if left.shape[turn[2]] == right.shape[turn[2]]]:
-        is_open = len(fitting) > 1 and len(left.shape) == 2  # in a batch, it is nearly always the second
-        return [
-            code.fix(
-                f"Transpose `{name_at(turned.site, which)}`, for a product of {(left.shape[kept], right.shape[kept])}",
-                turned.site.wrap(*transpose),
-                grade="guess" if is_open else "likely",
-            )
-            for turned, which, _, kept in fitting
-        ]
+    if fixes := _transpose_one(code, left, right):
+        return fixes
     if right.shape[-1] == left.shape[-2]:
-        return [
-            code.fix("Swap the operands", left.site.replace(right.site.operand), right.site.replace(left.site.operand))
-        ]
-    made = code.origin(right.site)
-    shapes = [
-        code.origin(shape_site) for call in made.calls(*_MAKE_WEIGHTS) if (shape_site := call.argument("shape", 0))
+        changes = [left.site.replace(right.site.operand), right.site.replace(left.site.operand)]
+        return [code.fix("Swap the operands", changes)]
+    return [_resize_weights(code, right, left.shape[-1])]
+
+
+def _transpose_one(code: Code, left: Operand, right: Operand) -> list[Fix | None]:
+    """A fix for each operand that fits when it is transposed. Both may, so each title says what it gives."""
+    options = []
+    if left.shape[-1] == right.shape[-1]:
+        options.append((right.site, "the second", (left.shape[-2], right.shape[-2])))
+    if left.shape[-2] == right.shape[-2]:
+        options.append((left.site, "the first", (left.shape[-1], right.shape[-1])))
+    is_open = len(options) > 1 and len(left.shape) == 2  # in a batch, it is nearly always the second
+    return [
+        code.fix(
+            f"Transpose `{name_at(site, which)}`, for a product of {product}",
+            site.wrap(*around_op(code, "linalg.matrix_transpose")),
+            grade="guess" if is_open else "likely",
+        )
+        for site, which, product in options
     ]
+
+
+def _resize_weights(code: Code, weights: Operand, inputs: int | None) -> Fix | None:
+    makers = code.origin(weights.site).calls(*_MAKE_WEIGHTS)
+    shapes = map(code.origin, filter(None, (maker.argument("shape", 0) for maker in makers)))
     rows = [code.origin(shape.items[0]) for shape in shapes if shape.items]
-    changes = [row.replace(str(left.shape[-1])) for row in rows if code.value(row) == right.shape[0]]
-    return [code.fix(f"Make the weights for {left.shape[-1]} inputs", changes, consequences=["those weights restart"])]
+    changes = [row.replace(str(inputs)) for row in rows if code.value(row) == weights.shape[0]]
+    return code.fix(f"Make the weights for {inputs} inputs", changes, consequences=["those weights restart"])
 
 
 def _with_a_vector(code: Code, operation: Operation) -> Fix | None:

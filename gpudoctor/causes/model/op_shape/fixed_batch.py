@@ -24,22 +24,13 @@ _SHAPE_PAIRS = ("target.shape={a:shape}, output.shape={b:shape}", "logits and la
 
 def fixed_batch_size(scene: Scene, match: Match) -> Finding | None:
     """A tensor made for a full batch meets the short last one."""
-    code, (fewer, more) = scene.code, _batch_sizes(match)
+    code, (fewer, more) = scene.code, _disagreeing_sizes(match)
     leading = [(call, first) for call in code.calls(*_TAKE_A_SHAPE) if (first := _first_size(code, call))]
-    given = (code.value(call.argument("batch_size", 0 if call.callee == "batch" else None)) for call in code.calls())
-    batch_sizes = {first for first in given if type(first) is int} | {
-        code.value(site) for _, site in leading if _names_a_batch(site)
-    }
-    batch_sizes |= {DEFAULT_BATCH_SIZE} if scene.call and not batch_sizes else set()
-    full = next(
-        (
-            other_size
-            for other_size in batch_sizes
-            if type(other_size) is int and other_size > 1 and _is_short_batch(fewer, more, other_size)
-        ),
-        None,
-    )
-    guilty = [(call, site) for call, site in leading if full and type(size := code.value(site)) is int and size == full]
+    batch_sizes = _batch_sizes(scene, [site for _, site in leading])
+    full = next((size for size in batch_sizes if _is_short_batch(fewer, more, size)), None)
+    if full is None:
+        return None
+    guilty = [(call, site) for call, site in leading if type(code.value(site)) is int and code.value(site) == full]
     if not guilty:
         return None
     changes = [change for call, site in guilty if (change := _own_batch_size(code, call, site, full))]
@@ -56,19 +47,35 @@ def fixed_batch_size(scene: Scene, match: Match) -> Finding | None:
     )
 
 
-def _batch_sizes(match: Match) -> list[int]:
+def _batch_sizes(scene: Scene, first_sizes: list[Site]) -> list[int]:
+    """Those above 1 that the user passes or names, or else Keras' default."""
+    code = scene.code
+    passed = (code.value(call.argument("batch_size", 0 if call.callee == "batch" else None)) for call in code.calls())
+    sizes: set[object] = {size for size in passed if type(size) is int}
+    sizes = sizes | {code.value(site) for site in first_sizes if _names_a_batch(site)}
+    if scene.call and not sizes:
+        return [DEFAULT_BATCH_SIZE]
+    return [size for size in sizes if type(size) is int and size > 1]
+
+
+def _disagreeing_sizes(match: Match) -> list[int]:
     """The two numbers that disagree, if they can be numbers of samples."""
     if "n" in match and "wanted" in match:
         return sorted((match.number("n"), match.number("wanted")))
     if "m" in match and match.fields.get("axis") == "0":
         return sorted((match.number("m"), match.number("n")))
-    found = match if "a" in match else next(filter(None, map(match.report.find, _SHAPE_PAIRS)), None)
-    return sorted((found.shape(field) or (0,))[0] or 0 for field in "ab") if found else [0, 0]
+    shapes = match if "a" in match else next(filter(None, map(match.report.find, _SHAPE_PAIRS)), None)
+    return sorted((shapes.shape(field) or (0,))[0] or 0 for field in "ab") if shapes else [0, 0]
 
 
 def _is_short_batch(fewer: int, more: int, full: int) -> bool:
-    """Both may be multiples, as with real and fake samples, or with the values of a reshape."""
-    return 0 < fewer < more and (more % full == 0 or more - fewer == full - more % full)
+    """Whether a batch of less than `full` samples explains why two sizes differ."""
+    if not 0 < fewer < more:
+        return False
+    whole_batches = more % full == 0  # as with real and fake samples, or with the values of a reshape
+    # `more` holds full batches and the short one, and `fewer` has a second short one in place of a full one.
+    shortfall = full - more % full
+    return whole_batches or more - fewer == shortfall
 
 
 def _names_a_batch(site: Site) -> bool:
@@ -77,42 +84,42 @@ def _names_a_batch(site: Site) -> bool:
 
 def _first_size(code: Code, call: Site) -> Site | None:
     arguments = call.positional
-    given = [site for site in (call.argument("shape"), call.argument("size"), *arguments) if site]
-    for site in map(code.origin, given):
+    candidates = [site for site in (call.argument("shape"), call.argument("size"), *arguments) if site]
+    for site in map(code.origin, candidates):
         if site.items:
             return site.items[0]
     return arguments[0] if arguments and call.callee in ("randn", "rand", "ones", "zeros") else None
 
 
-def _own_batch_size(code: Code, call: Site, size: Site, full: int | None) -> Change | None:
+def _own_batch_size(code: Code, call: Site, size: Site, full: int) -> Change | None:
     if call.callee == "reshape" and "-1" not in call.text:
         return size.replace("-1")
     batch = _batch_near(code, size, full)
     if batch is None:
         return None
-    return size.replace(
-        f"len({batch})" if call.text.startswith(("np.", "numpy.")) else f"{spell_op(code, 'shape')}({batch})[0]"
-    )
+    is_numpy = call.text.startswith(("np.", "numpy."))
+    return size.replace(f"len({batch})" if is_numpy else f"{spell_op(code, 'shape')}({batch})[0]")
 
 
-def _batch_near(code: Code, site: Site, full: int | None) -> str | None:
+def _batch_near(code: Code, site: Site, full: int) -> str | None:
     """The variable that holds the current batch: a loop's, or the function's first parameter."""
     for scope in site.ancestors():
-        if isinstance(scope.node, ast.For):
-            variables = scope.at(scope.node.target).walk(ast.Name) + scope.walk(ast.Name)
-            earlier = (
-                variable for variable in variables if variable.node.lineno < site.node.lineno and variable.is_stored
-            )
-            if name := next(
-                (site.name for site in earlier if 0 < (rows_of(code.value(site)) or 0) < (full or 0)), None
-            ):
-                return name
         if isinstance(scope.node, Function):
-            parameters = scope.parameters
-            if not parameters or scope.defines in ("__init__", "build") or parameters[0] in site.text:
-                return None
-            unpacked = (part for part in scope.walk(ast.Assign) if part.text.endswith(f"= {parameters[0]}"))
-            return next(
-                (part.name for site in unpacked for part in site.walk(ast.Name) if part.is_stored), parameters[0]
-            )
+            return _batch_parameter(scope, site)
+        if isinstance(scope.node, ast.For):
+            for variable in scope.at(scope.node.target).walk(ast.Name) + scope.walk(ast.Name):
+                is_set_earlier = variable.is_stored and variable.node.lineno < site.node.lineno
+                if is_set_earlier and 0 < (rows_of(code.value(variable)) or 0) < full:
+                    return variable.name
     return None
+
+
+def _batch_parameter(function: Site, size: Site) -> str | None:
+    """The first parameter, or the first name that it is unpacked into, as in `x, y = data`."""
+    if not function.parameters or function.defines in ("__init__", "build"):
+        return None
+    batch = function.parameters[0]
+    if batch in size.text:
+        return None
+    unpackings = (assignment for assignment in function.walk(ast.Assign) if assignment.text.endswith(f"= {batch}"))
+    return next((part.name for unpacking in unpackings for part in unpacking.walk(ast.Name) if part.is_stored), batch)

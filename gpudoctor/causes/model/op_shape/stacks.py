@@ -19,23 +19,26 @@ _MAKE_BATCHES = ("batch", "padded_batch", "predict_on_batch", "image_dataset_fro
 
 
 def uneven_stack(scene: Scene, match: Match) -> Finding | None:
-    said = match.report.find("values[0].shape = {a:shape} != values[{i:int}].shape = {b:shape}")
-    found = _stacking(scene.code) if said else None
-    if not said or not found:
+    code = scene.code
+    shapes = match.report.find("values[0].shape = {a:shape} != values[{i:int}].shape = {b:shape}")
+    stacking = _stacking(code) if shapes else None
+    if not shapes or not stacking:
         return None
-    code, (call, listed), a, b = scene.code, found, said.shape("a"), said.shape("b")
-    if not a or not b or a[1:] != b[1:]:
+    call, listed = stacking
+    first, odd, position = shapes.shape("a"), shapes.shape("b"), shapes.number("i")
+    if not first or not odd or first[1:] != odd[1:]:
         return None
-    name, parts, odd = name_at(listed, "the list"), code.value(listed), said.number("i")
-    only_the_last = (b[0] or 0) < (a[0] or 0) and (type(parts) not in (list, tuple) or odd == len(parts) - 1)
-    if only_the_last and _loops_over_batches(scene):
-        headline = f"`{name}` holds batches of {a[0]} and a last one of {b[0]}, which cannot be stacked"
+    name, parts = name_at(listed, "the list"), code.value(listed)
+    is_known = type(parts) in (list, tuple)
+    is_a_short_last = (odd[0] or 0) < (first[0] or 0) and (not is_known or position == len(parts) - 1)
+    if is_a_short_last and _loops_over_batches(scene):
+        headline = f"`{name}` holds batches of {first[0]} and a last one of {odd[0]}, which cannot be stacked"
         fix = _join(code, call, listed)
     else:
-        headline = f"The tensors in `{name}` differ in length, {a[0]} against {b[0]}, so they cannot be stacked"
+        headline = f"The tensors in `{name}` differ in length, {first[0]} against {odd[0]}, so they cannot be stacked"
         fix = _pad(code, call, listed)
-    evidence = f"`{call.callee}` needs equal shapes, but item 0 is {a} and item {odd} is {b}."
-    return Finding(headline, [evidence], [fix], set_in=call.location, probed=type(parts) in (list, tuple))
+    evidence = f"`{call.callee}` needs equal shapes, but item 0 is {first} and item {position} is {odd}."
+    return Finding(headline, [evidence], [fix], set_in=call.location, probed=is_known)
 
 
 def _stacking(code: Code) -> tuple[Site, Site] | None:
@@ -57,16 +60,21 @@ def _loops_over_batches(scene: Scene) -> bool:
 
 
 def _join(code: Code, call: Site, listed: Site) -> Fix | None:
+    """Concatenate, unless an `axis` in the user's code would then mean another one."""
     title, concat = "Join the batches end to end", code.spell("tensorflow.concat")
     reducers = [site for site in (call, call.parent) if site and site.callee in (*_REDUCE, "argmax")]
-    axes = [reducer.argument("axis", 1) for reducer in reducers] + [
-        call.argument("axis", 1) if call.callee == "stack" else None
-    ]
-    if any(axis and code.value(axis) != -1 for axis in axes[:-1]) or (axes[-1] and code.value(axes[-1]) != 0):
-        return None  # the axis would come to mean another one
-    if call.callee == "stack":
-        return code.fix(title, call.replace(f"{concat}({listed.text}, axis=0)"))
-    return code.fix(title, listed.wrap(f"{concat}(", ", axis=0)"))
+    if any(_has_another_axis(code, reducer, -1) for reducer in reducers):
+        return None
+    if call.callee != "stack":
+        return code.fix(title, listed.wrap(f"{concat}(", ", axis=0)"))
+    if _has_another_axis(code, call, 0):
+        return None
+    return code.fix(title, call.replace(f"{concat}({listed.text}, axis=0)"))
+
+
+def _has_another_axis(code: Code, call: Site, axis: int) -> bool:
+    written = call.argument("axis", 1)
+    return written is not None and code.value(written) != axis
 
 
 def _pad(code: Code, call: Site, listed: Site) -> Fix | None:
