@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes import backends
 from gpudoctor.probes.layers import all_layers
@@ -62,7 +63,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 
 def ids_past_a_table(scene: Scene, remark: str) -> Finding | None:
-    """With no word from an error on the table or the id."""
+    """Find the first embedding that is too small for its ids, with no error to name the table or the id."""
     for layer in (layer for layer in all_layers(scene.model) if is_a(layer, "Embedding")):
         table = embedding_table(scene, layer)
         if ids := ids_for(scene, table, None):
@@ -101,22 +102,29 @@ def finding_for(scene: Scene, table: Table, ids: Ids, remark: str) -> Finding:
 
 
 def _grow_all(scene: Scene, failed: Table, ids: Ids) -> Fix | None:
-    """The model's other tables that are too small would only fail next."""
-    layers = (
-        layer for layer in all_layers(*scene.models[:1]) if is_a(layer, "Embedding") and layer is not failed.layer
-    )
-    others = [(table, ids_for(scene, table, None)) for table in (embedding_table(scene, layer) for layer in layers)]
-    small = [(failed, ids), *((table, own) for table, own in others if own and own.values.lowest >= 0)]
+    """Grow the failed table, and the model's others that are too small and would only fail next."""
+    small = [(failed, ids), *_other_small_tables(scene, failed)]
     # Tables that share a size get the largest that any needs.
     small.sort(key=lambda pair: pair[1].rows_needed)
     sizes = {_size_to_edit(scene.code, table): (table, own) for table, own in small}
+    changes = [_grow(scene.code, table, rows, own) if rows else None for rows, (table, own) in sizes.items()]
     trains = scene.call is None or scene.call.trains
+    grade: Grade = "exact" if trains else "likely"
     return scene.code.fix(
         f"Size the {'table' if len(small) == 1 else 'tables'} from the data and {'train' if trains else 'run'} again",
-        [_grow(scene, table.made, rows, own) if rows and table.made else None for rows, (table, own) in sizes.items()],
+        changes,
         consequences=[] if trains else ["the new rows are untrained, so results for those ids mean little"],
-        grade="guess" if any(_is_too_large(table, own) for table, own in small) else "exact" if trains else "likely",
+        grade="guess" if any(_is_too_large(table, own) for table, own in small) else grade,
     )
+
+
+def _other_small_tables(scene: Scene, failed: Table) -> Iterator[tuple[Table, Ids]]:
+    for layer in all_layers(*scene.models[:1]):
+        if is_a(layer, "Embedding") and layer is not failed.layer:
+            table = embedding_table(scene, layer)
+            ids = ids_for(scene, table, None)
+            if ids and ids.values.lowest >= 0:
+                yield table, ids
 
 
 def _size_to_edit(code: Code, table: Table) -> Site | None:
@@ -133,23 +141,29 @@ def _is_too_large(table: Table, ids: Ids) -> bool:
     return ids.rows_needed * int(attribute(table.layer, "output_dim", 1)) > _MOST_WEIGHTS
 
 
-def _grow(scene: Scene, layer_site: Site, rows: Site, ids: Ids) -> Change | None:
-    code = scene.code
-    pretrained = layer_site.argument("weights") or layer_site.argument("embeddings_initializer")
-    if pretrained and "shape" not in rows.text and not isinstance(code.value(pretrained), str):
-        sized_alike = any(code.origin(site) == rows for site in code.upstream(pretrained) if site.name)
-        if not sized_alike:
-            return None  # the matrix would no longer fit
-    if not ids.values.complete:
+def _grow(code: Code, table: Table, rows: Site, ids: Ids) -> Change | None:
+    if not table.made or not ids.values.complete or _outgrows_its_matrix(code, table.made, rows):
         return None
-    needed = code.usable(ids.size_expression, rows, ids.rows_needed) if ids.size_expression else str(ids.rows_needed)
-    if rows.callee == "len" and code.value(rows) == ids.rows_needed - 1:
-        needed = f"{rows.text} + 1"
+    return rows.replace(_rows_needed(code, rows, ids))
+
+
+def _outgrows_its_matrix(code: Code, embedding: Site, rows: Site) -> bool:
+    """Whether it starts from a pretrained matrix that a change to `rows` would not resize too."""
+    matrix = embedding.argument("weights") or embedding.argument("embeddings_initializer")
+    if not matrix or "shape" in rows.text or isinstance(code.value(matrix), str):
+        return False
+    return not any(code.origin(site) == rows for site in code.upstream(matrix) if site.name)
+
+
+def _rows_needed(code: Code, rows: Site, ids: Ids) -> str:
+    """The code to put in place of `rows`, in terms of the data where it can be."""
     if rows.callee == "nunique" and rows.receiver and _varies(rows.receiver):
-        needed = f"int({rows.receiver.operand}.max()) + 1"
-    elif counted := _counted_ids(code, rows, ids):
-        needed = code.usable(f"int({counted.operand}.max()) + 1", rows, int(code.value(counted).max()) + 1)
-    return rows.replace(needed)
+        return f"int({rows.receiver.operand}.max()) + 1"
+    if counted := _counted_ids(code, rows, ids):
+        return code.usable(f"int({counted.operand}.max()) + 1", rows, int(code.value(counted).max()) + 1)
+    if rows.callee == "len" and code.value(rows) == ids.rows_needed - 1:
+        return f"{rows.text} + 1"
+    return code.usable(ids.size_expression, rows, ids.rows_needed) if ids.size_expression else str(ids.rows_needed)
 
 
 def _varies(column: Site) -> bool:

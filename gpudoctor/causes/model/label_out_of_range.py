@@ -63,34 +63,46 @@ def _is_in_the_loss(match: Match) -> bool:
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if "units" not in match and "label" not in match and not _is_in_the_loss(match):
         return None
-    said = match.number("units") if "units" in match else None
-    if said and scene.code.failing_call("to_categorical"):
-        return _at_encoding(scene, said)
+    reported_units = match.number("units") if "units" in match else None
+    if reported_units and scene.code.failing_call("to_categorical"):
+        return _at_encoding(scene, reported_units)
     heads = heads_of(scene)
     if finding := swapped_labels(scene, heads):
         return finding
     for head in heads:
-        width = head.shape[-1] if head.shape else head.layer and width_of(head.layer)
-        if said is None and width == 1 and match.fields.get("label") == "1":
+        if reported_units is None and _width(head) == 1 and match.fields.get("label") == "1":
             return RULED_OUT  # 0/1 labels want another loss
-        units = said or width
-        if head.loss == "sparse" and units and width in (units, None):
-            head = replace(head, shape=head.shape or (None, units))
-            if finding := _at_head(scene, head, units):
-                return finding
+        if finding := _at_head(scene, head, reported_units):
+            return finding
     return None
 
 
-def _at_head(scene: Scene, head: Head, units: int) -> Finding | None:
-    read = [(column, labels) for _, column in head.labels if (labels := read_labels(column, scene.budget))]
-    column, own = next((pair for pair in read if pair[1].outside(units) or pair[1].not_finite), (None, None))
-    if column is None or own is None:
+def _width(head: Head) -> int | None:
+    if head.shape:
+        return head.shape[-1]
+    return width_of(head.layer) if head.layer is not None else None
+
+
+def _at_head(scene: Scene, head: Head, reported_units: int | None) -> Finding | None:
+    units = reported_units or _width(head)
+    if head.loss != "sparse" or not units or _width(head) not in (units, None):
         return None
-    labels = replace(
-        own,
-        counts=sum((other_labels.counts for _, other_labels in read[1:]), read[0][1].counts),
-        complete=all(other_labels.complete for _, other_labels in read),
-    )
+    read = [(column, labels) for _, column in head.labels if (labels := read_labels(column, scene.budget))]
+    for column, own in read:
+        if own.outside(units) or own.not_finite:
+            of_all_splits = _merged(own, [labels for _, labels in read])
+            return _finding(scene, replace(head, shape=head.shape or (None, units)), column, own, of_all_splits, units)
+    return None
+
+
+def _merged(own: Labels, splits: list[Labels]) -> Labels:
+    """These labels, with the classes of every split."""
+    counts = sum((labels.counts for labels in splits[1:]), splits[0].counts)
+    return replace(own, counts=counts, complete=all(labels.complete for labels in splits))
+
+
+def _finding(scene: Scene, head: Head, column: Column, own: Labels, labels: Labels, units: int) -> Finding:
+    """`own` are the labels of the split at fault, and `labels` those of all."""
     site = units_site(scene.code, head)
     fixes = _fixes(scene, head, column, labels, units) if labels.are_ids else []
     return Finding(
@@ -114,21 +126,28 @@ def _held(labels: Labels) -> str:
 
 def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int) -> list[Fix | None]:
     classes = labels.classes
-    strays = [label for label in classes if not 0 <= label < units]
-    per_position = any(size != 1 for size in (column.shape or ())[1:])
-    if per_position and len(strays) == 1 and strays[0] in NO_LABEL and len(classes) > units:
-        return [_ignore(scene, head, strays[0])]
+    mark = _mark_of_no_label(column, classes, units)
+    if mark is not None:
+        return [_ignore(scene, head, mark)]
+    if scene.call is not None and scene.call.method != "fit" and scene.has_trained:
+        return []  # either fix would give trained units new meanings
     grow = None
     if classes[0] >= 0 and classes[-1] < 2 * max(len(classes), units):
         needed = classes[-1] + 1
         grow = head_fix(scene, head, f"Give the output {needed} units", needed, "sparse")
-    # Renumbering would give trained units new meanings.
-    trained = scene.call is not None and scene.call.method != "fit" and scene.has_trained
-    if len(classes) > units or trained or not labels.complete:
-        return [None if trained else grow]
+    if len(classes) > units or not labels.complete:
+        return [grow]
     renumber = _renumber(scene, head, classes, bare_picks(scene, head))
     # More units keep the labels, and a prediction's class, as they are.
     return [renumber] if classes[0] and counts_from_0(scene, head) else [grow, renumber]
+
+
+def _mark_of_no_label(column: Column, classes: list[int], units: int) -> int | None:
+    """The one stray value, such as 255, among labels for each pixel or token that use every unit."""
+    strays = [label for label in classes if not 0 <= label < units]
+    is_per_position = any(size != 1 for size in (column.shape or ())[1:])
+    is_a_mark = is_per_position and len(strays) == 1 and strays[0] in NO_LABEL and len(classes) > units
+    return strays[0] if is_a_mark else None
 
 
 def _renumber(scene: Scene, head: Head, classes: list[int], decodings: list[Site]) -> Fix | None:
@@ -146,12 +165,8 @@ def _renumber(scene: Scene, head: Head, classes: list[int], decodings: list[Site
         meaning = f"unit i now stands for the label `{classes}[i]`"
     else:
         return None
-    later = later_splits(scene)
-    changes = [
-        transform_labels(code, other_split, transform)
-        for other_split in (*(split for split, _ in head.labels), *later)
-        if other_split.labels
-    ]
+    splits = [split for split, _ in head.labels] + later_splits(scene)
+    changes = [transform_labels(code, split, transform) for split in splits if split.labels]
     changes += [decoding.wrap(*back) for decoding in decodings]
     by_label = (site for site, weights in class_weights(scene) if set(weights) <= set(classes))
     key = f"int({transform.array.format('label')})"
@@ -174,10 +189,8 @@ def _count_labels(scene: Scene, column: Column) -> Fix | None:
     numpy, consequences = code.spell("numpy"), []
     if column.leaf is not None:
         batch = f"{numpy}.ravel({code.spell('tensorflow.nest.flatten')}(batch)[{column.leaf}])"
-        consequences, name = (
-            [f"reads `{name}` once"],
-            f"{numpy}.concatenate([{batch} for batch in {name}.take(100_000)])",
-        )
+        consequences = [f"reads `{name}` once"]
+        name = f"{numpy}.concatenate([{batch} for batch in {name}.take(100_000)])"
     source = f"for label, times in zip(*{numpy}.unique({name}, return_counts=True)):\n    print(label, times)"
     return code.investigate("Count each label", source, consequences)
 
@@ -185,8 +198,8 @@ def _count_labels(scene: Scene, column: Column) -> Fix | None:
 def _at_encoding(scene: Scene, units: int) -> Finding | None:
     code, call = scene.code, scene.code.failing_call("to_categorical")
     site, size = (call.argument("x", 0), call.argument("num_classes", 1)) if call else (None, None)
-    found = columns(code.value(site), name_at(site, "labels"))
-    labels = read_labels(found[0], scene.budget) if found else None
+    held = columns(code.value(site), name_at(site, "labels"))
+    labels = read_labels(held[0], scene.budget) if held else None
     if not (site and size and labels and labels.are_ids):
         return None
     lowest, highest, origin = labels.classes[0], labels.classes[-1], code.origin(size)
@@ -196,7 +209,7 @@ def _at_encoding(scene: Scene, units: int) -> Finding | None:
     back = [pick.wrap("(", f" + {lowest})") for pick in bare_picks(scene)]
     meaning = f"column 0 now stands for the label {lowest}, and so on"
     return Finding(
-        f"`to_categorical` is told of {units} classes, 0 to {units - 1}, but `{found[0].name}` holds {_held(labels)}",
+        f"`to_categorical` is told of {units} classes, 0 to {units - 1}, but `{held[0].name}` holds {_held(labels)}",
         fixes=[
             code.fix("Number the classes from 0", shifts, *back, consequences=[meaning])
             if highest - lowest < units

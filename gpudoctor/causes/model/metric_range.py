@@ -21,8 +21,8 @@ _CLASS_IDS = (
 
 
 def _printed(match: Match) -> str:
-    found = _PRINTED.search(match.report.lowered, match.start, match.start + 1000)
-    return found[1] if found else ""
+    values = _PRINTED.search(match.report.lowered, match.start, match.start + 1000)
+    return values[1] if values else ""
 
 
 def _are_numbers(match: Match) -> bool:
@@ -30,7 +30,7 @@ def _are_numbers(match: Match) -> bool:
 
 
 def _says(match: Match) -> str:
-    outside = [found for found in _NUMBER.findall(_printed(match)) if not 0 <= float(found) <= 1]
+    outside = [number for number in _NUMBER.findall(_printed(match)) if not 0 <= float(number) <= 1]
     example = f", such as {float(outside[0]):g}" if outside else ""
     return f"A metric needs probabilities from 0 to 1, but gets logits or class ids{example}"
 
@@ -42,10 +42,10 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if scene.call is None:
         return None
     compiled, heads = compile_call(code, scene.model), heads_of(scene)
-    given = compiled and compiled.argument("metrics")
-    if not given or len(heads) != 1:
+    metrics = compiled and compiled.argument("metrics")
+    if not metrics or len(heads) != 1:
         return None
-    sites, head = code.upstream(given), heads[0]
+    sites, head = code.upstream(metrics), heads[0]
     overlaps = [site for site in sites if site.callee in ("MeanIoU", "IoU") and not site.argument("sparse_y_pred")]
     if (
         not overlaps

@@ -11,6 +11,7 @@ from gpudoctor.core.wording import count, listing
 from gpudoctor.probes.data import inputs_and_labels
 from gpudoctor.probes.layers import all_layers, name_of
 from gpudoctor.probes.masks import Padding, padding_of
+from gpudoctor.repair.code import Code
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -25,57 +26,62 @@ _DROP_EMPTY = (
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    layers, call = all_layers(*scene.models), scene.call
-    masker = next((layer for layer in layers if attribute(layer, "mask_zero") is True or is_a(layer, "Masking")), None)
-    recurrent = [layer for layer in layers if is_a(layer, "LSTM", "GRU")]
-    if not recurrent:
+    layers = all_layers(*scene.models)
+    recurrent = next((layer for layer in layers if is_a(layer, "LSTM", "GRU")), None)
+    if recurrent is None:
         return None
-    inputs = inputs_and_labels(call.x, None, call.text_of("x"))[0] if call and masker else []
-    paddings = [
-        (column.name, padding_of(column, attribute(masker, "mask_value", 0), scene.budget))
-        for column in inputs
-        if len(column.shape or ()) == 2 + is_a(masker, "Masking")
-    ]
-    name, padding = next((padding for padding in paddings if padding[1].faults), ("", None))
-    generic = _without_cudnn(scene, recurrent)
-    if padding is None:
-        return Finding(fixes=[generic], settles=False)
-    faults = [
-        f"{count(number, 'row')} {wording}"
-        for number, wording in (
-            (padding.left, "padded on the left"),
-            (padding.gaps, "with padding in the middle"),
-            (padding.empty, "of nothing but padding"),
-        )
-        if number
-    ]
-    pads = [
-        call for call in scene.code.calls("pad_sequences") if scene.code.value(call.argument("padding", 3)) != "post"
-    ]
+    masker = next((layer for layer in layers if attribute(layer, "mask_zero") is True or is_a(layer, "Masking")), None)
+    badly_padded = _badly_padded(scene, masker)
+    without_cudnn = _without_cudnn(scene, recurrent)
+    if badly_padded is None:
+        return Finding(fixes=[without_cudnn], settles=False)
+    name, padding = badly_padded
+    pads = _on_the_left(scene.code, scene.code.calls("pad_sequences"))
     return Finding(
-        f'`{name}` has {listing(faults)}, which cuDNN refuses in "{name_of(recurrent[0])}"',
+        f'`{name}` has {_describe(padding)}, which cuDNN refuses in "{name_of(recurrent)}"',
         [f'The mask comes from "{name_of(masker)}". {count(padding.rows, "row")} were read.'],
-        [_pad_on_the_right(scene, pads, padding), generic],
+        [_pad_on_the_right(scene.code, pads, padding), without_cudnn],
         pads[0].location if pads and padding.left else None,
         probed=True,
     )
 
 
-def _pad_on_the_right(scene: Scene, pads: list[Site], padding: Padding) -> Fix | None:
-    """Also in the other splits, which the model must see padded in the same way."""
+def _badly_padded(scene: Scene, masker: Any) -> tuple[str, Padding] | None:
+    """The first input whose mask cuDNN refuses, by name."""
+    if scene.call is None or masker is None:
+        return None
+    rank = 3 if is_a(masker, "Masking") else 2  # an embedding takes ids, without an axis for features
+    for column in inputs_and_labels(scene.call.x, None, scene.call.text_of("x"))[0]:
+        if len(column.shape or ()) == rank:
+            padding = padding_of(column, attribute(masker, "mask_value", 0), scene.budget)
+            if padding.faults:
+                return column.name, padding
+    return None
+
+
+def _describe(padding: Padding) -> str:
+    faults = {
+        "padded on the left": padding.left,
+        "with padding in the middle": padding.gaps,
+        "of nothing but padding": padding.empty,
+    }
+    return listing(f"{count(rows, 'row')} {wording}" for wording, rows in faults.items() if rows)
+
+
+def _on_the_left(code: Code, pads: list[Site]) -> list[Site]:
+    return [call for call in pads if code.value(call.argument("padding", 3)) != "post"]
+
+
+def _pad_on_the_right(code: Code, pads: list[Site], padding: Padding) -> Fix | None:
+    """Change these calls and those of the other splits, which the model must see padded in the same way."""
     if padding.gaps or padding.empty or not pads:
         return None
-    others = scene.code.calls_anywhere("pad_sequences")
-    calls = [
-        site for site in dict.fromkeys([*pads, *others]) if scene.code.value(site.argument("padding", 3)) != "post"
-    ]
-    return scene.code.fix(
-        "Pad on the right and run again", [call.set_argument("padding", '"post"', 3) for call in calls]
-    )
+    calls = dict.fromkeys([*pads, *_on_the_left(code, code.calls_anywhere("pad_sequences"))])
+    return code.fix("Pad on the right and run again", [call.set_argument("padding", '"post"', 3) for call in calls])
 
 
-def _without_cudnn(scene: Scene, recurrent: list[Any]) -> Fix | None:
-    if attribute(recurrent[0], "use_cudnn") is None:  # Keras 2 has no such argument
+def _without_cudnn(scene: Scene, recurrent: Any) -> Fix | None:
+    if attribute(recurrent, "use_cudnn") is None:  # Keras 2 has no such argument
         return None
     changes = [call.set_argument("use_cudnn", "False") for call in scene.code.calls("LSTM", "GRU")]
     return scene.code.fix("Use the RNN kernel that takes any mask", changes, consequences=["is slower on a GPU"])

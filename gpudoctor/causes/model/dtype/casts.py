@@ -58,7 +58,7 @@ class Casts:
         self._visited: Site | None = None
 
     def find(self, statement: Site, odd_position: int | None) -> None:
-        """`odd_position` is what the message says of the operands, for when their dtypes cannot be worked out."""
+        """Find the clashes. `odd_position` is what the message says, for when the dtypes cannot be worked out."""
         self._visit(statement)
         if not self.clashes:
             self._guess(statement, odd_position)
@@ -71,30 +71,17 @@ class Casts:
             self._visit(later)
 
     def rewind(self, statement: Site) -> None:
-        """TensorFlow may multiply by a boolean without an error and give a boolean, so the fault starts earlier."""
-        leading_up = self._scene.code.history.leading_to([statement.statement])
-        scopes = (
-            [statement.function]
-            if statement.function
-            else [site_of(statement) for statement in leading_up if not statement.is_definition]
-        )
-        earlier = [part for scope in scopes for part in scope.walk(ast.stmt) if _ends_before(part, statement)]
-        for earlier_or_this in [*earlier, statement]:
-            # `loss *= mask` has overwritten its own operand, whose value no longer shows that it was a number.
-            stored = {
-                part.name
-                for part in head_of(earlier_or_this, ast.Name)
-                if part.is_stored and earlier_or_this != statement
-            }
-            products = [
-                part for part in _operations(earlier_or_this) if isinstance(getattr(part.node, "op", None), ast.Mult)
-            ]
-            lost = {name for part in products for own in operands_of(part) if (name := own.name) and name in stored}
-            lost -= self.dtypes.assumed.keys()
-            self.dtypes.assumed.update(dict.fromkeys(lost, self.target))
-            self._visit(earlier_or_this)
-            # It has run, so the live value says more than a dtype that could not be worked out.
-            self.dtypes.assumed = {name: own for name, own in self.dtypes.assumed.items() if own and name not in lost}
+        """Start from the statements before this one: a product with a boolean may give a boolean, and no error."""
+        for earlier in _preceding(self._scene.code, statement):
+            self._visit_finished(earlier, _overwritten_factors(earlier))
+        self._visit_finished(statement, set())
+
+    def _visit_finished(self, statement: Site, overwritten: set[str]) -> None:
+        lost = overwritten - self.dtypes.assumed.keys()
+        self.dtypes.assumed.update(dict.fromkeys(lost, self.target))
+        self._visit(statement)
+        # It has run, so the live value says more than a dtype that could not be worked out.
+        self.dtypes.assumed = {name: own for name, own in self.dtypes.assumed.items() if own and name not in lost}
 
     def add(self, clash: Clash, descend: bool = True) -> None:
         self.clashes.append(clash)
@@ -113,26 +100,18 @@ class Casts:
         return [*changes, *(change for site in self._in_sibling_functions() for change in site.wrap(before, after))]
 
     def _in_sibling_functions(self) -> Iterator[Site]:
-        """A metric with the same parameters as the loss gets the same labels, and would fail next."""
-        code, first = self._scene.code, self.clashes[0].odd
-        failed = first.function
-        if failed is None or first.name not in failed.parameters[:2] or len(failed.parameters) < 2:
+        """The same operand in a metric with the same parameters as the loss, which would fail next."""
+        code, odd = self._scene.code, self.clashes[0].odd
+        failed = odd.function
+        if failed is None or odd.name is None or len(failed.parameters) < 2:
             return
+        pair = failed.parameters[:2]
+        if odd.name not in pair:
+            return
+        partner = pair[1 - pair.index(odd.name)]
         for function in still_to_run(code, ast.FunctionDef):
-            if function == failed or function.parameters[:2] != failed.parameters[:2]:
-                continue
-            if any(name.is_stored and name.name == first.name for name in function.walk(ast.Name)):
-                continue
-            for operands in map(operands_of, function.walk()):
-                own = [operand for operand in operands if operand.name == first.name]
-                others = [
-                    part for operand in operands if operand not in own for part in _within(code, operand, function)
-                ]
-                uses_predictions = any(
-                    part.name in failed.parameters[:2] and part.name != first.name for part in others
-                )
-                if uses_predictions and not any(part.callee in ("argmax", "cast") for part in others):
-                    yield from own
+            if function != failed and function.parameters[:2] == pair:
+                yield from _uses_beside(code, function, odd.name, partner)
 
     def _is_only_cast(self, sites: list[Site]) -> bool:
         """Whether a parameter can be cast once, as nothing from here on wants it as it was."""
@@ -147,13 +126,12 @@ class Casts:
         return first.name in function.parameters and set(uses) <= set(sites)
 
     def _visit(self, statement: Site) -> None:
+        meets = (self.target,) if self.odd.startswith(("float", "bfloat")) else (self.target, FRACTION)
         for operation in _operations(statement):
-            operands = operands_of(operation)
-            found = [self._dtype(operand, operation) for operand in operands]
-            wanted = (self.target, FRACTION) if not self.odd.startswith(("float", "bfloat")) else (self.target,)
-            other = next((site for site, dtype in zip(operands, found, strict=True) if dtype in wanted), None)
-            for operand in (site for site, dtype in zip(operands, found, strict=True) if other and dtype == self.odd):
-                if self._is_tensor(operand) or isinstance(operation.node, ast.Call):
+            dtypes = {operand: self._dtype(operand, operation) for operand in operands_of(operation)}
+            other = next((operand for operand, dtype in dtypes.items() if dtype in meets), None)
+            for operand, dtype in dtypes.items():
+                if other and dtype == self.odd and (self._is_tensor(operand) or isinstance(operation.node, ast.Call)):
                     self.add(Clash(operation, operand, other))
         self._assume(statement)
 
@@ -173,14 +151,14 @@ class Casts:
         self._assume(statement)
 
     def _odd_one(self, operands: list[Site], position: int | None) -> int | None:
-        found = [self.dtypes.of(operand) for operand in operands]
-        if None not in found or any(type(self.dtypes.value(operand)) is int for operand in operands):
+        dtypes = [self.dtypes.of(operand) for operand in operands]
+        if None not in dtypes or any(type(self.dtypes.value(operand)) is int for operand in operands):
             return None
-        if self.odd in found:
-            return found.index(self.odd)
-        if self.target in found or (FRACTION in found and "float" not in self.odd):
-            return found.index(None)
-        return None if any(found) else position
+        if self.odd in dtypes:
+            return dtypes.index(self.odd)
+        if self.target in dtypes or (FRACTION in dtypes and "float" not in self.odd):
+            return dtypes.index(None)
+        return None if any(dtypes) else position
 
     def _assume(self, statement: Site) -> None:
         self._visited = statement
@@ -209,8 +187,33 @@ class Casts:
         return [leaf for site in odd for leaf in self._leaves(site)] if odd and is_known else [site]
 
 
-def _within(code: Code, site: Site, function: Site) -> list[Site]:
-    return [part for part in code.upstream(site) if part.function == function]
+def _uses_beside(code: Code, function: Site, parameter: str, partner: str) -> Iterator[Site]:
+    """Where a parameter, as it was passed, is an operand beside its partner's own values."""
+    if any(name.is_stored and name.name == parameter for name in function.walk(ast.Name)):
+        return
+    for operands in map(operands_of, function.walk()):
+        others = (operand for operand in operands if operand.name != parameter)
+        behind = [part for operand in others for part in code.upstream(operand) if part.function == function]
+        is_converted = any(part.callee in ("argmax", "cast") for part in behind)
+        if any(part.name == partner for part in behind) and not is_converted:
+            yield from (operand for operand in operands if operand.name == parameter)
+
+
+def _overwritten_factors(statement: Site) -> set[str]:
+    """`loss` in `loss *= mask`, whose live value no longer shows that it was a number."""
+    stored = {part.name for part in head_of(statement, ast.Name) if part.is_stored}
+    products = (part for part in _operations(statement) if isinstance(getattr(part.node, "op", None), ast.Mult))
+    return {factor.text for product in products for factor in operands_of(product) if factor.name in stored}
+
+
+def _preceding(code: Code, statement: Site) -> list[Site]:
+    """The statements before one, in its function or else in the cells that lead to it."""
+    if statement.function:
+        scopes = [statement.function]
+    else:
+        leading_up = code.history.leading_to([statement.statement])
+        scopes = [site_of(earlier) for earlier in leading_up if not earlier.is_definition]
+    return [part for scope in scopes for part in scope.walk(ast.stmt) if _ends_before(part, statement)]
 
 
 def _operations(statement: Site) -> list[Site]:

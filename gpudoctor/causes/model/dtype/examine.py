@@ -63,13 +63,13 @@ def examine_dtypes(scene: Scene, match: Match) -> Finding | None:
     in_place = scene.code.fix(
         f"Cast to `{casts.target}` and run again",
         _retype_variable(scene, casts) or casts.changes(),
-        consequences=["cuts off any fractions"] * truncates,
+        consequences=["cuts off any fractions"] if truncates else [],
     )
     # With several pipelines or arrays, the others would fail in their own steps.
     fixes = [at_source, in_place] if len(scene.datasets) > 1 or len(sources) > 1 else [in_place, at_source]
     evidence = [
         f"In `{shorten(clash.operation.text, 120)}`.",
-        "NumPy and pandas make `float64` by default." * (casts.odd == "float64"),
+        "NumPy and pandas make `float64` by default." if casts.odd == "float64" else "",
     ]
     return Finding(
         headline,
@@ -81,14 +81,11 @@ def examine_dtypes(scene: Scene, match: Match) -> Finding | None:
 
 
 def _mixed(scene: Scene, match: Match) -> Casts | None:
-    listed = (
-        re.findall(r"\w+", match["types"])
-        if "types" in match
-        else [match[field] for field in ("one", "other") if field in match]
-    )
-    types = list(dict.fromkeys(map(dtype_name, listed)))
-    pair = odd_and_target(*[*types, "float32"][:2]) if types else None
-    if pair is None or not scene.code.stack:
+    types = _dtypes_named(match)
+    if not types or not scene.code.stack:
+        return None
+    pair = odd_and_target(types[0], types[1] if len(types) > 1 else "float32")
+    if pair is None:
         return None
     casts, statement = Casts(scene, *pair), scene.code.stack[0]
     is_ordered = "other" in match and match.report.has("Input y of", "as input #1", "x and y must")
@@ -97,6 +94,14 @@ def _mixed(scene: Scene, match: Match) -> Casts | None:
         casts = Casts(scene, types[1], types[0]) if _is_harmless(types[1], types[0]) else casts
         _add_argument(casts, statement)
     return casts
+
+
+def _dtypes_named(match: Match) -> list[str]:
+    if "types" in match:
+        words = re.findall(r"\w+", match["types"])
+    else:
+        words = [match[field] for field in ("one", "other") if field in match]
+    return list(dict.fromkeys(map(dtype_name, words)))
 
 
 def _is_harmless(given: str, wanted: str) -> bool:
@@ -117,20 +122,17 @@ def _refused(scene: Scene, match: Match) -> Casts | None:
 
 
 def _add_argument(casts: Casts, statement: Site, wants_ids: bool = False) -> None:
-    """The calls with an argument of the odd dtype. Where integers are wanted, the argument must be an index."""
-    calls = [site for site in head_of(statement, ast.Call) if wants_ids or site.callee not in _TAKE_ANY]
-    for call in calls:
-        if wants_ids:
-            arguments = [call.argument(*_INTEGERS[call.callee])] if call.callee in _INTEGERS else []
-        else:
-            arguments = [*call.arguments]
-        odd = [
-            argument
-            for argument in arguments
-            if argument and casts.dtypes.of(argument) in (casts.odd, None if wants_ids else casts.odd)
-        ]
+    """Add each argument of the odd dtype as a clash. Where integers are wanted, the argument must be an index."""
+    for call in head_of(statement, ast.Call):
         if call.callee.startswith("assign") and call.receiver and casts.dtypes.of(call.receiver) == casts.odd:
             odd = [call.receiver]
+        elif wants_ids:
+            index = call.argument(*_INTEGERS[call.callee]) if call.callee in _INTEGERS else None
+            odd = [index] if index and casts.dtypes.of(index) in (casts.odd, None) else []
+        elif call.callee in _TAKE_ANY:
+            continue
+        else:
+            odd = [argument for argument in call.arguments if casts.dtypes.of(argument) == casts.odd]
         for argument in odd:
             casts.add(Clash(call, argument, None), descend=not wants_ids)
 
@@ -140,12 +142,10 @@ def _retype_variable(scene: Scene, casts: Casts) -> list[Change]:
     clash = casts.clashes[0]
     if clash.odd != clash.operation.receiver or not is_a(casts.dtypes.value(clash.odd), "Variable"):
         return []
-    made = scene.code.origin(clash.odd)
-    return (
-        [made.set_argument("dtype", scene.code.spell(f"tensorflow.{casts.target}"))]
-        if made.callee == "Variable"
-        else []
-    )
+    origin = scene.code.origin(clash.odd)
+    if origin.callee != "Variable":
+        return []
+    return [origin.set_argument("dtype", scene.code.spell(f"tensorflow.{casts.target}"))]
 
 
 def _float64_sources(code: Code) -> list[Site]:

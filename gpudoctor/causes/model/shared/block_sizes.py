@@ -11,6 +11,7 @@ from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.operands import Operand, Operation
 from gpudoctor.scene.splits import parts_of
+from gpudoctor.source.site import Site
 
 _SIZED = {"Dense": "units", "Conv1D": "filters", "Conv2D": "filters", "Conv3D": "filters"}
 
@@ -38,23 +39,24 @@ def _residual(code: Code, shortcut: Operand, block: Operand) -> Fix | None:
     is_residual = shortcut.site.name and any(site.name == shortcut.site.name for site in code.upstream(block.site))
     if not owner or not is_residual or shortcut.shape[1:-1] != block.shape[1:-1]:
         return None
+    units, width = _last_units(code, block, owner), shortcut.shape[-1]
+    if not units or not width or code.value(units) != block.shape[-1]:
+        return None
+    return code.fix(f"Give the block its input's width, {width}", code.origin(units).replace(str(width)))
+
+
+def _last_units(code: Code, block: Operand, owner: Site) -> Site | None:
+    """The width of the last layer that the block applies, or else of the last `Dense` in its class."""
     applied = (code.origin(call.func) for call in code.upstream(block.site) if call.callee)
     makers = [maker for maker in applied if maker.callee in _SIZED] or owner.calls("Dense")[::-1]
-    units = [maker.argument(_SIZED[maker.callee], 0) for maker in makers[:1]]
-    width = shortcut.shape[-1]
-    changes = [
-        code.origin(unit).replace(str(width))
-        for unit in units
-        if unit and width and code.value(unit) == block.shape[-1]
-    ]
-    return code.fix(f"Give the block its input's width, {width}", changes)
+    return makers[0].argument(_SIZED[makers[0].callee], 0) if makers else None
 
 
 def other_state(code: Code) -> Finding | None:
     """A recurrent layer that starts from states of another width than its own."""
     for call in (call for call in code.calls() if call.argument("initial_state") and isinstance(call.node, ast.Call)):
-        given = call.argument("initial_state")
-        state = shape_of(code.value(next(iter(parts_of(code, given)), given)))
+        states = call.argument("initial_state")
+        state = shape_of(code.value(next(iter(parts_of(code, states)), states)))
         maker = code.origin(call.func)
         units = maker.argument("units", 0) if maker.callee in RECURRENT else None
         if state and units and type(own := code.value(units)) is int and own != state[-1]:

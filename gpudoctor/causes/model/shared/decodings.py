@@ -31,8 +31,10 @@ def head_fix(scene: Scene, head: Head, title: str, units: int, kind: LossKind, s
             rewritten = _as_class_pick(scene, use)
             changes += [rewritten] if rewritten else []
             misreadings += [] if rewritten else [use]
-    said = [f"`{use.text}` was not written for such an output, and needs changing too" for use in misreadings[:1]]
-    return scene.code.fix(title, changes, consequences=said, grade="guess" if misreadings else "likely")
+    consequences = [
+        f"`{use.text}` was not written for such an output, and needs changing too" for use in misreadings[:1]
+    ]
+    return scene.code.fix(title, changes, consequences=consequences, grade="guess" if misreadings else "likely")
 
 
 def _uses_as_one_number(scene: Scene) -> list[Site]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
+from gpudoctor.core.diagnosis import Fix
 from gpudoctor.edits.data import then
 from gpudoctor.probes.data import Column
 from gpudoctor.probes.labels import read_labels
@@ -29,39 +30,45 @@ Order = tuple[int, ...]  # for each output, the position of its labels
 def swapped_labels(scene: Scene, heads: list[Head]) -> Finding | None:
     if not 1 < len(heads) <= _MOST_OUTPUTS or not all(head.shape for head in heads):
         return None
-    code = scene.code
     splits = [split for split, _ in heads[0].labels] + later_splits(scene)
-    options = [
-        (losses_too, orders)
-        for losses_too in (False, True)
-        if (orders := [(split, order) for split in splits if (order := _only_order(scene, heads, split, losses_too))])
-    ]
-    if not options:
+    labels_alone = _orders(scene, heads, splits, losses_too=False)
+    with_losses = _orders(scene, heads, splits, losses_too=True)
+    if not labels_alone and not with_losses:
         return _swapped_losses(scene, heads)
-    losses_too, orders = max(
-        options, key=lambda candidate: _agreement(heads, candidate[1][0][1] if candidate[0] else range(len(heads)))
-    )
+    losses_too = not labels_alone
+    if labels_alone and with_losses:
+        losses_too = _agreement(heads, with_losses[0][1]) > _agreement(heads, range(len(heads)))
+    orders = with_losses if losses_too else labels_alone
+    changes = [_reordered_labels(scene.code, heads, split, order) for split, order in orders]
     split, order = orders[0]
-    changes = [_reordered_labels(code, heads, *other_order) for other_order in orders]
     if losses_too:
-        compiled = compile_call(code, heads[0].model)
-        lists = [
-            compiled and compiled.argument(*place) for place in (("loss", 1), ("loss_weights", None), ("metrics", None))
-        ]
-        changes.append([change for site in lists for change in _reordered(parts_of(code, site), order)])
-    site, sites = split.y_site or split.x_site, _label_sites(code, heads, split)
-    labels = [name_at(sites[index] if len(sites) == len(heads) else None, f"y[{index}]") for index in range(len(heads))]
-    return Finding(
-        f"The labels in `{name_at(site, 'y')}` are in another order than the model's outputs",
-        [
-            f"{heads[at].title} gives {heads[at].shape}, which suits `{labels[position]}`."
-            for at, position in enumerate(order)
-            if at != position
-        ],
-        [code.fix("Give each output its own labels", *changes) if all(changes) else None],
-        set_in=code.origin(site).location if site else None,
-        probed=True,
-    )
+        changes.append(_reordered_losses(scene.code, heads, order))
+    fix = scene.code.fix("Give each output its own labels", *changes) if all(changes) else None
+    return _labels_finding(scene.code, heads, split, order, fix)
+
+
+def _orders(scene: Scene, heads: list[Head], splits: list[Split], losses_too: bool) -> list[tuple[Split, Order]]:
+    return [(split, order) for split in splits if (order := _only_order(scene, heads, split, losses_too))]
+
+
+def _labels_finding(code: Code, heads: list[Head], split: Split, order: Order, fix: Fix | None) -> Finding:
+    site, label_sites = split.y_site or split.x_site, _label_sites(code, heads, split)
+    evidence = []
+    for at, position in enumerate(order):
+        if at != position:
+            labels = name_at(label_sites[position] if len(label_sites) == len(heads) else None, f"y[{position}]")
+            evidence.append(f"{heads[at].title} gives {heads[at].shape}, which suits `{labels}`.")
+    headline = f"The labels in `{name_at(site, 'y')}` are in another order than the model's outputs"
+    return Finding(headline, evidence, [fix], set_in=code.origin(site).location if site else None, probed=True)
+
+
+def _reordered_losses(code: Code, heads: list[Head], order: Order) -> list[Change]:
+    """Reorder the lists that `compile` has for the outputs."""
+    compiled = compile_call(code, heads[0].model)
+    if compiled is None:
+        return []
+    lists = (compiled.argument("loss", 1), compiled.argument("loss_weights"), compiled.argument("metrics"))
+    return [change for site in lists for change in _reordered(parts_of(code, site), order)]
 
 
 def _swapped_losses(scene: Scene, heads: list[Head]) -> Finding | None:
@@ -99,12 +106,16 @@ def _only_order(scene: Scene, heads: list[Head], split: Split, losses_too: bool)
     positions = range(len(heads))
     if len(split.labels) != len(heads):
         return None
-    given = _columns(heads, split)
+    labels = _columns(heads, split)
     suits = {
-        (at, given_at): _suits(scene, heads[at], heads[given_at if losses_too else at].loss, given[given_at])
-        for at, given_at in itertools.product(positions, positions)
+        (at, labels_at): _suits(scene, heads[at], heads[labels_at if losses_too else at].loss, labels[labels_at])
+        for at, labels_at in itertools.product(positions, positions)
     }
-    orders = [shape for shape in itertools.permutations(positions) if all(suits[pair] for pair in enumerate(shape))]
+    orders = [
+        candidate
+        for candidate in itertools.permutations(positions)
+        if all(suits[pair] for pair in enumerate(candidate))
+    ]
     moves = [sum(at != position for at, position in enumerate(order)) for order in orders]
     fewest = min(moves, default=0)
     return orders[moves.index(fewest)] if fewest and moves.count(fewest) == 1 else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +36,7 @@ class Setting:
 
 def settings_of(code: Code, model: Any, pairs: list[Pair]) -> list[Setting]:
     layers = [unwrapped(layer) for layer in all_layers(model)] or [model]
-    found = []
+    settings = []
     for pair in (pair for pair in pairs if pair.differs and pair.own and pair.saved):
         layer = unwrapped(pair.layer)
         for keyword, position, saved in _saved_arguments(layer, pair.saved):
@@ -43,39 +44,47 @@ def settings_of(code: Code, model: Any, pairs: list[Pair]) -> list[Setting]:
             if own != saved:
                 call = site_of_layer(code, layer, distinct(layers))
                 site = call and (call.argument(keyword, position))
-                found.append(Setting(pair.layer, keyword, own, saved, site))
-    return found
+                settings.append(Setting(pair.layer, keyword, own, saved, site))
+    return settings
 
 
 def resize(code: Code, settings: list[Setting]) -> list[Change]:
     """Each size changes at its origin, unless layers that share an origin disagree. Empty if one cannot be changed."""
-    sites = [setting.site for setting in settings if setting.site]
-    if len(sites) < len(settings) or any(_is_loop_item(site) for site in sites):
+    at_use = [(setting.site, setting.saved) for setting in settings if setting.site]
+    if len(at_use) < len(settings) or any(_is_loop_item(site) for site, _ in at_use):
         return []
-    wanted = [_solved(code, site, setting.saved) for site, setting in zip(sites, settings, strict=True)]
-    if len(set(wanted)) > len(dict(wanted)):
-        wanted = [(site, setting.saved) for site, setting in zip(sites, settings, strict=True)]
-    return (
-        [site.replace(str(value)) for site, value in dict(wanted).items()]
-        if len(set(wanted)) == len(dict(wanted))
-        else []
-    )
+    at_origin = [_solved(code, site, value) for site, value in at_use]
+    for wanted in (at_origin, at_use):
+        has_one_value_each = len(set(wanted)) == len(dict(wanted))
+        if has_one_value_each:
+            return [site.replace(str(value)) for site, value in dict(wanted).items()]
+    return []
 
 
 def unseen_settings(code: Code, settings: list[Setting]) -> list[str]:
     """The builder's parameters that its calls set differently, and that leave no mark on the weights' shapes."""
-    unseen = []
-    for builder in dict.fromkeys(filter(None, (setting.site and setting.site.function for setting in settings))):
-        sizing = {part.name for setting in settings if setting.site for part in code.upstream(setting.site)}
-        calls = code.calls_anywhere(builder.defines) if builder.defines else []
-        for position, parameter in enumerate(builder.parameters):
-            passed = (call.argument(parameter, position) or call.keywords.get(None) for call in calls)
-            shapes_layers = any(
-                part.name == parameter for call in builder.calls() if _makes_a_layer(code, call) for part in call.walk()
-            )
-            if parameter not in sizing and shapes_layers and len({site and site.text for site in passed}) > 1:
-                unseen.append(parameter)
-    return unseen
+    sites = [setting.site for setting in settings if setting.site]
+    sizing = {part.name for site in sites for part in code.upstream(site)}
+    builders = dict.fromkeys(site.function for site in sites if site.function)
+    return [
+        parameter
+        for builder in builders
+        for parameter in _varied_parameters(code, builder)
+        if parameter not in sizing and _goes_into_a_layer(code, builder, parameter)
+    ]
+
+
+def _varied_parameters(code: Code, builder: Site) -> Iterator[str]:
+    calls = code.calls_anywhere(builder.defines) if builder.defines else []
+    for position, parameter in enumerate(builder.parameters):
+        passed = (call.argument(parameter, position) or call.keywords.get(None) for call in calls)
+        if len({site and site.text for site in passed}) > 1:
+            yield parameter
+
+
+def _goes_into_a_layer(code: Code, builder: Site, parameter: str) -> bool:
+    layers = (call for call in builder.calls() if _makes_a_layer(code, call))
+    return any(part.name == parameter for call in layers for part in call.walk())
 
 
 def _makes_a_layer(code: Code, call: Site) -> bool:
@@ -88,47 +97,51 @@ def _makes_a_layer(code: Code, call: Site) -> bool:
 
 
 def repeat_as_saved(code: Code, pairs: list[Pair]) -> list[Change]:
-    """A loop makes the hidden layers, from a count or from a list of widths."""
-    for kind in ("Conv2D", "Conv1D", "Dense"):
-        calls = code.calls(kind)
-        loops = [(index, around) for index, call in enumerate(calls) if (around := _loop_around(call))]
-        named = [
-            (found[1] or "0", pair)
-            for pair in pairs
-            if pair.saved and (found := re.fullmatch(rf"{kind.lower()}(?:_(\d+))?", pair.name))
-        ]
-        widths = [other_pair.saved[0][-1] for _, other_pair in sorted(named, key=lambda pair: int(pair[0]))]
-        if len(loops) != 1 or (
-            not any(pair.differs for _, pair in named)
-            and len(widths) == sum(type(pair.layer).__name__ == kind for pair in pairs)
-        ):
-            continue
-        index, items = loops[0]
-        widths = widths[index : len(widths) - (len(calls) - index - 1)]
-        if type(code.value(items)) in (list, tuple):
-            return [code.origin(items).replace(str(widths))]
-        times = items.argument("", 0) if items.callee == "range" and not items.argument("", 1) else None
-        if times and code.value(times) != len(widths):
-            return [code.origin(times).replace(str(len(widths)))]
-    return []
+    """Have the loop that makes the hidden layers, from a count or a list of widths, make the saved ones."""
+    changes = (_repeat_kind(code, kind, pairs) for kind in ("Conv2D", "Conv1D", "Dense"))
+    return next(([change] for change in changes if change), [])
+
+
+def _repeat_kind(code: Code, kind: str, pairs: list[Pair]) -> Change | None:
+    calls, saved = code.calls(kind), _saved_in_order(kind, pairs)
+    loops = [(index, items) for index, call in enumerate(calls) if (items := _loop_around(call))]
+    has_as_many = len(saved) == sum(type(pair.layer).__name__ == kind for pair in pairs)
+    if len(loops) != 1 or (has_as_many and not any(pair.differs for pair in saved)):
+        return None
+    before, items = loops[0]
+    after = len(calls) - before - 1
+    widths = [pair.saved[0][-1] for pair in saved[before : len(saved) - after]]
+    if type(code.value(items)) in (list, tuple):
+        return code.origin(items).replace(str(widths))
+    times = items.argument("", 0) if items.callee == "range" and not items.argument("", 1) else None
+    if times and code.value(times) != len(widths):
+        return code.origin(times).replace(str(len(widths)))
+    return None
+
+
+def _saved_in_order(kind: str, pairs: list[Pair]) -> list[Pair]:
+    """The saved layers of one class, by the numbers in the names that Keras gave them: `dense`, `dense_1`."""
+    numbered = []
+    for pair in pairs:
+        if pair.saved and (name := re.fullmatch(rf"{kind.lower()}(?:_(\d+))?", pair.name)):
+            numbered.append((int(name[1] or 0), pair))
+    return [pair for _, pair in sorted(numbered, key=lambda entry: entry[0])]
 
 
 def without_new_layers(code: Code, model: Any, pairs: list[Pair]) -> list[Change]:
     """The model is the saved one with layers added: switch them off, or take them out."""
-    waiting = [pair for pair in pairs if pair.saved]
-    added = []
-    for pair in (pair for pair in pairs if pair.own):
-        same = next((other_pair for other_pair in waiting if sorted(other_pair.saved) == sorted(pair.own)), None)
-        if same:
-            waiting.remove(same)
-        else:
-            added.append(site_of_layer(code, pair.layer, all_layers(model)))
-    changes = [_taken_out(code, site) for site in added if site]
-    return (
-        []
-        if waiting or len(changes) < len(added) or not all(changes)
-        else [change for own in changes for change in own]
-    )
+    unmatched = [sorted(pair.saved) for pair in pairs if pair.saved]
+    changes = []
+    for pair in pairs:
+        if sorted(pair.own) in unmatched:
+            unmatched.remove(sorted(pair.own))
+        elif pair.own:
+            site = site_of_layer(code, pair.layer, all_layers(model))
+            removal = _taken_out(code, site) if site else []
+            if not removal:
+                return []
+            changes += removal
+    return [] if unmatched else changes
 
 
 def _taken_out(code: Code, call: Site) -> list[Change]:

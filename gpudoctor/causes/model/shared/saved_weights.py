@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.model.shared.saved_input import saved_side
 from gpudoctor.causes.model.shared.saved_sizes import (
+    Setting,
     repeat_as_saved,
     resize,
     settings_of,
@@ -43,8 +45,8 @@ def examine_weights(scene: Scene, match: Match) -> Finding | None:
     call = code.failing_call("load_weights", "load_model")
     if call is None:
         return _without_a_file(scene, match)
-    given = code.value(call.argument("filepath", 0)) or next(scene.locals_named("filepath"), None)
-    path = path_in(given) or ""
+    filepath = code.value(call.argument("filepath", 0)) or next(scene.locals_named("filepath"), None)
+    path = path_in(filepath) or ""
     if not os.path.isfile(path):
         return _without_a_file(scene, match)
     saved = read_weights(path)
@@ -70,27 +72,33 @@ def _without_a_file(scene: Scene, match: Match) -> Finding | None:
     """`set_weights`, an Embedding's `weights`, or a TensorFlow checkpoint, of which the message gives one shape."""
     code = scene.code
     call = code.failing_call("set_weights")
-    given, model = (call.argument("weights", 0), code.value(call.receiver)) if call else (None, None)
-    if call and given and is_a(model, "Layer"):
-        shapes = _shapes_in(code, given)
-        layers = [layer for layer in children(model) or [model] if shapes_of(layer)]
+    weights, model = (call.argument("weights", 0), code.value(call.receiver)) if call else (None, None)
+    if call and weights and is_a(model, "Layer"):
+        shapes = _shapes_in(code, weights)
         if len(shapes) == len(shapes_of(model)):
-            pairs = [Pair("", layer, shapes_of(layer), [shapes.pop(0) for _ in shapes_of(layer)]) for layer in layers]
-            return _compare(scene, call, model, pairs, f"`{given.text}`", [])
+            return _compare(scene, call, model, _dealt_out(model, shapes), f"`{weights.text}`", [])
     if "own" not in match or not match["own"].startswith("("):
         return None
     own, saved = match.shape("own"), match.shape("saved")
-    if finding := other_matrix(code, own, saved):
-        return finding
+    return other_matrix(code, own, saved) or _in_a_checkpoint(scene, own, saved)
+
+
+def _dealt_out(model: Any, shapes: list[Shape]) -> list[Pair]:
+    """Each layer with the shapes that `set_weights` would give it."""
+    layers = [layer for layer in children(model) or [model] if shapes_of(layer)]
+    remaining = iter(shapes)
+    return [Pair("", layer, shapes_of(layer), [next(remaining) for _ in shapes_of(layer)]) for layer in layers]
+
+
+def _in_a_checkpoint(scene: Scene, own: Shape, saved: Shape) -> Finding | None:
+    """One weight was saved with another width, and so were its layer's others of that width."""
     layers = [layer for layer in all_layers(*scene.models) if own in shapes_of(layer) and not children(layer)]
-    call = code.failing_call("restore", "read", "load_weights")
+    call = scene.code.failing_call("restore", "read", "load_weights")
     if call is None or not layers or len(own) != len(saved) or own[-1] == saved[-1]:
         return None
-    width = {own[-1]: saved[-1]}
-    shapes = [
-        saved if shape == own else (*shape[:-1], width.get(shape[-1], shape[-1])) for shape in shapes_of(layers[0])
-    ]
-    return _compare(scene, call, scene.model, [Pair("", layers[0], shapes_of(layers[0]), shapes)], "the checkpoint", [])
+    width, own_shapes = {own[-1]: saved[-1]}, shapes_of(layers[0])
+    shapes = [saved if shape == own else (*shape[:-1], width.get(shape[-1], shape[-1])) for shape in own_shapes]
+    return _compare(scene, call, scene.model, [Pair("", layers[0], own_shapes, shapes)], "the checkpoint", [])
 
 
 def _shapes_in(code: Code, weights: Site) -> list[Shape]:
@@ -121,56 +129,73 @@ def other_matrix(code: Code, own: Shape, saved: Shape) -> Finding | None:
 def _compare(
     scene: Scene, call: Site, model: Any, pairs: list[Pair], source: str, others: list[Fix | None]
 ) -> Finding | None:
-    code, odd = scene.code, [pair for pair in pairs if pair.differs]
+    """Say how the weights in `source` differ from the model's. `others` are the fixes that leave the model as it is."""
+    odd = [pair for pair in pairs if pair.differs]
     if not odd:
         return None
-    layers = strip(model, odd[0].layer, lambda layer: str(next(iter(shapes_of(layer)), type(layer).__name__)))
-    looped = _with_the_saved_layers(scene, model, pairs)
     if any(not pair.own or not pair.saved for pair in odd):
-        saved = [f"`{pair.name}` {pair.saved[0]}" for pair in pairs if pair.saved]
-        own = [f"`{name_of(pair.layer)}` {pair.own[0]}" for pair in pairs if pair.own]
+        finding = _other_layers(scene, model, pairs, source)
+    else:
+        settings = settings_of(scene.code, model, pairs)
+        if settings and settings[0].layer is odd[0].layer:
+            finding = _other_sizes(scene, call, model, pairs, settings, source)
+        else:
+            finding = _other_input(scene, model, odd[0], source)
+        finding = replace(finding, evidence=[*map(_both_shapes, odd[:4]), *finding.evidence])
+    layers = strip(model, odd[0].layer, lambda layer: str(next(iter(shapes_of(layer)), type(layer).__name__)))
+    return replace(finding, fixes=[*finding.fixes, *others], layers=layers, probed=True)
+
+
+def _both_shapes(pair: Pair) -> str:
+    return f'"{name_of(pair.layer)}": saved {listing(pair.saved, 3)}; in the model {listing(pair.own, 3)}.'
+
+
+def _other_layers(scene: Scene, model: Any, pairs: list[Pair], source: str) -> Finding:
+    saved = [f"`{pair.name}` {pair.saved[0]}" for pair in pairs if pair.saved]
+    own = [f"`{name_of(pair.layer)}` {pair.own[0]}" for pair in pairs if pair.own]
+    if len(saved) == len(own):
+        headline = f"{source} holds other layers than the model"
+    else:
         headline = f"{source} holds {count(len(saved), 'layer')} with weights, but the model has {len(own)}"
-        headline = headline if len(saved) != len(own) else f"{source} holds other layers than the model"
-        return Finding(
-            headline,
-            [f"Saved: {listing(saved, 10)}.", f"In the model: {listing(own, 10)}."],
-            [looped, *others],
-            layers=layers,
-            probed=True,
-        )
-    settings = settings_of(code, model, pairs)
-    evidence = [
-        f'"{name_of(pair.layer)}": saved {listing(pair.saved, 3)}; in the model {listing(pair.own, 3)}.'
-        for pair in odd[:4]
-    ]
-    if not settings or settings[0].layer is not odd[0].layer:
-        headline = f'In {source}, layer "{name_of(odd[0].layer)}" has weights of {odd[0].saved[0]}, not {odd[0].own[0]}'
-        evidence.append("Its own sizes agree, so the model was saved for another input shape or with other pooling.")
-        side, fix = saved_side(scene, model, odd[0])
-        return Finding(headline, [*evidence, side], [fix, *others], layers=layers, probed=True)
-    unseen = unseen_settings(code, settings)
+    evidence = [f"Saved: {listing(saved, 10)}.", f"In the model: {listing(own, 10)}."]
+    return Finding(headline, evidence, [_with_the_saved_layers(scene, model, pairs)])
+
+
+def _other_input(scene: Scene, model: Any, pair: Pair, source: str) -> Finding:
+    headline = f'In {source}, layer "{name_of(pair.layer)}" has weights of {pair.saved[0]}, not {pair.own[0]}'
+    note = "Its own sizes agree, so the model was saved for another input shape or with other pooling."
+    sides, fix = saved_side(scene, model, pair)
+    return Finding(headline, [note, sides], [fix])
+
+
+def _other_sizes(
+    scene: Scene, call: Site, model: Any, pairs: list[Pair], settings: list[Setting], source: str
+) -> Finding:
+    code, unseen = scene.code, unseen_settings(scene.code, settings)
     resized = code.fix(
         "Build the model with the saved sizes and load again",
         resize(code, settings),
         consequences=[f"the file does not show {names(unseen)}, which another call sets"] if unseen else [],
         grade="guess" if unseen else "likely",
     )
-    fixes = [resized or looped]
-    if call.callee == "load_weights" and odd == pairs[-1:] and len(pairs) > 1:
-        fixes.insert(0 if _trains_next(scene) else 1, _skip_the_head(scene, call, odd[0]))
+    fixes = [resized or _with_the_saved_layers(scene, model, pairs)]
+    only_the_head_differs = len(pairs) > 1 and not any(pair.differs for pair in pairs[:-1])
+    if call.callee == "load_weights" and only_the_head_differs:
+        fixes.insert(0 if _trains_next(scene) else 1, _skip_the_head(scene, call, pairs[-1]))
     site = settings[0].site
-    headline = f"In {source}, {settings[0]}"
-    return Finding(
-        headline, evidence, [*fixes, *others], code.origin(site).location if site else None, layers, probed=True
-    )
+    return Finding(f"In {source}, {settings[0]}", fixes=fixes, set_in=code.origin(site).location if site else None)
 
 
 def _with_the_saved_layers(scene: Scene, model: Any, pairs: list[Pair]) -> Fix | None:
     code, title = scene.code, "Build the model with the saved layers and load again"
     if changes := repeat_as_saved(code, pairs):
         return code.fix(title, changes)
-    said = ["takes out the layers that the file holds no weights for"]
-    return None if _trains_next(scene) else code.fix(title, without_new_layers(code, model, pairs), consequences=said)
+    consequences = ["takes out the layers that the file holds no weights for"]
+    return (
+        None
+        if _trains_next(scene)
+        else code.fix(title, without_new_layers(code, model, pairs), consequences=consequences)
+    )
 
 
 def _trains_next(scene: Scene) -> bool:
@@ -185,5 +210,5 @@ def _skip_the_head(scene: Scene, call: Site, head: Pair) -> Fix | None:
     path = str(scene.code.value(call.argument("filepath", 0)))
     if path.endswith((".h5", ".hdf5")) and not path.endswith(".weights.h5"):
         return None  # the legacy format skips only by name, which would silently load nothing if the names differ
-    said = [f"leaves {names([name_of(head.layer)])} untrained"]
-    return scene.code.fix("Load every layer but the new head", changes, consequences=said)
+    consequences = [f"leaves {names([name_of(head.layer)])} untrained"]
+    return scene.code.fix("Load every layer but the new head", changes, consequences=consequences)

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Match
-
-if TYPE_CHECKING:
-    pass
 
 _SCORING = re.compile(
     r"(?<![a-z])loss|entropy|(?<![a-z])metric|accuracy|mean_(?:squared|absolute)|(?<![a-z])(?:mse|mae|huber|dice|hinge)"

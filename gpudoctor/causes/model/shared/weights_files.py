@@ -49,43 +49,48 @@ def damaged(scene: Scene, call: Site, path: str) -> Finding | None:
 
 
 def other_files(scene: Scene, call: Site, path: str, model: Any) -> Fix | None:
-    """The newest sound file beside this one that suits the model."""
-    folder, given = os.path.dirname(path), call.argument("filepath", 0)
-    suffix = next((suffix for suffix in (".weights.h5", *_SUFFIXES) if path.endswith(suffix)), None)
-    beside = [os.path.join(folder, name) for name in os.listdir(folder or ".") if suffix and name.endswith(suffix)]
-    for other in sorted(filter(os.path.isfile, set(beside) - {path}), key=os.path.getmtime, reverse=True)[
-        :_MOST_NEIGHBOURS
-    ]:
+    """Load the newest sound file beside this one that suits the model."""
+    filepath = call.argument("filepath", 0)
+    if filepath is None:
+        return None
+    for other in _neighbours(path):
         saved = None if scene.budget.spent else read_weights(other)
-        if given and saved and (_suits(model, saved) if model is not None else saved.has_model):
-            said = [f"loads other weights than those of `{os.path.basename(path)}`"]
-            return scene.code.fix(
-                f"Load `{os.path.basename(other)}` instead", given.replace(repr(other)), consequences=said
-            )
+        if saved and (_suits(model, saved) if model is not None else saved.has_model):
+            title = f"Load `{os.path.basename(other)}` instead"
+            consequences = [f"loads other weights than those of `{os.path.basename(path)}`"]
+            return scene.code.fix(title, filepath.replace(repr(other)), consequences=consequences)
     return None
 
 
+def _neighbours(path: str) -> list[str]:
+    """The files of the same kind in its folder, the newest first."""
+    folder = os.path.dirname(path)
+    suffix = next((suffix for suffix in (".weights.h5", *_SUFFIXES) if path.endswith(suffix)), None)
+    beside = {os.path.join(folder, name) for name in os.listdir(folder or ".") if suffix and name.endswith(suffix)}
+    return sorted(filter(os.path.isfile, beside - {path}), key=os.path.getmtime, reverse=True)[:_MOST_NEIGHBOURS]
+
+
 def load_whole(code: Code, call: Site) -> Fix | None:
-    given, load = call.argument("filepath", 0), code.spell("keras.models.load_model")
-    if not (given and call.receiver and call.receiver.name and call.is_a_statement):
+    filepath, load = call.argument("filepath", 0), code.spell("keras.models.load_model")
+    if not (filepath and call.receiver and call.receiver.name and call.is_a_statement):
         return None
-    said = [f"replaces `{call.receiver.text}` with the model as it was saved"]
+    consequences = [f"replaces `{call.receiver.text}` with the model as it was saved"]
     options = "" if ".fit(" in call.statement.cell.raw or ".evaluate(" in call.statement.cell.raw else ", compile=False"
-    change = call.replace(f"{call.receiver.text} = {load}({given.text}{options})")
-    return code.fix("Load the whole saved model", change, consequences=said)
+    change = call.replace(f"{call.receiver.text} = {load}({filepath.text}{options})")
+    return code.fix("Load the whole saved model", change, consequences=consequences)
 
 
 def only_weights(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding:
-    code, given, holder = scene.code, call.argument("filepath", 0), call.parent
+    code, filepath, holder = scene.code, call.argument("filepath", 0), call.parent
     models = [
         name
         for name, value in scene.namespace.items()
         if not name.startswith("_") and is_a(value, "Sequential", "Functional") and _suits(value, saved)
     ]
     fix = None
-    if models and given and holder and call.target:
+    if models and filepath and holder and call.target:
         name, anew = call.target.text, _another_like(code, models[-1])
-        change = holder.replace(f"{name} = {anew}\n{name}.load_weights({given.text})")
+        change = holder.replace(f"{name} = {anew}\n{name}.load_weights({filepath.text})")
         fix = code.fix(f"Build a model like `{models[-1]}` and load the weights into it", change)
     headline = f"`{os.path.basename(path)}` holds weights but no layers, so `load_model` cannot build a model from it"
     return Finding(headline, fixes=[fix], set_in=call.location, probed=True)
@@ -94,9 +99,9 @@ def only_weights(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Fi
 def _another_like(code: Code, model: str) -> str:
     """The user's own builder also compiles it."""
     binding = code.binding(model)
-    made = getattr(binding and binding.node, "value", None)
-    if binding and isinstance(made, ast.Call) and code.definition(binding.at(made.func)):
-        return binding.at(made).text
+    value = getattr(binding and binding.node, "value", None)
+    if binding and isinstance(value, ast.Call) and code.definition(binding.at(value.func)):
+        return binding.at(value).text
     return f"{code.spell('keras.models.clone_model')}({model})"
 
 
@@ -110,41 +115,38 @@ def list_weights(code: Code, path: str) -> Fix:
 
 def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding:
     code, name = scene.code, call.receiver.text if call.receiver else "model"
-    model = code.value(call.receiver)
-    data = [
-        passed
-        for passed in passed_later(code)
-        if passed.role == "inputs" and passed.site and shape_of(passed.value) and not is_a(passed.value, "DataFrame")
-    ]
-    first = next(iter(children(model)), None)
-    kernel = next(
-        (pair.saved[0] for pair in pair_up(model, saved) if pair.layer is first and pair.saved),
-        next(iter(saved.groups.values()), [()])[0],
-    )
-    sample = None
-    if data and data[0].site:
-        sample = f"{data[0].site.operand}[:1]"
-    elif (trained_on := _trained_on(code, model)) is not None:
-        sample = f'{code.spell("numpy.zeros")}({(1, *trained_on.shape[1:])}, "{trained_on.dtype.name}")'
-    elif is_a(first, "Dense") and len(kernel) == 2:
-        sample = f"{spell_op(code, 'zeros')}((1, {kernel[0]}))"
+    sample = _sample_for(code, code.value(call.receiver), saved)
     change = call.precede(f"{name}({sample})  # makes the weights") if sample else None
     headline = f"`{name}` has no weights yet for `{os.path.basename(path)}` to load into: its first call makes them"
-    return Finding(
-        headline,
-        fixes=[code.fix("Call the model once, then load", change, grade="exact")],
-        set_in=call.location,
-        probed=True,
-    )
+    fix = code.fix("Call the model once, then load", change, grade="exact")
+    return Finding(headline, fixes=[fix], set_in=call.location, probed=True)
+
+
+def _sample_for(code: Code, model: Any, saved: SavedWeights) -> str | None:
+    """The code of a batch of one: from the data that comes next, from that of training, or by the saved kernel."""
+    for passed in passed_later(code):
+        if passed.role == "inputs" and passed.site and shape_of(passed.value) and not is_a(passed.value, "DataFrame"):
+            return f"{passed.site.operand}[:1]"
+    if (trained_on := _trained_on(code, model)) is not None:
+        return f'{code.spell("numpy.zeros")}({(1, *trained_on.shape[1:])}, "{trained_on.dtype.name}")'
+    first = next(iter(children(model)), None)
+    kernels = (pair.saved[0] for pair in pair_up(model, saved) if pair.layer is first and pair.saved)
+    kernel = next(kernels, next(iter(saved.groups.values()), [()])[0])
+    return f"{spell_op(code, 'zeros')}((1, {kernel[0]}))" if is_a(first, "Dense") and len(kernel) == 2 else None
 
 
 def _trained_on(code: Code, model: Any) -> Any:
     """The array on which the notebook has trained a model of the same class."""
     for fit in reversed(code.calls_anywhere("fit")):
-        made = code.history.binding(fit.func.holder.text, fit.statement)
-        given = code.value(fit.argument("x", 0))
-        if made and site_of(made).calls(type(model).__name__) and is_a(given, "ndarray") and given.dtype.kind in "iuf":
-            return given
+        binding = code.history.binding(fit.func.holder.text, fit.statement)
+        inputs = code.value(fit.argument("x", 0))
+        if (
+            binding
+            and site_of(binding).calls(type(model).__name__)
+            and is_a(inputs, "ndarray")
+            and inputs.dtype.kind in "iuf"
+        ):
+            return inputs
     return None
 
 
