@@ -37,12 +37,12 @@ def replace_for_caller(code: Code, site: Site, text: str, parameter: str) -> Cha
 
 def set_for_caller(code: Code, call: Site, keyword: str, text: str, position: int | None, default: str) -> Changes:
     """As `replace_for_caller`, for an argument that the call may leave at its default."""
-    if given := call.argument(keyword, position):
-        return replace_for_caller(code, given, text, keyword)
+    if argument := call.argument(keyword, position):
+        return replace_for_caller(code, argument, text, keyword)
     if not call.caller or not _serves_others(code, call):
         return set_argument(code, call, keyword, text, position)
-    if given := argument_of(code, call, keyword):
-        default = given.text
+    if argument := argument_of(code, call, keyword):
+        default = argument.text
     passed = set_for_caller(code, call.caller, keyword, text, None, default)
     return [_add_parameter(code, call, keyword, default), *set_argument(code, call, keyword, keyword), *passed]
 

@@ -44,10 +44,10 @@ def transform_inputs(code: Code, split: Split, transform: Transform, index: int 
 def _wrapped(code: Code, site: Site | None, value: Any, transform: Transform) -> list[Change]:
     if site is None:
         return []
-    given = code.value(site, value)
-    before, _, after = _template_for(code, site, given, value, transform).partition("{}")
-    is_table = is_a(given, "DataFrame", "Series") or is_a(value, "DataFrame")
-    if type(given) in (list, tuple) or (is_table and not transform.takes_tables):
+    written_value = code.value(site, value)
+    before, _, after = _template_for(code, site, written_value, value, transform).partition("{}")
+    is_table = is_a(written_value, "DataFrame", "Series") or is_a(value, "DataFrame")
+    if type(written_value) in (list, tuple) or (is_table and not transform.takes_tables):
         return site.wrap(f"{before}{code.spell('numpy.asarray')}(", f"){after}")
     if transform.changes_variable and (changed := change_variable(code, site, before, after)):
         return changed
@@ -55,14 +55,12 @@ def _wrapped(code: Code, site: Site | None, value: Any, transform: Transform) ->
     return site.wrap(before + "(" * needs_brackets, ")" * needs_brackets + after)
 
 
-def _template_for(code: Code, site: Site, given: Any, value: Any, transform: Transform) -> str:
-    if is_a(given, "Tensor") or (value is None and backends.active().runs_tensorflow_ops):
+def _template_for(code: Code, site: Site, written_value: Any, value: Any, transform: Transform) -> str:
+    if is_a(written_value, "Tensor") or (value is None and backends.active().runs_tensorflow_ops):
         return transform.tensor
-    owner = backends.owner_of(given)
-    if (
-        site.parent and site.parent.callee == "TensorDataset"
-    ):  # its arguments are tensors, also where they are not known
-        owner = backends.named("torch")
+    owner = backends.owner_of(written_value)
+    if site.parent and site.parent.callee == "TensorDataset":
+        owner = backends.named("torch")  # its arguments are tensors, also where they are not known
     return owner.around_numpy(transform.array, code.spell) if owner else transform.array
 
 

@@ -36,21 +36,30 @@ def set_loss(code: Code, head: Head, kind: LossKind) -> list[Change] | None:
 
 def set_metrics(code: Code, head: Head, kind: LossKind) -> list[Change]:
     """Use the accuracies for this kind of label, also where callbacks and plots look them up by name."""
-    statements = code.history.leading_to(code.unfinished) if head.alone and kind in _PREFIXES else []
-    renameable = (
-        site_of(statement) for statement in statements if statement in code.unfinished or ".fit(" not in statement.text
-    )
+    if not head.alone or kind not in _PREFIXES:
+        return []
     changes = []
-    for site in (part for statement in renameable for part in statement.walk((ast.Call, ast.Constant))):
-        written = site.callee or code.value(site)
-        found = _METRIC.fullmatch(written) if type(written) is str else None
-        if not found or (found[3].lower() == "crossentropy" and "metrics" not in site.text):
-            continue
-        prefix = _PREFIXES[kind].replace("categorical", "top_k_categorical" if found[2] else "categorical")
-        name = f"{found[1] or ''}{prefix}_{found[3].lower()}"
-        if name.replace("_", "") != written.lower().replace("_", ""):
-            changes.append(_renamed(code, site, "metrics", name))
+    for statement in code.history.leading_to(code.unfinished):
+        if statement not in code.unfinished and ".fit(" in statement.text:
+            continue  # finished training stays as it ran
+        for site in site_of(statement).walk((ast.Call, ast.Constant)):
+            if name := _metric_for(code, site, kind):
+                changes.append(_renamed(code, site, "metrics", name))
     return [change for change in changes if change]
+
+
+def _metric_for(code: Code, site: Site, kind: LossKind) -> str | None:
+    """The name for this kind of label, if the site names a metric for another kind."""
+    written = site.callee or code.value(site)
+    parts = _METRIC.fullmatch(written) if type(written) is str else None
+    if not parts:
+        return None
+    split, top_k, measure = parts[1] or "", parts[2], parts[3].lower()
+    if measure == "crossentropy" and "metrics" not in site.text:
+        return None  # it is the loss
+    prefix = _PREFIXES[kind].replace("categorical", "top_k_categorical") if top_k else _PREFIXES[kind]
+    name = f"{split}{prefix}_{measure}"
+    return name if name.replace("_", "") != written.lower().replace("_", "") else None
 
 
 def layer_site(code: Code, head: Head, layer: object) -> Site | None:
@@ -69,21 +78,41 @@ def set_head(code: Code, head: Head, units: int, kind: LossKind, squash: str | N
     changes = set_loss(code, head, kind)
     if changes is None:
         return None
+    others = []
     if head.shape and head.shape[-1] != units:
-        site, whole = units_site(code, head), _untrained_classifiers(code)
-        if site is None and len(whole) != 1:
-            return None
-        changes.append(site.replace(str(units)) if site else whole[0].set_argument("classes", str(units)))
-    layer, activation = head.activation
-    wanted = squash or ("sigmoid" if kind == "binary" else "softmax")
+        others.append(_set_units(code, head, units))
+    if activation := _new_activation(head, units, kind, squash):
+        others.append(_set_activation(code, head, activation))
+    return [*changes, *filter(None, others)] if all(others) else None
+
+
+def _set_units(code: Code, head: Head, units: int) -> Change | None:
+    if site := units_site(code, head):
+        return site.replace(str(units))
+    classifiers = _untrained_classifiers(code)
+    return classifiers[0].set_argument("classes", str(units)) if len(classifiers) == 1 else None
+
+
+def _new_activation(head: Head, units: int, kind: LossKind, squash: str | None) -> str | None:
+    """A sigmoid in place of a softmax, or the reverse, where the output comes to mean something else."""
+    current, wanted = head.activation[1], squash or ("sigmoid" if kind == "binary" else "softmax")
+    if kind not in _PREFIXES or current not in ("sigmoid", "softmax") or current == wanted:
+        return None
     keeps_meaning = kind == head.loss and head.shape is not None and 1 not in (units, head.shape[-1]) and not squash
-    if activation in ("sigmoid", "softmax") and activation != wanted and kind in _PREFIXES and not keeps_meaning:
-        call = layer_site(code, head, layer)
-        if call is None or is_a(layer, "Softmax"):
-            return None
-        position = 0 if is_a(layer, "Activation") else 1 if is_a(unwrapped(layer), "Dense") else None
-        changes.append(call.set_argument("activation", f'"{wanted}"', position))
-    return changes
+    return None if keeps_meaning else wanted
+
+
+def _set_activation(code: Code, head: Head, activation: str) -> Change | None:
+    layer = head.activation[0]
+    call = layer_site(code, head, layer)
+    if call is None or is_a(layer, "Softmax"):
+        return None
+    position = None
+    if is_a(layer, "Activation"):
+        position = 0
+    elif is_a(unwrapped(layer), "Dense"):
+        position = 1
+    return call.set_argument("activation", f'"{activation}"', position)
 
 
 def _untrained_classifiers(code: Code) -> list[Site]:

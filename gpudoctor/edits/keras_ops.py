@@ -144,13 +144,14 @@ class Op:
 
     def bound(self, positional: Sequence[str], keywords: Mapping[str, str]) -> dict[str, str] | None:
         """The code of each argument. None if one is missing, or is given although Keras has no place for it."""
-        given = dict(zip((each["name"] for each in self.parameters), positional, strict=False)) | dict(keywords)
-        if len(given) < len(positional) + len(keywords) or any(f"{{{name}}}" not in self.template for name in given):
+        names = (parameter["name"] for parameter in self.parameters)
+        passed = dict(zip(names, positional, strict=False)) | dict(keywords)
+        if len(passed) < len(positional) + len(keywords) or any(f"{{{name}}}" not in self.template for name in passed):
             return None
-        arguments = {each["name"]: each["default"] for each in self.parameters if each["default"]} | given
-        return (
-            arguments if all(each["name"] in arguments or each["may_be_absent"] for each in self.parameters) else None
-        )
+        defaults = {parameter["name"]: parameter["default"] for parameter in self.parameters if parameter["default"]}
+        required = {parameter["name"] for parameter in self.parameters if not parameter["may_be_absent"]}
+        arguments = defaults | passed
+        return arguments if required <= arguments.keys() else None
 
     def written(self, code: Code, arguments: Mapping[str, str], seed: str = "None") -> str:
         template = re.sub(r", (?:\w+=)?\{(\w+)\}", lambda part: part[0] if part[1] in arguments else "", self.template)
@@ -185,11 +186,13 @@ def _name_in_keras(name: str) -> str:
 
 def _op(signature: str, function: str = "", template: str = "") -> Op:
     parameters = tuple(filter(None, map(_PARAMETER.fullmatch, signature.split())))
-    pieces = (
-        f"{{{each['name']}}}" if each["keyword"] is None else f"{each['keyword'] or each['name']}={{{each['name']}}}"
-        for each in parameters
-    )
-    return Op(parameters, template or f"ops.{function}({', '.join(pieces)})")
+    return Op(parameters, template or f"ops.{function}({', '.join(map(_argument, parameters))})")
+
+
+def _argument(parameter: re.Match[str]) -> str:
+    """Its place in a template: by position, or under Keras' keyword."""
+    name, keyword = parameter["name"], parameter["keyword"]
+    return f"{{{name}}}" if keyword is None else f"{keyword or name}={{{name}}}"
 
 
 OPS = {

@@ -18,10 +18,15 @@ def put_before(code: Code, call: Site, layer_code: str) -> list[Change]:
         return call.wrap(f"{layer_code},{_gap(call)}", "")
     if parent and parent.callee == "add" and parent.receiver:
         return [call.precede(f"{parent.receiver.text}.add({layer_code})")]
+    return [change for tensor in _inputs_of(code, call) for change in tensor.wrap(f"{layer_code}(", ")")]
+
+
+def _inputs_of(code: Code, call: Site) -> list[Site]:
+    """The tensors that the layer is applied to, at once or through its variable."""
     uses = [call.called_in] if call.called_in else []
-    uses += [site for site in code.calls() if call.target and site.func.text == call.target.text]
-    inputs = (site.argument("inputs", 0) for site in uses)
-    return [change for tensor in inputs if tensor for change in tensor.wrap(f"{layer_code}(", ")")]
+    if call.target:
+        uses += [site for site in code.calls() if site.func.text == call.target.text]
+    return list(filter(None, (use.argument("inputs", 0) for use in uses)))
 
 
 def put_after(call: Site, layer_code: str) -> list[Change]:
@@ -42,8 +47,8 @@ def take_out(call: Site) -> list[Change]:
         return without_item(call)
     if parent and parent.callee == "add":
         return [without_call(parent)]
-    given = call.called_in and call.called_in.argument("inputs", 0)
-    return keep_only(parent, given) if parent and given else []
+    tensor = call.called_in and call.called_in.argument("inputs", 0)
+    return keep_only(parent, tensor) if parent and tensor else []
 
 
 def _gap(call: Site) -> str:

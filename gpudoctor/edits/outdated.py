@@ -22,21 +22,23 @@ if TYPE_CHECKING:
 
 
 def with_outdated(diagnosis: Diagnosis, scene: Scene) -> Diagnosis:
-    """Say so. Where the cause has no repair, offer to make them again, as the user may have made it by hand."""
+    """Name them on the card. Where the cause has no repair, offer to make them again: the change may be the repair."""
     code = scene.code
-    found = list(_outdated(code)) if code.unfinished else []
-    if not found:
+    outdated = list(_outdated(code)) if code.unfinished else []
+    if not outdated:
         return diagnosis
-    users = sorted({user for user, _, _ in found})
-    made = names(dict.fromkeys(name for user in users for name in sorted(user.usage.binds))) or "What failed"
-    _, name, newer = found[0]
-    note = Evidence(f"{made} was made before `{name}` was changed in cell [{newer.cell.number}], and not again since.")
+    users = sorted({user for user, _, _ in outdated})
+    products = names(dict.fromkeys(name for user in users for name in sorted(user.usage.binds))) or "What failed"
+    _, name, newer = outdated[0]
+    note = Evidence(
+        f"{products} was made before `{name}` was changed in cell [{newer.cell.number}], and not again since."
+    )
     if diagnosis.has_a_cure:
         fix = None
-    elif all(_is_an_edit(user, name, newer, code) for user, name, newer in found):
-        fix = code.fix(f"Make {made} again", map(Rerun, users))
+    elif all(_is_an_edit(user, name, newer, code) for user, name, newer in outdated):
+        fix = code.fix(f"Make {products} again", map(Rerun, users))
     else:
-        fix = None if scene.has_trained else made_again(code, f"Make {made} again", users)
+        fix = None if scene.has_trained else made_again(code, f"Make {products} again", users)
     return replace(diagnosis, evidence=(*diagnosis.evidence, note), fixes=(*filter(None, [fix]), *diagnosis.fixes))
 
 
@@ -46,9 +48,9 @@ def made_again(code: Code, title: str, first: Sequence[Statement]) -> Fix | None
     earlier = [statement for statement in history.leading_to(code.unfinished[:1]) if statement.status == "done"]
     again = [statement for statement in earlier if not set(first).isdisjoint(history.leading_to([statement]))]
     called = {callee_of(call) for statement in again for call in history.reach(statement).calls}
-    if not again or effects_among(called) or called & TRAINING_METHODS or any(each.runs_magic for each in again):
+    if not again or effects_among(called) or called & TRAINING_METHODS or any(step.runs_magic for step in again):
         return None
-    return code.fix(title, Insert("\n".join(each.text for each in again), location=site_of(again[0]).location))
+    return code.fix(title, Insert("\n".join(step.text for step in again), location=site_of(again[0]).location))
 
 
 def _outdated(code: Code) -> Iterator[tuple[Statement, str, Statement]]:
@@ -59,16 +61,19 @@ def _outdated(code: Code) -> Iterator[tuple[Statement, str, Statement]]:
             continue
         for name in sorted(history.reach(user).names - user.usage.binds):
             older, newer = history.binding(name, user), history.binding(name, failed)
-            if (
-                not older
-                or not newer
-                or older.gist == newer.gist
-                or not (_is_a_setting(older) and _is_a_setting(newer))
-            ):
+            if not (older and newer and _is_a_changed_setting(older, newer)):
                 continue
-            readers = (each for each in history.mentioning(name) if newer < each and name in history.reach(each).names)
-            if _is_an_edit(user, name, newer, code) or not any(readers):
+            if _is_an_edit(user, name, newer, code) or not _is_read_after(code, name, newer):
                 yield user, name, newer
+
+
+def _is_a_changed_setting(older: Statement, newer: Statement) -> bool:
+    return older.gist != newer.gist and _is_a_setting(older) and _is_a_setting(newer)
+
+
+def _is_read_after(code: Code, name: str, statement: Statement) -> bool:
+    history = code.history
+    return any(statement < later and name in history.reach(later).names for later in history.mentioning(name))
 
 
 def _is_an_edit(user: Statement, name: str, newer: Statement, code: Code) -> bool:

@@ -9,11 +9,6 @@ from gpudoctor.source.site import Site
 
 
 def shapes_upstream(code: Code, title: str, *sites: Site) -> Fix | None:
-    variables = (
-        other_site
-        for site in sites
-        for other_site in code.upstream(site)
-        if other_site.name and not other_site.function
-    )
+    variables = (part for site in sites for part in code.upstream(site) if part.name and not part.function)
     names = dict.fromkeys(variable.name for variable in variables if shape_of(code.value(variable)))
     return code.investigate(title, "\n".join(f'print("{name}:", {name}.shape)' for name in names)) if names else None
