@@ -2,37 +2,26 @@
 
 from __future__ import annotations
 
-import ast
-import math
-import re
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.model.no_gradients.gradient_breaks import Break, breaks_in
-from gpudoctor.causes.model.no_gradients.tapes import Tape, failing_tape, outside_the_tape, wrong_sources
-from gpudoctor.core.diagnosis import Fix
-from gpudoctor.core.objects import attribute
-from gpudoctor.core.wording import shorten
-from gpudoctor.probes.data import Column, inputs_and_labels
-from gpudoctor.probes.layers import (
-    activation_of,
-    has_own_step,
-    input_shapes,
-    output_shape,
-    path_to_output,
-    trainable_weights_of,
-    weights_of,
+from gpudoctor.causes.model.no_gradients.gradient_breaks import SMOOTH as _SMOOTH
+from gpudoctor.causes.model.no_gradients.gradient_breaks import breaks_in, finding_for_breaks
+from gpudoctor.causes.model.no_gradients.in_fit import examine_fit, loss_without_gradient, no_labels
+from gpudoctor.causes.model.no_gradients.tapes import (
+    failing_tape,
+    frozen_model,
+    gave_none,
+    outside_the_tape,
+    wrong_sources,
 )
-from gpudoctor.probes.shapes import fits, rows_of
-from gpudoctor.repair.code import Code
-from gpudoctor.scene.heads import compile_call
-from gpudoctor.scene.keras_call import KerasCall
-from gpudoctor.source.changes import Insert, Rerun
-from gpudoctor.source.site import Site
+from gpudoctor.probes.layers import has_own_step
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
+
+__all__ = ["CAUSE", "loss_without_gradient"]
 
 _NO_GRAPH = "of tensors does not require grad and does not have a grad_fn"
 # Errors that state the cause. The other signs are Python's own complaints about a None.
@@ -48,9 +37,6 @@ _NO_LABELS = "`fit` was given no labels, so there is no loss to learn from"
 _NO_LOSS = "The model was compiled without a loss"
 _NUMPY = "The loss is a NumPy value, so the tape cannot follow it back to the variables"
 _PASS_LABELS = "Give `fit` the labels: `fit(x, y)`, or data that yields `(x, y)` tuples."
-_SMOOTH = (
-    "Keep `argmax`, `round`, comparisons and casts to integers out of the model and the loss. They belong in metrics."
-)
 _NO_NUMPY = "Compute the loss with TensorFlow's ops, from `model(x)` and not `model.predict(x)`."
 _SET_A_LOSS = "Pass `loss=` to `compile`."
 
@@ -59,180 +45,17 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     code, call = scene.code, scene.call
     is_stated = scene.report.has(*_STATED)
     if call and call.trains and not has_own_step(call.model):
-        return _no_labels(scene, call) or (_in_fit(scene, call) if is_stated else None)
+        return no_labels(scene, call) or (examine_fit(scene, call) if is_stated else None)
     tape = failing_tape(code)
-    if tape is None or not (is_stated or _gave_none(scene, tape)):
+    if tape is None or not (is_stated or gave_none(scene, tape)):
         return None
     breaks = breaks_in(code, [tape.target], lambda site: tape.is_source(code, site))
     return (
-        _frozen(scene, tape)
+        frozen_model(scene, tape)
         or outside_the_tape(code, tape)
         or wrong_sources(code, tape)
-        or _broken(code, breaks, "The loss")
+        or finding_for_breaks(code, breaks, "The loss")
     )
-
-
-def _gave_none(scene: Scene, tape: Tape) -> bool:
-    """Whether the failed line uses a gradient that is None, or an empty list of them."""
-    code = scene.code
-    target = tape.gradient.target
-    if tape.gradient not in code.upstream(code.stack[0]):
-        return False
-    if target is None:
-        return scene.report.has("not enough values to unpack")
-    values = [code.value(part, ...) for part in target.walk(ast.Name)]
-    return any(value is None or (type(value) is list and all(part is None for part in value)) for value in values)
-
-
-def _no_labels(scene: Scene, call: KerasCall) -> Finding | None:
-    x_site = call.site_of("x")
-    inputs, labels = inputs_and_labels(call.x, call.y)
-    if call.y is not None or labels or not inputs or not attribute(call.model, "loss") or not x_site:
-        return None
-    if len(inputs) > len(input_shapes(call.model) or inputs):
-        return None  # the labels are among the inputs
-    headline = f"`{call.method}` is given `{call.text_of('x')}` but no labels, so there is no loss to learn from"
-    return Finding(headline, fixes=[_pass_labels(scene, call, x_site, inputs)], set_in=x_site.location, probed=True)
-
-
-def _pass_labels(scene: Scene, call: KerasCall, x_site: Site, inputs: list[Column]) -> Fix | None:
-    code, shape, output = scene.code, inputs[0].shape, output_shape(call.model)
-    is_a_pipeline = inputs[0].leaf is not None
-    if not call.site or not shape:
-        return None
-    if len(inputs) == 1 and output and fits(shape[1:], output[1:]):
-        title = "Use the inputs as the targets, as an autoencoder does"
-        if not is_a_pipeline:
-            return code.fix(title, call.site.set_argument("y", x_site.text, 1))
-        pipelines = filter(None, (x_site, call.site_of("validation_data")))
-        return code.fix(title, [site.replace(f"{site.operand}.map(lambda x: (x, x))") for site in pipelines])
-    labels = None if is_a_pipeline else _labels_beside(scene, x_site, shape[0])
-    return code.fix(f"Pass `{labels}` as the labels", call.site.set_argument("y", labels, 1)) if labels else None
-
-
-def _labels_beside(scene: Scene, x_site: Site, rows: int | None) -> str | None:
-    """`y_train` for `X_train`, or `train_labels` for `train_images`."""
-    name = x_site.name or ""
-    guesses = [
-        re.sub(r"(?<![a-z])(?:[Xx]|images|features|inputs|data)(?![a-z])", word, name)
-        for word in ("y", "Y", "labels", "targets")
-    ]
-    return next(
-        (guess for guess in guesses if guess != name and rows and rows_of(scene.namespace.get(guess)) == rows), None
-    )
-
-
-def _in_fit(scene: Scene, call: KerasCall) -> Finding | None:
-    code, compiled = scene.code, compile_call(scene.code, call.model)
-    if compiled and not attribute(call.model, "loss") and not scene.report.has("No gradients"):
-        return _no_loss(code, call, compiled)
-    for function in _own_losses(code, call):
-        breaks = _breaks_from(code, function, function.parameters[1])
-        if finding := _broken(code, breaks, f"`{function.title}`"):
-            return finding
-    for function in _forward_code(code):
-        if finding := _broken(code, _breaks_from(code, function, None), "The model"):
-            return finding
-    return None
-
-
-def loss_without_gradient(scene: Scene) -> Finding | None:
-    """Find, with no error to go by, that the one loss of a `fit` passes no gradient to the predictions."""
-    code, call = scene.code, scene.call
-    if call is None or not call.trains or type(attribute(call.model, "loss")) is str:
-        return None
-    functions = _own_losses(code, call)
-    if len(functions) != 1 or len(functions[0].results) != 1:
-        return None
-    function, predictions = functions[0], functions[0].parameters[1]
-    breaks = [stop for stop in _breaks_from(code, function, predictions) if stop.is_sure]
-    cut_off = {part for stop in breaks for part in stop.site.walk()}
-    uses = _uses_before_rebinding(function, predictions)
-    return _broken(code, breaks, f"`{function.title}`") if uses and cut_off.issuperset(uses) else None
-
-
-def _uses_before_rebinding(function: Site, parameter: str) -> list[Site]:
-    """Where a function reads the value that it was passed. Empty if it rebinds the parameter on some paths only."""
-    mentions = [site for site in function.walk(ast.Name) if site.name == parameter]
-    last_line = math.inf
-    for store in (site for site in mentions if site.is_stored):
-        if store.parent is None or store.parent.parent != function:
-            return []
-        last_line = min(last_line, store.parent.node.end_lineno or 0)
-    return [site for site in mentions if site.is_loaded and site.node.lineno <= last_line]
-
-
-def _own_losses(code: Code, call: KerasCall) -> list[Site]:
-    """The user's functions of labels and predictions that go into the model's loss."""
-    compiled = compile_call(code, call.model)
-    loss = compiled and compiled.argument("loss", 1)
-    if loss is None:
-        return []
-    functions = []
-    for site in code.upstream(loss):
-        definition = code.definition(site) if site.name else None
-        if isinstance(site.node, ast.Lambda):
-            definition = site
-        if definition:
-            functions += definition.walk((ast.FunctionDef, ast.Lambda))[::-1]
-    return [
-        function
-        for function in dict.fromkeys(functions)
-        if len(function.parameters) >= 2 and function.defines != "__init__"
-    ]
-
-
-def _breaks_from(code: Code, function: Site, parameter: str | None) -> list[Break]:
-    return breaks_in(code, function.results, lambda site: site.name is not None and parameter in (site.name, None))
-
-
-def _forward_code(code: Code) -> list[Site]:
-    """The user's `Lambda` functions and `call` methods."""
-    lambdas = [
-        definition
-        for call in code.calls("Lambda")
-        if (function := call.argument("function", 0)) and (definition := code.definition(function))
-    ]
-    methods = [call.function for call in code.calls() if call.function and call.function_name == "call"]
-    return list(dict.fromkeys([*lambdas, *methods]))
-
-
-def _broken(code: Code, breaks: list[Break], where: str) -> Finding | None:
-    if not breaks:
-        return None
-    first, *others = breaks
-    fix = None
-    if all(stop.changes for stop in breaks):
-        consequences = list(dict.fromkeys(stop.consequence for stop in breaks if stop.consequence))
-        fix = code.fix("Keep the gradient and run again", *(stop.changes for stop in breaks), consequences=consequences)
-    headline = f"{where} passes on no gradient: `{shorten(first.site.text, 70)}` {first.reason}"
-    evidence = [f"`{shorten(other.site.text, 70)}` {other.reason}." for other in others[:3]]
-    return Finding(headline, evidence, [fix], first.site.location, remedies=[] if fix else [_SMOOTH])
-
-
-def _no_loss(code: Code, call: KerasCall, compiled: Site) -> Finding:
-    path, labels = path_to_output(call.model), inputs_and_labels(call.x, call.y)[1]
-    activation, output = activation_of(path[-1]) if path else "", output_shape(call.model) or ()
-    loss = {"sigmoid": "binary_crossentropy", "linear": "mse" if output[-1:] == (1,) else ""}.get(activation)
-    if activation == "softmax" and labels:
-        is_one_hot = (labels[0].shape or ())[1:] == output[1:]
-        loss = "categorical_crossentropy" if is_one_hot else "sparse_categorical_crossentropy"
-    change = compiled.set_argument("loss", repr(loss), 1) if loss and len(labels) == 1 else None
-    fix = code.fix(f"Use `{loss}`, which suits a {activation} output", change)
-    return Finding(f"`{shorten(compiled.text, 70)}` sets no loss", fixes=[fix], set_in=compiled.location, probed=True)
-
-
-def _frozen(scene: Scene, tape: Tape) -> Finding | None:
-    name = scene.code.name_of(scene.model) if len(scene.models) == 1 else None
-    if name is None or not weights_of(scene.model) or trainable_weights_of(scene.model):
-        return None
-    fix = scene.code.fix(
-        "Unfreeze the model and run again",
-        Insert(f"{name}.trainable = True", before=tape.block.statement),
-        Rerun(tape.block.statement),
-        consequences=[f"trains every layer of `{name}`"],
-    )
-    return Finding(f"`{name}` is frozen: none of its weights is trainable", fixes=[fix], probed=True)
 
 
 def _in_keras_loss(match: Match) -> bool:

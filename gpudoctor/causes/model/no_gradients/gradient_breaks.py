@@ -8,7 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from gpudoctor.causes.cause import Finding
 from gpudoctor.core.objects import is_a
+from gpudoctor.core.wording import shorten
 from gpudoctor.edits.keras_ops import spell_op
 from gpudoctor.edits.numpy_names import IN_TENSORFLOW, as_reduction
 from gpudoctor.probes import backends
@@ -21,6 +23,9 @@ _STEPS = ("round", "floor", "ceil", "sign", "rint")
 _COMPARISONS = ("greater", "greater_equal", "less", "less_equal", "equal", "not_equal")
 _COPIES = ("Variable", "constant", "stop_gradient", "eval", "get_value", "float", "array", "asarray")
 _SOFTENS = "uses the raw value in place of the hard one, so the loss's values change"
+SMOOTH = (
+    "Keep `argmax`, `round`, comparisons and casts to integers out of the model and the loss. They belong in metrics."
+)
 _SiteTest = Callable[[Site], bool]
 
 
@@ -51,6 +56,19 @@ def breaks_in(code: Code, results: list[Site], is_source: _SiteTest) -> list[Bre
 def _position(gradient_break: Break) -> tuple[int, int]:
     node = gradient_break.site.node
     return node.lineno, node.end_col_offset or 0
+
+
+def finding_for_breaks(code: Code, breaks: list[Break], where: str) -> Finding | None:
+    if not breaks:
+        return None
+    first, *others = breaks
+    fix = None
+    if all(stop.changes for stop in breaks):
+        consequences = list(dict.fromkeys(stop.consequence for stop in breaks if stop.consequence))
+        fix = code.fix("Keep the gradient and run again", *(stop.changes for stop in breaks), consequences=consequences)
+    headline = f"{where} passes on no gradient: `{shorten(first.site.text, 70)}` {first.reason}"
+    evidence = [f"`{shorten(other.site.text, 70)}` {other.reason}." for other in others[:3]]
+    return Finding(headline, evidence, [fix], first.site.location, remedies=[] if fix else [SMOOTH])
 
 
 def model_of(code: Code, site: Site) -> Any:

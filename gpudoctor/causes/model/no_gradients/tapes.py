@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.no_gradients.gradient_breaks import model_of
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import shorten
-from gpudoctor.probes.layers import all_layers, weights_of
+from gpudoctor.probes.layers import all_layers, trainable_weights_of, weights_of
 from gpudoctor.repair.code import Code
-from gpudoctor.source.changes import Change, Replace, Rerun
+from gpudoctor.source.changes import Change, Insert, Replace, Rerun
 from gpudoctor.source.cuts import removed
 from gpudoctor.source.site import Site, site_of
+
+if TYPE_CHECKING:
+    from gpudoctor.scene.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,31 @@ def _opens(block: Site, name: str) -> bool:
         getattr(item.optional_vars, "id", None) == name and "GradientTape" in ast.unparse(item.context_expr)
         for item in items
     )
+
+
+def gave_none(scene: Scene, tape: Tape) -> bool:
+    """Whether the failed line uses a gradient that is None, or an empty list of them."""
+    code = scene.code
+    target = tape.gradient.target
+    if tape.gradient not in code.upstream(code.stack[0]):
+        return False
+    if target is None:
+        return scene.report.has("not enough values to unpack")
+    values = [code.value(part, ...) for part in target.walk(ast.Name)]
+    return any(value is None or (type(value) is list and all(part is None for part in value)) for value in values)
+
+
+def frozen_model(scene: Scene, tape: Tape) -> Finding | None:
+    name = scene.code.name_of(scene.model) if len(scene.models) == 1 else None
+    if name is None or not weights_of(scene.model) or trainable_weights_of(scene.model):
+        return None
+    fix = scene.code.fix(
+        "Unfreeze the model and run again",
+        Insert(f"{name}.trainable = True", before=tape.block.statement),
+        Rerun(tape.block.statement),
+        consequences=[f"trains every layer of `{name}`"],
+    )
+    return Finding(f"`{name}` is frozen: none of its weights is trainable", fixes=[fix], probed=True)
 
 
 def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
