@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes import backends
 from gpudoctor.repair.code import Code
@@ -25,6 +26,25 @@ class Transform:
     tensor: str
     takes_tables: bool = True  # whether `array` works on a DataFrame or Series
     changes_variable: bool = False  # whether the data is wrong in itself, and not only for this model
+
+
+def transposition(code: Code, order: tuple[int, ...] | None = None) -> Transform:
+    """Put the axes in this order, or else swap rows and columns."""
+    transpose = code.spell("tensorflow.transpose")
+    if order is None:
+        return Transform("{}.T", f"{transpose}({{}})")
+    return Transform(f"{{}}.transpose{order}", f"{transpose}({{}}, {order})")
+
+
+def stack_samples(code: Code, lists: Iterable[Site]) -> Fix | None:
+    """Make one array of each list of samples, which Keras takes for that many inputs."""
+    changes = [site.wrap(f"{code.spell('numpy.stack')}(", ")") for site in lists]
+    return code.fix("Stack the samples into one array", *changes, grade="exact")
+
+
+def transform_at(code: Code, site: Site | None, transform: Transform) -> list[Change]:
+    """Transform the array, table or tensor that an expression gives."""
+    return _wrapped(code, site, code.value(site), transform)
 
 
 def transform_labels(code: Code, split: Split, transform: Transform) -> list[Change]:

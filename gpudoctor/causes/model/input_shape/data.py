@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.core.diagnosis import Fix
-from gpudoctor.edits.data import Transform, then, transform_inputs
+from gpudoctor.edits.data import Transform, then, transform_inputs, transposition
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
 from gpudoctor.probes.data import Column
@@ -150,17 +150,14 @@ def _one_sample(misfit: Misfit) -> Finding | None:
 
 def layout(misfit: Misfit) -> Finding | None:
     """The right values in another arrangement."""
-    given, wanted = misfit.given[1:], misfit.wanted[1:]
+    code, given, wanted = misfit.scene.code, misfit.given[1:], misfit.wanted[1:]
     if len(given) == len(wanted) == 3 and wanted[-1] in _COLOR_MODES and fits((*given[1:], given[0]), wanted):
-        order = "(0, 2, 3, 1)"
-        transform = Transform(
-            f"{{}}.transpose{order}", f"{misfit.scene.code.spell('tensorflow.transpose')}({{}}, {order})"
-        )
-        return misfit.finding(misfit.transformed("Move the channels last", transform), note="The channels come first.")
+        fix = misfit.transformed("Move the channels last", transposition(code, (0, 2, 3, 1)))
+        return misfit.finding(fix, note="The channels come first.")
     steps, features = (size or 0 for size in wanted) if len(wanted) == 2 else (0, 0)
     if given == (features, steps) and 1 < features < steps:  # the other way round, it is the model that is wrong
-        swap = Transform("{}.transpose(0, 2, 1)", f"{misfit.scene.code.spell('tensorflow.transpose')}({{}}, (0, 2, 1))")
-        fix = misfit.transformed("Swap the two axes", swap, f"takes the axis of {steps} for the steps")
+        consequence = f"takes the axis of {steps} for the steps"
+        fix = misfit.transformed("Swap the two axes", transposition(code, (0, 2, 1)), consequence)
         return misfit.finding(fix, note="The features come before the steps.")
     if None in wanted or not _same_values(given, wanted) or (len(given) == len(wanted) and not misfit.is_settled):
         return None

@@ -19,14 +19,14 @@ from gpudoctor.causes.model.shared.shape_fixes import show_shapes
 from gpudoctor.core.diagnosis import Fix, LayerStep
 from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import count, names
-from gpudoctor.edits.outdated import made_again
+from gpudoctor.edits.data import stack_samples
+from gpudoctor.edits.models import rebuild_before_the_failure
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import Column
 from gpudoctor.probes.layers import children, input_shapes, name_of, rank_needed, strip
 from gpudoctor.probes.library import plainly_meant
 from gpudoctor.probes.shapes import accepts, fits, shape_of
 from gpudoctor.repair.code import Code
-from gpudoctor.repair.keras_state import layers_of
 from gpudoctor.scene.input_sites import declared_shape, input_sites, set_shape
 from gpudoctor.scene.splits import Split, parts_of, splits_of
 from gpudoctor.source.site import Site
@@ -152,7 +152,7 @@ def _declare(misfit: Misfit) -> Finding | None:
     stale = [site for site in sites if declared_shape(code, site) == misfit.wanted[1:]]
     if not stale and any(declared_shape(code, site) == shape for site in sites):
         note = "The data has changed since the model was built."
-        return misfit.finding(_built_again(misfit.scene), note=note, set_in=sites[0])
+        return misfit.finding(rebuild_before_the_failure(misfit.scene), note=note, set_in=sites[0])
     leading_up = [code.origin(site) for site in code.upstream(misfit.split.x_site)] if misfit.split.x_site else []
     places = [place for site in stale for place in set_shape(code, site, shape, leading_up)]
     if not places:
@@ -175,28 +175,6 @@ def _counts_samples(misfit: Misfit) -> bool:
     """Whether the declared shape starts with the number of samples."""
     declared = misfit.wanted[1:]
     return fits(declared, misfit.given) or fits(declared[1:], misfit.given[1:])
-
-
-def _built_again(scene: Scene) -> Fix | None:
-    """In the notebook, the model's statements belong after the change to the data."""
-    code, history = scene.code, scene.code.history
-    name = code.name_of(scene.model)
-    made = (
-        [statement for statement in history.providers(name, code.unfinished[0]) if statement.status == "done"]
-        if name
-        else []
-    )
-    made = sorted(
-        {
-            *made,
-            *(
-                other_statement
-                for statement in made[:1]
-                for other_statement in layers_of(statement, history, scene.namespace)
-            ),
-        }
-    )
-    return None if scene.has_trained else made_again(code, "Build the model again", made)
 
 
 def _from_data(misfit: Misfit, site: Site, literal: str) -> str:
@@ -244,9 +222,7 @@ def _other_number(scene: Scene, split: Split, wanted: list[Shape]) -> Finding:
     inputs = [f"{name} {shape}" for name, shape in named]
     fix = complete_inputs(scene, split, named) if len(split.inputs) < len(wanted) else None
     if len(wanted) == 1 and type(split.x) is list and split.x_site and first and accepts(wanted[0], (None, *first)):
-        fix = code.fix(
-            "Stack the samples into one array", split.x_site.wrap(f"{code.spell('numpy.stack')}(", ")"), grade="exact"
-        )
+        fix = stack_samples(code, [split.x_site])
     return Finding(
         f"The model has {count(len(wanted), 'input')}, but `{split.name}` holds {count(len(split.inputs), 'array')}",
         [

@@ -10,9 +10,9 @@ from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.model.input_shape.data import Misfit, batch_changes
 from gpudoctor.causes.model.input_shape.lost_axes import lost_axes, states_passed_on
 from gpudoctor.causes.model.shared.block_sizes import other_state
-from gpudoctor.causes.model.shared.shape_fixes import rebuilt
 from gpudoctor.core.objects import is_a
 from gpudoctor.edits.data import Transform, transform_inputs
+from gpudoctor.edits.models import rebuild_if_made_earlier
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
 from gpudoctor.probes.layers import RECURRENT, has_trained
@@ -141,7 +141,7 @@ def _data_lacks_an_axis(scene: Scene, layer: str, shape: Shape, rank: int, split
         title, note = "Add a last axis of size 1", "It lacks the last axis, for channels or features."
         transform = Transform("{}[..., None]", "{}[..., None]", takes_tables=False)
         changes = [change for split in misfit.alike for change in transform_inputs(code, split, transform)]
-    fix = code.fix(title, changes, rebuilt(scene)) if changes and not has_trained(scene.model) else None
+    fix = code.fix(title, changes, rebuild_if_made_earlier(scene)) if changes and not has_trained(scene.model) else None
     return Finding(
         f"`{split.name}` is {given}, but {layer} needs {rank} axes, counting the batch", [note], [fix], probed=True
     )

@@ -8,8 +8,8 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.causes.model.shared.shape_fixes import rebuilt
 from gpudoctor.edits.layers import take_out
+from gpudoctor.edits.models import rebuild_if_made_earlier
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import RECURRENT
 from gpudoctor.repair.code import Code
@@ -39,7 +39,9 @@ def _flattened_early(scene: Scene, layer: str, rank: int, evidence: list[str]) -
     for call, following in itertools.pairwise(layers):
         if re.fullmatch(r"Flatten|Global\w+D", call.callee) and _rank_for(following) == rank:
             changes = take_out(call)
-            fix = code.fix(f"Take out that `{call.callee}`", changes, rebuilt(scene)) if changes else None
+            fix = (
+                code.fix(f"Take out that `{call.callee}`", changes, rebuild_if_made_earlier(scene)) if changes else None
+            )
             headline = f"`{call.callee}` leaves one vector for each sample, but {layer} comes after it"
             return Finding(headline, evidence, [fix], set_in=call.location)
     return None
@@ -56,7 +58,7 @@ def _base_gives_vectors(scene: Scene, layer: str, evidence: list[str]) -> Findin
     if _has_a_top(code, base):
         changes.append(base.set_argument("include_top", "False"))
         ending = "still ends in its classifier"
-    fix = code.fix("End the base at its feature maps", changes, rebuilt(scene))
+    fix = code.fix("End the base at its feature maps", changes, rebuild_if_made_earlier(scene))
     return Finding(f"`{base.callee}` {ending}, but {layer} needs feature maps", evidence, [fix], set_in=base.location)
 
 
@@ -96,7 +98,7 @@ def _other_dimension(scene: Scene, layer: str, axes: int, wanted: int, evidence:
         return None
     changes = [change for call, kind in strays for change in _as_layer(code, call, f"{kind}{axes}D")]
     call, kind = strays[0]
-    fix = code.fix(f"Use `{kind}{axes}D`", changes, rebuilt(scene))
+    fix = code.fix(f"Use `{kind}{axes}D`", changes, rebuild_if_made_earlier(scene))
     headline = f"{layer} is a `{call.callee}`, but the layers before it are {axes}D"
     return Finding(headline, evidence, [fix], set_in=call.location)
 

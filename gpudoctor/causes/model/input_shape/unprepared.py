@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.model.input_shape.data import Misfit
-from gpudoctor.edits.data import Transform
+from gpudoctor.edits.data import Transform, transposition
 from gpudoctor.probes.shapes import fits, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.source.site import Site, name_at
@@ -52,17 +52,19 @@ def _transforms(code: Code, site: Site | None) -> list[tuple[str, Site]]:
 
 
 def _transposed(misfit: Misfit) -> Finding | None:
-    given, labels = misfit.given, misfit.split.labels
-    if len(given) != 2 or not fits(given[::-1], misfit.wanted):
+    if len(misfit.given) != 2 or not fits(misfit.given[::-1], misfit.wanted) or not _has_samples_in_columns(misfit):
         return None
-    site = misfit.split.x_site and misfit.scene.code.origin(misfit.split.x_site)
-    was_turned = site and (site.text.endswith(".T") or site.callee in ("transpose", "reshape"))
-    if not ((labels[0].shape or ())[:1] == given[1:] if labels else was_turned or given[1] == 1):
-        return None
-    transform = Transform("{}.T", f"{misfit.scene.code.spell('tensorflow.transpose')}({{}})")
-    return misfit.finding(
-        misfit.transformed("Put the samples in rows", transform), note="The samples are in its columns."
-    )
+    fix = misfit.transformed("Put the samples in rows", transposition(misfit.scene.code))
+    return misfit.finding(fix, note="The samples are in its columns.")
+
+
+def _has_samples_in_columns(misfit: Misfit) -> bool:
+    """Whether more than its shape says so: a label for each column, a single column, or code that turned it."""
+    if labels := misfit.split.labels:
+        return (labels[0].shape or ())[:1] == misfit.given[1:]
+    origin = misfit.split.x_site and misfit.scene.code.origin(misfit.split.x_site)
+    was_turned = origin is not None and (origin.text.endswith(".T") or origin.callee in ("transpose", "reshape"))
+    return was_turned or misfit.given[1] == 1
 
 
 def other_noise(scene: Scene, match: Match) -> Finding | None:

@@ -6,11 +6,12 @@ import ast
 import math
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.causes.model.shared.shape_fixes import pad_windows, rebuilt
+from gpudoctor.causes.model.shared.shape_fixes import pad_windows
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.edits.heads import layer_site, set_head
 from gpudoctor.edits.layers import put_after, put_before
+from gpudoctor.edits.models import rebuild_if_made_earlier
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import name_of, output_shape, unwrapped
 from gpudoctor.probes.shapes import fits, shape_of
@@ -108,7 +109,11 @@ def _collapse(scene: Scene, head: Head, body: Any, *units: Change) -> Outcome:
     site = next((site for site in sites if site and not _is_in_a_loop(site)), None)
     headline = f"Nothing flattens or pools before {head.title}, so the model gives {head.shape} for one label a sample"
     changes = put_before(code, site, f"{code.spell(f'keras.layers.{kind}')}()") if site else []
-    fix = code.fix(f"Add `{kind}` before the dense layers", changes, units, rebuilt(scene)) if changes else None
+    fix = (
+        code.fix(f"Add `{kind}` before the dense layers", changes, units, rebuild_if_made_earlier(scene))
+        if changes
+        else None
+    )
     return headline, site, fix
 
 
@@ -136,14 +141,18 @@ def _resize(scene: Scene, head: Head, size: Shape) -> Outcome:
     if not changes:
         return headline, site, None
     changes += [site.set_argument("padding", '"same"', 3)] if attribute(head.layer, "padding") == "valid" else []
-    return headline, site, code.fix("Resize the features before the last layer", changes, rebuilt(scene))
+    return (
+        headline,
+        site,
+        code.fix("Resize the features before the last layer", changes, rebuild_if_made_earlier(scene)),
+    )
 
 
 def _other_steps(scene: Scene, head: Head, steps: int, wanted: int) -> Outcome:
     code, headline = scene.code, f"The model gives {steps} steps, but each label has {wanted}"
     repeats = [layer_site(code, head, layer) for layer in head.path if is_a(layer, "RepeatVector")]
     if repeats and repeats[-1] and (times := repeats[-1].argument("n", 0)):
-        fix = code.fix(f"Repeat the vector {wanted} times", times.replace(str(wanted)), rebuilt(scene))
+        fix = code.fix(f"Repeat the vector {wanted} times", times.replace(str(wanted)), rebuild_if_made_earlier(scene))
         return headline, times, fix
     upsamples = any(is_a(layer, "UpSampling1D", "Conv1DTranspose") for layer in head.path)
     if not (upsamples and wanted <= steps < 2 * wanted):
@@ -167,7 +176,7 @@ def _unflatten(scene: Scene, head: Head, labels: Shape) -> Outcome:
 def _append(scene: Scene, head: Head, title: str, layer_code: str, *others: Change) -> Fix | None:
     site = layer_site(scene.code, head, head.path[-1]) if head.path and head.alone else None
     changes = put_after(site, layer_code) if site and not _is_in_a_loop(site) else []
-    return scene.code.fix(title, others, changes, rebuilt(scene)) if changes else None
+    return scene.code.fix(title, others, changes, rebuild_if_made_earlier(scene)) if changes else None
 
 
 def _is_in_a_loop(site: Site) -> bool:

@@ -11,6 +11,7 @@ from gpudoctor.causes.model.nan.data import bad_data
 from gpudoctor.causes.model.nan.ops import Risk, calm_the_optimizer, find_first_bad_op, guard, risky_ops
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import names, shorten
+from gpudoctor.edits.models import rebuild_model
 from gpudoctor.probes.non_finite import broken_layers, is_broken, non_finite_in
 from gpudoctor.scene.passed_data import PassedData, passed_to, sliced_into
 from gpudoctor.source.changes import Change
@@ -49,7 +50,7 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
         return _unguarded(risks, clean, spread, [guard(scene, risks, restart), search])
     if weights == "sound":
         return Finding("", [*clean, "The weights are sound."], [search], remedies=[_GUARD_OPS])
-    diverged = (change for model in scene.models for change in code.rebuild(code.name_of(model)))
+    diverged = (change for model in scene.models for change in rebuild_model(code, model))
     remark, fix = calm_the_optimizer(scene, [*restart, *diverged])
     return Finding(
         "",

@@ -16,13 +16,6 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 
-def rebuilt(scene: Scene) -> list[Change]:
-    """Make the model anew: `add` and a first call cannot be taken back."""
-    name = scene.code.name_of(scene.model) if scene.model is not None else None
-    bound_by_the_failure = scene.code.unfinished and name in scene.code.unfinished[0].usage.binds
-    return scene.code.rebuild(name) if name and not bound_by_the_failure else []
-
-
 def pad_windows(code: Code, among: list[Site] | None = None) -> list[Change]:
     """Pad each convolution and pooling layer that shrinks its input by default."""
     calls = code.calls_for_cell() if among is None else among
