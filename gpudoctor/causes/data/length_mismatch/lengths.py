@@ -12,7 +12,7 @@ from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.data.length_mismatch.partners import partner_of
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
-from gpudoctor.edits.data import change_variable, then
+from gpudoctor.edits.data import change_variable, stack_samples, then, transform_at, transposition
 from gpudoctor.edits.show import shapes_upstream
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import Column, columns
@@ -137,11 +137,10 @@ def _list_of_samples(scene: Scene) -> Finding | None:
     shapes = {shape_of(sample) for sample in call.x}
     if len(shapes) != 1 or None in shapes:
         return None
-    splits = (split for split in splits_of(scene) if type(split.x) is list and split.x_site)
-    changes = [split.x_site.wrap(f"{scene.code.spell('numpy.stack')}(", ")") for split in splits if split.x_site]
+    lists = [split.x_site for split in splits_of(scene) if type(split.x) is list and split.x_site]
     return Finding(
         f"`{call.text_of('x')}` is a list of {len(call.x)} arrays of {shapes.pop()}, read as that many inputs",
-        fixes=[scene.code.fix("Stack the samples into one array", *changes, grade="exact")],
+        fixes=[stack_samples(scene.code, lists)],
         set_in=scene.code.origin(site).location,
         probed=True,
     )
@@ -357,6 +356,7 @@ def _transposed(scene: Scene, x: _Array, y: _Array) -> Clue | None:
             and turned.shape[1] == other.rows
             and is_a(scene.code.value(turned.site), "ndarray", "DataFrame")
         ):
-            fix = scene.code.fix(f"Transpose `{turned.name}`", then(turned.site, ".T"))
+            changes = transform_at(scene.code, turned.site, transposition(scene.code))
+            fix = scene.code.fix(f"Transpose `{turned.name}`", changes)
             return f"`{turned.name}` has its samples along the second axis.", scene.code.origin(turned.site), fix
     return None
