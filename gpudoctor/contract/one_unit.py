@@ -13,6 +13,7 @@ from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import listing
 from gpudoctor.edits.data import Transform, transform_labels
 from gpudoctor.edits.heads import layer_site, units_site
+from gpudoctor.edits.models import rebuild_model
 from gpudoctor.probes.data import Column, as_array
 from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import all_layers, has_own_step, strip
@@ -97,7 +98,7 @@ def _too_many_classes(scene: Scene, head: Head, column: Column, labels: Labels |
         )
         changes = [transform_labels(code, split, larger) for split, _ in head.labels]
         meaning = [f"an output of 1 now stands for the label {classes[1]}"]
-        restart = code.rebuild(code.name_of(head.model) or "")
+        restart = rebuild_model(code, head.model)
         fix = code.fix("Make the labels 0 and 1", *changes, restart, consequences=meaning) if all(changes) else None
     elif labels.complete and classes[0] >= 0 and classes[-1] < min(_MOST_CLASSES, 2 * len(classes)):
         units = len(classes) if classes[0] and counts_from_0(scene, head) else classes[-1] + 1

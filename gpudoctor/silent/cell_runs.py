@@ -13,6 +13,7 @@ from typing import Any
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.core.budget import Budget
 from gpudoctor.core.objects import is_a, is_top_level
+from gpudoctor.edits.models import rebuild_model
 from gpudoctor.parse.frames import Frame
 from gpudoctor.repair.code import TOP_LEVEL
 from gpudoctor.scene.staged import Variables
@@ -74,7 +75,7 @@ class CellRuns:
         lines = history.places_of(fault.frames)
         scene = RunScene(fault.run, history, self._namespace, lines, Budget(self._seconds), fault.variables)
         if fault.run.call.trains and scene.broken_layers:
-            scene.code.in_every_fix = scene.code.rebuild(scene.code.name_of(fault.run.call.model))
+            scene.code.in_every_fix = rebuild_model(scene.code, fault.run.call.model)
         cause, finding = fault_of(scene) or (None, None)
         if cause is fault.cause and finding and finding.headline == fault.finding.headline:
             return scene, fault.cause, finding
