@@ -10,13 +10,14 @@ from gpudoctor.causes.memory.shared.batch import Batch, SameWork
 from gpudoctor.causes.memory.shared.room import in_use_now
 from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import attribute
+from gpudoctor.edits.models import rebuild_model
 from gpudoctor.probes.holders import size_of, tensors_held_by
 from gpudoctor.probes.layers import all_layers, children, kind_of
 from gpudoctor.probes.weight_memory import optimizer_state
 from gpudoctor.repair.keras_state import layers_of
 from gpudoctor.repair.recipe import BatchChoices
 from gpudoctor.scene.layer_sites import site_of_layer
-from gpudoctor.source.changes import Change, Insert, Prepare, Rerun
+from gpudoctor.source.changes import Change, Insert, Prepare
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ def mixed_precision(scene: Scene) -> Fix | None:
         return None
     first = min([binding.statement, *layers_of(binding.statement, code.history, scene.namespace)])
     policy = Insert(f'{code.spell("keras.mixed_precision.set_global_policy")}("mixed_float16")', before=first)
-    changes: list[Change] = [policy, Rerun(binding.statement), last.set_argument("dtype", '"float32"')]
+    changes: list[Change] = [policy, *rebuild_model(code, model), last.set_argument("dtype", '"float32"')]
     effect = "layers made from now on compute in float16, which halves their outputs but may not be enough"
     return memory_fix(scene, "Use mixed precision", changes, [effect])
 
