@@ -300,6 +300,17 @@ SCENARIOS = {
         "2 inputs|`num_test`",
         "np.allclose(both, np.hstack([num_test, cat_test]))",
     ),
+    "no_input_is_taken_from_another_split": Scenario(
+        """
+        a, b = keras.Input((4,), name="num"), keras.Input((3,), name="cat")
+        model = keras.Model([a, b], layers.concatenate([a, b]))
+        num_val, cat_test = X[:5], hot[5:10]
+        --
+        both = model.predict(cat_test)
+        """,
+        "2 inputs",
+        None,
+    ),
     "flattened_before_a_recurrent_layer": Scenario(
         """
         model = keras.Sequential([keras.Input((6, 2)), layers.Conv1D(3, 2), layers.Flatten(), layers.GRU(4)])

@@ -82,18 +82,16 @@ def _in_one_list(scene: Scene, first: Site, inputs: list[tuple[str, Shape]]) -> 
 
 def _arrays(scene: Scene, split: Split, shape: Shape, beside: Site) -> list[str]:
     """The variables of this shape that are neither labels nor from another split."""
-    own_split = _split(beside.text)
-    return [
-        name
-        for name, value in scene.namespace.items()
-        if is_a(value, "ndarray", "DataFrame", "Series")
-        or (
-            backends.is_tensor(value)
-            and accepts(shape, shape_of(value) or ())
-            and not (name.startswith("_") or _words(name) & _NOT_INPUTS or (split.y_site and split.y_site.name == name))
-            and (not own_split or _split(name) == own_split)
-        )
-    ]
+    own_split, labels = _split(beside.text), split.y_site and split.y_site.name
+    arrays = []
+    for name, value in scene.namespace.items():
+        is_an_array = is_a(value, "ndarray", "DataFrame", "Series") or backends.is_tensor(value)
+        if not is_an_array or name.startswith("_") or not accepts(shape, shape_of(value) or ()):
+            continue
+        holds_labels = name == labels or _words(name) & _NOT_INPUTS
+        if not holds_labels and (not own_split or _split(name) == own_split):
+            arrays.append(name)
+    return arrays
 
 
 def _words_for_inputs(scene: Scene, inputs: list[tuple[str, Shape]]) -> list[set[str]]:
