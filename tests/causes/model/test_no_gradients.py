@@ -203,6 +203,19 @@ def test_what_a_tape_cannot_follow(notebook, body, said):
     assert notebook.value(LEARNT)
 
 
+def test_a_loss_that_moves_into_the_tape_overwrites_no_variable(notebook):
+    step = """
+def step(target):
+    with tf.GradientTape() as tape:
+        p = net(X)
+    slopes = tape.gradient(tf.reduce_mean(p - target), net.trainable_weights)
+    optimizer.apply_gradients(zip(slopes, net.trainable_weights))
+    return target
+"""
+    notebook.apply(notebook.diagnose(SETUP, step, "returned = step(y)"))
+    assert notebook.value(f"returned is y and {LEARNT}")
+
+
 def test_labels_that_were_left_out(notebook):
     found = notebook.diagnose(SETUP + "net.compile('sgd', 'mse')", "net.fit(X, verbose=0)")
     assert found.fixes[0].title == "Pass `y` as the labels"

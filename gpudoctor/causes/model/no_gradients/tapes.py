@@ -13,6 +13,7 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import shorten
 from gpudoctor.probes.layers import all_layers, trainable_weights_of, weights_of
 from gpudoctor.repair.code import Code
+from gpudoctor.repair.imports import unused_name
 from gpudoctor.source.changes import Change, Insert, Replace, Rerun
 from gpudoctor.source.cuts import removed
 from gpudoctor.source.site import Site, site_of
@@ -121,7 +122,7 @@ def outside_the_tape(code: Code, tape: Tape) -> Finding | None:
     if not strays and not _is_target_unrecorded(tape):
         return None
     first = strays[0] if strays else tape.target
-    fix = code.fix("Move it inside the tape and run again", _moved_inside(tape, strays), grade="exact")
+    fix = code.fix("Move it inside the tape and run again", _moved_inside(code, tape, strays), grade="exact")
     headline = f"`{shorten(first.text, 80)}` runs outside the `GradientTape` block, so the tape does not record it"
     return Finding(headline, fixes=[fix], set_in=first.location)
 
@@ -142,7 +143,7 @@ def _is_target_unrecorded(tape: Tape) -> bool:
     return not isinstance(tape.target.node, ast.Name | ast.List | ast.Tuple) and not tape.records(tape.target)
 
 
-def _moved_inside(tape: Tape, strays: list[Site]) -> list[Change]:
+def _moved_inside(code: Code, tape: Tape, strays: list[Site]) -> list[Change]:
     block = tape.block
     if tape.body[0].node.lineno == block.node.lineno:
         return []  # the block is on one line
@@ -150,8 +151,9 @@ def _moved_inside(tape: Tape, strays: list[Site]) -> list[Change]:
     after = [stray.text for stray in strays if _moment(stray) > _moment(block)]
     changes: list[Change] = []
     if _is_target_unrecorded(tape):
-        after.append(f"target = {tape.target.text}")
-        changes.append(tape.target.replace("target"))
+        name = _name_for_the_target(code, tape)
+        after.append(f"{name} = {tape.target.text}")
+        changes.append(tape.target.replace(name))
     also_stay = before if any(_is_used_before(stray, block) for stray in strays) else []
     changes += [removed(stray) for stray in strays if stray.parent == block.parent and stray.text not in also_stay]
     if before:
@@ -159,6 +161,13 @@ def _moved_inside(tape: Tape, strays: list[Site]) -> list[Change]:
     if after:
         changes.append(_appended(tape, after))
     return changes
+
+
+def _name_for_the_target(code: Code, tape: Tape) -> str:
+    """One that is neither a global nor a variable of the code around the tape."""
+    scope = tape.block.function or site_of(tape.block.statement)
+    taken = [*scope.parameters, *(name.text for name in scope.walk(ast.Name))]
+    return code.new_name(unused_name("target", dict.fromkeys(taken)))
 
 
 def _appended(tape: Tape, lines: list[str]) -> Change:
