@@ -223,6 +223,13 @@ def test_labels_that_were_left_out(notebook):
     assert notebook.value(LEARNT)
 
 
+def test_inputs_as_targets_are_a_guess_where_labels_suit_too(notebook):
+    line = "X = X[:, :1]\nnet = keras.Sequential([keras.Input((1,)), layers.Dense(1)])\nnet.compile('sgd', 'mse')"
+    found = notebook.diagnose(SETUP + line, "net.fit(X, verbose=0)")
+    assert found.fixes[0].title == "Pass `y` as the labels"
+    assert [fix.grade for fix in found.fixes] == ["guess", "guess"]
+
+
 def test_an_input_that_is_not_watched(notebook):
     found = notebook.diagnose(
         SETUP + "image = tf.constant(X)",

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.no_gradients.gradient_breaks import Break, breaks_in, finding_for_breaks
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import attribute
 from gpudoctor.core.wording import shorten
 from gpudoctor.probes.data import Column, inputs_and_labels
 from gpudoctor.probes.layers import activation_of, input_shapes, output_shape, path_to_output
-from gpudoctor.probes.shapes import fits, rows_of
+from gpudoctor.probes.shapes import accepts, fits, rows_of, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.heads import compile_call
 from gpudoctor.scene.keras_call import KerasCall
@@ -22,6 +22,8 @@ from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
+
+_AS_AN_AUTOENCODER = "Use the inputs as the targets, as an autoencoder does"
 
 
 def no_labels(scene: Scene, call: KerasCall) -> Finding | None:
@@ -32,22 +34,26 @@ def no_labels(scene: Scene, call: KerasCall) -> Finding | None:
     if len(inputs) > len(input_shapes(call.model) or inputs):
         return None  # the labels are among the inputs
     headline = f"`{call.method}` is given `{call.text_of('x')}` but no labels, so there is no loss to learn from"
-    return Finding(headline, fixes=[_pass_labels(scene, call, x_site, inputs)], set_in=x_site.location, probed=True)
+    return Finding(headline, fixes=_pass_labels(scene, call, x_site, inputs), set_in=x_site.location, probed=True)
 
 
-def _pass_labels(scene: Scene, call: KerasCall, x_site: Site, inputs: list[Column]) -> Fix | None:
-    code, shape, output = scene.code, inputs[0].shape, output_shape(call.model)
-    is_a_pipeline = inputs[0].leaf is not None
+def _pass_labels(scene: Scene, call: KerasCall, x_site: Site, inputs: list[Column]) -> list[Fix | None]:
+    """Pass the labels beside the inputs, or the inputs themselves. Each is a guess if both suit the output."""
+    code, shape, output = scene.code, inputs[0].shape, output_shape(call.model) or ()
     if not call.site or not shape:
-        return None
-    if len(inputs) == 1 and output and fits(shape[1:], output[1:]):
-        title = "Use the inputs as the targets, as an autoencoder does"
-        if not is_a_pipeline:
-            return code.fix(title, call.site.set_argument("y", x_site.text, 1))
+        return []
+    may_reconstruct = len(inputs) == 1 and bool(output) and fits(shape[1:], output[1:])
+    if inputs[0].leaf is not None:  # a pipeline
         pipelines = filter(None, (x_site, call.site_of("validation_data")))
-        return code.fix(title, [site.replace(f"{site.operand}.map(lambda x: (x, x))") for site in pipelines])
-    labels = None if is_a_pipeline else _labels_beside(scene, x_site, shape[0])
-    return code.fix(f"Pass `{labels}` as the labels", call.site.set_argument("y", labels, 1)) if labels else None
+        changes = [site.replace(f"{site.operand}.map(lambda x: (x, x))") for site in pipelines]
+        return [code.fix(_AS_AN_AUTOENCODER, changes)] if may_reconstruct else []
+    targets, labels = {}, _labels_beside(scene, x_site, shape[0])
+    if labels and (not may_reconstruct or accepts(output, shape_of(scene.namespace[labels]) or ())):
+        targets[f"Pass `{labels}` as the labels"] = labels
+    if may_reconstruct:
+        targets[_AS_AN_AUTOENCODER] = x_site.text
+    grade: Grade = "guess" if len(targets) > 1 else "likely"
+    return [code.fix(title, call.site.set_argument("y", text, 1), grade=grade) for title, text in targets.items()]
 
 
 def _labels_beside(scene: Scene, x_site: Site, rows: int | None) -> str | None:
