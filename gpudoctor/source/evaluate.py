@@ -30,48 +30,61 @@ class Unknowable(Exception):
 
 
 def evaluate(node: ast.AST, look_up: Callable[[ast.Name], Any]) -> Any:
-    def value(node: ast.AST) -> Any:
+    """The value of an expression, whose names `look_up` resolves. Raises `Unknowable`."""
+    try:
+        return _Evaluator(look_up).value(node)
+    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+        raise Unknowable from error
+
+
+class _Evaluator:
+    def __init__(self, look_up: Callable[[ast.Name], Any]) -> None:
+        self._look_up = look_up
+
+    def value(self, node: ast.AST) -> Any:
         match node:
             case ast.Constant():
                 return node.value
             case ast.Name():
-                return look_up(node)
+                return self._look_up(node)
             case ast.Attribute():
-                return _attribute(value(node.value), node.attr)
+                return _attribute(self.value(node.value), node.attr)
             case ast.Subscript():
-                return _item(value(node.value), value(node.slice))
+                return _item(self.value(node.value), self.value(node.slice))
             case ast.Slice():
-                return slice(*(part and value(part) for part in (node.lower, node.upper, node.step)))
-            case ast.Tuple() | ast.List():
-                items = [item for part in node.elts for item in spread(part)]
-                return tuple(items) if isinstance(node, ast.Tuple) else items
+                return slice(*(bound and self.value(bound) for bound in (node.lower, node.upper, node.step)))
+            case ast.Tuple():
+                return tuple(self._items(node.elts))
+            case ast.List():
+                return self._items(node.elts)
             case ast.Dict() if all(node.keys):
-                return {
-                    _plain(value(key)): value(other_node)
-                    for key, other_node in zip(node.keys, node.values, strict=True)
-                    if key
-                }
+                return self._dict(node)
             case ast.BinOp() if type(node.op) in _OPERATORS:
-                return _OPERATORS[type(node.op)](_plain(value(node.left)), _plain(value(node.right)))
+                return _OPERATORS[type(node.op)](self._operand(node.left), self._operand(node.right))
             case ast.UnaryOp() if type(node.op) in _OPERATORS:
-                return _OPERATORS[type(node.op)](_plain(value(node.operand)))
+                return _OPERATORS[type(node.op)](self._operand(node.operand))
             case ast.JoinedStr():
-                return "".join(value(part) for part in node.values)
+                return "".join(map(self.value, node.values))
             case ast.FormattedValue(conversion=-1):
-                return format(_plain(value(node.value)), value(node.format_spec) if node.format_spec else "")
+                return format(self._operand(node.value), self.value(node.format_spec) if node.format_spec else "")
             case ast.Call(func=ast.Name(id="len"), args=[sized]):
-                return len(_library_data(value(sized)))
+                return len(_library_data(self.value(sized)))
             case ast.Call(keywords=[]) if ast.unparse(node.func) in _PURE_FUNCTIONS:
-                return _PURE_FUNCTIONS[ast.unparse(node.func)](*(_plain(value(other_node)) for other_node in node.args))
+                return _PURE_FUNCTIONS[ast.unparse(node.func)](*map(self._operand, node.args))
         raise Unknowable
 
-    def spread(node: ast.expr) -> Any:
-        return _plain(value(node.value)) if isinstance(node, ast.Starred) else [value(node)]
+    def _operand(self, node: ast.expr) -> Any:
+        return _plain(self.value(node))
 
-    try:
-        return value(node)
-    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-        raise Unknowable from error
+    def _items(self, nodes: list[ast.expr]) -> list[Any]:
+        items: list[Any] = []
+        for node in nodes:
+            items.extend(self._operand(node.value) if isinstance(node, ast.Starred) else [self.value(node)])
+        return items
+
+    def _dict(self, node: ast.Dict) -> dict[Any, Any]:
+        entries = zip(node.keys, node.values, strict=True)
+        return {self._operand(key): self.value(value) for key, value in entries if key}
 
 
 def _attribute(holder: Any, name: str) -> Any:

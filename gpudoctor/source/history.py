@@ -55,11 +55,9 @@ class History:
     @property
     def unfinished(self) -> list[Statement]:
         """The statement that failed in the last cell, and those after it."""
-        return (
-            [statement for statement in self.statements(self.cells[-1]) if statement.status != "done"]
-            if self.cells
-            else []
-        )
+        if not self.cells:
+            return []
+        return [statement for statement in self.statements(self.cells[-1]) if statement.status != "done"]
 
     def mentioning(self, word: str) -> Iterator[Statement]:
         """The statements that ran, or have yet to in the last cell, and whose cell holds this word."""
@@ -81,15 +79,18 @@ class History:
         return self._writers[name]
 
     def binding(self, name: str, before: Statement) -> Statement | None:
-        """A name that is imported from a `%%writefile` cell is followed into that."""
+        """The statement that last bound the name. An import from a `%%writefile` cell is followed into that."""
         if before.cell.written_file:
             return self._in_module(before.cell, name)
         binders = self._binders_of(name)
-        found = binders[earlier - 1] if (earlier := bisect_left(binders, before)) else None
-        if found and isinstance(found.node, ast.ImportFrom) and (cell := self._module_cell(found.node.module, found)):
-            own_name = next(alias.name for alias in found.node.names if (alias.asname or alias.name) == name)
-            return self._in_module(cell, own_name) or found
-        return found
+        earlier = bisect_left(binders, before)
+        if not earlier:
+            return None
+        binder = binders[earlier - 1]
+        if isinstance(binder.node, ast.ImportFrom) and (cell := self._module_cell(binder.node.module, binder)):
+            own_name = next(alias.name for alias in binder.node.names if (alias.asname or alias.name) == name)
+            return self._in_module(cell, own_name) or binder
+        return binder
 
     def _binders_of(self, name: str) -> list[Statement]:
         if name not in self._binders:
@@ -99,10 +100,11 @@ class History:
     def member_binding(self, key: str, before: Statement) -> Statement | None:
         """For "nets.build", the statement in the `%%writefile` cell that was imported as `nets`."""
         name, _, member = key.partition(".")
-        found = self.binding(name, before) if member and self._modules else None
-        aliases = found.node.names if found and isinstance(found.node, ast.Import) else []
-        module = next((alias.name for alias in aliases if (alias.asname or alias.name) == name), None)
-        cell = self._module_cell(module, found) if found else None
+        binder = self.binding(name, before) if member and self._modules else None
+        if binder is None or not isinstance(binder.node, ast.Import):
+            return None
+        module = next((alias.name for alias in binder.node.names if (alias.asname or alias.name) == name), None)
+        cell = self._module_cell(module, binder)
         return self._in_module(cell, member) if cell else None
 
     @cached_property
@@ -177,11 +179,12 @@ class History:
             if binding and binding.is_definition and binding not in reach.definitions:
                 reach.definitions.append(binding)
                 reach.calls += binding.usage.deferred_calls
-                is_in_a_module = bool(binding.cell.written_file)
-                reach.reads |= set() if is_in_a_module else binding.usage.deferred_reads
-                waiting += [
-                    (read, binding if is_in_a_module else statement) for read in sorted(binding.usage.deferred_reads)
-                ]
+                if binding.cell.written_file:  # its names are those of its module
+                    reader = binding
+                else:
+                    reader = statement
+                    reach.reads |= binding.usage.deferred_reads
+                waiting += [(read, reader) for read in sorted(binding.usage.deferred_reads)]
 
     def _writes(self, statement: Statement, name: str) -> bool:
         usage = statement.usage

@@ -70,17 +70,26 @@ def revise(statements: Sequence[Statement], drafts: dict[Statement, Draft]) -> R
 def _write_statement(writer: _Writer, statement: Statement, text: str, draft: Draft, continues_block: bool) -> None:
     index = statement.order[1]
     for code in draft.before:
-        writer.write(code, Source((), index), on_own_lines=True, stands_apart=bool(_DEFINITION.search(code)))
+        writer.write(code, Source((), index), on_own_lines=True, stands_apart=_has_definition(code))
     pieces = [(text, Source((index,), index))] if text.strip() else []
     pieces += [(code, Source((), index, is_after=True)) for code in draft.after]
     writer.is_in_block = bool(draft.header) and (continues_block or bool(pieces))
     if draft.header and pieces and not continues_block:
         writer.write(draft.header, Source((), index), on_own_lines=True)
     for code, source in pieces:
-        is_a_new_block = code != statement.text and bool(_BLOCK.match(code) or "\n" in code or "#" in code)
-        stands_apart = not source.made_from and bool(_DEFINITION.search(code))
-        on_own_lines = bool(draft.header) or not source.made_from or is_a_new_block
+        is_inserted = not source.made_from
+        is_a_new_block = code != statement.text and not _can_share_a_line(code)
+        on_own_lines = bool(draft.header) or is_inserted or is_a_new_block
+        stands_apart = is_inserted and _has_definition(code)
         writer.write(_indented(code) if draft.header else code, source, on_own_lines, stands_apart)
+
+
+def _has_definition(code: str) -> bool:
+    return bool(_DEFINITION.search(code))
+
+
+def _can_share_a_line(code: str) -> bool:
+    return not (_BLOCK.match(code) or "\n" in code or "#" in code)
 
 
 class _Writer:
@@ -116,7 +125,9 @@ class _Writer:
     def source_of(self, start: int, end: int) -> Source:
         within = [source for first, last, source in self._spans if first < end and start < last]
         made_from = tuple(index for source in within for index in source.made_from)
-        return Source(made_from, made_from[-1]) if made_from else within[0] if within else Source((), 0)
+        if made_from:
+            return Source(made_from, made_from[-1])
+        return within[0] if within else Source((), 0)
 
 
 def _indented(code: str) -> str:

@@ -12,7 +12,7 @@ from gpudoctor.core.diagnosis import Location
 from gpudoctor.source.changes import Change, Insert, Replace
 from gpudoctor.source.history import location_of
 from gpudoctor.source.statement import Definition, Statement
-from gpudoctor.source.usage import Function, callee_of, parameters_of
+from gpudoctor.source.usage import Function, callee_of, has_star, parameters_of
 
 _LONGEST_NAME = 40
 _PLAIN_STRING = re.compile(r"""(['"])([^'"\\]*)\1""")
@@ -166,9 +166,8 @@ class Site:
     def block(self) -> list[Site]:
         """The statements of the body that this inner statement stands in, itself included."""
         fields = ast.iter_fields(self.statement.parents[self.node])
-        return [
-            self.at(node) for node in next(part for _, part in fields if isinstance(part, list) and self.node in part)
-        ]
+        body = next(held for _, held in fields if isinstance(held, list) and self.node in held)
+        return [self.at(node) for node in body]
 
     @property
     def starts_its_line(self) -> bool:
@@ -189,18 +188,8 @@ class Site:
         nodes = [
             part for part in ast.walk(self.node) if isinstance(part, ast.expr | ast.stmt) and isinstance(part, kind)
         ]
-        return [
-            self.at(node)
-            for node in sorted(
-                nodes,
-                key=lambda found_part: (
-                    found_part.end_lineno,
-                    found_part.end_col_offset,
-                    -found_part.lineno,
-                    -found_part.col_offset,
-                ),
-            )
-        ]
+        nodes.sort(key=lambda node: (node.end_lineno, node.end_col_offset, -node.lineno, -node.col_offset))
+        return [self.at(node) for node in nodes]
 
     def calls(self, *callees: str) -> list[Site]:
         """The calls in it to any of these, or all of them."""
@@ -218,26 +207,24 @@ class Site:
     @property
     def keywords(self) -> dict[str | None, Site]:
         """A call's other arguments. `**options` stands under None."""
-        return (
-            {keyword.arg: self.at(keyword.value) for keyword in self.node.keywords}
-            if isinstance(self.node, ast.Call)
-            else {}
-        )
+        keywords = self.node.keywords if isinstance(self.node, ast.Call) else []
+        return {keyword.arg: self.at(keyword.value) for keyword in keywords}
 
     @property
     def arguments(self) -> list[Site]:
         return [*self.positional, *self.keywords.values()]
 
     def argument(self, keyword: str, position: int | None = None) -> Site | None:
+        """The argument of a call that has this keyword, or else stands at this position."""
         if not isinstance(self.node, ast.Call):
             return None
-        for given in self.node.keywords:
-            if given.arg == keyword:
-                return self.at(given.value)
-        leading = self.node.args[: 0 if position is None else position + 1]
-        if position is None or len(leading) <= position or any(isinstance(node, ast.Starred) for node in leading):
+        for passed in self.node.keywords:
+            if passed.arg == keyword:
+                return self.at(passed.value)
+        if position is None:
             return None
-        return self.at(leading[-1])
+        leading = self.node.args[: position + 1]
+        return None if len(leading) <= position or has_star(leading) else self.at(leading[-1])
 
     # Changing
 
@@ -279,8 +266,8 @@ class Site:
 
     def set_argument(self, keyword: str, text: str, position: int | None = None) -> Change:
         """Replace an argument of a call, or add it by keyword."""
-        if given := self.argument(keyword, position):
-            return given.replace(text)
+        if argument := self.argument(keyword, position):
+            return argument.replace(text)
         spans = self._argument_spans()
         if not spans:
             return self._replace(self._span[1] - 1, self._span[1] - 1, f"{keyword}={text}")
@@ -297,17 +284,19 @@ class Site:
         if not kept:
             cuts = [(spans[0][0], spans[-1][1]), (spans[-1][1], self._span[1] - 1)] if spans else []
             return [self._replace(start, end, "") for start, end in cuts]
-        return [
-            self._replace(spans[index - 1][1], span[1], "")
-            if span > kept[0]
-            else self._replace(span[0], spans[index + 1][0], "")
-            for index, span in enumerate(spans)
-            if span in doomed
-        ]
+        changes: list[Change] = []
+        for index, span in enumerate(spans):
+            if span not in doomed:
+                continue
+            if span > kept[0]:  # the comma before it goes too
+                changes.append(self._replace(spans[index - 1][1], span[1], ""))
+            else:
+                changes.append(self._replace(span[0], spans[index + 1][0], ""))
+        return changes
 
     def precede(self, code: str) -> Change:
         """Add statements before the one that holds this site, also inside a function or loop."""
-        holder = next(site for site in [self, *self.ancestors()] if isinstance(site.node, ast.stmt))
+        holder = self._innermost_statement
         if holder.node is self.statement.node:
             return Insert(code, before=self.statement)
         # It may share its line with other statements, or with a header as in `def f(x): return g(x)`.
@@ -320,7 +309,7 @@ class Site:
 
     def follow(self, line: str) -> Change:
         """Add a simple statement after the one that holds this site, also inside a function or loop."""
-        holder = next(site for site in [self, *self.ancestors()] if isinstance(site.node, ast.stmt))
+        holder = self._innermost_statement
         if holder.node is self.statement.node:
             return Insert(line, after=self.statement)
         gap = f"\n{holder._indent}" if holder.starts_its_line else "; "
@@ -345,6 +334,10 @@ class Site:
 
     def _replace(self, start: int, end: int, text: str) -> Replace:
         return Replace(self.statement, start, end, text, self.location)
+
+    @property
+    def _innermost_statement(self) -> Site:
+        return next(site for site in [self, *self.ancestors()] if isinstance(site.node, ast.stmt))
 
     @property
     def _span(self) -> tuple[int, int]:

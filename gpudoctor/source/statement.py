@@ -39,6 +39,11 @@ class Statement:
     def is_import(self) -> bool:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
+    @property
+    def is_compound(self) -> bool:
+        """Whether it has a body, as a loop has, so that a part of it may have run before it failed."""
+        return hasattr(self.node, "body")
+
     @cached_property
     def runs_magic(self) -> bool:
         """Whether it is, or holds, a `!` or `%` line."""

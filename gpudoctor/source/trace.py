@@ -12,10 +12,19 @@ from functools import cached_property
 from gpudoctor.source.history import History
 from gpudoctor.source.site import Site, site_of
 from gpudoctor.source.statement import Definition, Statement
-from gpudoctor.source.usage import Function, base_name, member_of, parameters_of
+from gpudoctor.source.usage import (
+    Function,
+    base_name,
+    defaults_of,
+    has_star,
+    member_of,
+    parameters_of,
+    positional_names,
+)
 
 _LONGEST_TRAIL = 40
 _MOST_UPSTREAM = 5000
+_RECORD_MAKERS = ("dict", "namespace", "config", "bunch", "box")  # how their names end
 
 
 class Tracer:
@@ -51,7 +60,7 @@ class Tracer:
             changed_since = any(isinstance(source.node, ast.AugAssign) for source in sources)
             return None if changed_since or not sources else assigned_to(sources[0], site.name)
         if isinstance(site.node, ast.Attribute | ast.Subscript):
-            return self._member(site, site.holder)
+            return self._member(site)
         return None
 
     def definition(self, site: Site) -> Site | None:
@@ -83,28 +92,21 @@ class Tracer:
 
     def sources(self, site: Site, name: str) -> list[Site]:
         """The statement or argument that bound the name, as seen from the site, then those that changed it."""
-        for around in site.ancestors():
-            for generator in getattr(around.node, "generators", ()):
-                is_its_own = site.node in ast.walk(generator.iter)
-                if not is_its_own and any(part.name == name for part in site.at(generator.target).walk(ast.Name)):
-                    return [site.at(ast.copy_location(ast.For(generator.target, generator.iter, [], []), around.node))]
-        later: list[Site] = []
-        for scope in [
-            *(around for around in site.ancestors() if isinstance(around.node, Function)),
-            site_of(site.statement),
-        ]:
+        if loop := _comprehension_over(name, site):
+            return [loop]
+        changes: list[Site] = []
+        functions = [around for around in site.ancestors() if isinstance(around.node, Function)]
+        for scope in [*functions, site_of(site.statement)]:
             for statement in reversed(_statements_before(scope, site)):
                 if _binds(statement.node, name):
-                    return [replace(statement, caller=site.caller), *later]
+                    return [replace(statement, caller=site.caller), *changes]
                 if _changes(statement.node, name):
-                    later.insert(0, replace(statement, caller=site.caller))
-            if isinstance(scope.node, Function) and any(
-                parameter.arg == name for parameter in parameters_of(scope.node)
-            ):
+                    changes.insert(0, replace(statement, caller=site.caller))
+            if _has_parameter(scope, name):
                 passed = self._passed(scope, name)
-                return [passed, *later] if passed else []
+                return [passed, *changes] if passed else []
         moment = site.statement if site.statement.cell.written_file else self._moment(site)
-        return self._providers(name, moment) + later
+        return self._providers(name, moment) + changes
 
     def _providers(self, name: str, moment: Statement) -> list[Site]:
         """A table may have hundreds, and be asked about as often, so their sites are made once."""
@@ -128,35 +130,29 @@ class Tracer:
         return (users or self._unfinished or [site.statement])[-1]
 
     def _passed(self, function: Site, parameter: str) -> Site | None:
+        """The argument or the default that gives a parameter its value."""
         assert isinstance(function.node, Function)
-        arguments = function.node.args
         call = self._call_of(function)
-        positional = [
-            parameter.arg
-            for parameter in (*arguments.posonlyargs, *arguments.args)
-            if parameter.arg not in ("self", "cls")
-        ]
         if call is None or parameter in ("self", "cls"):
             return None
-        if given := call.argument(parameter, positional.index(parameter) if parameter in positional else None):
-            return given
-        if (options := call.keywords.get(None)) or any(
-            isinstance(argument.node, ast.Starred) for argument in call.positional
-        ):
-            # It may be among what is spread into the call, so the default counts only where it is seen not to be.
-            written = self.origin(options) if options else None
-            entries: dict[object, Site] = dict([*written.entries.items(), *written.keywords.items()]) if written else {}
+        positional = positional_names(function.node, with_self=False)
+        if argument := call.argument(parameter, positional.index(parameter) if parameter in positional else None):
+            return argument
+        # It may be among what is spread into the call, so the default counts only where it is seen not to be.
+        if options := call.keywords.get(None):
+            written = self.origin(options)
+            entries: dict[object, Site] = dict([*written.entries.items(), *written.keywords.items()])
             if parameter in entries:
                 return entries[parameter]
-            is_plain = (
-                written and (isinstance(written.node, ast.Dict) or written.callee == "dict") and None not in entries
-            )
-            if not is_plain or (options and options.name and len(self.sources(options, options.name)) > 1):
+            if not _shows_all_entries(written) or self._is_changed_in_place(options):
                 return None
-        defaults: dict[str, ast.expr | None] = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
-        defaults |= zip((parameter.arg for parameter in arguments.kwonlyargs), arguments.kw_defaults, strict=True)
-        default = defaults.get(parameter)
+        elif has_star(argument.node for argument in call.positional):
+            return None
+        default = defaults_of(function.node).get(parameter)
         return Site(default, function.statement) if default else None
+
+    def _is_changed_in_place(self, site: Site) -> bool:
+        return site.name is not None and len(self.sources(site, site.name)) > 1
 
     def _call_of(self, function: Site) -> Site | None:
         name = function.defines
@@ -170,60 +166,86 @@ class Tracer:
         places = [*self._stack, *(site_of(statement) for statement in statements if name in statement.text)]
         return next((call for place in places for call in place.calls(name)), None)
 
-    def _member(self, site: Site, holder: Site) -> Site | None:
-        member = member_of(site.node)
-        if holder.name and (own := self._history.member_binding(f"{holder.name}.{member}", self._moment(site))):
+    def _member(self, access: Site) -> Site | None:
+        """Where `holder.member` or `holder["member"]` was set."""
+        holder, member = access.holder, member_of(access.node)
+        if holder.name and (own := self._history.member_binding(f"{holder.name}.{member}", self._moment(access))):
             return assigned_to(site_of(own), member or "")
         if holder.name == "self":
-            owner = next((around for around in site.ancestors() if isinstance(around.node, ast.ClassDef)), None)
-            return _lastassigned_to(owner.walk(ast.Assign), "self", member) if owner else None
-        for _ in range(_LONGEST_TRAIL):  # through `cfg = CFG` and parameters, to the name that owns the setting
+            return _set_on_self(access, member)
+        holder = self._first_name_of(holder)
+        if holder.name:
+            setters = _possible_setters(self.sources(holder, holder.name), holder.name, member)
+            if updated := _last_assigned(setters, holder.name, member):
+                return updated
+        container = self.step(holder) or holder
+        value = self._inside(container, access)
+        if value and holder.name and member and _can_be_set_alone(container, value, member):
+            target = holder.name + access.text[len(access.holder.text) :]
+            return replace(value, setter=(target, container.statement))
+        return value
+
+    def _first_name_of(self, holder: Site) -> Site:
+        """Go back through `cfg = CFG` and parameters, to the name that owns the setting."""
+        for _ in range(_LONGEST_TRAIL):
             earlier = self.step(holder)
             if earlier is None or not earlier.name:
                 break
             holder = earlier
-        writers = self.sources(holder, holder.name) if holder.name else []
-        if holder.name and (updated := _lastassigned_to(_setting(writers, holder.name, member), holder.name, member)):
-            return updated
-        container = self.step(holder) or holder
-        found = self._inside(container, site)
-        if found and holder.name and member and _can_be_set_alone(container, found, member):
-            target = holder.name + site.text[len(site.holder.text) :]
-            return replace(found, setter=(target, container.statement))
-        return found
+        return holder
 
     def _inside(self, container: Site, access: Site) -> Site | None:
-        node, member = container.node, member_of(access.node)
-        index = getattr(getattr(access.node, "slice", None), "value", None)
-        if isinstance(node, ast.ClassDef) and member:
-            bindings = [
-                container.at(other_node)
-                for other_node in node.body
-                if _binds(other_node, member) and not isinstance(other_node, Definition)
-            ]
-            return assigned_to(bindings[-1], member) if bindings else None
-        if isinstance(node, ast.Dict):
-            values = [
-                value for key, value in zip(node.keys, node.values, strict=True) if getattr(key, "value", ...) == index
-            ]
-            return container.at(values[-1]) if values else None
-        if isinstance(node, ast.List | ast.Tuple) and isinstance(index, int) and index < len(node.elts):
-            return (
-                None
-                if any(isinstance(element, ast.Starred) for element in node.elts)
-                else container.at(node.elts[index])
-            )
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and isinstance(access.node, ast.Subscript):
-            repeated = container.at(node.left).items  # as in `[64] * folds`
-            return repeated[0] if len(repeated) == 1 and not isinstance(access.node.slice, ast.Slice) else None
-        if isinstance(node, ast.Call) and member:
-            kind = self.definition(container.at(node.func))
-            if kind and isinstance(kind.node, ast.ClassDef):
-                in_init = _lastassigned_to(replace(kind, caller=container).walk(ast.Assign), "self", member)
-                return in_init or container.argument(member) or self._inside(kind, access)
-            if container.callee.lower().endswith(("dict", "namespace", "config", "bunch", "box")):
-                return container.argument(member)
+        """The part of a class, dict, list or call, as it is written out, that an attribute or a subscript reads."""
+        member = member_of(access.node)
+        subscript = access.node.slice if isinstance(access.node, ast.Subscript) else None
+        index = getattr(subscript, "value", None)
+        match container.node:
+            case ast.ClassDef(body=body) if member:
+                settings = [node for node in body if not isinstance(node, Definition)]
+                return _assigned_among(settings, container, member)
+            case ast.Dict(keys=keys, values=values):
+                entries = zip(keys, values, strict=True)
+                matching = [value for key, value in entries if getattr(key, "value", ...) == index]
+                return container.at(matching[-1]) if matching else None
+            case ast.List(elts=items) | ast.Tuple(elts=items) if isinstance(index, int):
+                return container.at(items[index]) if index < len(items) and not has_star(items) else None
+            case ast.BinOp(op=ast.Mult(), left=left) if subscript and not isinstance(subscript, ast.Slice):
+                repeated = container.at(left).items  # as in `[64] * folds`
+                return repeated[0] if len(repeated) == 1 else None
+            case ast.Call() if member:
+                return self._inside_instance(container, access, member)
         return None
+
+    def _inside_instance(self, call: Site, access: Site, member: str) -> Site | None:
+        maker = self.definition(call.func)
+        if maker and isinstance(maker.node, ast.ClassDef):
+            in_init = _last_assigned(replace(maker, caller=call).walk(ast.Assign), "self", member)
+            return in_init or call.argument(member) or self._inside(maker, access)
+        return call.argument(member) if call.callee.lower().endswith(_RECORD_MAKERS) else None
+
+
+def _comprehension_over(name: str, site: Site) -> Site | None:
+    """The clause of a comprehension around the site that binds the name, in the form of a `for` statement."""
+    for around in site.ancestors():
+        for generator in getattr(around.node, "generators", ()):
+            is_in_its_items = site.node in ast.walk(generator.iter)
+            if not is_in_its_items and any(part.name == name for part in site.at(generator.target).walk(ast.Name)):
+                return site.at(ast.copy_location(ast.For(generator.target, generator.iter, [], []), around.node))
+    return None
+
+
+def _has_parameter(scope: Site, name: str) -> bool:
+    return isinstance(scope.node, Function) and any(parameter.arg == name for parameter in parameters_of(scope.node))
+
+
+def _shows_all_entries(options: Site) -> bool:
+    is_written_out = isinstance(options.node, ast.Dict) or options.callee == "dict"
+    return is_written_out and None not in options.keywords
+
+
+def _set_on_self(access: Site, member: str | None) -> Site | None:
+    owner = next((around for around in access.ancestors() if isinstance(around.node, ast.ClassDef)), None)
+    return _last_assigned(owner.walk(ast.Assign), "self", member) if owner else None
 
 
 def _not_yet_queued(use: Site, sources: list[Site], queued: set[tuple[str, Site, Site | None]]) -> Iterator[Site]:
@@ -252,14 +274,13 @@ def _statements_before(scope: Site, site: Site) -> list[Site]:
     function = scope.node if isinstance(scope.node, Function) else None
     if isinstance(scope.node, ast.ClassDef):
         return []
-    found = []
+    earlier = []
     for statement in scope.walk(ast.stmt):
         head = statement.node.iter if isinstance(statement.node, ast.For) else statement.node
-        if (head.end_lineno or 0, head.end_col_offset or 0) <= start and getattr(
-            statement.function, "node", None
-        ) is function:
-            found.append(statement)
-    return sorted(found, key=lambda site: (site.node.lineno, site.node.col_offset))
+        has_ended = (head.end_lineno or 0, head.end_col_offset or 0) <= start
+        if has_ended and getattr(statement.function, "node", None) is function:
+            earlier.append(statement)
+    return sorted(earlier, key=lambda statement: (statement.node.lineno, statement.node.col_offset))
 
 
 def _targets(node: ast.AST) -> list[ast.expr]:
@@ -278,10 +299,8 @@ def _binds(node: ast.AST, name: str) -> bool:
 def _changes(node: ast.AST, name: str) -> bool:
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
         return base_name(node.value.func) == name
-    return any(
-        base_name(other_node) == name
-        for other_node in ([node.target] if isinstance(node, ast.AugAssign) else _targets(node))
-    )
+    targets = [node.target] if isinstance(node, ast.AugAssign) else _targets(node)
+    return any(base_name(target) == name for target in targets)
 
 
 def assigned_to(source: Site, name: str) -> Site | None:
@@ -290,8 +309,7 @@ def assigned_to(source: Site, name: str) -> Site | None:
     if isinstance(node, ast.expr | Definition):
         return source
     if isinstance(node, ast.With):  # such as a strategy's scope
-        inner = [source.at(other_node) for other_node in node.body if _binds(other_node, name)]
-        return assigned_to(inner[-1], name) if inner else None
+        return _assigned_among(node.body, source, name)
     if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
         return None
     for target in _targets(node):
@@ -305,13 +323,18 @@ def assigned_to(source: Site, name: str) -> Site | None:
     return None
 
 
-def _setting(sources: list[Site], holder: str, member: str | None) -> list[Site]:
+def _assigned_among(body: list[ast.stmt], around: Site, name: str) -> Site | None:
+    binders = [node for node in body if _binds(node, name)]
+    return assigned_to(around.at(binders[-1]), name) if binders else None
+
+
+def _possible_setters(sources: list[Site], holder: str, member: str | None) -> list[Site]:
     """A quick sieve for those that may set `holder.member`."""
     key = f"{holder}.{member}"
-    return [each for each in sources if each.node is not each.statement.node or key in each.statement.usage.updates]
+    return [site for site in sources if site.node is not site.statement.node or key in site.statement.usage.updates]
 
 
-def _lastassigned_to(statements: list[Site], holder: str, member: str | None) -> Site | None:
+def _last_assigned(statements: list[Site], holder: str, member: str | None) -> Site | None:
     """The value in the last `holder.member = value`, also as part of a tuple."""
     for statement in reversed(statements):
         node = statement.node

@@ -63,12 +63,27 @@ def callee_of(call: ast.Call) -> str:
 
 def parameters_of(function: Function) -> list[ast.arg]:
     arguments = function.args
-    return [
-        *arguments.posonlyargs,
-        *arguments.args,
-        *arguments.kwonlyargs,
-        *filter(None, [arguments.vararg, arguments.kwarg]),
-    ]
+    collectors = filter(None, [arguments.vararg, arguments.kwarg])
+    return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *collectors]
+
+
+def positional_names(function: Function, with_self: bool = True) -> list[str]:
+    """The parameters that a call can fill by position, in order."""
+    names = [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)]
+    return names if with_self else [name for name in names if name not in ("self", "cls")]
+
+
+def defaults_of(function: Function) -> dict[str, ast.expr]:
+    """The default of each parameter that has one."""
+    arguments = function.args
+    positional = zip(reversed(positional_names(function)), reversed(arguments.defaults), strict=False)
+    keyword_only = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    return dict(positional) | {parameter.arg: default for parameter, default in keyword_only if default}
+
+
+def has_star(nodes: Iterable[ast.AST]) -> bool:
+    """Whether one of these arguments, items or targets is a `*rest`, so that positions cannot be counted."""
+    return any(isinstance(node, ast.Starred) for node in nodes)
 
 
 def usage_of(statement: ast.stmt) -> Usage:
