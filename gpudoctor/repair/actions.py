@@ -69,7 +69,9 @@ class _Writer:
     def _guard(self, step: Step) -> Mode:
         if step.status == "added":
             return "free"
-        return "redo" if step.is_redone else "rebuild" if step in self._plan.rebuilt else "replay"
+        if step.is_redone:
+            return "redo"
+        return "rebuild" if step in self._plan.rebuilt else "replay"
 
     def _keep(self, wanted: Mapping[str, int | None]) -> Iterator[Keep]:
         """An earlier statement has bound these names again, but their values of today are the ones that are wanted."""
@@ -78,14 +80,12 @@ class _Writer:
             yield Keep(name)
 
     def _wanted_at_the_end(self) -> dict[str, int | None]:
+        """The step whose value each rebound name should have. None where today's value is to come back."""
         names, steps = self._replay.flow.at_the_failure, self._replay.flow.steps
         wanted: dict[str, int | None] = {name: names.binders.get(name) for name in self._bound}
         for name, binder in self._bound.items():
-            is_generator = (
-                names.values.get(name)
-                and names.values[name].has("random")
-                and steps[binder] not in self._replay.staleness.stale
-            )
+            value = names.values.get(name)
+            is_generator = value and value.has("random") and steps[binder] not in self._replay.staleness.stale
             is_old_record = steps[binder] in self._plan.rebuilt and is_a(self._namespace.get(name), "History")
             if is_generator or is_old_record:
                 wanted[name] = None
@@ -94,7 +94,8 @@ class _Writer:
     def _classes_behind_settings(self) -> Iterator[Run]:
         """A setting that is changed on an instance has its default in a class, for the instances to come."""
         cells, revisions = self._plan.cells, self._plan.recipe.revisions
-        for position, index in dict.fromkeys(s.edited for s in self._plan.recipe.shortcuts if s.edited != s.after):
+        elsewhere = (shortcut.edited for shortcut in self._plan.recipe.shortcuts if shortcut.edited != shortcut.after)
+        for position, index in dict.fromkeys(elsewhere):
             sources = revisions[position].sources
             for statement in statements_of(cells[position], position):
                 is_edited = index in sources[statement.order[1]].made_from
@@ -130,7 +131,9 @@ def listing(actions: list[Action], plan: Plan) -> str:
         statement = action.statement
         if statement.cell.number not in (number, 0):
             number = statement.cell.number
-            lines += [*[""] * bool(lines), f"# cell [{number}]"]
+            if lines:
+                lines.append("")
+            lines.append(f"# cell [{number}]")
         if action.resumes and plan.rest:
             lines.append(f"# gpudoctor: goes on from cell [{plan.rest.levels[-1].cell.number}], line {plan.rest.line}")
         elif action.guard == "rebuild":

@@ -14,12 +14,13 @@ from gpudoctor.source.cell import Cell
 from gpudoctor.source.history import History
 
 _WORTH_SAYING = 5  # seconds
+_WORTH_SAYING_IF_UNFINISHED = 30  # where no training is seen to have finished
 
 
 def what_runs(plan: Plan) -> str:
     steps = plan.replay.steps
     failed = plan.cells[plan.recipe.incident.at[0]]
-    again = _cells(step for step in steps if step.status in ("done", "changed") and not step.is_redone)
+    again = _cells(step for step in steps if step.had_finished and not step.is_redone)
     took = sum(cell.seconds for cell in again if cell.number != failed.number)
     parts = [f"runs again what this affects in {_numbers(again)}"] if again else []
     if took >= _WORTH_SAYING:
@@ -43,48 +44,65 @@ def why_restart(reason: str, history: History) -> str:
 
 
 def consequences(plan: Plan, namespace: Mapping[str, object]) -> Iterator[str]:
-    yield from _of_models(plan, namespace)
+    """What the plan drops, resets, draws again or writes."""
+    yield from _of_rebuilt_models(plan, namespace)
+    yield from _of_recompiled_models(plan)
     yield from _of_lost_training(plan)
+    yield from _of_skipped_steps(plan)
+    yield from _of_draws(plan)
+    for cell in dict.fromkeys(plan.cells[position].number for position in sorted(plan.approach.dropped_runs)):
+        yield f"takes back cell [{cell}], which was run again straight away"
+    yield from _of_files(plan)
+
+
+def _of_rebuilt_models(plan: Plan, namespace: Mapping[str, object]) -> Iterator[str]:
+    replay, carried = plan.replay, {carry.name for carry in plan.carries}
+    at_the_failure = replay.flow.at_the_failure
+    reloaded = {name for step in replay.needed for name in step.statement.usage.receivers("load_weights")}
+    for name, binder in at_the_failure.binders.items():
+        if binder is None or name not in at_the_failure.values:
+            continue
+        step = replay.flow.steps[binder]
+        if step not in replay.needed or not is_a(namespace.get(name), "Model"):
+            continue
+        if name in carried:
+            yield f"rebuilds `{name}`: trained weights are kept where they fit, and the optimizer restarts"
+        elif name not in reloaded and not step.is_redone and not step.footprint.files_read:
+            yield f"rebuilds `{name}`: its weights restart"
+
+
+def _of_recompiled_models(plan: Plan) -> Iterator[str]:
+    replay = plan.replay
+    finished = (step for step in replay.needed if step.status != "unfinished")
+    mutations = (mutation for step in finished for mutation in step.footprint.mutations)
+    recompiled = (mutation.store for mutation in mutations if mutation.key == "compile")
+    if any(replay.finished_training(store) and not replay.is_remade(store) for store in recompiled):
+        yield "compiles the trained model again: its weights stay, and the optimizer may restart"
+
+
+def _of_skipped_steps(plan: Plan) -> Iterator[str]:
     replay = plan.replay
     for step in soundness.skipped(replay):
         is_current = any(replay.flow.at_the_end.binders.get(name) == step.position for name in step.footprint.binds)
         if _is_latest_run(step, plan) and (replay.frozen[step] != OLD_WEIGHTS or is_current):
             yield f"does not repeat {step.place}, which {replay.frozen[step]}"
-    final = replay.flow.at_the_failure.binders
-    drawn = [name for step in plan.redraws for name in step.footprint.binds if final.get(name) == step.position]
-    if plan.redraws:
-        yield f"draws {names(drawn) or f'the numbers in {plan.redraws[0].place}'} at random again"
-    for cell in dict.fromkeys(plan.cells[position].number for position in sorted(plan.approach.dropped_runs)):
-        yield f"takes back cell [{cell}], which was run again straight away"
-    for step in replay.steps:
+
+
+def _of_draws(plan: Plan) -> Iterator[str]:
+    redraws, binders = plan.redraws, plan.replay.flow.at_the_failure.binders
+    drawn = [name for step in redraws for name in step.footprint.binds if binders.get(name) == step.position]
+    if redraws:
+        yield f"draws {names(drawn) or f'the numbers in {redraws[0].place}'} at random again"
+
+
+def _of_files(plan: Plan) -> Iterator[str]:
+    steps = plan.replay.steps
+    for step in steps:
         if file := step.statement.cell.written_file:
             yield f"writes `{file}` again, as its edited cell would"
-    new_work = [step for step in replay.steps if step.status == "unfinished"]
+    new_work = [step for step in steps if step.status == "unfinished"]
     if not plan.recipe.incident.repeats and any("writes files" in step.footprint.effects for step in new_work):
         yield f"finishes cell [{new_work[0].statement.cell.number}], which writes files"
-
-
-def _of_models(plan: Plan, namespace: Mapping[str, object]) -> Iterator[str]:
-    replay, carried = plan.replay, {carry.name for carry in plan.carries}
-    at_the_failure = replay.flow.at_the_failure
-    reloaded = {name for step in replay.needed for name in step.statement.usage.receivers("load_weights")}
-    for name, binder in at_the_failure.binders.items():
-        step = replay.flow.steps[binder] if binder is not None else None
-        if step not in replay.needed or not is_a(namespace.get(name), "Model") or name not in at_the_failure.values:
-            continue
-        if name in carried:
-            yield f"rebuilds `{name}`: trained weights are kept where they fit, and the optimizer restarts"
-        elif name not in reloaded and step and not step.is_redone and not step.footprint.files_read:
-            yield f"rebuilds `{name}`: its weights restart"
-    recompiled = (
-        change.store
-        for step in replay.needed
-        if step.status != "unfinished"
-        for change in step.footprint.mutations
-        if change.key == "compile"
-    )
-    if any(replay.finished_training(store) and not replay.is_remade(store) for store in recompiled):
-        yield "compiles the trained model again: its weights stay, and the optimizer may restart"
 
 
 def _of_lost_training(plan: Plan) -> Iterator[str]:
@@ -94,14 +112,14 @@ def _of_lost_training(plan: Plan) -> Iterator[str]:
     cell = failed.ran[-1].cell
     trains = any(TRAINS in step.footprint.effects for step in plan.replay.needed)
     has_finished_some = TRAINS in failed.past.effects and not failed.is_redone
-    if trains and cell.seconds >= _WORTH_SAYING * (1 if has_finished_some else 6):
+    if trains and cell.seconds >= (_WORTH_SAYING if has_finished_some else _WORTH_SAYING_IF_UNFINISHED):
         yield f"starts the training in cell [{cell.number}] over, which loses up to {duration(cell.seconds)}"
     elif has_finished_some and failed.past.fits:
         yield f"starts the training in cell [{cell.number}] over, which loses a few seconds"
 
 
 def _is_latest_run(step: Step, plan: Plan) -> bool:
-    position = (step.ran[0] if step.ran else step.statement).order[0]
+    position = step.original.order[0]
     return not any(cell.is_same_cell(plan.cells[position]) for cell in plan.cells[position + 1 :])
 
 

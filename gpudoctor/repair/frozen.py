@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from gpudoctor.repair.flow.values import Store
 from gpudoctor.repair.timeline import Step
 from gpudoctor.repair.tracing import Flow
@@ -29,15 +27,27 @@ def frozen_steps(flow: Flow) -> dict[Step, str]:
 def _users_of_old_weights(flow: Flow, frozen: dict[Step, str]) -> list[Step]:
     """A score or prediction can be had again only from the weights that a model has today."""
     trained = {store for step in frozen for store in step.past.trained}
-    last_change: dict[Store, int] = defaultdict(lambda: -1)
-    for step in flow.steps:
-        for mutation in step.past.mutations if step.status != "undone" and not step.is_redone else ():
-            if mutation.key == "weights" and mutation.manner != "build":
-                last_change[mutation.store] = step.position
-    alive = {store for value in flow.at_the_failure.values.values() if value.stores for store in value.reachable()}
+    last_change = _last_changes_of_weights(flow)
+    alive = flow.at_the_failure.stores()
+
+    def has_moved_on(store: Store, step: Step) -> bool:
+        return store not in alive or last_change.get(store, -1) > step.position
+
     return [
         step
         for step in flow.steps
-        if step.status in ("done", "changed") and not step.is_redone
-        if any(store not in alive or last_change[store] > step.position for store in step.past.uses_weights & trained)
+        if step.had_finished and not step.is_redone
+        if any(has_moved_on(store, step) for store in step.past.uses_weights & trained)
     ]
+
+
+def _last_changes_of_weights(flow: Flow) -> dict[Store, int]:
+    return {store: step.position for step in flow.steps for store in changed_weights(step)}
+
+
+def changed_weights(step: Step) -> set[Store]:
+    """The objects whose weights the step has trained or set, unless the fix takes that back."""
+    if step.status == "undone" or step.is_redone:
+        return set()
+    mutations = step.past.mutations
+    return {mutation.store for mutation in mutations if mutation.key == "weights" and mutation.manner != "build"}

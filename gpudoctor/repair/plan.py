@@ -39,14 +39,12 @@ class Plan:
     def failed(self) -> Step | None:
         """The statement that failed, as it ran."""
         steps = self.replay.flow.steps
-        return next((step for step in steps if step.ran and step.ran[-1].order == self.recipe.incident.at), None)
+        return next((step for step in steps if step.stands_for(self.recipe.incident.at)), None)
 
     @property
     def redraws(self) -> list[Step]:
         """The finished steps that will draw other numbers."""
-        stale = self.replay.staleness.stale
-        finished = (step for step in self.replay.steps if step.status in ("done", "changed") and not step.is_redone)
-        return [step for step in finished if step in stale and step.footprint.draws and self._may_differ(step)]
+        return [step for step in self.replay.stale_finished_steps if step.footprint.draws and self._may_differ(step)]
 
     def _may_differ(self, step: Step) -> bool:
         return not step.makes_a_loader and (step in self.replay.redrawn or not step.footprint.reorders)
@@ -65,7 +63,8 @@ class _Planner:
         self._cells = edited_cells(history, recipe)
         self._incident = incident = recipe.incident
         self._levels = levels_of(incident, history.cells)
-        self._failed = next(s for s in history.statements(history.cells[incident.at[0]]) if s.order == incident.at)
+        failed_cell = history.statements(history.cells[incident.at[0]])
+        self._failed = next(statement for statement in failed_cell if statement.order == incident.at)
         self._loops = [node for level in self._levels for node in level.path if isinstance(node, ast.For | ast.While)]
         positions = {
             id(node): position
@@ -79,11 +78,7 @@ class _Planner:
     def best(self) -> Plan:
         flow = self._flow(Approach())
         undone = next((step for step in reversed(flow.steps) if step.status == "undone"), None)
-        # A loop of single steps loses nothing by starting over, as the weights stay.
-        if undone and (
-            undone.past.effects - {TRAINS}
-            or (undone.past.effects and (undone.past.fits or self._failed_after_its_loops(undone)))
-        ):
+        if undone and self._has_work_to_keep(undone):
             for rest in self._continuations() if self._levels else ():
                 with suppress(Unsound):
                     return self._either_way(Approach(resumes=True), rest=rest)
@@ -137,7 +132,7 @@ class _Planner:
         return Replay(flow, frozen, changed, in_tracing)
 
     def _only_makes_models(self, step: Step) -> bool:
-        """Then its training can be left out, and the weights taken from today's models."""
+        """Whether it binds only the models that it trains, so that today's weights can replace that training."""
         values = [self._namespace.get(name) for name in step.footprint.binds]
         changes_others = any(
             change.manner == "step" and change.store.creator != step.position for change in step.footprint.mutations
@@ -152,11 +147,7 @@ class _Planner:
     def _repeated_runs(self, replay: Replay) -> frozenset[int]:
         """Restart and Run All runs a cell once. So where a replay needs both runs of one, the first is taken back."""
         cells = self._history.cells
-        orders = {
-            (step.ran[0] if step.ran else step.statement).order
-            for step in replay.needed
-            if step.status in ("done", "changed")
-        }
+        orders = {step.original.order for step in replay.needed if step.had_finished}
         return frozenset(
             position
             for position, index in orders
@@ -179,8 +170,13 @@ class _Planner:
             with suppress(CannotResume):
                 yield continuation(self._levels, edited, this_pass, start)
 
-    def _failed_after_its_loops(self, undone: Step) -> bool:
-        return not any(loop in undone.past.effectful for loop in self._loops)
+    def _has_work_to_keep(self, undone: Step) -> bool:
+        """Whether starting the failed statement over would repeat an effect or lose training."""
+        past = undone.past
+        if past.effects != {TRAINS}:
+            return bool(past.effects)
+        # A loop of single steps loses nothing by starting over, as the weights stay.
+        return past.fits or not any(loop in past.effectful for loop in self._loops)
 
     def _check_may_start_over(self, undone: Step) -> None:
         """Training may start over, at a cost that the card states. Writes and commands may not."""
@@ -188,6 +184,7 @@ class _Planner:
             raise Unsound(f"it would have to repeat the finished part of {undone.place}, which {effects[0]}")
 
     def _with_helpers(self, keys: set[str]) -> set[str]:
+        """These keys, and all that the user's functions among them read."""
         found, waiting = set(keys), list(keys)
         while waiting:
             binding = self._history.binding(root_of(waiting.pop()), self._failed)
@@ -217,10 +214,10 @@ def _spoil_same_fault(flow: Flow) -> None:
         cell = redone.ran[0].cell
         networks = {store for store in redone.past.trained if store.kind == "network"}
         for step in flow.steps:
-            own = (step.ran[0] if step.ran else step.statement).cell
+            own = step.original.cell
             if step is redone or not step.past.trained & networks or not own.is_same_cell(cell):
                 continue
-            if own is cell and step.status in ("done", "changed"):
-                step.status, step.ran, step.is_redone = "changed", step.ran or (step.statement,), True
+            if own is cell and step.had_finished:
+                step.redo()
             else:
                 step.is_spoilt = True

@@ -11,9 +11,12 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from gpudoctor.repair.flow.values import Key, Mutation, Store, Value
+from gpudoctor.repair.frozen import FAILED, TRAINS
 from gpudoctor.repair.staleness import overlap, spread
 from gpudoctor.repair.timeline import Step
 from gpudoctor.repair.tracing import Flow
+
+_Write = tuple[Step, Mutation]
 
 
 class Unsound(Exception):
@@ -24,8 +27,8 @@ class Replay:
     def __init__(self, flow: Flow, frozen: dict[Step, str], also_changed: Collection[Step], retraces: bool) -> None:
         self.flow, self.frozen = flow, frozen
         self._steps, self._retraces = flow.steps, retraces
-        self._writes: dict[Store, list[tuple[Step, Mutation]]] = defaultdict(list)
-        self._past_writes: dict[Store, list[tuple[Step, Mutation]]] = defaultdict(list)
+        self._writes: dict[Store, list[_Write]] = defaultdict(list)
+        self._past_writes: dict[Store, list[_Write]] = defaultdict(list)
         for step in flow.steps:
             for mutation in step.footprint.mutations:
                 self._writes[mutation.store].append((step, mutation))
@@ -48,6 +51,12 @@ class Replay:
     def steps(self) -> list[Step]:
         return sorted(self.needed, key=lambda step: step.position)
 
+    @property
+    def stale_finished_steps(self) -> list[Step]:
+        """Those that had finished without the fault, and run again on other values."""
+        finished = (step for step in self.steps if step.had_finished and not step.is_redone)
+        return [step for step in finished if step in self.staleness.stale]
+
     def is_remade(self, store: Store) -> bool:
         return store.creator is not None and self._steps[store.creator] in self.needed
 
@@ -63,27 +72,25 @@ class Replay:
         self._needed: set[Step] = set()
         self._waiting: list[Step] = []
         for step in self._steps:
-            is_asked_for = step in self.changed and step.status != "removed" and not self._is_superseded(step)
+            is_asked_for = step in self.changed and step.status != "removed" and not _may_be_superseded(step)
             if step.status == "unfinished" or (is_asked_for and step not in self.frozen):
                 self._need(step)
-        end, final = len(self._steps), self.flow.at_the_end
-        for name, binder in final.binders.items():
-            value = final.values.get(name)
-            if binder is not None and not (
-                value and _is_generator(value) and self._steps[binder] not in self.staleness.stale
-            ):
-                self._need_name(name, binder)
-        for store in {store for value in final.values.values() if value.stores for store in value.reachable()}:
-            self._need_part(store, None, end)
+        self._need_final_values()
         while self._waiting:
             self._need_inputs(self._waiting.pop())
         return self._needed
 
-    def _is_superseded(self, step: Step) -> bool:
-        """An edited statement whose results have all been replaced since need not run for its own sake."""
-        has_results = step.footprint.binds or any(change.manner != "build" for change in step.footprint.mutations)
-        is_work = step.is_redone or (step.status == "added" and step.footprint.effects)
-        return step.status in ("changed", "added") and bool(has_results) and not is_work
+    def _need_final_values(self) -> None:
+        final = self.flow.at_the_end
+        for name, binder in final.binders.items():
+            if binder is None:
+                continue
+            value = final.values.get(name)
+            keeps_its_state = value and _is_generator(value) and self._steps[binder] not in self.staleness.stale
+            if not keeps_its_state:
+                self._need_name(name, binder)
+        for store in final.stores():
+            self._need_part(store, None, len(self._steps))
 
     def _need(self, step: Step) -> None:
         if step in self.frozen:
@@ -103,17 +110,18 @@ class Replay:
         for store, key in footprint.inspects | changed_in_part:
             if store.creator != step.position:
                 self._need_part(store, key, step.position)
-        self._need_fresh_helpers(step)
-        if step.status in ("done", "changed"):
+        self._need_fresh_trainers(step)
+        self._need_fresh_traces(step)
+        if step.had_finished:
             self._need_same_draws(step)
 
     # Names
 
     def _need_name(self, name: str, binder: int) -> None:
-        if not self.is_at_hand(name, binder):
+        if not self._is_at_hand(name, binder):
             self._need(self._steps[binder])
 
-    def is_at_hand(self, name: str, binder: int) -> bool:
+    def _is_at_hand(self, name: str, binder: int) -> bool:
         """Whether the value that the name has today is the one that this step gives it."""
         today = self.flow.todays_binders.get(name)
         if today is None or binder in self._remade or today in self._remade:
@@ -128,30 +136,37 @@ class Replay:
         if is_gone or store.kind in ("fixed", "random"):
             return
         writes = [(step, change) for step, change in self._writes.get(store, ()) if step.position < position]
-        if store.creator in self._remade:
-            assert store.creator is not None
+        if store.creator is not None and store.creator in self._remade:
             self._need(self._steps[store.creator])
-            self._need_writes(store, [(step, change) for step, change in writes if overlap(key, change.key)])
+            self._need_writes(store, _overlapping(writes, key))
             return
         # Today's object will do, but for the parts that have changed too late or are to change in another way.
-        for spoilt in {change.key for change in self._spoilers(store, position) if overlap(key, change.key)}:
-            setters = [step for step, change in writes if change.manner == "set" and change.key == spoilt]
-            if setters and setters[-1] not in self.frozen:
-                since = [(step, change) for step, change in writes if step.position >= setters[-1].position]
-                self._need_writes(store, [(step, change) for step, change in since if overlap(spoilt, change.key)])
-            elif store.creator is None:
-                raise Unsound("it would need an object as it was before a later statement changed it in place")
-            else:
-                self._need(self._steps[store.creator])
-        for step, change in writes:
-            if step.position in self._remade and step not in self.frozen and overlap(key, change.key):
-                is_overwritten = any(
-                    o.position > step.position and c.manner == "set" and c.key == change.key for o, c in writes
-                )
-                if change.manner != "build" and not is_overwritten:
-                    self._need(step)
+        for spoilt in {mutation.key for mutation in self._spoilers(store, position) if overlap(key, mutation.key)}:
+            self._need_part_afresh(store, spoilt, writes)
+        self._need_remade_writes(writes, key)
+
+    def _need_part_afresh(self, store: Store, key: Key, writes: list[_Write]) -> None:
+        """Start from the last step that overwrote the part, or else from the making of the object."""
+        setters = _setters(writes, key)
+        if setters and setters[-1] not in self.frozen:
+            since = [(step, mutation) for step, mutation in writes if step.position >= setters[-1].position]
+            self._need_writes(store, _overlapping(since, key))
+        elif store.creator is None:
+            raise Unsound("it would need an object as it was before a later statement changed it in place")
+        else:
+            self._need(self._steps[store.creator])
+
+    def _need_remade_writes(self, writes: list[_Write], key: Key) -> None:
+        """Today's object lacks what the steps that are made again would now write into it."""
+        for step, mutation in _overlapping(writes, key):
+            if step.position not in self._remade or step in self.frozen or mutation.manner == "build":
+                continue
+            is_overwritten = any(setter.position > step.position for setter in _setters(writes, mutation.key))
+            if not is_overwritten:
+                self._need(step)
 
     def _spoilers(self, store: Store, position: int) -> list[Mutation]:
+        """The changes that today's object has had, and should not have had by this position."""
         return [
             change
             for step, change in self._past_writes.get(store, ())
@@ -159,38 +174,45 @@ class Replay:
             if step.position >= position or step.position in self._remade or step.status == "undone"
         ]
 
-    def _need_writes(self, store: Store, writes: list[tuple[Step, Mutation]]) -> None:
+    def _need_writes(self, store: Store, writes: list[_Write]) -> None:
+        """Repeat these writes, but for those that are overwritten or whose result comes in another way."""
         trainings = self.finished_training(store) if store.kind == "network" else []
         last_setters = {change.key: step.position for step, change in writes if change.manner == "set"}
         for step, change in writes:
             is_overwritten = change.key is not None and step.position < last_setters.get(change.key, -1)
             is_carried_over = change.key == "weights" and bool(trainings) and step.position >= trainings[0].position
             is_spent = step in self.frozen and store.kind in ("network", "trainer", "iterator")
-            has_failed = self.frozen.get(step) == "did not finish" and not hasattr(step.statement.node, "body")
+            has_failed = self.frozen.get(step) == FAILED and not step.statement.is_compound
             if not (is_overwritten or (is_carried_over and not step.is_redone) or is_spent or has_failed):
                 self._need(step)
 
-    def _need_fresh_helpers(self, step: Step) -> None:
-        """An optimizer, a callback and a traced function stay tied to the variables that they first saw."""
+    def _need_fresh_trainers(self, step: Step) -> None:
+        """Make an optimizer or a callback anew with its model, as it stays tied to the variables that it first saw."""
         footprint = step.footprint
         used = {mutation.store for mutation in footprint.mutations} | footprint.links
         is_new_model = any(
             store.kind == "network" and store.creator in self._remade - {step.position} for store in used
         )
         for store in used:
-            has_trained = any(change.manner == "train" for _, change in self._past_writes.get(store, ()))
-            is_tied = has_trained and store.kind == "trainer" and is_new_model
-            # A checkpoint that has seen finished training must go on knowing the best score.
-            is_tied &= "ptimizer" in store.path or not self.finished_training(store)
-            if is_tied or (step.is_redone and store in footprint.trained and store.kind in ("network", "trainer")):
+            starts_over = step.is_redone and store in footprint.trained and store.kind in ("network", "trainer")
+            if starts_over or (is_new_model and self._is_tied(store)):
                 self._need_creator(store)
-        reads_new_values = any(binder in self._remade for binder in footprint.reads.values())
-        if reads_new_values or (self._retraces and step.status == "unfinished"):
-            for store in footprint.traces:
-                if store.creator is not None and not isinstance(
-                    self._steps[store.creator].statement.node, ast.ClassDef
-                ):
-                    self._need_creator(store)
+
+    def _is_tied(self, store: Store) -> bool:
+        has_trained = any(mutation.manner == "train" for _, mutation in self._past_writes.get(store, ()))
+        if store.kind != "trainer" or not has_trained:
+            return False
+        # A checkpoint that has seen finished training must go on knowing the best score.
+        return "ptimizer" in store.path or not self.finished_training(store)
+
+    def _need_fresh_traces(self, step: Step) -> None:
+        """Define a `tf.function` anew, as its trace holds the values that it first saw."""
+        reads_new_values = any(binder in self._remade for binder in step.footprint.reads.values())
+        if not (reads_new_values or (self._retraces and step.status == "unfinished")):
+            return
+        for store in step.footprint.traces:
+            if store.creator is not None and not isinstance(self._steps[store.creator].statement.node, ast.ClassDef):
+                self._need_creator(store)
 
     def _need_creator(self, store: Store) -> None:
         if store.creator is not None and (store.kind == "network" or self._steps[store.creator] not in self.frozen):
@@ -203,28 +225,44 @@ class Replay:
         if step.footprint.is_opaque:
             self.redrawn.add(step)
         for source in step.footprint.draws:
-            if source is None or source.creator is None or not source.is_seeded:
-                self.redrawn.add(step)
-                continue
-            between = self._steps[source.creator : step.position]
-            chain = [
-                *between[:1],
-                *(other for other in between[1:] if source in other.past.draws | other.footprint.draws),
-            ]
-            is_global = self._steps[source.creator].footprint.seeds
-            is_hidden = is_global and any(other.past.is_opaque or "trains" in other.past.effects for other in between)
-            if is_hidden or any(other in self.frozen or other.status in ("removed", "undone") for other in chain):
-                self.redrawn.add(step)
-                continue
-            for other in chain:
+            chain = self._repeatable_draws(source, step)
+            for other in chain or ():
                 self._need(other)
-            if any(other in self.staleness.stale for other in chain):
+            if chain is None or not self.staleness.stale.isdisjoint(chain):
                 self.redrawn.add(step)
+
+    def _repeatable_draws(self, source: Store | None, step: Step) -> list[Step] | None:
+        """The step that seeded a generator, and those that drew from it before this one. None if one cannot run."""
+        if source is None or source.creator is None or not source.is_seeded:
+            return None
+        between = self._steps[source.creator : step.position]
+        drawers = [other for other in between[1:] if source in other.past.draws | other.footprint.draws]
+        chain = [*between[:1], *drawers]
+        is_global = self._steps[source.creator].footprint.seeds
+        has_hidden_draws = is_global and any(other.past.is_opaque or TRAINS in other.past.effects for other in between)
+        is_lost = any(other in self.frozen or other.status in ("removed", "undone") for other in chain)
+        return None if has_hidden_draws or is_lost else chain
 
 
 def _is_a_change(step: Step) -> bool:
     is_edited = step.status == "unfinished" and [step.statement.gist] != [statement.gist for statement in step.ran]
     return is_edited or step.status in ("changed", "added", "removed")
+
+
+def _may_be_superseded(step: Step) -> bool:
+    """An edited statement runs only if its results are needed, as they may all have been replaced since."""
+    has_results = step.footprint.binds or any(mutation.manner != "build" for mutation in step.footprint.mutations)
+    is_work = step.is_redone or (step.status == "added" and step.footprint.effects)
+    return step.status in ("changed", "added") and bool(has_results) and not is_work
+
+
+def _overlapping(writes: list[_Write], key: Key) -> list[_Write]:
+    return [(step, mutation) for step, mutation in writes if overlap(key, mutation.key)]
+
+
+def _setters(writes: list[_Write], key: Key) -> list[Step]:
+    """The steps that overwrite all of this part."""
+    return [step for step, mutation in writes if mutation.manner == "set" and mutation.key == key]
 
 
 def _is_generator(value: Value) -> bool:
@@ -235,17 +273,13 @@ def _is_generator(value: Value) -> bool:
 def _stands_in_for(name: str, today: Step, wanted: Step) -> bool:
     """A constant, a function or an import from a later run of the same statement, or of the same cell."""
     values = [step.footprint.binds.get(name) for step in (today, wanted)]
-    if today.status != "done" or any(
-        value is None or any(not store.body for store in value.stores) for value in values
-    ):
+    may_change = any(value is None or any(not store.body for store in value.stores) for value in values)
+    if today.status != "done" or may_change:
         return False
     if today.statement.is_import and wanted.statement.is_import:
         return values[0] == values[1]
     is_self_contained = today.statement.is_definition or not today.footprint.reads
     own, other = today.statement.cell, wanted.statement.cell
     is_a_later_run = own is not other and own.id is not None and own.id == other.id
-    return (
-        is_self_contained
-        and not today.footprint.draws
-        and (is_a_later_run or today.statement.gist == wanted.statement.gist)
-    )
+    is_the_same_code = is_a_later_run or today.statement.gist == wanted.statement.gist
+    return is_self_contained and not today.footprint.draws and is_the_same_code

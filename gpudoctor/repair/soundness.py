@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from gpudoctor.repair.flow.values import Store
 from gpudoctor.repair.frozen import FAILED, OLD_WEIGHTS, TRAINS
 from gpudoctor.repair.replay import Replay, Unsound
 from gpudoctor.repair.staleness import spread
@@ -31,6 +32,7 @@ def reaches_the_failure(replay: Replay) -> bool:
 
 
 def _check_reach(replay: Replay) -> None:
+    """A change that gets to the failure only through a frozen step would repair nothing."""
     if (blocked := skipped(replay)) and not reaches_the_failure(replay):
         raise Unsound(f"it would have to repeat {blocked[0].place}, which {replay.frozen[blocked[0]]}")
 
@@ -55,6 +57,7 @@ def _check_left_behind(replay: Replay) -> None:
 
 
 def _check_unwritten_files(replay: Replay) -> None:
+    """The new work must not read a file that a skipped step would now write differently."""
     steps = replay.flow.steps
     unwritten = [step for step in skipped(replay) if replay.frozen[step] != TRAINS and step.footprint.files_written]
     for writer in unwritten:
@@ -73,6 +76,7 @@ def _check_spoilt_files(replay: Replay) -> None:
 
 
 def _check_rewritten_files(replay: Replay) -> None:
+    """A step that runs again must find its files as it first did."""
     writers = [step for step in replay.flow.steps if step in replay.frozen and step.past.files_written]
     for reader in (step for step in replay.needed if step.status == "done" and step.footprint.files_read):
         for writer in writers:
@@ -87,20 +91,22 @@ def reads_from(reader: Step, writer: Step) -> bool:
 
 
 def _check_draws(replay: Replay) -> None:
-    alive = {store for value in replay.flow.at_the_failure.values.values() for store in value.reachable()}
-    for step in replay.steps:
-        footprint = step.footprint
-        if step.status not in ("done", "changed") or step.is_redone or step not in replay.staleness.stale:
-            continue
+    """Refuse to draw again where rows could lose their labels, or where kept work rests on the old draw."""
+    alive = replay.flow.at_the_failure.stores()
+    for step in replay.stale_finished_steps:
         if step.makes_a_loader:
             continue
+        footprint = step.footprint
         is_unrepeatable = any(source is None or not source.is_seeded for source in footprint.draws)
         if footprint.shuffles_in_place and is_unrepeatable:
             raise Unsound(f"{step.place} would shuffle in another order, and rows could lose their labels")
-        if not (footprint.draws or footprint.reorders):
-            continue
-        for later in spread(replay.flow.steps, [step], (), replay.frozen).skipped:
-            if replay.frozen[later] == TRAINS and later.past.trained & alive and not later.is_spoilt:
-                raise Unsound(f"{step.place} would draw the rows again on which {later.place} has trained")
-            if replay.frozen[later] != TRAINS and later.past.files_written and is_unrepeatable:
-                raise Unsound(f"{step.place} would draw other rows than those that {later.place} has written")
+        if footprint.draws or footprint.reorders:
+            _check_users_of_draw(replay, step, alive, is_unrepeatable)
+
+
+def _check_users_of_draw(replay: Replay, draw: Step, alive: set[Store], is_unrepeatable: bool) -> None:
+    for later in spread(replay.flow.steps, [draw], (), replay.frozen).skipped:
+        if replay.frozen[later] == TRAINS and later.past.trained & alive and not later.is_spoilt:
+            raise Unsound(f"{draw.place} would draw the rows again on which {later.place} has trained")
+        if replay.frozen[later] != TRAINS and later.past.files_written and is_unrepeatable:
+            raise Unsound(f"{draw.place} would draw other rows than those that {later.place} has written")

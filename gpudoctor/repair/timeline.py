@@ -39,9 +39,26 @@ class Step:
     makes_a_loader: bool = False  # see `Recipe.loaders`
 
     @property
+    def original(self) -> Statement:
+        """The statement as it ran, or the new one if nothing ran in its place."""
+        return self.ran[0] if self.ran else self.statement
+
+    @property
+    def had_finished(self) -> bool:
+        """Whether it ran to its end, and is still in the notebook."""
+        return self.status in ("done", "changed")
+
+    @property
     def place(self) -> str:
-        statement = self.ran[0] if self.ran else self.statement
-        return f"cell [{statement.cell.number}], line {statement.first_line}"
+        return f"cell [{self.original.cell.number}], line {self.original.first_line}"
+
+    def stands_for(self, order: Order) -> bool:
+        """Whether the statement at this place in the history is the last that ran in its place."""
+        return bool(self.ran) and self.ran[-1].order == order
+
+    def redo(self) -> None:
+        """Mark it as having finished with the fault."""
+        self.status, self.ran, self.is_redone = "changed", self.ran or (self.statement,), True
 
 
 @dataclass(frozen=True)
@@ -64,30 +81,36 @@ def edited_cells(history: History, recipe: Recipe) -> list[Cell]:
 
 
 def timeline(history: History, cells: list[Cell], recipe: Recipe, approach: Approach) -> list[Step]:
-    """`cells` are those of the history, edited."""
+    """The steps in the order in which they would run. `cells` are those of the history, edited."""
     steps = [step for position in range(len(cells)) for step in _steps_of(history, cells, position, recipe)]
     steps = [step for step in steps if step.status != "added" or step.statement.order[0] not in approach.dropped_runs]
     steps = list(_with_shortcuts(steps, recipe, approach))
     for step in steps:
-        order = (step.ran[0] if step.ran else step.statement).order
-        if step.status in ("done", "changed") and (order in recipe.skips or order[0] in approach.dropped_runs):
-            step.status, step.ran = "removed", step.ran or (step.statement,)
-        elif step.status == "done" and order in recipe.reruns:
-            step.status, step.ran = "changed", (step.statement,)
-        elif step.status == "broken" and not approach.resumes and _is_an_earlier_try(step, history, recipe):
-            step.status = "removed"
-        elif step.status == "undone" and approach.resumes:
-            step.status = "broken"
+        order = step.original.order
+        _adjust_status(step, history, recipe, approach)
         step.is_settled = step.status == "done" and order in recipe.settled
         step.makes_a_loader = order in recipe.loaders
-        if recipe.incident.is_silent and order == recipe.incident.at and step.status in ("done", "changed"):
-            step.status, step.ran, step.is_redone = "changed", step.ran or (step.statement,), True
+        if recipe.incident.is_silent and order == recipe.incident.at and step.had_finished:
+            step.redo()
     again = [Step("added", step.statement) for step in steps if step.statement.order in recipe.reruns_today]
     # The unfinished work comes after any cells that the user has run since it failed.
     steps = sorted([*steps, *again], key=lambda step: step.status == "unfinished")
     for position, step in enumerate(steps):
         step.position = position
     return steps
+
+
+def _adjust_status(step: Step, history: History, recipe: Recipe, approach: Approach) -> None:
+    """Apply what the recipe and the approach ask for besides the edits."""
+    order = step.original.order
+    if step.had_finished and (order in recipe.skips or order[0] in approach.dropped_runs):
+        step.status, step.ran = "removed", step.ran or (step.statement,)
+    elif step.status == "done" and order in recipe.reruns:
+        step.status, step.ran = "changed", (step.statement,)
+    elif step.status == "broken" and not approach.resumes and _is_an_earlier_try(step, history, recipe):
+        step.status = "removed"
+    elif step.status == "undone" and approach.resumes:
+        step.status = "broken"
 
 
 def _steps_of(history: History, cells: list[Cell], position: int, recipe: Recipe) -> Iterator[Step]:
@@ -98,19 +121,27 @@ def _steps_of(history: History, cells: list[Cell], position: int, recipe: Recipe
     old = {statement.order[1]: statement for statement in history.statements(history.cells[position])}
     is_the_failed_cell = position == recipe.incident.at[0] and recipe.incident.is_unfinished
     for new, ran, anchor in _pairs(old, cells[position], position, recipe):
-        has_run = all(statement.status == "done" for statement in ran or [anchor])
-        if has_run and new and ran and ran[0].cell.interrupted and _was_running(ran[0]):
-            yield Step("broken", ran[0], ran)
-        elif has_run and new and [new.gist] == [statement.gist for statement in ran]:
-            yield Step("done", ran[0])
-        elif has_run:
-            yield Step("added" if not ran else "changed" if new else "removed", new or ran[0], ran)
-        else:
-            began = tuple(statement for statement in ran if statement.status != "pending")
-            if began:
-                yield Step("undone" if is_the_failed_cell else "broken", began[-1], began)
-            if new and is_the_failed_cell:
-                yield Step("unfinished" if ran or anchor.status == "pending" else "added", new, ran)
+        if all(statement.status == "done" for statement in ran or [anchor]):
+            yield _step_before_the_failure(new, ran)
+            continue
+        began = tuple(statement for statement in ran if statement.status != "pending")
+        if began:
+            yield Step("undone" if is_the_failed_cell else "broken", began[-1], began)
+        if new and is_the_failed_cell:
+            yield Step("unfinished" if ran or anchor.status == "pending" else "added", new, ran)
+
+
+def _step_before_the_failure(new: Statement | None, ran: tuple[Statement, ...]) -> Step:
+    """The step for a place that its cell has got past, or at which the user has stopped it."""
+    if new is None:
+        return Step("removed", ran[0], ran)
+    if not ran:
+        return Step("added", new)
+    if ran[0].cell.interrupted and _was_running(ran[0]):
+        return Step("broken", ran[0], ran)
+    if [new.gist] == [statement.gist for statement in ran]:
+        return Step("done", ran[0])
+    return Step("changed", new, ran)
 
 
 def _pairs(
@@ -122,7 +153,7 @@ def _pairs(
         yield from ((statement, (statement,), statement) for statement in old.values())
         return
     waiting = dict(old)
-    for new in statements_of(replace(cell, failed_line=None, resumed_at=0, previous=cell.previous), position):
+    for new in statements_of(replace(cell, failed_line=None, resumed_at=0), position):
         source = revision.sources[new.order[1]]
         if source.anchor not in old:
             continue
@@ -154,8 +185,8 @@ def _with_shortcuts(steps: list[Step], recipe: Recipe, approach: Approach) -> It
         following.setdefault(shortcut.after, []).append(shortcut.code)
     settings = {shortcut.edited for shortcut in recipe.shortcuts}
     for step in steps:
-        ran = step.ran[0] if step.ran else step.statement
-        codes = following.pop(ran.order, []) if step.status in ("done", "changed") else []
+        ran = step.original
+        codes = following.pop(ran.order, []) if step.had_finished else []
         if step.status == "changed" and ran.order in settings:
             step = Step("done", ran)
         elif step.status == "changed" and approach.goes_forward and (code := shortcut_for(ran, step.statement)):

@@ -12,7 +12,7 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.probes.layers import has_trained
 from gpudoctor.repair.flow.live import kind_of, path_of
 from gpudoctor.repair.flow.reader import Reader, words_in
-from gpudoctor.repair.flow.values import NOTHING, Footprint, Mutation, Store, Value, join, whole
+from gpudoctor.repair.flow.values import NOTHING, Footprint, Kind, Mutation, Store, Value, join, whole
 from gpudoctor.repair.timeline import Step
 from gpudoctor.source.statement import Statement
 
@@ -23,6 +23,10 @@ class Names:
 
     values: Mapping[str, Value]
     binders: Mapping[str, int | None]
+
+    def stores(self) -> set[Store]:
+        """All the objects that can be reached from them."""
+        return {store for value in self.values.values() if value.stores for store in value.reachable()}
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class _Tracing:
             if step.status not in ("added", "unfinished")
             for statement in step.ran or [step.statement]
             for name in statement.usage.binds
-            if statement.status == "done" or hasattr(statement.node, "body")
+            if statement.status == "done" or statement.is_compound
         }
 
     def flow(self) -> Flow:
@@ -76,28 +80,49 @@ class _Tracing:
     def _names(self) -> Names:
         return Names(dict(self._state.globals), dict(self._state.binders))
 
+    def _go_back_to(self, names: Names) -> None:
+        self._state.globals, self._state.binders = dict(names.values), dict(names.binders)
+
     def _read(self, step: Step) -> None:
-        state = self._state
-        if step.status in ("changed", "removed", "broken", "undone"):
+        """Give the step its `past` and its `footprint`, and leave the names as they would be after it."""
+        if step.status in ("removed", "broken", "undone"):
+            self._read_dropped(step)
+            return
+        may_call_edited_helpers = step.status == "done" and self._has_edited_helpers and step.statement.usage.calls
+        if step.status == "changed" or may_call_edited_helpers:
             before = self._names()
             step.past = self._read_what_ran(step)
-            if step.status == "broken" and hasattr(step.statement.node, "body"):
-                step.footprint = step.past
-                return
-            state.globals, state.binders = dict(before.values), dict(before.binders)
-            for name, former in step.past.binds.items() if step.status == "removed" else ():
+            self._go_back_to(before)
+        state = self._state
+        formers = {**state.globals, **step.past.binds} if step.status in ("changed", "added") else {}
+        step.footprint = footprint = self._read_what_would_run(step, formers)
+        if step.status == "done":
+            # It has had only the effects of its helpers as they were.
+            as_it_ran = step.past if may_call_edited_helpers else footprint
+            step.past = replace(footprint, effects=as_it_ran.effects, files_written=as_it_ran.files_written)
+        self._has_edited_helpers |= step.status == "changed" and step.statement.is_definition
+        no_longer_bound = step.past.binds.keys() - footprint.binds.keys()
+        for name in no_longer_bound & state.globals.keys():
+            state.globals[name] = _with_former(state.globals[name], formers.get(name), step)
+
+    def _read_dropped(self, step: Step) -> None:
+        """Read a step that has run, in whole or in part, and will not run again."""
+        state, before = self._state, self._names()
+        step.past = self._read_what_ran(step)
+        step.footprint = step.past if step.status == "broken" else Footprint()
+        if step.status == "broken" and step.statement.is_compound:
+            return  # what it had bound until then stays
+        self._go_back_to(before)
+        if step.status == "removed":
+            for name, former in step.past.binds.items():
                 # What ran after it may have changed things through this name.
                 state.globals[name] = join([before.values.get(name, NOTHING), former or NOTHING])
                 state.binders.setdefault(name, None)
-            if step.status != "changed":
-                step.footprint = step.past if step.status == "broken" else Footprint()
-                return
-        if step.status == "done" and self._has_edited_helpers and step.statement.usage.calls:
-            before = self._names()
-            step.past = self._read_what_ran(step)
-            state.globals, state.binders = dict(before.values), dict(before.binders)
-        formers = {**state.globals, **step.past.binds} if step.status in ("changed", "added") else {}
-        step.footprint = footprint = state.begin(step.position)
+
+    def _read_what_would_run(self, step: Step, formers: Mapping[str, Value | None]) -> Footprint:
+        """`formers` are the values that the names had after what ran in its place."""
+        state = self._state
+        footprint = state.begin(step.position)
         self._reader.read(step.statement.node)
         if step.statement.runs_magic:
             footprint.files_written.add(words_in(step.statement.code))
@@ -106,13 +131,7 @@ class _Tracing:
                 value = self._sharpened(step, name, value)
                 state.globals[name] = footprint.binds[name] = _with_former(value, formers.get(name), step)
                 footprint.holds |= state.globals[name].reachable()
-        if step.status == "done":
-            # It has had only the effects of its helpers as they were.
-            as_it_ran = step.past if self._has_edited_helpers and step.statement.usage.calls else footprint
-            step.past = replace(footprint, effects=as_it_ran.effects, files_written=as_it_ran.files_written)
-        self._has_edited_helpers |= step.status == "changed" and step.statement.is_definition
-        for name in step.past.binds.keys() - footprint.binds.keys() & state.globals.keys():
-            state.globals[name] = _with_former(state.globals[name], formers.get(name), step)
+        return footprint
 
     def _read_what_ran(self, step: Step) -> Footprint:
         footprint = self._state.begin(step.position)
@@ -125,7 +144,7 @@ class _Tracing:
             else:
                 self._reader.read(statement.node, statement.node)
         self._reader.prefers_former = False
-        if step.ran and step.ran[-1].status != "done" and not hasattr(step.ran[-1].node, "body"):
+        if step.ran and step.ran[-1].status != "done" and not step.ran[-1].is_compound:
             for name in step.ran[-1].usage.binds:
                 footprint.binds.pop(name, None)
         return footprint
@@ -138,20 +157,21 @@ class _Tracing:
         if path_of(live) or any(store.body or store.bases for store in value.stores):
             return value
         kind = kind_of(live)
-        own = [store for store in value.stores if store.creator == step.position]
         if kind is None:
             return Value(words=value.words) if step.status == "done" else value
         if not value.stores:
             return whole(Store(kind, step.position), value.words)
-        for store in own:
-            if store.kind in ("object", "data") and not store.made_from and (len(own) == 1 or store.kind == "object"):
-                store.kind = kind
-        if not is_a(live, "ndarray") or step.status != "done":
-            return value
+        _settle_kinds([store for store in value.stores if store.creator == step.position], kind)
+        return (
+            self._without_false_views(step, value, live) if is_a(live, "ndarray") and step.status == "done" else value
+        )
+
+    def _without_false_views(self, step: Step, value: Value, array: Any) -> Value:
+        """Keep only the stores with which the live array may share its memory."""
         if value.is_whole:
-            self._arrays.setdefault(next(iter(value.stores)), live)
+            self._arrays.setdefault(next(iter(value.stores)), array)
             return value
-        shared = frozenset(store for store in value.stores if store.kind == "data" and self._may_share(store, live))
+        shared = frozenset(store for store in value.stores if store.kind == "data" and self._may_share(store, array))
         return replace(value, stores=shared) if shared else whole(Store("data", step.position))
 
     def _may_share(self, store: Store, array: Any) -> bool:
@@ -165,16 +185,24 @@ class _Tracing:
         for name, value in names.values.items():
             live = self._namespace.get(name)
             if value.has("network") and not value.stores & seen and is_a(live, "Model") and has_trained(live):
-                for step in self._steps:
-                    if step.status == "done" and any(
-                        Mutation(s, "weights", "build") in step.past.mutations for s in value.stores
-                    ):
-                        step.past.effects.add("trains")
-                        step.past.mutations |= {
-                            Mutation(store, "weights", "train")
-                            for store in value.reachable()
-                            if store.kind in ("network", "trainer")
-                        }
+                self._mark_as_training(value)
+
+    def _mark_as_training(self, model: Value) -> None:
+        """Take each finished step that gave the model to unknown code to have trained it."""
+        handovers = {Mutation(store, "weights", "build") for store in model.stores}
+        trained = [store for store in model.reachable() if store.kind in ("network", "trainer")]
+        for step in self._steps:
+            if step.status == "done" and not handovers.isdisjoint(step.past.mutations):
+                step.past.effects.add("trains")
+                step.past.mutations |= {Mutation(store, "weights", "train") for store in trained}
+
+
+def _settle_kinds(new_stores: list[Store], kind: Kind) -> None:
+    """Give the live object's kind to the stores whose kind the source did not show."""
+    for store in new_stores:
+        is_a_guess = store.kind == "object" or (store.kind == "data" and len(new_stores) == 1)
+        if is_a_guess and not store.made_from:
+            store.kind = kind
 
 
 def _with_former(value: Value, former: Value | None, step: Step) -> Value:

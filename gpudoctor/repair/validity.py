@@ -44,34 +44,36 @@ def plan_now(fix: Fix, history: History, namespace: Mapping[str, object]) -> Pla
 
 
 def _check_later_cells(planned: Plan) -> None:
-    """The user may have made the repair by hand, or moved on. A setting that they have changed is simply used."""
+    """Raise `Outdated` if the user has made the repair by hand, or moved on. A changed setting is simply used."""
     replay = planned.replay
-    later = [step for step in replay.flow.steps if _position(step) >= planned.recipe.known_cells]
+    later = [step for step in replay.flow.steps if step.original.order[0] >= planned.recipe.known_cells]
     own = (replay.needed | replay.staleness.stale) - set(later)
     assigned = {name for step in own if isinstance(step.statement.node, ast.Assign) for name in step.footprint.binds}
-    at_fault = [step for step in own if step.ran and step.ran[-1].order == planned.recipe.incident.at]
-    read = {name for step in at_fault for name in step.footprint.reads}
-    inspected = {store for step in at_fault for store, _ in step.footprint.inspects}
+    at_fault = [step for step in own if step.stands_for(planned.recipe.incident.at)]
     # A fix to the model alone holds whatever has been done to the data, but not for other data under its name.
-    touches_data = any(step in replay.changed for step in at_fault) or any(
-        step.status != "unfinished"
-        and any(value and value.has("data", "fixed") for value in step.footprint.binds.values())
-        and not step.statement.is_definition
-        for step in own
-    )
+    touches_data = not replay.changed.isdisjoint(at_fault) or any(map(_prepares_data, own))
     guarded: tuple[Kind, ...] = ("network", "data", "container", "fixed", "object") if touches_data else ("network",)
     for step in later:
-        for name, value in step.past.binds.items():
-            is_other_data = name not in step.past.reads and bool(value and value.has("data", "fixed"))
-            is_an_input = name in read and (value is None or value.has(*guarded) or is_other_data)
-            if name in assigned or is_an_input:
-                raise Outdated(f"{step.place} has given `{name}` another value since")
-        if any(
-            change.store in inspected and change.store.kind in guarded and change.manner != "build"
-            for change in step.past.mutations
-        ):
-            raise Outdated(f"{step.place} has changed the model or its data since")
+        _check_bindings(step, at_fault, assigned, guarded)
+        _check_mutations(step, at_fault, guarded)
 
 
-def _position(step: Step) -> int:
-    return (step.ran[0] if step.ran else step.statement).order[0]
+def _prepares_data(step: Step) -> bool:
+    binds_data = any(value and value.has("data", "fixed") for value in step.footprint.binds.values())
+    return binds_data and step.status != "unfinished" and not step.statement.is_definition
+
+
+def _check_bindings(later: Step, at_fault: list[Step], assigned: set[str], guarded: tuple[Kind, ...]) -> None:
+    """A later step may bind no name that the fix assigns, and give the failed statement no other input."""
+    read = {name for step in at_fault for name in step.footprint.reads}
+    for name, value in later.past.binds.items():
+        is_other_data = name not in later.past.reads and bool(value and value.has("data", "fixed"))
+        is_an_input = name in read and (value is None or value.has(*guarded) or is_other_data)
+        if name in assigned or is_an_input:
+            raise Outdated(f"{later.place} has given `{name}` another value since")
+
+
+def _check_mutations(later: Step, at_fault: list[Step], guarded: tuple[Kind, ...]) -> None:
+    inspected = {store for step in at_fault for store, _ in step.footprint.inspects if store.kind in guarded}
+    if any(mutation.store in inspected and mutation.manner != "build" for mutation in later.past.mutations):
+        raise Outdated(f"{later.place} has changed the model or its data since")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
@@ -14,6 +14,7 @@ from gpudoctor.probes.layers import all_layers, kind_of, name_of, own_weights, w
 from gpudoctor.probes.non_finite import broken_layers
 from gpudoctor.probes.variables import values_in
 from gpudoctor.repair.flow.values import Store
+from gpudoctor.repair.frozen import changed_weights
 from gpudoctor.repair.replay import Replay, Unsound
 from gpudoctor.repair.timeline import Step
 
@@ -27,40 +28,46 @@ class Carry:
 
 def carries(replay: Replay, namespace: Mapping[str, object], rebuilt: Collection[Step]) -> list[Carry]:
     """One for each trained model that the replay makes again. `rebuilt` are steps that run without their training."""
-    flow, found = replay.flow, []
-    trainings: dict[Store, Step] = {}
-    for step in flow.steps:
-        for store in step.footprint.trained | step.past.trained:
-            has_finished = step in rebuilt or step in replay.finished_training(store)
-            if store.kind in ("network", "object") and has_finished and replay.is_remade(store):
-                trainings[store] = step
+    flow, trainings = replay.flow, _kept_trainings(replay, rebuilt)
+    carried: list[Carry] = []
     covered: set[Store] = set()
     for name, value in flow.at_the_failure.values.items():
-        own, binder, live = value.stores & trainings.keys(), flow.at_the_failure.binders[name], namespace.get(name)
-        if not own or binder != flow.todays_binders.get(name) or not is_a(live, "Layer") or value.stores <= covered:
+        trained, live = value.stores & trainings.keys(), namespace.get(name)
+        is_todays = flow.at_the_failure.binders[name] == flow.todays_binders.get(name)
+        if not trained or not is_todays or not is_a(live, "Layer") or value.stores <= covered:
             continue
-        if backends.active().state_of(weights_of(live)) == "lost":
-            raise Unsound(f"the failure has lost what {trainings[next(iter(own))].place} had trained into `{name}`")
-        if broken_layers(live, Budget()):
-            raise Unsound(f"NaN has reached what {trainings[next(iter(own))].place} had trained into `{name}`")
-        changes = (
-            step
-            for step in flow.steps
-            for change in step.past.mutations
-            if change.store in own
-            and change.key == "weights"
-            and change.manner != "build"
-            and step.status != "undone"
-            and not step.is_redone
-        )
-        after = max([binder or 0, *(step.position for step in changes)])
-        trains_on = any(step.position > after and step.footprint.trained & own for step in replay.needed)
-        found.append(Carry(name, after, not trains_on))
+        _check_intact(name, live, trainings[next(iter(trained))])
+        carried.append(_carry_of(name, trained, replay))
         covered |= value.reachable()
     for store, step in trainings.items():
         if store not in covered and not (step in rebuilt and store.creator == step.position):
             raise Unsound(f"it would lose what {step.place} has trained")
-    return found
+    return carried
+
+
+def _kept_trainings(replay: Replay, rebuilt: Collection[Step]) -> dict[Store, Step]:
+    """For each object that is made again, the last training of it that is not repeated."""
+    trainings: dict[Store, Step] = {}
+    for step in replay.flow.steps:
+        for store in step.footprint.trained | step.past.trained:
+            has_finished = step in rebuilt or step in replay.finished_training(store)
+            if store.kind in ("network", "object") and has_finished and replay.is_remade(store):
+                trainings[store] = step
+    return trainings
+
+
+def _check_intact(name: str, model: Any, training: Step) -> None:
+    if backends.active().state_of(weights_of(model)) == "lost":
+        raise Unsound(f"the failure has lost what {training.place} had trained into `{name}`")
+    if broken_layers(model, Budget()):
+        raise Unsound(f"NaN has reached what {training.place} had trained into `{name}`")
+
+
+def _carry_of(name: str, trained: Set[Store], replay: Replay) -> Carry:
+    changes = (step.position for step in replay.flow.steps if changed_weights(step) & trained)
+    after = max([replay.flow.at_the_failure.binders[name] or 0, *changes])
+    trains_on = any(step.position > after and step.footprint.trained & trained for step in replay.needed)
+    return Carry(name, after, must_fit=not trains_on)
 
 
 def saved_models(replay: Replay, namespace: Mapping[str, object]) -> list[Carry]:
@@ -89,11 +96,9 @@ def copy_weights(old: Any, new: Any) -> list[str]:
             served.add(id(after))
             for was, now in pairs:
                 _copy(was, now)
-    return (
-        [name_of(layer) for layer in layers if id(layer) not in served]
-        if layers or not _weighted(old)
-        else [name_of(new)]
-    )
+    if not layers and _weighted(old):
+        return [name_of(new)]
+    return [name_of(layer) for layer in layers if id(layer) not in served]
 
 
 def _weighted(model: Any) -> list[Any]:
@@ -102,16 +107,17 @@ def _weighted(model: Any) -> list[Any]:
 
 def _counterparts(old: list[Any], new: list[Any]) -> Iterator[tuple[Any, Any]]:
     """Layers of the same kind and shapes, in order, so that an added layer shifts nothing; then those between them."""
-    shapes = [
-        [(kind_of(layer), *(tuple(weight.shape) for weight in own_weights(layer))) for layer in side]
-        for side in (old, new)
-    ]
-    if [shape[0] for shape in shapes[0]] == [shape[0] for shape in shapes[1]]:
+    if list(map(kind_of, old)) == list(map(kind_of, new)):
         yield from zip(old, new, strict=True)
         return
-    for _, first, last, start, end in SequenceMatcher(None, shapes[0], shapes[1], autojunk=False).get_opcodes():
+    matcher = SequenceMatcher(None, list(map(_signature, old)), list(map(_signature, new)), autojunk=False)
+    for _, first, last, start, end in matcher.get_opcodes():
         pairs = zip(reversed(old[first:last]), reversed(new[start:end]), strict=False)
         yield from ((before, after) for before, after in pairs if kind_of(before) == kind_of(after))
+
+
+def _signature(layer: Any) -> tuple[object, ...]:
+    return kind_of(layer), *(tuple(weight.shape) for weight in own_weights(layer))
 
 
 def _fits(old: tuple[int, ...], new: tuple[int, ...], grows_along: int | None) -> bool:
@@ -123,9 +129,12 @@ def _fits(old: tuple[int, ...], new: tuple[int, ...], grows_along: int | None) -
 
 
 def _copy(old: Any, new: Any) -> None:
-    if old is not new and len(new.shape):
+    """Copy a weight into one that may be larger, whose further values stay."""
+    if old is new:
+        return
+    if len(new.shape):
         merged = values_in(new)
         merged[tuple(map(slice, old.shape))] = values_in(old)
         new.assign(merged)
-    elif old is not new:
+    else:
         new.assign(values_in(old))
