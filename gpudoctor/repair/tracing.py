@@ -154,7 +154,7 @@ class _Tracing:
         if self._last_binders.get(name) is not step or name not in self._namespace:
             return value
         live = self._namespace[name]
-        if path_of(live) or any(store.body or store.bases for store in value.stores):
+        if path_of(live) or any(store.is_users_code for store in value.stores):
             return value
         kind = kind_of(live)
         if kind is None:

@@ -9,9 +9,9 @@ from gpudoctor.repair.flow import library, loops
 from gpudoctor.repair.flow.call import Call
 from gpudoctor.repair.flow.draws import note_draws
 from gpudoctor.repair.flow.live import names_used_by
-from gpudoctor.repair.flow.outside import READS, effects_among, note_effect
+from gpudoctor.repair.flow.outside import OPENERS, READS, effects_among, note_effect
 from gpudoctor.repair.flow.state import State
-from gpudoctor.repair.flow.values import NOTHING, Kind, Store, Value, join, whole, words_of
+from gpudoctor.repair.flow.values import NOTHING, Kind, Store, Value, any_of, join, whole, words_of
 
 _TRAINERS = re.compile(r"\.(?:optimizers|callbacks)\.|Optimizer$")
 _KERAS_DATA = re.compile(r"\.(?:datasets|preprocessing\.sequence)\.|to_categorical|pad_sequences|img_to_array|load_img")
@@ -24,12 +24,13 @@ class LibraryCalls:
     def __init__(self, state: State, invoke: Callable[[set[Store], Value | None], Value]) -> None:
         self._state, self._invoke = state, invoke
 
-    def make(self, call: Call) -> Value:
+    def read(self, call: Call) -> Value:
+        """Note what the call does, and give its result."""
         effect = note_effect(self._state, call)
         note_draws(self._state, call)
         self._note_outputs(call)
         package = call.package
-        if effect and call.name not in ("open", "File", "GFile", "ZipFile"):
+        if effect and call.name not in OPENERS:
             self._use(call.operands)
             return join([Value(words=words_of(call.arguments)), whole(self._state.make("object", call.node))])
         if call.receiver is not None:
@@ -90,22 +91,29 @@ class LibraryCalls:
         parts = [results, *(state.part_of(value, None) for value in call.positional)]
         if call.name in ("next", "min", "max", "getattr", "reduce"):
             return join([*parts, *call.positional[1:]])
+        return self._collection(call, parts)
+
+    def _collection(self, call: Call, parts: list[Value]) -> Value:
+        """The container, iterator or wrapper that a function such as `list`, `zip` or `partial` makes."""
         is_lazy = call.name in library.ITERATING_BUILTINS or call.name == "open"
-        is_lazy |= call.path.startswith(("itertools.", "csv."))
-        used_up = [value for value in call.positional if is_lazy and value.has("iterator")]
-        kind: Kind = (
-            "iterator" if is_lazy else "object" if call.path.startswith(("functools.", "copy.")) else "container"
-        )
-        made = self._holder(kind, call, [*parts, *(call.positional if kind == "object" else ())])
-        next(iter(made.stores)).hold("<source>", join(used_up))
+        used_up: list[Value] = []
+        if is_lazy or call.path.startswith(("itertools.", "csv.")):
+            collection = self._holder("iterator", call, parts)
+            used_up = [value for value in call.positional if value.has("iterator")]
+        elif call.path.startswith(("functools.", "copy.")):
+            collection = self._holder("object", call, [*parts, *call.positional])
+        else:
+            collection = self._holder("container", call, parts)
+        (store,) = collection.stores
+        store.hold("<source>", join(used_up))
         for keyword, value in call.keywords.items():
-            next(iter(made.stores)).hold(keyword, value)
-        return made
+            store.hold(keyword, value)
+        return collection
 
     def _network_function(self, call: Call) -> Value:
         self._use(call.arguments)
         if _KERAS_DATA.search(call.path):
-            return whole(self._state.make("data", call.node))
+            return self._new_data(call)
         if _TRAINERS.search(call.path):
             kind: Kind = "trainer"
         elif _KERAS_OBJECTS.search(call.name):
@@ -125,14 +133,14 @@ class LibraryCalls:
         for effect in effects:
             state.cause(effect, accumulates=effect != "trains")
         reachable = {store for value in call.operands for store in value.reachable()}
-        networks = Value(frozenset(store for store in reachable if store.kind in ("network", "trainer")))
+        networks = any_of(reachable).only("network", "trainer")
         if (networks.stores and names & library.TRAINING_METHODS) or "trains" in effects:
             state.cause("trains")
             state.mutate(networks, "weights", "train")
         else:
             # Whether it has trained a model is seen on the model. Building that again would lose the training.
             state.mutate(networks, "weights", "build")
-            state.mutate(Value(frozenset(reachable) - networks.stores))
+            state.mutate(any_of(reachable - networks.stores))
         state.footprint.is_opaque |= not state.is_deferred
         made = state.make("object", call.node, call.path)
         return join([whole(made), results, *(Value(value.stores) for value in call.operands if value.stores)])
@@ -146,15 +154,9 @@ class LibraryCalls:
         if self._trains(call, receiver):
             return self._training(call, receiver)
         if name in library.SETTERS and receiver.has("network", "object", "trainer"):
-            self._use(call.arguments)
-            state.mutate(receiver, library.SETTERS[name], "set")
-            if name == "compile":
-                state.put(receiver, "optimizer", join(map(_without_data, call.arguments)), replacing=True)
-            return receiver if name == "fit" else whole(state.make("data", call.node))
+            return self._setter(call, receiver)
         if name in library.WEIGHT_READERS and receiver.has("network"):
-            self._use(call.arguments)
-            self._use_weights(receiver, "compile" if name.startswith(("evaluate", "test")) else "weights")
-            return whole(state.make("data", call.node))
+            return self._weight_reader(call, receiver)
         if name == "build" and receiver.has("network", "trainer"):
             self._use(call.arguments)
             state.mutate(receiver, "built", "build")
@@ -165,6 +167,18 @@ class LibraryCalls:
         if is_foreign and not library.PURE_METHODS.fullmatch(name) and name not in library.COPYING:
             return self._unknown(call)
         return self._pure_method(call, receiver)
+
+    def _setter(self, call: Call, receiver: Value) -> Value:
+        self._use(call.arguments)
+        self._state.mutate(receiver, library.SETTERS[call.name], "set")
+        if call.name == "compile":
+            self._state.put(receiver, "optimizer", join(map(_without_data, call.arguments)), replacing=True)
+        return receiver if call.name == "fit" else self._new_data(call)
+
+    def _weight_reader(self, call: Call, receiver: Value) -> Value:
+        self._use(call.arguments)
+        self._use_weights(receiver, "compile" if call.name.startswith(("evaluate", "test")) else "weights")
+        return self._new_data(call)
 
     def _changes(self, call: Call, receiver: Value) -> bool:
         if receiver.has("network", "trainer"):
@@ -183,7 +197,7 @@ class LibraryCalls:
         self._use(call.arguments)
         if role == "reads":
             self._use_weights(receiver, "weights")
-            return whole(state.make("data", call.node))
+            return self._new_data(call)
         if role == "loads":
             state.mutate(receiver, "weights", "set")
         elif role == "arranges":
@@ -197,33 +211,38 @@ class LibraryCalls:
             if name == "shuffle" and call.positional:
                 state.mutate(call.positional[0])
                 state.footprint.shuffles_in_place = True
-            return whole(state.make("data", call.node))
+            return self._new_data(call)
         if receiver.has("fixed") and not receiver.has("data", "container"):
-            kind: Kind = "iterator" if name == "as_numpy_iterator" else "data" if name == "numpy" else "fixed"
-            return self._holder(kind, call, map(_without_data, call.operands) if kind != "data" else ())
+            return self._pipeline_method(call)
         if name == "split" and receiver.has("object"):
             return self._holder("iterator", call, [whole(state.make("data", call.node, part="rows"))])
         if receiver.has("container") and name in ("copy", "items", "keys", "values", "get"):
             parts = state.part_of(receiver, None)
             return join([parts, *call.positional[1:]]) if name == "get" else self._holder("container", call, [parts])
         if receiver.has("network", "trainer"):
-            return Value(frozenset(receiver.reachable())) if name == "get_layer" else self._holder("data", call, ())
+            return any_of(receiver.reachable()) if name == "get_layer" else self._holder("data", call, ())
         if name.startswith("flow"):
             return self._holder("fixed", call, call.operands)
         if not receiver.stores:  # a string, a path or a number
-            made = state.make("data", call.node)
-            return Value(frozenset([made]), words=words_of(call.operands))
+            return Value(self._new_data(call).stores, words=words_of(call.operands))
         return self._data(call, results)
+
+    def _pipeline_method(self, call: Call) -> Value:
+        """That of a pipeline or a tensor."""
+        if call.name == "numpy":
+            return self._holder("data", call, ())
+        kind: Kind = "iterator" if call.name == "as_numpy_iterator" else "fixed"
+        return self._holder(kind, call, map(_without_data, call.operands))
 
     def _changing(self, call: Call, receiver: Value) -> Value:
         state = self._state
         self._use(call.operands)
         state.mutate(receiver)
-        given = call.arguments
+        added = call.arguments
         if call.name in ("extend", "update"):
-            given = [*(state.part_of(value, None) for value in call.positional), *call.keywords.values()]
-        state.put(receiver, None, _without_data(join(given)) if receiver.has("network") else join(given))
-        return join([state.part_of(receiver, None), whole(state.make("data", call.node))])
+            added = [*(state.part_of(value, None) for value in call.positional), *call.keywords.values()]
+        state.put(receiver, None, _without_data(join(added)) if receiver.has("network") else join(added))
+        return join([state.part_of(receiver, None), self._new_data(call)])
 
     def _trains(self, call: Call, receiver: Value) -> bool:
         if call.name == "apply":
@@ -243,7 +262,7 @@ class LibraryCalls:
         state.footprint.fits |= call.name.startswith("fit")
         reachable = {store for value in call.operands for store in value.reachable()}
         trained = {store for store in reachable if store.kind in ("network", "trainer")} | receiver.stores
-        state.mutate(Value(frozenset(trained)), "weights", "train")
+        state.mutate(any_of(trained), "weights", "train")
         return NOTHING if receiver.has("network", "trainer") else receiver
 
     def call_object(self, call: Call, called: Value) -> Value:
@@ -260,8 +279,8 @@ class LibraryCalls:
             return self._holder("fixed", call, [called, *map(_without_data, call.arguments)])
         if all(store.kind == "fixed" or store.path.startswith("functools.") for store in called.stores):
             self._use([called, *call.arguments])
-            given = join([*call.arguments, state.part_of(called, None)])
-            results = self._invoke({store for store in called.reachable() if store.body}, given)
+            argument = join([*call.arguments, state.part_of(called, None)])
+            results = self._invoke({store for store in called.reachable() if store.body}, argument)
             return join([results, self._holder("fixed", call, map(_without_data, call.arguments))])
         return self._unknown(Call(call.node, call.name, "", called, call.positional, call.keywords))
 
@@ -287,12 +306,17 @@ class LibraryCalls:
         if not (is_symbolic or state.is_deferred):
             state.footprint.uses_weights |= {store for store in parts if store.kind == "network"}
 
+    def _new_data(self, call: Call) -> Value:
+        """A result that shares nothing with the call's operands."""
+        return whole(self._state.make("data", call.node))
+
     def _holder(self, kind: Kind, call: Call, held: Iterable[Value]) -> Value:
         store = self._state.make(kind, call.node, call.path)
         store.hold(None, join(held))
         return whole(store, words_of(call.arguments))
 
     def _data(self, call: Call, results: Value, kind: Kind = "data") -> Value:
+        """A result that may be a view of the call's operands, unless the call is known to copy."""
         made = whole(self._state.make(kind, call.node))
         is_a_reader = READS.fullmatch(call.name) or ".random." in call.path
         if (call.name in library.COPYING and call.literal("copy", default=True) is True) or is_a_reader:
@@ -311,9 +335,9 @@ def _without_data(value: Value) -> Value:
     """TensorFlow copies the arrays that it is given, and the plain lists that they stand in."""
     kept: set[Store] = set()
     for store in value.stores:
-        inner = Value(frozenset([store])).reachable() if _is_plain(store) else {store}
+        inner = any_of([store]).reachable() if _is_plain(store) else {store}
         kept |= {each for each in inner if not _is_plain(each)}
-    return Value(frozenset(kept))
+    return any_of(kept)
 
 
 def _is_symbolic(call: Call) -> bool:

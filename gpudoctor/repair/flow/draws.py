@@ -13,21 +13,26 @@ _CLOCKS = library.names("mkdtemp mkstemp monotonic now perf_counter time today u
 def note_draws(state: State, call: Call) -> None:
     if state.is_deferred or call.name in library.GENERATORS:
         return
-    is_global = call.path.startswith(("numpy.random.", "random."))
     if call.name == "set_random_seed":
         _seed(state, call, ["numpy", "random"])
-        return
-    if is_global and call.name in ("seed", "set_state", "setstate"):
+    elif _uses_a_global_generator(call) and call.name in ("seed", "set_state", "setstate"):
         _seed(state, call, [call.package])
-        return
-    if call.package == "torch":
+    elif call.package == "torch":
         _note_torch_draws(state, call)
-        return
+    else:
+        _note_generators(state, call)
+
+
+def _uses_a_global_generator(call: Call) -> bool:
+    return call.path.startswith(("numpy.random.", "random."))
+
+
+def _note_generators(state: State, call: Call) -> None:
     footprint, reorders = state.footprint, _reorders(call)
     footprint.reorders |= reorders
-    if given := {store for value in call.operands for store in value.stores if store.kind == "random"}:
-        footprint.draws |= given
-    elif is_global:
+    if generators := {store for value in call.operands for store in value.stores if store.kind == "random"}:
+        footprint.draws |= generators
+    elif _uses_a_global_generator(call):
         footprint.draws.add(state.generators.get(call.package))
     elif reorders and not _is_seeded(call):
         is_tensorflows = call.package in library.NETWORKS or call.operands[0].has("fixed")

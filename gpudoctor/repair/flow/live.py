@@ -10,11 +10,13 @@ from typing import Any
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.parse.frames import Frame
 from gpudoctor.probes import backends
+from gpudoctor.repair.flow.library import names
 from gpudoctor.repair.flow.loops import kind_of_live
 from gpudoctor.repair.flow.values import Kind
 
-_NEVER_CHANGE = ("int", "float", "complex", "str", "bytes", "NoneType", "range", "generic", "dtype", "Index", "slice")
-_NEVER_CHANGE += ("EagerTensor", "TensorShape", "DType", "History")  # type: ignore[assignment]
+_NEVER_CHANGE = names(
+    "int float complex str bytes NoneType range generic dtype Index slice EagerTensor TensorShape DType History"
+)
 _KINDS: dict[Kind, tuple[str, ...]] = {
     "data": ("ndarray", "DataFrame", "Series"),
     "container": ("list", "dict", "set", "tuple"),
@@ -35,9 +37,13 @@ def kind_of(live: object) -> Kind | None:
     if package_of(type(live)) == "torch" and type(live).__name__ == "Generator":
         return "random"
     kinds: tuple[Kind, ...] = ("trainer", *_KINDS)  # an optimizer is a module too
+    listed = next((kind for kind in kinds if is_a(live, *_KINDS[kind])), None)
+    return listed or kind_of_live(live) or ("iterator" if _is_used_up_by_reading(live) else "object")
+
+
+def _is_used_up_by_reading(live: object) -> bool:
     members = {name for base in type(live).__mro__ for name in vars(base)}
-    other: Kind = "iterator" if "__next__" in members and not members & {"__getitem__", "write"} else "object"
-    return next((kind for kind in kinds if is_a(live, *_KINDS[kind])), kind_of_live(live) or other)
+    return "__next__" in members and not members & {"__getitem__", "write"}
 
 
 def path_of(live: Any) -> str:
@@ -55,7 +61,7 @@ def names_used_by(path: str) -> set[str]:
     found: Any = sys.modules.get(top)
     for part in parts:
         found = attribute(found, part)
-    names: set[str] = set()
+    all_used: set[str] = set()
     seen: set[int] = set()
     waiting = [found]
     while waiting:
@@ -63,9 +69,9 @@ def names_used_by(path: str) -> set[str]:
             if id(function) not in seen:
                 seen.add(id(function))
                 used = set(_names_in(function.__code__))
-                names |= used
+                all_used |= used
                 waiting += [function.__globals__[name] for name in used if name in function.__globals__]
-    return names
+    return all_used
 
 
 def _own_functions(live: Any) -> list[types.FunctionType]:

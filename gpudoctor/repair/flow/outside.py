@@ -20,7 +20,7 @@ _REMOVES = names("commit executemany executescript rmdir rmtree truncate unlink"
 _MOVES = names("chdir copy move remove removedirs rename renames replace")
 _DOWNLOADS = re.compile(r"get_file|urlretrieve|urlopen|\w*download\w*")
 _COMMANDS = names("Popen check_call check_output getoutput popen run_cell_magic run_line_magic system")
-_OPENERS = names("open File GFile ZipFile")
+OPENERS = names("open File GFile ZipFile")
 _ONLY_READS = re.compile(r"\s*(?:select|pragma|with)\b", re.I)
 
 
@@ -49,24 +49,30 @@ def effects_among(used: set[str]) -> set[Effect]:
 def _effect_of(call: Call) -> tuple[Effect | None, bool]:
     """The effect, and whether having it twice differs from having it once."""
     name, is_method = call.name, call.receiver is not None
-    if name in _OPENERS and call.package != "PIL":
-        mode = call.literal("mode", 0 if is_method else 1, "r")
-        writes = mode is ... or bool(set(str(mode)) & set("wax+"))
-        return ("writes files", "a" in str(mode)) if writes else (None, False)
-    if name in ("rename", "replace") and is_method:  # a string's takes two arguments, and a table's a mapping
-        is_a_path = len(call.positional) == 1 and not call.keywords and not call.positional[0].has("container", "fixed")
-        return (
-            ("writes files", True)
-            if is_a_path and (call.is_statement or not call.operands[0].stores)
-            else (None, False)
-        )
+    if name in OPENERS and call.package != "PIL":
+        return _effect_of_opening(call)
+    if name in ("rename", "replace") and is_method:
+        return ("writes files", True) if _moves_a_file(call) else (None, False)
     if name == "execute" and is_method:
         return (None, False) if _ONLY_READS.match(str(call.literal("sql", 0))) else ("writes files", True)
     if name.startswith("read_") and {"http:", "https:"} & words_of(call.arguments):
         return "downloads", False
     only_prints = call.package in ("sys", "tqdm") or (name.startswith("to_") and not call.arguments)
     effect, accumulates = (None, False) if only_prints else _by_name(name, call.path)
-    return effect, accumulates or "a" in (call.literal("mode"), call.literal("if_exists") and "a")
+    appends = call.literal("mode") == "a" or bool(call.literal("if_exists"))
+    return effect, accumulates or appends
+
+
+def _effect_of_opening(call: Call) -> tuple[Effect | None, bool]:
+    mode = call.literal("mode", 1 if call.receiver is None else 0, "r")
+    writes = mode is ... or bool(set(str(mode)) & set("wax+"))
+    return ("writes files", "a" in str(mode)) if writes else (None, False)
+
+
+def _moves_a_file(call: Call) -> bool:
+    """Whether a `rename` or `replace` is a path's. A string's takes two arguments, and a table's a mapping."""
+    takes_a_path = len(call.positional) == 1 and not call.keywords and not call.positional[0].has("container", "fixed")
+    return takes_a_path and (call.is_statement or not call.operands[0].stores)
 
 
 def _by_name(name: str, path: str) -> tuple[Effect | None, bool]:

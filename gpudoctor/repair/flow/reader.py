@@ -12,10 +12,10 @@ from gpudoctor.repair.flow import library, loops
 from gpudoctor.repair.flow.call import Call
 from gpudoctor.repair.flow.calls import LibraryCalls
 from gpudoctor.repair.flow.state import State
-from gpudoctor.repair.flow.values import NOTHING, Body, Kind, Scope, Store, Value, join, key_of, whole, words_of
+from gpudoctor.repair.flow.values import NOTHING, Body, Kind, Scope, Store, Value, any_of, join, key_of, whole, words_of
 from gpudoctor.repair.modules import module_name
 from gpudoctor.source.cell import MAGIC
-from gpudoctor.source.usage import Function, callee_of
+from gpudoctor.source.usage import Function, callee_of, defaults_of, has_star, positional_names, root_of
 
 _DEEPEST_CALL = 12
 _MOST_CALLS = 400  # into the user's functions, for one statement
@@ -64,20 +64,17 @@ class Reader:
                 raise _Failed
 
     def _statement(self, node: ast.stmt) -> None:
-        state = self.state
         match node:
             case ast.Expr(value=ast.Name(id=name)) | ast.Assign(value=ast.Name(id=name)) if name == MAGIC:
-                state.cause("runs a command", accumulates=True)
-                for target in getattr(node, "targets", ()):
-                    self._assign(target, whole(state.make("container", node)))
+                self._magic(node)
             case ast.Expr(value=ast.Call() as call):
                 self._call(call, is_statement=True)
             case ast.Assign():
                 value = self._value(node.value)
                 for target in node.targets:
                     self._assign(target, value)
-            case ast.AnnAssign(value=ast.expr() as given):
-                self._assign(node.target, self._value(given))
+            case ast.AnnAssign(value=ast.expr() as expression):
+                self._assign(node.target, self._value(expression))
             case ast.AugAssign():
                 self._augment(node)
             case ast.Delete():
@@ -89,10 +86,17 @@ class Reader:
                 self._bind(node.name, self._function(node))
             case ast.ClassDef():
                 self._bind(node.name, self._class(node))
-            case ast.Return(value=ast.expr() as given) if self._scope:
-                self._scope.results.append(self._value(given))
+            case ast.Return(value=ast.expr() as expression) if self._scope:
+                self._scope.results.append(self._value(expression))
             case ast.Global() if self._scope:
                 self._scope.globals.update(node.names)
+            case _:
+                self._control_flow(node)
+
+    def _control_flow(self, node: ast.stmt) -> None:
+        """Loops, branches and other blocks. A statement of any other kind is read as if it might not run."""
+        state = self.state
+        match node:
             case ast.For() | ast.AsyncFor() | ast.While():
                 self._loop(node)
             case ast.If():
@@ -107,6 +111,11 @@ class Reader:
             case _:
                 with state.conditionally():
                     self._anything(node)
+
+    def _magic(self, node: ast.stmt) -> None:
+        self.state.cause("runs a command", accumulates=True)
+        for target in getattr(node, "targets", ()):
+            self._assign(target, whole(self.state.make("container", node)))
 
     def _anything(self, node: ast.AST) -> None:
         for child in ast.iter_child_nodes(node):
@@ -134,11 +143,12 @@ class Reader:
     def _branches(self, node: ast.If) -> None:
         self.state.inspect(self._value(node.test))
         if self._scope is None and not self.state.conditions:
-            for name in _always_bound(node.body) & _always_bound(node.orelse) - _loaded(node):
+            for name in _always_bound([node]) - _loaded(node):
                 self._bind(name, NOTHING)  # so that it does not count as keeping its earlier value
-        has_failed_in_else = any(inner is self._failing for each in node.orelse for inner in ast.walk(each))
+        has_failed_in_else = any(self._failing in ast.walk(statement) for statement in node.orelse)
+        body = [] if has_failed_in_else and not self._later_passes else node.body
         with self.state.conditionally():
-            self._block([*([] if has_failed_in_else and not self._later_passes else node.body), *node.orelse])
+            self._block([*body, *node.orelse])
 
     def _with(self, node: ast.With | ast.AsyncWith) -> None:
         footprint = self.state.footprint
@@ -157,14 +167,14 @@ class Reader:
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
-            top = alias.name.partition(".")[0]
-            path = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
-            is_renamed = alias.asname or isinstance(node, ast.ImportFrom)
-            module = module_name(node.module or "" if isinstance(node, ast.ImportFrom) else alias.name)
+            if isinstance(node, ast.ImportFrom):
+                module, path = module_name(node.module or ""), f"{node.module}.{alias.name}"
+            else:
+                module, path = module_name(alias.name), alias.name if alias.asname else root_of(alias.name)
             if module in self.state.globals:
                 self.state.load(module)
             if alias.name != "*":
-                self._bind(alias.asname or top, Value(path=path if is_renamed else top))
+                self._bind(alias.asname or root_of(alias.name), Value(path=path))
 
     def _augment(self, node: ast.AugAssign) -> None:
         state, value = self.state, self._value(node.value)
@@ -196,8 +206,7 @@ class Reader:
             state.put(holder, key, value, replacing=key is not None)
 
     def _unpacked(self, target: ast.Tuple | ast.List, value: Value) -> Sequence[Value]:
-        has_star = any(isinstance(part, ast.Starred) for part in target.elts)
-        if value.items is not None and len(value.items) == len(target.elts) and not has_star:
+        if value.items is not None and len(value.items) == len(target.elts) and not has_star(target.elts):
             return value.items
         store = next(iter(value.stores), None)
         if value.is_whole and store and store.kind == "data" and store.creator == self.state.position:
@@ -232,7 +241,6 @@ class Reader:
     # Expressions
 
     def _value(self, node: ast.expr) -> Value:
-        state = self.state
         match node:
             case ast.Constant():
                 return Value(words=words_in(node.value)) if isinstance(node.value, str) else NOTHING
@@ -245,11 +253,7 @@ class Reader:
             case ast.Call():
                 return self._call(node)
             case ast.Tuple():
-                items = tuple(self._value(item) for item in node.elts)
-                is_spread = any(isinstance(item, ast.Starred) for item in node.elts)
-                if not any(item.stores for item in items):
-                    return Value(words=words_of(items))
-                return replace(self._container(node, items), items=None if is_spread else items)
+                return self._tuple(node)
             case ast.List() | ast.Set():
                 return self._container(node, [self._value(item) for item in node.elts])
             case ast.Dict():
@@ -265,36 +269,51 @@ class Reader:
                 self._bind(node.target.id, value)
                 return value
             case ast.IfExp() | ast.BoolOp() | ast.Await():
-                options = [self._value(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
-                state.inspect(options[0])
-                return join(options[isinstance(node, ast.IfExp) :])
+                return self._choice(node)
             case ast.Yield() | ast.YieldFrom() if self._scope:
-                self._scope.yields = True
-                given = self._value(node.value) if node.value else NOTHING
-                self._scope.results.append(self._items(given) if isinstance(node, ast.YieldFrom) else given)
+                self._yield(node, self._scope)
                 return NOTHING
         return self._operation(node)
+
+    def _operands(self, node: ast.expr) -> list[Value]:
+        return [self._value(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+
+    def _tuple(self, node: ast.Tuple) -> Value:
+        items = tuple(self._value(item) for item in node.elts)
+        if not any(item.stores for item in items):
+            return Value(words=words_of(items))
+        return replace(self._container(node, items), items=None if has_star(node.elts) else items)
+
+    def _choice(self, node: ast.IfExp | ast.BoolOp | ast.Await) -> Value:
+        """An expression that gives one of its operands, as the first decides."""
+        operands = self._operands(node)
+        self.state.inspect(operands[0])
+        return join(operands[1:] if isinstance(node, ast.IfExp) else operands)
+
+    def _yield(self, node: ast.Yield | ast.YieldFrom, scope: Scope) -> None:
+        scope.yields = True
+        yielded = self._value(node.value) if node.value else NOTHING
+        scope.results.append(self._items(yielded) if isinstance(node, ast.YieldFrom) else yielded)
 
     def _operation(self, node: ast.expr) -> Value:
         """Arithmetic, a comparison or a formatted string. Only lists and tensors keep hold of their operands."""
         state = self.state
-        operands = [self._value(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+        operands = self._operands(node)
         for operand in operands:
             state.inspect(operand)
         either = join(operands)
         if not either.stores or not isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare):
             return Value(words=either.words) if either.words else NOTHING
         if either.has("fixed", "network"):
-            made = state.make("fixed", node)
-            made.hold(None, Value(frozenset(store for store in either.stores if store.kind != "data")))
-            return whole(made)
+            tensor = state.make("fixed", node)
+            tensor.hold(None, any_of(store for store in either.stores if store.kind != "data"))
+            return whole(tensor)
         if either.has("container") and isinstance(node, ast.BinOp):
-            lists = Value(frozenset(store for store in either.stores if store.kind == "container"))
-            return self._container(node, [state.part_of(lists, None)])
+            return self._container(node, [state.part_of(either.only("container"), None)])
         return whole(state.make("data", node), either.words)
 
     def _attribute(self, holder: Value, name: str) -> Value:
-        if holder.path and not holder.stores:
+        if holder.is_imported:
             return Value(path=f"{holder.path}.{name}")
         part = self.state.part_of(holder, name)
         if name in library.SCALAR_ATTRIBUTES and not holder.has("container"):
@@ -308,14 +327,10 @@ class Reader:
         if holder.items is not None and isinstance(node.slice, ast.Constant) and type(node.slice.value) is int:
             return holder.items[min(node.slice.value, len(holder.items) - 1)]
         part = self.state.part_of(holder, key_of(node))
-        selects_rows = isinstance(node.slice, ast.Compare | ast.List) or isinstance(
-            getattr(node.slice, "op", None), ast.Invert
-        )
-        if selects_rows and all(store.kind == "data" for store in holder.stores):
+        if _selects_rows(node.slice) and all(store.kind == "data" for store in holder.stores):
             return whole(self.state.make("data", node))
         if holder.has("container") and isinstance(node.slice, ast.Slice):
-            views = Value(frozenset(store for store in holder.stores if store.kind == "data"))
-            return join([self._container(node, [part]), views])
+            return join([self._container(node, [part]), holder.only("data")])
         return part
 
     def _container(self, node: ast.AST, items: Iterable[Value], kind: Kind = "container") -> Value:
@@ -325,9 +340,9 @@ class Reader:
 
     def _dict(self, node: ast.Dict) -> Value:
         store = self.state.make("container", node)
-        for key, given in zip(node.keys, node.values, strict=True):
+        for key, expression in zip(node.keys, node.values, strict=True):
             name = key.value if isinstance(key, ast.Constant) and isinstance(key.value, str) else None
-            value = self._value(given)
+            value = self._value(expression)
             store.hold(name, value if key else self.state.part_of(value, None))
             if key:
                 self.state.inspect(self._value(key))
@@ -345,7 +360,7 @@ class Reader:
         items = [self._value(result) for result in results]
         self._scope = outer
         if not isinstance(node, ast.GeneratorExp):
-            return self._container(node, items, "container")
+            return self._container(node, items)
         # Reading it uses up the iterators that it reads.
         return self._container(node, [*items, *(value for value in sources if value.has("iterator"))], "iterator")
 
@@ -356,18 +371,13 @@ class Reader:
     # The user's functions and classes
 
     def _function(self, node: Function) -> Value:
-        arguments = node.args
-        positional = [parameter.arg for parameter in (*arguments.posonlyargs, *arguments.args)]
-        given = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
-        given |= {
-            p.arg: default for p, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if default
-        }
         decorators = getattr(node, "decorator_list", [])
         for decorator in decorators:
             self._value(decorator.func if isinstance(decorator, ast.Call) else decorator)
         names = tuple(ast.unparse(getattr(each, "func", each)).rpartition(".")[2] for each in decorators)
         store = self.state.make("fixed", node)
-        store.body = Body(node, self._scope, {name: self._value(value) for name, value in given.items()}, names)
+        defaults = {name: self._value(default) for name, default in defaults_of(node).items()}
+        store.body = Body(node, self._scope, defaults, names)
         return whole(store)
 
     def _class(self, node: ast.ClassDef) -> Value:
@@ -392,22 +402,24 @@ class Reader:
         positional = [self._value(argument) for argument in node.args]
         keywords = {keyword.arg: self._value(keyword.value) for keyword in node.keywords}
         call = Call(node, name, "", None, positional, keywords, is_statement)
-        if called.path and not called.stores:
-            return self._library.make(replace(call, name=called.path.rpartition(".")[2], path=called.path))
-        if receiver is not None and not called.stores:
-            return self._library.make(replace(call, receiver=receiver))
-        if not called.stores:
-            return self._library.make(call)
-        own = [store for store in called.stores if store.body or store.bases]
+        if called.stores:
+            return self._call_objects(called, call, receiver)
+        if called.path:
+            return self._library.read(replace(call, name=called.path.rpartition(".")[2], path=called.path))
+        return self._library.read(replace(call, receiver=receiver))
+
+    def _call_objects(self, called: Value, call: Call, receiver: Value | None) -> Value:
+        """Call each function, class or other object that a value may be."""
+        own = [store for store in called.stores if store.is_users_code]
         former = [store for store in own if store.is_former and self.prefers_former]
         results = [self._call_store(store, call, receiver) for store in former or own]
-        if others := frozenset(store for store in called.stores if not (store.body or store.bases)):
-            results.append(self._library.call_object(call, Value(others)))
+        if others := called.stores.difference(own):
+            results.append(self._library.call_object(call, any_of(others)))
         return join(results)
 
     def _member(self, receiver: Value, name: str) -> Value:
         """What a method call calls, if the user has defined or assigned it."""
-        if receiver.path and not receiver.stores:
+        if receiver.is_imported:
             return Value(path=f"{receiver.path}.{name}")
         own = [store for store in receiver.stores if store.made_from or store.bases or name in store.fields]
         return join(self.state.field_of(store, name, only_named=True) for store in own)
@@ -419,20 +431,15 @@ class Reader:
             self.state.footprint.traces.add(store)
         is_method = receiver is not None and any(each.made_from for each in receiver.stores)
         is_bound = "classmethod" in store.body.decorators or (is_method and "staticmethod" not in store.body.decorators)
-        return self._enter(store.body, [receiver or NOTHING] * is_bound + call.positional, call.keywords, call.node)
+        positional = [receiver or NOTHING, *call.positional] if is_bound else call.positional
+        return self._enter(store.body, positional, call.keywords, call.node)
 
-    def _instance(self, kind_of: Store, call: Call) -> Value:
-        is_keras = "keras" in kind_of.path or "tensorflow" in kind_of.path
-        is_trainer = is_keras and bool(re.search("Callback|callbacks|ptimizer", kind_of.path))
-        is_network = is_keras and not re.search("Sequence|PyDataset|Loss|Schedule", kind_of.path)
-        is_network |= loops.is_a_module(kind_of.path)
-        kind: Kind = "trainer" if is_trainer else "network" if is_network else "container"
-        store = self.state.make(kind, call.node, kind_of.path, part=kind_of)
-        store.made_from = kind_of
-        store.hold("<class>", whole(kind_of))
-        initialisers = [
-            each.body for each in self.state.field_of(store, "__init__", only_named=True).stores if each.body
-        ]
+    def _instance(self, own_class: Store, call: Call) -> Value:
+        store = self.state.make(_instance_kind(own_class.path), call.node, own_class.path, part=own_class)
+        store.made_from = own_class
+        store.hold("<class>", whole(own_class))
+        methods = self.state.field_of(store, "__init__", only_named=True).stores
+        initialisers = [method.body for method in methods if method.body]
         for body in initialisers:
             self._enter(body, [whole(store), *call.positional], call.keywords, call.node)
         if not initialisers:
@@ -448,7 +455,7 @@ class Reader:
         if body in self._running:
             return join([*positional, *keywords.values()])
         if len(self._running) > _DEEPEST_CALL or self._calls > _MOST_CALLS:
-            return self._library.make(Call(call or ast.Call(ast.Name(""), [], []), "", "", None, positional, keywords))
+            return self._library.read(Call(call or ast.Call(ast.Name(""), [], []), "", "", None, positional, keywords))
         scope = Scope(body.scope, self._parameters(body, positional, keywords, call))
         outer, self._scope = self._scope, scope
         self._running.append(body)
@@ -469,9 +476,10 @@ class Reader:
         self, body: Body, positional: list[Value], keywords: dict[str | None, Value], call: ast.Call | None
     ) -> dict[str, Value]:
         arguments = body.node.args
-        ordered = [parameter.arg for parameter in (*arguments.posonlyargs, *arguments.args)]
-        names = {name: body.defaults.get(name, NOTHING) for name in [*ordered, *(p.arg for p in arguments.kwonlyargs)]}
-        is_spread = call is not None and any(isinstance(argument, ast.Starred) for argument in call.args)
+        ordered = positional_names(body.node)
+        keyword_only = [parameter.arg for parameter in arguments.kwonlyargs]
+        names = {name: body.defaults.get(name, NOTHING) for name in [*ordered, *keyword_only]}
+        is_spread = call is not None and has_star(call.args)
         loose = join([*(positional if is_spread else ()), self.state.part_of(keywords.get(None, NOTHING), None)])
         names |= zip(ordered, positional, strict=False)
         names |= {name: value for name, value in keywords.items() if name in names}
@@ -486,10 +494,13 @@ class Reader:
         was_deferred, state.is_deferred = state.is_deferred, state.is_deferred or argument is None
         for store in functions:
             is_initialiser = getattr(store.body and store.body.node, "name", "") == "__init__"
-            if store.body and not is_initialiser and (store, state.is_training) not in self._deferred:
-                self._deferred |= {(store, state.is_training)} if state.is_deferred else set()
-                state.footprint.traces |= {store} if store.body.is_traced else set()
-                results.append(self._enter(store.body, [argument or NOTHING] * len(store.body.node.args.args), {}))
+            if not store.body or is_initialiser or (store, state.is_training) in self._deferred:
+                continue
+            if state.is_deferred:
+                self._deferred.add((store, state.is_training))
+            if store.body.is_traced:
+                state.footprint.traces.add(store)
+            results.append(self._enter(store.body, [argument or NOTHING] * len(store.body.node.args.args), {}))
         state.is_deferred = was_deferred
         return join(results)
 
@@ -500,16 +511,26 @@ def words_in(text: str) -> frozenset[str]:
     return frozenset(part for part in parts if part.strip(".") and not set(part) & set("*?"))
 
 
+def _selects_rows(index: ast.expr) -> bool:
+    """Whether it is a mask or a list, for which an array gives a copy."""
+    return isinstance(index, ast.Compare | ast.List) or isinstance(getattr(index, "op", None), ast.Invert)
+
+
+def _instance_kind(bases: str) -> Kind:
+    """What an instance of one of the user's classes is, from the dotted names of its bases."""
+    is_keras = "keras" in bases or "tensorflow" in bases
+    if is_keras and re.search("Callback|callbacks|ptimizer", bases):
+        return "trainer"
+    is_network = is_keras and not re.search("Sequence|PyDataset|Loss|Schedule", bases)
+    return "network" if is_network or loops.is_a_module(bases) else "container"
+
+
 def _always_bound(statements: Sequence[ast.stmt]) -> set[str]:
     names: set[str] = set()
     for node in statements:
         if isinstance(node, ast.Assign):
-            names |= {
-                part.id
-                for target in node.targets
-                for part in getattr(target, "elts", [target])
-                if isinstance(part, ast.Name)
-            }
+            parts = (part for target in node.targets for part in getattr(target, "elts", [target]))
+            names |= {part.id for part in parts if isinstance(part, ast.Name)}
         elif isinstance(node, ast.If):
             names |= _always_bound(node.body) & _always_bound(node.orelse)
     return names

@@ -18,6 +18,7 @@ from gpudoctor.repair.flow.values import (
     Mutation,
     Store,
     Value,
+    any_of,
     join,
     whole,
 )
@@ -103,7 +104,7 @@ class State:
             is_a_record = store.kind == "container"
             self.footprint.inspects.add((store, key if value.is_whole and is_a_record else None))
             held = self.field_of(store, key if is_a_record else None)
-            parts.append(held if is_a_record or store.kind == "iterator" else join([held, Value(frozenset([store]))]))
+            parts.append(held if is_a_record or store.kind == "iterator" else join([held, any_of([store])]))
         return join(parts)
 
     def field_of(self, store: Store, key: Key, only_named: bool = False) -> Value:
@@ -111,12 +112,13 @@ class State:
         if key is None:
             return join(value for name, value in store.fields.items() if not (name or "").startswith("<"))
         own = [store.fields.get(key, NOTHING), NOTHING if only_named else store.fields.get(None, NOTHING)]
-        parents = [store.made_from] if store.made_from else store.bases.stores if store.bases else []
+        parents = [store.made_from] if store.made_from else (store.bases or NOTHING).stores
         inherited = [] if key in store.fields else [parent for parent in parents if parent is not store]
         self.footprint.inspects.update((holder, key) for holder in inherited if not only_named)
         return join([*own, *(self.field_of(parent, key, only_named) for parent in inherited)])
 
     def mutate(self, value: Value, key: Key = None, manner: Manner = "step") -> None:
+        """Note a change in place. It counts as "set" only where it is sure to overwrite that one part."""
         if self.is_deferred and not self.is_training:
             return
         if self.is_deferred:
@@ -126,7 +128,6 @@ class State:
         for store in value.stores:
             if store.kind not in ("fixed", "random"):
                 self.footprint.mutations.add(Mutation(store, key, manner))
-                self.footprint.cumulative.update(self.running if manner == "step" and store.kind != "iterator" else ())
 
     def put(self, holder: Value, key: Key, value: Value, replacing: bool = False) -> None:
         """Make one object refer to another. An array or a table copies what it is given."""

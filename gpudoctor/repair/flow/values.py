@@ -39,6 +39,11 @@ class Store:
     is_seeded: bool = False
     is_former: bool = False  # a function as it was before the edit
 
+    @property
+    def is_users_code(self) -> bool:
+        """Whether it is one of the user's functions or classes."""
+        return bool(self.body or self.bases)
+
     def hold(self, key: Key, value: Value, replacing: bool = False) -> None:
         self.fields[key] = value if replacing or key not in self.fields else join([self.fields[key], value])
 
@@ -53,6 +58,15 @@ class Value:
 
     def has(self, *kinds: Kind) -> bool:
         return any(store.kind in kinds for store in self.stores)
+
+    def only(self, *kinds: Kind) -> Value:
+        """What it may be, as far as that is of these kinds."""
+        return any_of(store for store in self.stores if store.kind in kinds)
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether it is a module, or a function or class from one."""
+        return bool(self.path) and not self.stores
 
     def reachable(self) -> set[Store]:
         """Its stores, and all that they hold at this moment."""
@@ -75,11 +89,18 @@ def whole(store: Store, words: frozenset[str] = frozenset()) -> Value:
     return Value(frozenset([store]), words=words, is_whole=True)
 
 
+def any_of(stores: Iterable[Store]) -> Value:
+    """A value that may be any of these objects, or a view of one."""
+    return Value(frozenset(stores))
+
+
 def join(values: Iterable[Value]) -> Value:
     """A value that may be any of these."""
     some = [value for value in values if value is not NOTHING]
-    if not some or all(value == some[0] for value in some[1:]):
-        return some[0] if some else NOTHING
+    if not some:
+        return NOTHING
+    if all(value == some[0] for value in some[1:]):
+        return some[0]
     stores = frozenset().union(*(value.stores for value in some))
     tuples = [value.items for value in some if value.items is not None]
     alike = len(tuples) == len(some) and len(set(map(len, tuples))) == 1
@@ -145,7 +166,6 @@ class Footprint:
     shuffles_in_place: bool = False
     is_opaque: bool = False  # it calls code of which nothing is known
     effectful: set[ast.stmt] = field(default_factory=set)  # the statements in it, at any depth, that have effects
-    cumulative: set[ast.stmt] = field(default_factory=set)  # and those that change an object in place
     uses_weights: set[Store] = field(default_factory=set)
     traces: set[Store] = field(default_factory=set)  # the `tf.function`s that it calls
     files_read: set[frozenset[str]] = field(default_factory=set)
