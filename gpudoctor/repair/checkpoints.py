@@ -11,7 +11,10 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Any
 
+from gpudoctor.core.objects import distinct
 from gpudoctor.repair.patches import keras_classes, wrapped
+
+_SAVING_MODULE = re.compile(r"keras\.(?:.*\.)?(?:models|saving)$")
 
 
 class Checkpoints:
@@ -39,20 +42,16 @@ class Checkpoints:
             yield
 
     def _holders_of(self, functions: list[Any]) -> list[tuple[Any, str]]:
-        modules = [
-            module
-            for name, module in list(sys.modules.items())
-            if re.search(r"keras\.(?:.*\.)?(?:models|saving)$", name)
-        ]
+        """Each name under which Keras or the notebook holds one of these functions."""
+        modules = [module for name, module in list(sys.modules.items()) if _SAVING_MODULE.search(name)]
         main = sys.modules.get(self._namespace.get("__name__", ""))
-        owners = {
-            id(module): module for module in [*modules, *([main] if main and vars(main) is self._namespace else [])]
-        }
+        if main and vars(main) is self._namespace:
+            modules.append(main)
         return [
             (owner, name)
-            for owner in owners.values()
+            for owner in distinct(modules)
             for name, value in vars(owner).items()
-            if any(value is each for each in functions)
+            if any(value is function for function in functions)
         ]
 
     def _at_first_path(self, redirect: Callable[[Any], Any], position: int = 1) -> Callable[..., Any]:

@@ -24,7 +24,7 @@ from gpudoctor.source.cell import Cell
 from gpudoctor.source.changes import Change, Insert, Replace, Rerun
 from gpudoctor.source.evaluate import Unknowable, evaluate
 from gpudoctor.source.history import History, location_of
-from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.site import Site, replaced_site, site_of
 from gpudoctor.source.statement import Statement
 from gpudoctor.source.trace import Tracer
 from gpudoctor.source.usage import Function, parameters_of, root_of, usage_of
@@ -96,14 +96,18 @@ class Code:
 
     def origin(self, site: Site) -> Site:
         """Where a value was set: through variables, parameters, defaults, `CFG.x`, `cfg["x"]` and `self.x`."""
-        found = self._tracer.origin(site)
-        loop = _loop_over(found)
-        items = self._tracer.origin(found.at(loop.iter)).items if loop and isinstance(loop.target, ast.Name) else []
-        now = self.value(found) if items else None
-        current = [
-            item for item in items if type(now) in (str, int, float) and getattr(item.node, "value", None) == now
-        ]
-        return current[0] if len(current) == 1 else found
+        origin = self._tracer.origin(site)
+        return self._current_item(origin) or origin
+
+    def _current_item(self, site: Site) -> Site | None:
+        """For the variable of a loop over written-out constants, the one at which the loop stands."""
+        loop = _loop_over(site)
+        items = self._tracer.origin(site.at(loop.iter)).items if loop and isinstance(loop.target, ast.Name) else []
+        now = self.value(site) if items else None
+        if type(now) not in (str, int, float):
+            return None
+        current = [item for item in items if getattr(item.node, "value", None) == now]
+        return current[0] if len(current) == 1 else None
 
     def trail(self, site: Site) -> list[Site]:
         """The site, and each expression on the way back to its origin."""
@@ -183,7 +187,7 @@ class Code:
         if self.planning == "off" or not self.unfinished or (changes and not flat) or not all(flat):
             return None
         whole = [*filter(None, flat), *self.in_every_fix]
-        if any(_pins_a_loop_variable(change) for change in whole if isinstance(change, Replace)):
+        if any(map(_pins_a_loop_variable, whole)):
             grade = "guess"
         added = "\n".join(change.code for change in whole if isinstance(change, Insert) and not change.location)
         offer = Fix(title, "", (*consequences, *overwritten(added, self._namespace)), kind, grade=grade)
@@ -272,15 +276,12 @@ def _loop_over(site: Site) -> ast.For | None:
     return next((loop for loop in loops if any(part.name == site.name for part in site.at(loop.target).walk())), None)
 
 
-def _pins_a_loop_variable(change: Replace) -> bool:
-    """Every pass of a sweep would then do the same."""
-    span = (change.start, change.end)
-    replaced = (
-        part for part in site_of(change.statement).walk(ast.Name) if part.statement.cell.span(part.node) == span
-    )
-    return any(
-        site.is_loaded and _loop_over(site) and site.text not in re.findall(r"\w+", change.text) for site in replaced
-    )
+def _pins_a_loop_variable(change: Change) -> bool:
+    """Whether it replaces a loop's variable by something else, so that every pass of a sweep would do the same."""
+    if not isinstance(change, Replace):
+        return False
+    site = replaced_site(change)
+    return bool(site and site.is_loaded and _loop_over(site) and site.text not in re.findall(r"\w+", change.text))
 
 
 def _calls_in(statements: Iterable[Statement], callees: Sequence[str]) -> list[Site]:

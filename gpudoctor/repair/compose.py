@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -50,10 +51,12 @@ def compose(
                 break
     if not outcomes:
         return None
-    recipe, outcome = min(
-        outcomes, key=lambda each: len(each[1].redraws) if isinstance(each[1], Plan) else float("inf")
-    )
+    recipe, outcome = min(outcomes, key=lambda pair: _redraws_in(pair[1]))
     return finished(offer, recipe, outcome, history, namespace)
+
+
+def _redraws_in(outcome: Plan | Unsound) -> float:
+    return len(outcome.redraws) if isinstance(outcome, Plan) else math.inf
 
 
 def draft(
@@ -68,6 +71,7 @@ def draft(
 
 
 def _in_full(changes: Sequence[Change], history: History, namespace: Mapping[str, object]) -> list[Change]:
+    """The changes, with shared settings left alone, and with the layers of each model that is made anew."""
     own = [narrowed(change, history) for change in changes]
     reruns = [change for change in own if isinstance(change, Rerun)]
     parts = ((rerun, part) for rerun in reruns for part in layers_of(rerun.statement, history, namespace))
@@ -79,11 +83,9 @@ def finished(
 ) -> Fix | None:
     edits = recipe.edits(history) if offer.kind == "repair" else ()
     if isinstance(outcome, Unsound):
-        return (
-            replace(offer, code="", edits=edits, runs=why_restart(str(outcome), history), recipe=None)
-            if edits
-            else None
-        )
+        if not edits:
+            return None
+        return replace(offer, code="", edits=edits, runs=why_restart(str(outcome), history), recipe=None)
     body = listing(actions_of(outcome, namespace), outcome)
     identity = repr((offer.title, body, edits, len(history.cells))).encode(errors="replace")
     costs = tuple(consequences(outcome, namespace))

@@ -23,6 +23,7 @@ Mode = Literal[
 COMMANDS = frozenset({"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.forkpty"})
 CHANGED_PATHS = {"os.remove": 1, "os.rmdir": 1, "os.truncate": 1, "os.rename": 2, "shutil.rmtree": 1}
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_TRUNC
+_GO_BETWEENS = sys.stdlib_module_names | {"IPython", "ipykernel", "pexpect", "ptyprocess", "google"}  # run commands
 # What does not go through Python's own file functions: a module, the name in it, and the arguments that are changed.
 _NATIVE = [
     ("tensorflow.python.lib.io._pywrap_file_io", "DeleteFile", slice(0, 1)),
@@ -193,14 +194,7 @@ def is_users_module(module: Any) -> bool:
 
 
 def _is_asked_for(frame: FrameType | None) -> bool:
-    """Libraries run commands to find compilers and cores. Only the user's own count."""
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in (
-        *sys.stdlib_module_names,
-        "IPython",
-        "ipykernel",
-        "pexpect",
-        "ptyprocess",
-        "google",
-    ):
+    """Whether the user's own code runs the command. Libraries run some to find compilers and cores."""
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _GO_BETWEENS:
         frame = frame.f_back
     return frame is None or Frame(frame.f_code.co_filename).is_users

@@ -68,15 +68,20 @@ def import_of(name: str, statement: Statement, history: History, namespace: Mapp
     binders = [other for other in history.writers(name) if name in other.usage.binds]
     if history.binding(name, statement):
         return ""
-    if later := next((binder.node for binder in binders if binder.is_import), None):
-        assert isinstance(later, ast.Import | ast.ImportFrom)
-        own = copy.copy(later)
-        own.names = [alias for alias in later.names if root_of(alias.asname or alias.name) == name]
-        return ast.unparse(own)
+    for binder in binders:
+        if isinstance(binder.node, ast.Import | ast.ImportFrom):
+            return _import_of_only(name, binder.node)
     if binders and (statement.cell.written_file or not statement.is_definition):
         raise Unwritable(f"`{name}` is made only further down the notebook")
     is_free = name not in namespace or is_a(namespace[name], "module") or statement.cell.written_file
     return _import_line(name) if is_free else ""
+
+
+def _import_of_only(name: str, node: ast.Import | ast.ImportFrom) -> str:
+    """The user's own import from further down, without its other names."""
+    narrowed = copy.copy(node)
+    narrowed.names = [alias for alias in node.names if root_of(alias.asname or alias.name) == name]
+    return ast.unparse(narrowed)
 
 
 def _import_line(name: str) -> str:

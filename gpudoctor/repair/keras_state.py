@@ -54,11 +54,13 @@ def resets(models: list[str], namespace: Mapping[str, object], in_tracing: bool)
     """Code that makes models fit for use again after their `fit` has failed."""
     for name in models:
         model = namespace.get(name)
-        if is_a(model, "Model") and in_tracing and attribute(model, "train_function") is not None:
+        if not is_a(model, "Model"):
+            continue
+        if in_tracing and attribute(model, "train_function") is not None:
             yield f"{name}.make_train_function(force=True)  # the failed trace is unusable"
-        if is_a(model, "Model") and in_tracing and _has_an_empty_optimizer(model):
+        if in_tracing and _has_an_empty_optimizer(model):
             yield _NEW_OPTIMIZER_STATE.format(model=name)
-        if is_a(model, "Model") and _has_guessed_its_metrics(model):
+        if _has_guessed_its_metrics(model):
             yield f"{name}._compile_metrics.built = False  # Keras has chosen them for the labels that failed"
-        if is_a(model, "Model") and attribute(model, "_eval_data_handler") is not None:
+        if attribute(model, "_eval_data_handler") is not None:
             yield f"{name}._eval_data_handler = None  # Keras 2 would reuse the failed run's validation data"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gpudoctor.repair.recipe import Order, Recipe, Shortcut
+from gpudoctor.repair.recipe import Order, Recipe, Shortcut, digests_of
 from gpudoctor.source.history import History
 from gpudoctor.source.revision import Revision, Source
 
@@ -16,10 +16,9 @@ def merged(first: Recipe, second: Recipe, history: History) -> Recipe:
     for position, revision in second.revisions.items():
         earlier = first.revisions.get(position)
         revisions[position] = _composed(earlier, revision) if earlier else revision
-    positions = sorted({*revisions, first.incident.at[0]})
     return replace(
         first,
-        digests=tuple(history.cells[position].digest for position in positions),
+        digests=digests_of(history, revisions, first.incident),
         revisions=revisions,
         shortcuts=_shortcuts(first, second),
         reruns=first.reruns | _as_they_ran(second.reruns, first),

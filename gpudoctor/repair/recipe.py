@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gpudoctor.core.diagnosis import Edit, Fix
@@ -86,9 +86,8 @@ class Recipe:
 
     def fits(self, history: History) -> bool:
         """Whether its positions still mean the same cells."""
-        positions = sorted({*self.revisions, self.incident.at[0]})
         is_long_enough = len(history.cells) >= self.known_cells
-        return is_long_enough and self.digests == tuple(history.cells[position].digest for position in positions)
+        return is_long_enough and self.digests == digests_of(history, self.revisions, self.incident)
 
     def edits(self, history: History) -> tuple[Edit, ...]:
         """Earlier runs of a cell are revised too, but the notebook holds only the last."""
@@ -110,25 +109,33 @@ def write_recipe(
     reruns = [change for change in changes if isinstance(change, Rerun)]
     return Recipe(
         incident,
-        tuple(history.cells[position].digest for position in sorted({*cells, incident.at[0]})),
-        len(history.cells),
-        {position: revise(history.statements(cell), drafts) for position, cell in cells.items()},
-        _shortcuts(drafts),
-        frozenset(rerun.statement.order for rerun in reruns if not rerun.on_todays_values),
-        tuple(sorted({rerun.statement.order for rerun in reruns if rerun.on_todays_values})),
-        frozenset(change.statement.order for change in changes if isinstance(change, Skip)),
-        tuple(
-            replace(change, code=f"{missing_imports(change.code, namespace)}\n{change.code}".strip())
-            for change in dict.fromkeys(changes)
-            if isinstance(change, Prepare)
-        ),
-        {
-            path: stamp_of(path)
-            for change in changes
-            if isinstance(change, Insert)
-            for _, path in _FILE_NAME.findall(change.code)
-        },
+        digests=digests_of(history, cells, incident),
+        known_cells=len(history.cells),
+        revisions={position: revise(history.statements(cell), drafts) for position, cell in cells.items()},
+        shortcuts=_shortcuts(drafts),
+        reruns=frozenset(rerun.statement.order for rerun in reruns if not rerun.on_todays_values),
+        reruns_today=tuple(sorted({rerun.statement.order for rerun in reruns if rerun.on_todays_values})),
+        skips=frozenset(change.statement.order for change in changes if isinstance(change, Skip)),
+        preparations=_preparations(changes, namespace),
+        files=_named_files(changes),
     )
+
+
+def digests_of(history: History, edited: Iterable[int], incident: Incident) -> tuple[str, ...]:
+    """Those of the cells at these positions, and of the one that failed."""
+    return tuple(history.cells[position].digest for position in sorted({*edited, incident.at[0]}))
+
+
+def _preparations(changes: Sequence[Change], namespace: Mapping[str, object]) -> tuple[Prepare, ...]:
+    distinct = (change for change in dict.fromkeys(changes) if isinstance(change, Prepare))
+    return tuple(
+        replace(change, code=f"{missing_imports(change.code, namespace)}\n{change.code}".strip()) for change in distinct
+    )
+
+
+def _named_files(changes: Sequence[Change]) -> dict[str, Stamp]:
+    codes = (change.code for change in changes if isinstance(change, Insert))
+    return {path: stamp_of(path) for code in codes for _, path in _FILE_NAME.findall(code)}
 
 
 def stamp_of(path: str) -> Stamp:
@@ -142,13 +149,7 @@ def stamp_of(path: str) -> Stamp:
 def _drafts(changes: Sequence[Change], failed: Statement) -> dict[Statement, Draft]:
     drafts: dict[Statement, Draft] = defaultdict(Draft)
     inserts = [change for change in dict.fromkeys(changes) if isinstance(change, Insert)]
-    touched = [change.statement for change in changes if isinstance(change, Replace | Enclose | Rerun)]
-    touched += filter(None, (insert.after or insert.before for insert in inserts))
-    earliest = min(
-        statement
-        for statement in [*touched, failed]
-        if statement is failed or not (statement.is_import or statement.cell.written_file)
-    )
+    earliest = _earliest_touched(changes, failed)
     for insert in sorted(inserts, key=lambda insert: not insert.first):
         if insert.after:
             drafts[insert.after].after.append(insert.code)
@@ -162,8 +163,15 @@ def _drafts(changes: Sequence[Change], failed: Statement) -> dict[Statement, Dra
     return drafts
 
 
+def _earliest_touched(changes: Sequence[Change], failed: Statement) -> Statement:
+    """The first statement that the changes concern, apart from imports and those in `%%writefile` cells."""
+    touched = [change.statement for change in changes if isinstance(change, Replace | Enclose | Rerun)]
+    touched += filter(None, (change.after or change.before for change in changes if isinstance(change, Insert)))
+    return min([*(other for other in touched if not (other.is_import or other.cell.written_file)), failed])
+
+
 def _add_imports(drafts: dict[Statement, Draft], history: History, namespace: Mapping[str, object]) -> None:
-    """A name that the kernel has today may not exist yet where the edit stands."""
+    """Import what the new code needs. A name that the kernel has today may not exist yet where the edit stands."""
     bound: set[str] = set()
     for statement, draft in sorted(drafts.items()):
         edited = apply_replacements(statement, draft.replacements) if draft.replacements else ""
@@ -189,7 +197,7 @@ def _in_every_run(drafts: dict[Statement, Draft], history: History) -> dict[Stat
         for cell in history.cells:
             if cell is statement.cell or not cell.is_same_cell(statement.cell):
                 continue
-            twin = twin_of(statement, history.statements(statement.cell), history.statements(cell))
+            twin = _twin_of(statement, history.statements(statement.cell), history.statements(cell))
             if twin is None and cell is history.latest_run(cell):
                 raise Unwritable(f"cell [{cell.number}] no longer holds that statement")
             if twin and twin not in drafts:
@@ -197,7 +205,7 @@ def _in_every_run(drafts: dict[Statement, Draft], history: History) -> dict[Stat
     return everywhere
 
 
-def twin_of(statement: Statement, own: Sequence[Statement], others: Sequence[Statement]) -> Statement | None:
+def _twin_of(statement: Statement, own: Sequence[Statement], others: Sequence[Statement]) -> Statement | None:
     """The same statement in another run of its cell."""
     rank = [other for other in own if other.code == statement.code].index(statement)
     return next(iter([other for other in others if other.code == statement.code][rank:]), None)

@@ -11,10 +11,11 @@ from typing import Any
 from gpudoctor.repair.flow.values import Footprint
 from gpudoctor.repair.stack import Level
 from gpudoctor.source.cell import MAGIC
-from gpudoctor.source.usage import callee_of, root_of, usage_of
+from gpudoctor.source.usage import callee_of, has_star, positional_names, root_of, usage_of
 
 RESCUE = "__gpudoctor__"  # the name under which a `Rescue` stands in the namespace while the work goes on
 _Loop = ast.For | ast.While
+_REPEATING = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda)
 _NOT_RESUMABLE = (ast.Yield, ast.YieldFrom, ast.Await, ast.Nonlocal, ast.AsyncFor, ast.AsyncWith)
 
 
@@ -39,24 +40,23 @@ def continuation(
     if whole_pass is not None:
         depth = next(at for at, level in enumerate(old) if whole_pass in level.path)
     else:
-        depth = max(
-            (at for at, level in enumerate(old) if any(node in past.effectful for node in _before(level))), default=-1
-        )
+        depths = (at for at, level in enumerate(old) if not past.effectful.isdisjoint(_before(level)))
+        depth = max(depths, default=-1)
     if depth < 0 or len(new) <= depth:
         raise CannotResume
-    found = Continuation(levels=list(new[: depth + 1]))
+    left = Continuation(levels=list(new[: depth + 1]))
     callee: _Rest | None = None
     for at in range(depth, -1, -1):
         callee = _Rest(old[at], new[at], past, at, whole_pass if at == depth else None, callee)
-        found.rests.insert(0, callee.statements())
-        found.relies_on |= callee.relies_on
-        found.line = found.line or callee.line
-    return found
+        left.rests.insert(0, callee.statements())
+        left.relies_on |= callee.relies_on
+        left.line = left.line or callee.line
+    return left
 
 
-def _before(level: Level) -> Iterator[ast.stmt]:
-    """The statements that stand before the failing one in each block around it."""
-    for node, block in zip(level.path, level.blocks, strict=True):
+def _before(level: Level, start: int = 0) -> Iterator[ast.stmt]:
+    """The statements that stand before the failing one in each block around it, from this depth of the path on."""
+    for node, block in zip(level.path[start:], level.blocks[start:], strict=True):
         yield from block[: block.index(node)]
 
 
@@ -70,14 +70,9 @@ class _Rest:
         self._past, self._whole_pass, self._callee = past, whole_pass, callee
         self.skipped: list[ast.AST] = []
         self.line = 0
-        unsupported = any(
-            isinstance(node, _NOT_RESUMABLE)
-            or (getattr(node, "id", "") in (MAGIC, "super") and isinstance(getattr(node, "ctx", None), ast.Load))
-            for node in ast.walk(new.root)
-        )
-        if unsupported or [type(node) for node in old.path[:-1]] != [
-            type(node) for node in new.path[: len(old.path) - 1]
-        ]:
+        around = len(old.path) - 1
+        is_nested_alike = list(map(type, old.path[:around])) == list(map(type, new.path[:around]))
+        if not is_nested_alike or any(map(_prevents_resuming, ast.walk(new.root))):
             raise CannotResume
 
     @property
@@ -95,14 +90,8 @@ class _Rest:
         old, new = self.old.path[at], self.new.path[at]
         old_block, block = self.old.blocks[at], self.new.blocks[at]
         finished = old_block[: old_block.index(old)]
-        same = next(
-            (
-                index
-                for index, (was, now) in enumerate(zip(finished, block, strict=False))
-                if ast.dump(was) != ast.dump(now)
-            ),
-            min(len(finished), block.index(new)),
-        )
+        edited = _edited_positions(finished, block)
+        same = edited[0] if edited else min(len(finished), block.index(new))  # how many stay as they ran
         self.skipped += finished[:same]
         is_last = at == len(self.old.path) - 1 and old is not self._whole_pass
         if is_last and self._callee is None:
@@ -115,24 +104,20 @@ class _Rest:
         return [*inner, *block[same + 1 :]]
 
     def _inside(self, at: int) -> list[ast.stmt]:
+        """The rest of the loop, branch or other block at this depth of the path."""
         old, new = self.old.path[at], self.new.path[at]
         if old is self._whole_pass:
-            inner_blocks = zip(self.old.path[at + 1 :], self.old.blocks[at + 1 :], strict=True)
-            before = [node for last, block in inner_blocks for node in block[: block.index(last)]]
-            inner_targets = [loop.target for loop in self.old.path[at + 1 :] if isinstance(loop, ast.For)]
-            self._check_repeatable([*(ast.Assign([target], ast.Constant(None)) for target in inner_targets), *before])
+            inner_loops = (loop for loop in self.old.path[at + 1 :] if isinstance(loop, ast.For))
+            self._check_repeatable([*map(_binding_of_target, inner_loops), *_before(self.old, at + 1)])
             self.line = new.lineno
             return self._loop(old, new, None)
         rest = self._from(at + 1)
-        if isinstance(new, _Loop) and self.new.blocks[at + 1] is new.body:
+        is_in_its_body = self.new.blocks[at + 1] is getattr(new, "body", None)
+        if isinstance(new, _Loop) and is_in_its_body:
             return self._loop(old, new, rest)
         if isinstance(new, ast.If):
             return rest
-        is_a_scope = isinstance(new, ast.With) and all(
-            callee_of(item.context_expr) in ("scope", "device") if isinstance(item.context_expr, ast.Call) else False
-            for item in new.items
-        )
-        if is_a_scope or (isinstance(new, ast.Try) and self.new.blocks[at + 1] is new.body and not new.finalbody):
+        if _is_a_scope(new) or (isinstance(new, ast.Try) and is_in_its_body and not new.finalbody):
             return [_with(new, body=rest)]
         raise CannotResume
 
@@ -144,7 +129,7 @@ class _Rest:
         if isinstance(new, ast.While):
             return [*this_pass, new]
         assert isinstance(old, ast.For) and isinstance(new, ast.For)
-        targets = usage_of(ast.Assign([old.target], ast.Constant(None))).binds
+        targets = usage_of(_binding_of_target(old)).binds
         is_rebound = any(targets & usage_of(node).binds for node in old.body)
         if is_rebound or old in self.old.unrepeatable_loops:
             raise CannotResume
@@ -162,6 +147,7 @@ class _Rest:
         return [_at(new, ast.Expr(seek)), *this_pass, _with(new, iter=_at(new, left))]
 
     def _check_repeatable(self, nodes: Sequence[ast.stmt]) -> None:
+        """Statements that have run may run again only if they had no effect, and do not build on their own results."""
         usages = [usage_of(node) for node in nodes]
         read: set[str] = set()
         bound: set[str] = set()
@@ -193,38 +179,58 @@ class _Rest:
         return copy.deepcopy(new, {id(after): continued})
 
 
+def _prevents_resuming(node: ast.AST) -> bool:
+    """Whether it would not work in a plain function that is compiled apart from its cell and class."""
+    if isinstance(node, ast.Name):
+        return node.id in (MAGIC, "super") and isinstance(node.ctx, ast.Load)
+    return isinstance(node, _NOT_RESUMABLE)
+
+
+def _is_a_scope(node: ast.stmt) -> bool:
+    """Whether it is a `with` for a strategy or a device, which may be entered again."""
+    if not isinstance(node, ast.With):
+        return False
+    managers = (item.context_expr for item in node.items)
+    return all(isinstance(manager, ast.Call) and callee_of(manager) in ("scope", "device") for manager in managers)
+
+
+def _binding_of_target(loop: ast.For) -> ast.stmt:
+    """An assignment that binds what the loop's header does."""
+    return ast.Assign([loop.target], ast.Constant(None))
+
+
+def _edited_positions(old: Sequence[ast.AST], new: Sequence[ast.AST]) -> list[int]:
+    return [at for at, (was, now) in enumerate(zip(old, new, strict=False)) if ast.dump(was) != ast.dump(now)]
+
+
 def _from_the_corrected_item(old: ast.expr, new: ast.expr) -> tuple[ast.expr, ast.expr]:
     """For a list with one item edited: the item at which the loop must have failed, and the items that are left."""
     before, after = getattr(old, "elts", []), getattr(new, "elts", [])
-    edited = [at for at, (was, now) in enumerate(zip(before, after, strict=False)) if ast.dump(was) != ast.dump(now)]
+    edited = _edited_positions(before, after)
     if len(before) != len(after) or len(edited) != 1 or not isinstance(before[edited[0]], ast.Constant):
         raise CannotResume
     return ast.List([before[edited[0]]], ast.Load()), ast.List(after[edited[0] :], ast.Load())
 
 
 def _only_call(statement: ast.stmt, name: str) -> ast.Call:
-    """Nothing else in the statement may have been called before it."""
+    """The one call to a helper in a simple statement. Nothing else in it may have been called before."""
     calls = [node for node in ast.walk(statement) if isinstance(node, ast.Call)]
     own = [call for call in calls if callee_of(call) == name]
-    loops = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda)
-    if (
-        len(own) != 1
-        or hasattr(statement, "body")
-        or any(isinstance(node, loops) and own[0] in ast.walk(node) for node in ast.walk(statement))
-    ):
+    if len(own) != 1 or hasattr(statement, "body"):
         raise CannotResume
-    if any((call.end_lineno or 0, call.end_col_offset or 0) <= (own[0].lineno, own[0].col_offset) for call in calls):
+    start = (own[0].lineno, own[0].col_offset)
+    may_repeat = any(isinstance(node, _REPEATING) and own[0] in ast.walk(node) for node in ast.walk(statement))
+    if may_repeat or any((call.end_lineno or 0, call.end_col_offset or 0) <= start for call in calls):
         raise CannotResume
     return own[0]
 
 
 def _arguments(call: ast.Call, level: Level) -> Iterator[tuple[str | None, ast.expr]]:
+    """Each argument, after the name of its parameter if that is known."""
     assert isinstance(level.root, ast.FunctionDef)
-    arguments = level.root.args
-    ordered = [each.arg for each in (*arguments.posonlyargs, *arguments.args) if each.arg not in ("self", "cls")]
-    is_spread = any(isinstance(argument, ast.Starred) for argument in call.args)
+    ordered = [] if has_star(call.args) else positional_names(level.root, with_self=False)
     for position, argument in enumerate(call.args):
-        yield ordered[position] if position < len(ordered) and not is_spread else None, argument
+        yield ordered[position] if position < len(ordered) else None, argument
     yield from ((keyword.arg if keyword.arg in level.local_names else None, keyword.value) for keyword in call.keywords)
 
 

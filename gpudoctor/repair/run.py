@@ -122,7 +122,8 @@ class Runner:
 
     def _cells_that_run(self) -> Iterator[Cell]:
         yield from (action.statement.cell for action in self._actions if isinstance(action, Run))
-        yield from (level.cell for level in self.plan.rest.levels) if self.plan.rest else ()
+        if self.plan.rest:
+            yield from (level.cell for level in self.plan.rest.levels)
 
     @property
     def is_at_new_work(self) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from gpudoctor.source.changes import Change, Replace
 from gpudoctor.source.history import History
-from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.site import Site, replaced_site, site_of
 
 _PURPOSES = {
     **dict.fromkeys(("epochs", "initial_epoch", "patience"), "epochs"),
@@ -18,27 +19,29 @@ _PURPOSES = {
 
 
 def narrowed(change: Change, history: History) -> Change:
+    """The change at the place of use, if the setting that it edits serves another purpose too."""
     if not isinstance(change, Replace) or change.at_the_use is None:
         return change
-    use = change.at_the_use
-    own = next(
-        (site for site in site_of(use.statement).walk() if use.statement.cell.span(site.node) == (use.start, use.end)),
-        None,
-    )
-    if own is None or not isinstance(own.node, ast.Name | ast.Attribute | ast.Subscript):
+    use = replaced_site(change.at_the_use)
+    if use is None or not isinstance(use.node, ast.Name | ast.Attribute | ast.Subscript):
         return change
-    statements = (statement for statement in history.mentioning(own.text) if own.text in statement.text)
-    uses = (
-        site for statement in statements for site in site_of(statement).walk(type(own.node)) if site.text == own.text
-    )
-    others = {_purpose(site) for site in uses if not site.function or site.function == own.function}
-    return use if others - {"", _purpose(own)} and not _names_its_purpose(own) else change
+    other_purposes = set(map(_purpose, _uses_like(use, history))) - {"", _purpose(use)}
+    return change.at_the_use if other_purposes and not _names_its_purpose(use) else change
+
+
+def _uses_like(use: Site, history: History) -> Iterator[Site]:
+    """The places with the same text, at the top level or in the same function."""
+    statements = (statement for statement in history.mentioning(use.text) if use.text in statement.text)
+    for statement in statements:
+        for site in site_of(statement).walk(type(use.node)):
+            if site.text == use.text and (not site.function or site.function == use.function):
+                yield site
 
 
 def _purpose(site: Site) -> str:
     call = site.parent
     if call and isinstance(call.node, ast.Slice) and call.parent and isinstance(call.parent.node, ast.Subscript):
-        return "rows" if not site.function and not hasattr(site.statement.node, "body") else ""
+        return "rows" if not site.function and not site.statement.is_compound else ""
     if call is None or not call.callee:
         return ""
     keyword = next((name for name, value in call.keywords.items() if value == site), None)

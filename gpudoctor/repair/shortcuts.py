@@ -7,7 +7,7 @@ import copy
 from typing import Any
 
 from gpudoctor.source.statement import Statement
-from gpudoctor.source.usage import usage_of
+from gpudoctor.source.usage import root_of, usage_of
 
 
 def shortcut_for(old: Statement, new: Statement) -> str:
@@ -46,5 +46,5 @@ def _wrapping(old: ast.Assign, new: ast.Assign) -> str:
             return node if isinstance(node, scopes) else self.generic_visit(node)
 
     statement = ast.Assign(new.targets, Substitute().visit(copy.deepcopy(new.value)), lineno=1)
-    still_reads_it = any(key.partition(".")[0] == name for key in usage_of(statement).reads)
+    still_reads_it = any(root_of(key) == name for key in usage_of(statement).reads)
     return ast.unparse(statement).replace("<old>", name) if len(found) == 1 and not still_reads_it else ""

@@ -20,6 +20,8 @@ from gpudoctor.source.evaluate import Unknowable, evaluate
 from gpudoctor.source.history import History
 from gpudoctor.source.usage import callee_of, parameters_of, usage_of
 
+_Trail = list[tuple[ast.stmt, list[ast.stmt]]]  # statements that nest, each with the block that it stands in
+
 
 @dataclass
 class Level:
@@ -42,20 +44,36 @@ class Level:
 
 
 def levels_of(incident: Incident, cells: Sequence[Cell], edited: Collection[int] = ()) -> list[Level]:
-    """`edited` are the positions of the cells that have been edited since."""
+    """One for each frame that ran, outermost first. `edited` are the positions of the cells edited since."""
     levels: list[Level] = []
     for position, line in incident.lines:
         cell = cells[position]
         line = cell.line_now(cell.previous, line) if cell.previous and position in edited else line
         trail = list(_trail(cell.body, line))
-        functions = [at for at, (node, _) in enumerate(trail) if isinstance(node, ast.FunctionDef)]
-        if not trail or (levels and (not functions or functions[-1] == len(trail) - 1)):
+        level = _helper_level(cell, trail) if levels else _top_level(cell, trail)
+        if level is None:
             break
-        root, start = (trail[functions[-1]][0], functions[-1] + 1) if levels else (trail[0][0], 0)
-        path, blocks = [node for node, _ in trail[start:]], [block for _, block in trail[start:]]
-        unrepeatable = [node for node in path if (position, node.lineno) in incident.unrepeatable_loops]
-        levels.append(Level(cell, root, path, blocks if levels else [[root], *blocks[1:]], unrepeatable))
+        level.unrepeatable_loops = [
+            node for node in level.path if (position, node.lineno) in incident.unrepeatable_loops
+        ]
+        levels.append(level)
     return levels
+
+
+def _top_level(cell: Cell, trail: _Trail) -> Level | None:
+    if not trail:
+        return None
+    path = [node for node, _ in trail]
+    return Level(cell, path[0], path, [path[:1], *(block for _, block in trail[1:])])
+
+
+def _helper_level(cell: Cell, trail: _Trail) -> Level | None:
+    """The part of the trail that lies in its innermost `def`."""
+    functions = [at for at, (node, _) in enumerate(trail) if isinstance(node, ast.FunctionDef)]
+    inside = trail[functions[-1] + 1 :] if functions else []
+    if not inside:
+        return None
+    return Level(cell, trail[functions[-1]][0], [node for node, _ in inside], [block for _, block in inside])
 
 
 def with_loops(incident: Incident, cells: Sequence[Cell], variables: Sequence[Mapping[str, Any]]) -> Incident:
@@ -100,36 +118,45 @@ def _trail(block: list[ast.stmt], line: int) -> Iterator[tuple[ast.stmt, list[as
 
 
 def _is_in_first_pass(loop: ast.For, variables: Mapping[str, Any]) -> bool:
-    """Whether the loop's variable shows that."""
-    target, items = loop.target, loop.iter
-    if any(node.id not in variables for node in ast.walk(target) if isinstance(node, ast.Name)):
+    """Whether the loop's variable shows that it had only just begun."""
+    if any(node.id not in variables for node in ast.walk(loop.target) if isinstance(node, ast.Name)):
         return True
-    while isinstance(items, ast.Call) and callee_of(items) in ("tqdm", "zip") and items.args:
-        target = target.elts[0] if callee_of(items) == "zip" and isinstance(target, ast.Tuple) else target
-        items = items.args[0]
-
-    def value(node: ast.expr) -> Any:
-        return evaluate(node, lambda name: variables[name.id])
-
     with suppress(Unknowable, LookupError, TypeError):
-        if isinstance(items, ast.Call) and callee_of(items) in ("range", "trange"):
-            now, first = value(target), value(items.args[0]) if len(items.args) > 1 else 0
-        elif isinstance(items, ast.Call) and callee_of(items) == "enumerate" and isinstance(target, ast.Tuple):
-            starts = [*items.args[1:], *(keyword.value for keyword in items.keywords)]
-            now, first = value(target.elts[0]), value(starts[0]) if starts else 0
-        else:
-            now, first = value(target), value(ast.Subscript(items, ast.Constant(0), ast.Load()))
+        now, first = (evaluate(node, lambda name: variables[name.id]) for node in _counter_and_start(loop))
         return now is first or (type(now) in (int, str, float) and type(first) is type(now) and now == first)
     return False
+
+
+def _counter_and_start(loop: ast.For) -> tuple[ast.expr, ast.expr]:
+    """The part of the loop's target that shows its progress, and an expression for the first value of that."""
+    target, items = loop.target, loop.iter
+    while isinstance(items, ast.Call) and callee_of(items) in ("tqdm", "zip") and items.args:
+        if callee_of(items) == "zip" and isinstance(target, ast.Tuple):
+            target = target.elts[0]
+        items = items.args[0]
+    if isinstance(items, ast.Call) and callee_of(items) in ("range", "trange"):
+        return target, items.args[0] if len(items.args) > 1 else ast.Constant(0)
+    if isinstance(items, ast.Call) and callee_of(items) == "enumerate" and isinstance(target, ast.Tuple):
+        starts = [*items.args[1:], *(keyword.value for keyword in items.keywords), ast.Constant(0)]
+        return target.elts[0], starts[0]
+    return target, ast.Subscript(items, ast.Constant(0), ast.Load())
 
 
 def _is_repeatable(loop: ast.For, variables: Mapping[str, Any]) -> bool:
     """Whether going through its items again would give the same, as far as the live objects show."""
     used = [variables.get(node.id) for node in ast.walk(loop.iter) if isinstance(node, ast.Name)]
-    splitters = [vars(value) for value in used if type(value).__module__.startswith("sklearn.model_selection")]
-    is_unseeded = any(own.get("shuffle", True) and type(own.get("random_state")) is not int for own in splitters)
-    for call in (node for node in ast.walk(loop.iter) if isinstance(node, ast.Call)):
-        keywords = {keyword.arg for keyword in call.keywords}
-        is_unseeded |= ("shuffle" in keywords or "Shuffle" in callee_of(call)) and "random_state" not in keywords
-    is_unseeded |= any(is_torch(value, "DataLoader") for value in used)
-    return not is_unseeded and not any(kind_of(value) == "iterator" or is_a(value, "DatasetV2") for value in used)
+    calls = (node for node in ast.walk(loop.iter) if isinstance(node, ast.Call))
+    return not any(map(_may_give_other_items, used)) and not any(map(_shuffles_unseeded, calls))
+
+
+def _may_give_other_items(value: Any) -> bool:
+    if type(value).__module__.startswith("sklearn.model_selection"):
+        settings = vars(value)
+        if settings.get("shuffle", True) and type(settings.get("random_state")) is not int:
+            return True
+    return is_torch(value, "DataLoader") or is_a(value, "DatasetV2") or kind_of(value) == "iterator"
+
+
+def _shuffles_unseeded(call: ast.Call) -> bool:
+    keywords = {keyword.arg for keyword in call.keywords}
+    return ("shuffle" in keywords or "Shuffle" in callee_of(call)) and "random_state" not in keywords

@@ -68,12 +68,13 @@ class Transaction:
 
     def has_trained(self, values: Iterable[Any]) -> bool:
         """Whether one of these optimizers, or of these models, has trained since. A failed step counts too."""
-        optimizers = (attribute(value, "optimizer") if is_a(value, "Model") else value for value in values)
-        known = {id(attribute(value, "optimizer") if is_a(value, "Model") else value) for value in self.before.values()}
-        return any(
-            steps_of(optimizer) - 1 > self._steps_taken.get(id(optimizer), sys.maxsize if id(optimizer) in known else 0)
-            for optimizer in optimizers
-        )
+        known = {id(_optimizer_of(value)) for value in self.before.values()}
+        for optimizer in map(_optimizer_of, values):
+            # One that was there before, and that the fix does not change, cannot have trained.
+            steps_before = self._steps_taken.get(id(optimizer), sys.maxsize if id(optimizer) in known else 0)
+            if steps_of(optimizer) - 1 > steps_before:
+                return True
+        return False
 
     def roll_back(self) -> None:
         for restore in reversed(self._restorers):
@@ -114,14 +115,16 @@ class Transaction:
         elif kind is tuple:
             return list(value)
         elif issubclass(kind, type):
-            if is_users_class(value):
-                members = dict(vars(value))
-                remember(lambda: _reset_class(value, members))
-                return [member for name, member in members.items() if not name.startswith("__")]
+            return self._copy_class(value) if is_users_class(value) else []
         elif _has_state(value):
             self._steps_taken[id(value)] = steps_of(value)
             return self._copy_container(vars(value))
         return []
+
+    def _copy_class(self, kind: type) -> list[Any]:
+        members = dict(vars(kind))
+        self._restorers.append(lambda: _reset_class(kind, members))
+        return [member for name, member in members.items() if not name.startswith("__")]
 
     def _copy_container(self, container: Any) -> list[Any]:
         kind = type(container)
@@ -176,6 +179,10 @@ def chance_kept() -> Iterator[None]:
         yield
     finally:
         restore()
+
+
+def _optimizer_of(value: Any) -> Any:
+    return attribute(value, "optimizer") if is_a(value, "Model") else value
 
 
 def _is_keras(value: Any) -> bool:

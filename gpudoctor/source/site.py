@@ -353,6 +353,11 @@ def site_of(statement: Statement, caller: Site | None = None) -> Site:
     return Site(statement.node, statement, caller)
 
 
+def replaced_site(change: Replace) -> Site | None:
+    """The expression that a change replaces, if it replaces exactly one."""
+    return next((site for site in site_of(change.statement).walk() if site._span == (change.start, change.end)), None)
+
+
 def name_at(site: Site | None, otherwise: str) -> str:
     """An expression as the user wrote it, if that is short enough for a sentence."""
     return site.text if site and len(site.text) <= _LONGEST_NAME and "\n" not in site.text else otherwise
