@@ -48,9 +48,9 @@ class _Obstacle:
 
 
 def completed(diagnosis: Diagnosis, scene: Scene) -> Diagnosis:
-    """A repair that would only meet the same fault again is dropped."""
+    """The diagnosis with its best repairs checked and extended. One that would meet the same fault is dropped."""
     diagnosis = replace(diagnosis, evidence=(*diagnosis.evidence, *_emptied_model(scene)))
-    candidates = [fix for fix in diagnosis.fixes if fix.kind == "repair" and fix.recipe and fix.can_run]
+    candidates = [fix for fix in diagnosis.fixes if _is_a_runnable_repair(fix)]
     if not candidates or not diagnosis.cause.startswith(("api.", "data.", "memory.", "model.")):
         return diagnosis
     outcomes: dict[Fix, tuple[Fix | None, list[_Obstacle]]] = {}
@@ -66,7 +66,7 @@ def completed(diagnosis: Diagnosis, scene: Scene) -> Diagnosis:
 
 
 def _emptied_model(scene: Scene) -> list[Evidence]:
-    """Keras would go on with new random weights, and say nothing."""
+    """Say so if the failed call has left its model without weights: Keras would draw new ones, and say nothing."""
     backend, call = backends.active(), scene.call
     state = backend.state_of(weights_of(call.model)) if call and backend.consumes_weights else "in place"
     if call is None or state == "in place":
@@ -108,9 +108,7 @@ class _Completion:
                 return None, []
             has_come_back = any(earlier.headline == obstacle.headline for earlier in mended)
             if obstacle.fix is None or has_come_back or len(mended) == _MOST_FURTHER_FAULTS:
-                stop = f"the cell would then stop at {obstacle.at or 'another fault'}: {obstacle.headline}"
-                guess = replace(offer, grade="guess", consequences=(stop, *offer.consequences))
-                return code.finish(guess, recipe), mended
+                return code.finish(_as_a_guess(offer, obstacle), recipe), mended
             offer, recipe = joined(offer, obstacle.fix), merged(recipe, obstacle.fix.recipe, code.history)
             mended.append(obstacle)
             try:
@@ -119,7 +117,7 @@ class _Completion:
                 return code.finish(offer, recipe), mended
 
     def _next_obstacle(self, planned: Plan, looks_for_outdated_uses: bool) -> tuple[_Obstacle | None, bool]:
-        """With it, whether all the models and their data could be worked out."""
+        """What would go wrong first in the plan, and whether all its models and their data could be worked out."""
         if self._scene.budget.spent:
             return None, False
         if looks_for_outdated_uses and (outdated := self._outdated_uses(planned)):
@@ -161,9 +159,11 @@ class _Completion:
         self._uses += 1
         call = KerasCall(use.method, use.model, use.arguments, None, use.follows_training)
         staged = self._staged(planned, moment, call=call)
-        self._has_unread_code |= staged is None or runs_the_users_code(staged)
-        for violation in violations(staged) if staged else ():
-            assert staged is not None
+        if staged is None:
+            self._has_unread_code = True
+            return
+        self._has_unread_code |= runs_the_users_code(staged)
+        for violation in violations(staged):
             fix = _usable(best_first(violation.finding.fixes))
             if fix or violation.raises:
                 self._obstacle = _Obstacle(violation.cause.id, violation.finding.headline, staged.code.failed_at, fix)
@@ -173,15 +173,15 @@ class _Completion:
         staged = self._staged(planned, moment, error=error)
         if staged is None:
             return
-        found = from_scene(staged, rank(staged.report))
-        if found is None or found.cause == "unknown":
+        diagnosis = from_scene(staged, rank(staged.report))
+        if diagnosis is None or diagnosis.cause == "unknown":
             said = shorten(" ".join(str(error).split()), 200)
             self._obstacle = _Obstacle("unknown", f"`{type(error).__name__}`: {said}", staged.code.failed_at, None)
         else:
             # The layers had fitted each other, so it is the fix that has broken them, and more edits would hide that.
-            is_self_made = self._scene.call is not None and found.cause == "model.op-shape" and not self._uses
-            fix = None if is_self_made else _usable(found.fixes)
-            self._obstacle = _Obstacle(found.cause, found.headline, staged.code.failed_at, fix)
+            is_self_made = self._scene.call is not None and diagnosis.cause == "model.op-shape" and not self._uses
+            fix = None if is_self_made else _usable(diagnosis.fixes)
+            self._obstacle = _Obstacle(diagnosis.cause, diagnosis.headline, staged.code.failed_at, fix)
 
     def _staged(
         self, planned: Plan, moment: Moment, call: KerasCall | None = None, error: Exception | None = None
@@ -210,11 +210,22 @@ def _definition(history: History, name: str, before: Statement) -> Statement | N
     return binding if binding and binding.is_definition and not binding.cell.written_file else None
 
 
+def _is_a_runnable_repair(fix: Fix) -> bool:
+    return bool(fix.kind == "repair" and fix.recipe and fix.can_run)
+
+
 def _usable(fixes: tuple[Fix, ...]) -> Fix | None:
-    return next((fix for fix in fixes[:1] if fix.kind == "repair" and fix.recipe and fix.can_run), None)
+    """The best fix, if it can be joined to another."""
+    return fixes[0] if fixes and _is_a_runnable_repair(fixes[0]) else None
+
+
+def _as_a_guess(offer: Fix, obstacle: _Obstacle) -> Fix:
+    stop = f"the cell would then stop at {obstacle.at or 'another fault'}: {obstacle.headline}"
+    return replace(offer, grade="guess", consequences=(stop, *offer.consequences))
 
 
 def joined(first: Fix, second: Fix) -> Fix:
+    """The first fix, with the title, consequences and grade of both."""
     titles = [first.title, second.title]
     for ending in _ENDINGS:
         titles = [title.removesuffix(ending).rstrip(",") for title in titles]

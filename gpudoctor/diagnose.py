@@ -54,8 +54,8 @@ def from_scene(scene: Scene, suspects: list[Suspect]) -> Diagnosis | None:
             continue
         if isinstance(finding, Finding):
             if finding.settles:
-                found = with_finding(_describe(scene.report, suspect, finding.confidence), finding)
-                return found if finding.probed else _unless_the_contract_knows_better(found, scene)
+                settled = with_finding(_describe(scene.report, suspect, finding.confidence), finding)
+                return settled if finding.probed else _unless_the_contract_knows_better(settled, scene)
             unsettled[suspect.cause.id] = finding
         standing.append(suspect)
     diagnosis = from_text(scene.report, standing)
@@ -73,7 +73,7 @@ def _unless_the_contract_knows_better(diagnosis: Diagnosis, scene: Scene) -> Dia
     if not diagnosis.cause.startswith(_OPEN_TO_DOUBT):
         return diagnosis
     scene.code.changes_results = True
-    violation = next((each for each in violations(scene) if each.raises), None)
+    violation = next((violation for violation in violations(scene) if violation.raises), None)
     if violation is None or violation.cause.id == diagnosis.cause:
         return diagnosis
     described = _located(of_cause(violation.cause, violation.finding.confidence), scene.report, scene.report.root)

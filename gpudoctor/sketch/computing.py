@@ -12,46 +12,46 @@ from itertools import islice
 from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a, package_of
+from gpudoctor.repair.flow.library import names
 from gpudoctor.sketch.values import MOST_VALUES, UNKNOWN, is_array, is_known, is_plain, parts_of, size_of
 
 _LARGEST_FILE = 2 << 20
 _MOST_ITEMS = 100_000
-
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+_MOST_REPEATS = 1000
+_HIGHEST_POWER = 64
 
 
 _FUNCTIONS = {
-    "builtins": _names("abs all any bool dict enumerate float int len list max min range reversed round set sorted str")
-    | _names("sum tuple zip"),
-    "math": _names("ceil floor log log2 prod sqrt"),
-    "numpy": _names(
+    "builtins": names("abs all any bool dict enumerate float int len list max min range reversed round set sorted str")
+    | names("sum tuple zip"),
+    "math": names("ceil floor log log2 prod sqrt"),
+    "numpy": names(
         "abs arange argmax array asarray ascontiguousarray ceil clip column_stack concatenate digitize exp expand_dims "
         "float32 float64 floor hstack int32 int64 isfinite isnan log log1p max maximum mean median min minimum "
         "moveaxis nan_to_num nanmean nanmedian ones ones_like prod ravel reshape round searchsorted sqrt squeeze stack "
         "std sum transpose unique vstack where zeros zeros_like"
     ),
-    "pandas": _names("Categorical DataFrame Series concat factorize get_dummies isna notna read_csv to_numeric"),
-    "keras": _names("img_to_array load_img pad_sequences to_categorical"),
-    "posixpath": _names("join"),
-    "sklearn": _names(
+    "pandas": names("Categorical DataFrame Series concat factorize get_dummies isna notna read_csv to_numeric"),
+    "keras": names("img_to_array load_img pad_sequences to_categorical"),
+    "posixpath": names("join"),
+    "sklearn": names(
         "KFold LabelEncoder MaxAbsScaler MinMaxScaler RobustScaler SimpleImputer StandardScaler StratifiedKFold "
         "TimeSeriesSplit compute_class_weight shuffle train_test_split"
     ),
-    "tensorflow": _names("cast constant convert_to_tensor expand_dims reshape squeeze from_tensor_slices"),
+    "tensorflow": names("cast constant convert_to_tensor expand_dims reshape squeeze from_tensor_slices"),
 }
-_METHODS = _names(
+_METHODS = names(
     "abs all any argmax astype clip copy count drop dropna fillna flatten get index isin isna items keys lower "
     "map max mean median min notna numpy nunique ravel reindex replace reset_index reshape round sample select_dtypes "
     "sort_values split squeeze std strip sum to_list to_numpy tolist transpose unique upper value_counts values"
 )
-_CHANGING_METHODS = _names("append extend insert pop remove reverse sort update fit fit_transform")
-_TOOL_METHODS = _names("fit fit_transform inverse_transform split transform")
-_PIPELINE_METHODS = _names("batch prefetch repeat shuffle skip take")
-_VIEWS = _names("len shape asarray reshape expand_dims squeeze")  # they copy nothing, so the size does not matter
-_COLLECTORS = _names("dict enumerate len list reversed tuple zip")
-_ATTRIBUTES = _names("T cat codes columns dtype dtypes iloc index loc ndim shape size values")
+_CHANGING_METHODS = names("append extend insert pop remove reverse sort update fit fit_transform")
+_CONTAINER_METHODS = names("append extend get items keys update values")
+_TOOL_METHODS = names("fit fit_transform inverse_transform split transform")
+_PIPELINE_METHODS = names("batch prefetch repeat shuffle skip take")
+_VIEWS = names("len shape asarray reshape expand_dims squeeze")  # they copy nothing, so the size does not matter
+_COLLECTORS = names("dict enumerate len list reversed tuple zip")
+_ATTRIBUTES = names("T cat codes columns dtype dtypes iloc index loc ndim shape size values")
 
 
 def is_a_tool(value: Any) -> bool:
@@ -65,7 +65,7 @@ def call_function(function: Any, arguments: list[Any], options: dict[str, Any]) 
     if name not in _FUNCTIONS.get(package, ()) or {"out", "copy"} & options.keys():
         return UNKNOWN
     only_passes_items_on = package == "builtins" and name in _COLLECTORS
-    if only_passes_items_on and all(type(given) in (list, tuple, dict) for given in arguments):
+    if only_passes_items_on and all(type(argument) in (list, tuple, dict) for argument in arguments):
         return _computed(function, arguments, options)
     rest = arguments[1:] if name in _VIEWS and arguments and _can_be_viewed(arguments[0], name) else arguments
     is_safe = is_plain([rest, options]) and _output_size(name, arguments, options) <= 4 * MOST_VALUES
@@ -77,19 +77,24 @@ def changes_its_object(name: str, options: dict[str, Any]) -> bool:
 
 
 def call_method(holder: Any, name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
-    """Where it `changes_its_object`, the holder must be the sketch's own copy."""
-    if type(holder) in (list, dict) and name in ("append", "extend", "update", "items", "keys", "values", "get"):
-        is_safe = name == "append" or all(type(given) in (list, tuple, dict, str, int) for given in arguments)
-        is_safe = is_safe and (name == "append" or is_known(arguments[:1]))
-    elif is_a(holder, "DatasetV2"):
-        is_safe = name in _PIPELINE_METHODS and package_of(type(holder)) == "tensorflow" and is_plain(arguments)
+    """The result of a method that is safe to call. One that `changes_its_object` must get the sketch's own copy."""
+    is_safe = _is_safe_method(holder, name, arguments, options) and is_plain(options)
+    method = getattr(holder, name, None) if is_safe else None
+    return _computed(method, arguments, options) if method else UNKNOWN
+
+
+def _is_safe_method(holder: Any, name: str, arguments: list[Any], options: dict[str, Any]) -> bool:
+    if type(holder) in (list, dict) and name in _CONTAINER_METHODS:
+        are_built_in = all(type(argument) in (list, tuple, dict, str, int) for argument in arguments)
+        return name == "append" or (are_built_in and is_known(arguments[:1]))
+    if is_a(holder, "DatasetV2"):
+        is_listed = name in _PIPELINE_METHODS and package_of(type(holder)) == "tensorflow"
     elif is_a_tool(holder):
-        is_safe = name in _TOOL_METHODS and is_plain(arguments)
+        is_listed = name in _TOOL_METHODS
     else:
         is_small = is_plain(holder) or (name in _VIEWS and _can_be_viewed(holder, name))
-        is_safe = name in _METHODS | _CHANGING_METHODS and is_small and is_plain(arguments) and "out" not in options
-    method = getattr(holder, name, None) if is_safe and is_plain(options) else None
-    return _computed(method, arguments, options) if method else UNKNOWN
+        is_listed = name in _METHODS | _CHANGING_METHODS and is_small and "out" not in options
+    return is_listed and is_plain(arguments)
 
 
 def attribute_of(holder: Any, name: str) -> Any:
@@ -126,20 +131,26 @@ def operate(operation: Callable[..., Any], *operands: Any) -> Any:
     """An operator such as `+` or `<`."""
     if operation.__name__ == "add" and {type(operand) for operand in operands} in ({list}, {tuple}):
         return operation(*operands)
-    if not is_plain(list(operands)) or operation.__name__ == "matmul":
+    if not is_plain(list(operands)) or _is_costly(operation.__name__, operands) or not _broadcasts_small(operands):
         return UNKNOWN
-    numbers = [abs(operand) for operand in operands if type(operand) is int]
-    repeats = operation.__name__ == "mul" and any(type(operand) in (list, tuple, str) for operand in operands)
-    if (repeats and max(numbers, default=0) > 1000) or (
-        operation.__name__ == "pow" and max(numbers[1:], default=0) > 64
-    ):
-        return UNKNOWN
-    shapes = [tuple(operand.shape) for operand in operands if is_a(operand, "ndarray", "_EagerTensorBase")]
-    if len(shapes) > 1:
-        shape = _computed(sys.modules["numpy"].broadcast_shapes, shapes, {})
-        if shape is UNKNOWN or math.prod(shape) > MOST_VALUES:
-            return UNKNOWN
     return _computed(operation, list(operands), {})
+
+
+def _is_costly(operation: str, operands: tuple[Any, ...]) -> bool:
+    numbers = [abs(operand) for operand in operands if type(operand) is int]
+    if operation == "mul" and any(type(operand) in (list, tuple, str) for operand in operands):
+        return max(numbers, default=0) > _MOST_REPEATS
+    if operation == "pow":
+        return max(numbers[1:], default=0) > _HIGHEST_POWER
+    return operation == "matmul"
+
+
+def _broadcasts_small(operands: tuple[Any, ...]) -> bool:
+    shapes = [tuple(operand.shape) for operand in operands if is_a(operand, "ndarray", "_EagerTensorBase")]
+    if len(shapes) < 2:
+        return True
+    shape = _computed(sys.modules["numpy"].broadcast_shapes, shapes, {})
+    return shape is not UNKNOWN and math.prod(shape) <= MOST_VALUES
 
 
 def copy_of(value: Any) -> Any:
@@ -162,17 +173,18 @@ def _can_be_viewed(value: Any, name: str) -> bool:
 
 
 def _output_size(name: str, arguments: list[Any], options: dict[str, Any]) -> float:
-    """For the functions whose result may be far larger than their arguments."""
+    """How many values a result has, for the functions where that may be far more than their arguments have."""
     first: Any = next(iter([*arguments, *options.values()]), None)
     numbers = _numbers([arguments[1:], options])
-    if name in ("zeros", "ones", "constant"):
-        return math.prod(_numbers([arguments, options] if name != "constant" else numbers))
+    if name in ("zeros", "ones"):
+        return math.prod(_numbers([arguments, options]))
+    if name == "constant":
+        return math.prod(_numbers(numbers))
     if name in ("arange", "range"):
         has_a_step = name == "arange" and any(type(part) is float for part in parts_of([arguments, options]))
         return math.inf if has_a_step else max(_numbers([arguments, options]), default=0)
     if name in ("read_csv", "load_img"):
-        is_small = type(first) is str and os.path.isfile(first) and os.path.getsize(first) <= _LARGEST_FILE
-        return math.prod(numbers) if is_small and not first.endswith(("z", "zip", "bz2")) else math.inf
+        return math.prod(numbers) if _is_a_small_file(first) else math.inf
     rows = sum(map(size_of, parts_of(first)))
     if name == "to_categorical":
         return rows * max([*numbers, *_numbers(_computed(sys.modules["numpy"].max, [first], {})), 1])
@@ -181,6 +193,12 @@ def _output_size(name: str, arguments: list[Any], options: dict[str, Any]) -> fl
     if name == "pad_sequences":
         return len(first) * max([*numbers, *map(len, first)], default=0) if type(first) is list else math.inf
     return 0
+
+
+def _is_a_small_file(path: Any) -> bool:
+    """One that is compressed may be of any size."""
+    is_small = type(path) is str and os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_FILE
+    return is_small and not path.endswith(("z", "zip", "bz2"))
 
 
 def _distinct_values(table: Any) -> int:

@@ -11,7 +11,7 @@ from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.library import is_library_module, member
 from gpudoctor.sketch import computing
 from gpudoctor.sketch.memory import Memory, holds_settings
-from gpudoctor.sketch.networks import Networks, is_keras_object, is_symbolic
+from gpudoctor.sketch.networks import Networks, is_keras_object
 from gpudoctor.sketch.values import UNKNOWN, Refusal, Scope, is_array, is_plain
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -35,7 +35,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.In: lambda item, holder: item in holder,
     ast.NotIn: lambda item, holder: item not in holder,
 }
-MOST_PASSES = 2000
+_MOST_PASSES = 2000
 
 
 class Expressions:
@@ -69,13 +69,27 @@ class Expressions:
             case ast.Subscript():
                 return self._item(self.value(node.value), self.value(node.slice))
             case ast.Slice():
-                bounds = [part and self.value(part) for part in (node.lower, node.upper, node.step)]
-                return slice(*bounds) if is_plain(bounds) else UNKNOWN
+                return self._slice(node)
             case ast.Tuple() | ast.List():
-                items = self.spread(node.elts)
-                return UNKNOWN if items is None else tuple(items) if isinstance(node, ast.Tuple) else items
+                return self._sequence(node)
             case ast.Dict():
                 return self._dict(node)
+            case ast.JoinedStr():
+                return self._text(node)
+            case ast.FormattedValue(conversion=-1, format_spec=None):
+                held = self.value(node.value)
+                return str(held) if type(held) in (int, float, str) else UNKNOWN
+            case ast.ListComp() | ast.DictComp():
+                return self._comprehension(node)
+            case ast.Lambda():
+                return self.helper(node)
+            case ast.Call():
+                return self.call(node)
+        return self._operation(node)
+
+    def _operation(self, node: ast.expr) -> Any:
+        """Arithmetic, a comparison or a choice. An expression of any other kind is unknown."""
+        match node:
             case ast.BinOp():
                 return self.operate(node.op, self.value(node.left), self.value(node.right))
             case ast.UnaryOp(op=ast.Not()):
@@ -89,18 +103,6 @@ class Expressions:
                 return self._either(node)
             case ast.IfExp() if (truth := self.truth(node.test)) is not None:
                 return self.value(node.body if truth else node.orelse)
-            case ast.JoinedStr():
-                parts = [self.value(part) for part in node.values]
-                return "".join(parts) if is_plain(parts) else UNKNOWN
-            case ast.FormattedValue(conversion=-1, format_spec=None):
-                held = self.value(node.value)
-                return str(held) if type(held) in (int, float, str) else UNKNOWN
-            case ast.ListComp() | ast.DictComp():
-                return self._comprehension(node)
-            case ast.Lambda():
-                return self.helper(node)
-            case ast.Call():
-                return self.call(node)
         self.skip(node)
         return UNKNOWN
 
@@ -108,7 +110,7 @@ class Expressions:
         return _truth_of(self.value(node))
 
     def spread(self, nodes: list[ast.expr]) -> list[Any] | None:
-        """None if a starred one has an unknown length."""
+        """The values of arguments or items. None if a starred one has an unknown length."""
         groups = [
             items_of(self.value(node.value)) if isinstance(node, ast.Starred) else [self.value(node)] for node in nodes
         ]
@@ -148,9 +150,23 @@ class Expressions:
             return UNKNOWN
 
     def _item(self, holder: Any, key: Any) -> Any:
-        if is_symbolic(holder) and is_a(holder, "KerasTensor"):
+        if is_a(holder, "KerasTensor"):
             return self.networks.apply(operator.getitem, [holder, key], {})
         return self.memory.current(computing.item_of(holder, key))
+
+    def _slice(self, node: ast.Slice) -> Any:
+        bounds = [bound and self.value(bound) for bound in (node.lower, node.upper, node.step)]
+        return slice(*bounds) if is_plain(bounds) else UNKNOWN
+
+    def _sequence(self, node: ast.Tuple | ast.List) -> Any:
+        items = self.spread(node.elts)
+        if items is None:
+            return UNKNOWN
+        return tuple(items) if isinstance(node, ast.Tuple) else items
+
+    def _text(self, node: ast.JoinedStr) -> Any:
+        parts = [self.value(part) for part in node.values]
+        return "".join(parts) if is_plain(parts) else UNKNOWN
 
     def _dict(self, node: ast.Dict) -> Any:
         pairs = [(key and self.value(key), self.value(held)) for key, held in zip(node.keys, node.values, strict=True)]
@@ -198,7 +214,7 @@ def items_of(value: Any) -> list[Any] | None:
     has_rows = is_a(value, "ndarray", "Series", "Index", "DataFrame") and is_array(value) and value.ndim
     is_a_sequence = type(value) in (list, tuple, dict, range, str) or has_rows
     length = len(value.columns if is_a(value, "DataFrame") else value) if is_a_sequence else None
-    return list(value) if length is not None and length <= MOST_PASSES else None
+    return list(value) if length is not None and length <= _MOST_PASSES else None
 
 
 def _truth_of(value: Any) -> bool | None:

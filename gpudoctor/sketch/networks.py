@@ -23,7 +23,8 @@ _SETTINGS = ("Initializer", "Regularizer", "Constraint", "Loss", "LearningRateSc
 _CALLBACKS = ("CSVLogger", "EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau", "TerminateOnNaN")
 # These call code that is not Keras' own, read files, or hold tables.
 _CLOSED = ("Lambda", "TFSMLayer", "TextVectorization", "IndexLookup", "TorchModuleWrapper", "JaxLayer", "FeatureSpace")
-_BUILDERS = ("keras.src.layers.merging.", "keras.src.layers.core.input_layer")
+_MERGING = "keras.src.layers.merging."
+_BUILDERS = (_MERGING, "keras.src.layers.core.input_layer")
 _READABLE = ("input", "input_shape", "inputs", "layers", "name", "output", "output_shape", "outputs", "shape", "units")
 _LAYERS_A_SECOND = 300  # made and joined
 
@@ -77,7 +78,7 @@ class Networks:
     def call(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
         """Make or apply a layer or the like. Raises `Refusal` where Keras would raise."""
         home = str(function.__module__) if is_a(function, "function", "type") else ""
-        is_applied = is_a(function, "Layer") or home.startswith(("keras.src.ops.", _BUILDERS[0]))
+        is_applied = is_a(function, "Layer") or home.startswith(("keras.src.ops.", _MERGING))
         if not self.can_build or (is_applied and not is_symbolic([arguments, options])):
             return UNKNOWN
         if home.startswith("keras.src.applications.") and function.__name__[0].isupper():
@@ -90,11 +91,11 @@ class Networks:
         return self.apply(function, arguments, options) if self._layers_left >= 0 else UNKNOWN
 
     def apply(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
-        given, named = self._own(arguments), self._own(options)
-        if any(part is UNKNOWN for part in parts_of([function, given, named])):
+        arguments, options = self._own(arguments), self._own(options)
+        if any(part is UNKNOWN for part in parts_of([function, arguments, options])):
             return UNKNOWN
         try:
-            return self._keep(function(*given, **named))
+            return self._keep(function(*arguments, **options))
         except (TypeError, ValueError) as error:
             if "stateless scope" in str(error).lower():  # it needs a real variable, as an optimizer does
                 return UNKNOWN
@@ -113,9 +114,9 @@ class Networks:
         """The model, or a twin of a live one, with the loss. Keras' own `compile` would make variables."""
         if any(package_of(kind) != "keras" for kind in _definers(model, "compile")[:1]):
             return UNKNOWN
-        given = bound_arguments(model, "compile", arguments, options)
+        loss = bound_arguments(model, "compile", arguments, options).get("loss")
         twin = model if self.owns(model) else object.__new__(type(model))
-        vars(twin).update({**vars(model), "loss": given.get("loss"), "optimizer": None, "jit_compile": False})
+        vars(twin).update({**vars(model), "loss": loss, "optimizer": None, "jit_compile": False})
         return twin
 
     def built_for(self, model: Any, shape: tuple[int | None, ...] | None) -> Any:
@@ -152,25 +153,27 @@ class Networks:
             return value
         if is_keras_object(value):
             if id(value) not in self._stand_ins:
-                self._stand_ins[id(value)] = value, self._keep(self._stand_in(value))
+                stand_in_for = self._stand_in_for_tensor if is_a(value, "KerasTensor") else self._stand_in_for_layer
+                self._stand_ins[id(value)] = value, self._keep(stand_in_for(value))
             return self._stand_ins[id(value)][1]
         home = package_of(value if is_a(value, "function") else type(value))
         is_harmless = is_a(value, "function") or is_a(value, *_SETTINGS)
         return value if is_harmless and home in ("keras", "tensorflow") else UNKNOWN
 
-    def _stand_in(self, live: Any) -> Any:
-        if is_a(live, "KerasTensor"):
-            sources = _sources_of(live)
-            if sources and sources[0] is live:
-                name = live._keras_history[0].name
-                return keras_name("Input")(batch_shape=live.shape, dtype=live.dtype, name=name)
-            maker, use = live._keras_history[:2]
-            name = maker.name if len(maker._inbound_nodes) == 1 else f"{maker.name}_use_{use}"
-            opaque = self._opaque(lambda _: live.shape, name) if sources else None
-            return opaque(self._own(sources)) if opaque else UNKNOWN
-        if not all(
-            package_of(type(layer)) == "keras" and not _is_closed(type(layer)) for layer in [live, *all_layers(live)]
-        ):
+    def _stand_in_for_tensor(self, live: Any) -> Any:
+        """A new `Input`, or a tensor of the same shape that comes from the stand-ins for its inputs."""
+        sources = _sources_of(live)
+        if sources and sources[0] is live:
+            return keras_name("Input")(batch_shape=live.shape, dtype=live.dtype, name=live._keras_history[0].name)
+        maker, use = live._keras_history[:2]
+        name = maker.name if len(maker._inbound_nodes) == 1 else f"{maker.name}_use_{use}"
+        opaque = self._opaque(lambda _: live.shape, name) if sources else None
+        return opaque(self._own(sources)) if opaque else UNKNOWN
+
+    def _stand_in_for_layer(self, live: Any) -> Any:
+        """A new layer with the same settings. A model becomes one layer with its output shape."""
+        kinds = map(type, [live, *all_layers(live)])
+        if any(package_of(kind) != "keras" or _is_closed(kind) for kind in kinds):
             return UNKNOWN
         if not is_a(live, "Model"):
             config = live.get_config()
@@ -213,10 +216,10 @@ class Networks:
 def bound_arguments(model: Any, method: str, arguments: list[Any], options: dict[str, Any]) -> dict[str, Any]:
     """By their names. Raises `Refusal` if they do not fit the method."""
     try:
-        given = inspect.signature(attribute(type(model), method)).bind(model, *arguments, **options).arguments
+        bound = inspect.signature(attribute(type(model), method)).bind(model, *arguments, **options).arguments
     except TypeError as error:
         raise Refusal(TypeError(f"{type(model).__name__}.{method}() {error}")) from None
-    return {name: value for name, value in given.items() if name not in ("self", "kwargs")}
+    return {name: value for name, value in bound.items() if name not in ("self", "kwargs")}
 
 
 def _definers(value: Any, method: str) -> list[type]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from types import FunctionType, SimpleNamespace
@@ -24,7 +24,7 @@ from gpudoctor.sketch.networks import Networks, bound_arguments
 from gpudoctor.sketch.unread import bound_in, calls_in, changed_in, changes_no_argument
 from gpudoctor.sketch.values import UNKNOWN, Helper, Refusal, Scope, is_known, is_plain, parts_of
 from gpudoctor.source.statement import Statement
-from gpudoctor.source.usage import base_name, callee_of
+from gpudoctor.source.usage import base_name, callee_of, defaults_of, has_star, root_of
 
 _USES = ("fit", "evaluate", "predict")
 _DEEPEST = 12
@@ -109,43 +109,52 @@ class Reader(Expressions):
                 assigned = self.value(node.value)
                 for target in node.targets:
                     self.assign(target, assigned)
-            case ast.AugAssign(target=ast.Name(id=name)):
-                old = self.value(ast.Name(name, ast.Load()))
-                new = self.operate(node.op, old, self.value(node.value))
-                if is_a(old, "list", "ndarray", "DataFrame", "Series"):
-                    self.memory.become(old, new)
-                self.assign(node.target, new)
             case ast.AugAssign():
-                self.value(node.value)
-                self.assign(node.target, UNKNOWN)
+                self._augment(node)
             case ast.FunctionDef(decorator_list=[]):
                 self.memory.bind(node.name, self.helper(node), self.scope)
-            case ast.ClassDef(bases=[], decorator_list=[]) if all(isinstance(part, ast.Assign) for part in node.body):
+            case ast.ClassDef() if _only_lists_settings(node):
                 with self._inside(Scope("", self.scope)) as settings:
                     self._block(node.body, statement)
                 self.memory.bind(node.name, SimpleNamespace(**settings.variables), self.scope)
-            case ast.Return():
-                raise _Exit(node, node.value and self.value(node.value))
-            case ast.Break() | ast.Continue():
-                raise _Exit(node)
-            case ast.If() if (truth := self.truth(node.test)) is not None:
-                self._block(node.body if truth else node.orelse, statement)
-            case ast.For(orelse=[]):
-                self._loop(node, statement)
-            case ast.With() if not any(callee_of(call) in ("suppress", "raises") for call in calls_in(*node.items)):
-                self.skip(*node.items)
-                self._block(node.body, statement)
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
             case ast.Global() if self.scope:
                 self.scope.global_names.update(node.names)
+            case _:
+                self._control_flow(node, statement)
+
+    def _control_flow(self, node: ast.stmt, statement: Statement) -> None:
+        """Follow the way that the code would take. Where that is not known, skip the statement."""
+        match node:
+            case ast.Return():
+                raise _Exit(node, node.value and self.value(node.value))
+            case ast.Break() | ast.Continue():
+                raise _Exit(node)
             case ast.Raise():
                 raise Halt
+            case ast.If() if (truth := self.truth(node.test)) is not None:
+                self._block(node.body if truth else node.orelse, statement)
+            case ast.For(orelse=[]):
+                self._loop(node, statement)
+            case ast.With() if not _catches_errors(node):
+                self.skip(*node.items)
+                self._block(node.body, statement)
             case _:
                 self.skip(node)
-                exits = isinstance(node, ast.If | ast.Try | ast.While | ast.For | ast.With | ast.Match)
-                if exits and any(isinstance(part, ast.Return) for part in ast.walk(node)):
+                if _may_return(node):
                     raise _Exit(ast.Return(), UNKNOWN)
+
+    def _augment(self, node: ast.AugAssign) -> None:
+        if not isinstance(node.target, ast.Name):
+            self.value(node.value)
+            self.assign(node.target, UNKNOWN)
+            return
+        old = self.value(ast.Name(node.target.id, ast.Load()))
+        new = self.operate(node.op, old, self.value(node.value))
+        if is_a(old, "list", "ndarray", "DataFrame", "Series"):
+            self.memory.become(old, new)
+        self.assign(node.target, new)
 
     def _loop(self, node: ast.For, statement: Statement) -> None:
         """One pass stands for all where their number is unknown, or where each makes a model of its own."""
@@ -165,20 +174,16 @@ class Reader(Expressions):
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
-            source = getattr(node, "module", None)
-            path = f"{source}.{alias.name}" if source else alias.name if alias.asname else alias.name.partition(".")[0]
-            found = look_up(path) or sys.modules.get(path) or attribute(sys.modules.get(source or ""), alias.name)
+            imported = _loaded_as(alias, getattr(node, "module", None))
             self.knows_every_name &= alias.name != "*"
-            self.memory.bind(
-                alias.asname or alias.name.partition(".")[0], UNKNOWN if found is None else found, self.scope
-            )
+            self.memory.bind(alias.asname or root_of(alias.name), UNKNOWN if imported is None else imported, self.scope)
 
     def assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Name):
             self.memory.bind(target.id, value, self.scope)
         elif isinstance(target, ast.Tuple | ast.List):
             items = items_of(value) or []
-            fits = len(items) == len(target.elts) and ast.Starred not in map(type, target.elts)
+            fits = len(items) == len(target.elts) and not has_star(target.elts)
             for position, part in enumerate(target.elts):
                 self.assign(part, items[position] if fits else UNKNOWN)
         elif isinstance(target, ast.Starred):
@@ -243,7 +248,7 @@ class Reader(Expressions):
         result = self.networks.call(function, arguments, options)
         result = computing.call_function(function, arguments, options) if result is UNKNOWN else result
         if result is UNKNOWN and not changes_no_argument(function):
-            self._lose_all([arguments, options])
+            self._lose_all([*arguments, *options.values()])
         if is_a(function, "Model") and not attribute(function, "built"):
             self.memory.lose(function)
         return result
@@ -263,7 +268,7 @@ class Reader(Expressions):
             self.has_seen_all = False
             self._used_at.add(node)
         if holds_settings(holder):
-            self._lose_all([holder, arguments, options])
+            self._lose_all([holder, *arguments, *options.values()])
         if is_a(holder, "module") or holder is UNKNOWN:
             return UNKNOWN
         changes = computing.changes_its_object(name, options)
@@ -289,10 +294,10 @@ class Reader(Expressions):
             self.memory.lose(model)
         return UNKNOWN
 
-    def _use(self, node: ast.Call, model: Any, method: str, given: dict[str, Any]) -> None:
+    def _use(self, node: ast.Call, model: Any, method: str, arguments: dict[str, Any]) -> None:
         self._used_at.add(node)
-        known = {name: value for name, value in given.items() if is_known(value)}
-        self.has_seen_all &= all(name in known for name in given.keys() & {"x", "y", "validation_data"})
+        known = {name: value for name, value in arguments.items() if is_known(value)}
+        self.has_seen_all &= all(name in known for name in arguments.keys() & {"x", "y", "validation_data"})
         unbuilt, model = model, self.networks.built_for(model, shape_of(known.get("x")))
         self.memory.become(unbuilt, model)
         self.has_seen_all &= bool(attribute(model, "built"))
@@ -300,44 +305,49 @@ class Reader(Expressions):
         if method == "fit":
             self._trained[id(model)] = model
 
-    def _lose_all(self, given: Any) -> None:
-        for group in given:
-            for value in group.values() if type(group) is dict else group if type(group) is list else [group]:
-                self.memory.lose(value)
-                for part in parts_of(value) if type(value) is tuple else ():
+    def _lose_all(self, values: Iterable[Any]) -> None:
+        """Code that cannot be read has been given these."""
+        for value in values:
+            self.memory.lose(value)
+            if type(value) is tuple:
+                for part in parts_of(value):
                     self.memory.lose(part)
 
     # Helpers
 
     def helper(self, node: ast.FunctionDef | ast.Lambda) -> Helper:
-        signature = node.args
-        positional = [*signature.posonlyargs, *signature.args]
-        pairs = [*zip(reversed(positional), reversed(signature.defaults), strict=False)]
-        pairs += [pair for pair in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if pair[1]]  # type: ignore[misc]
-        defaults = {parameter.arg: self.value(default) for parameter, default in pairs}
+        defaults = {name: self.value(default) for name, default in defaults_of(node).items()}
         return Helper(node, self._running[-1][0], defaults, self.scope)
 
     def _as_helper(self, function: Any) -> Helper | None:
-        if type(function) is FunctionType and function.__globals__ is self.memory.live and not function.__closure__:
-            source = self._source_of(function.__name__)
-            if source and isinstance(source.node, ast.FunctionDef) and not source.node.decorator_list:
-                own = inspect.signature(function).parameters.values()
-                defaults = {each.name: each.default for each in own if each.default is not each.empty}
-                function = Helper(source.node, source, defaults)
-        if type(function) is not Helper or len(self._running) > _DEEPEST:
+        """The function as source, if it is the user's and can be read through."""
+        helper = function if type(function) is Helper else self._helper_behind(function)
+        if helper is None or len(self._running) > _DEEPEST:
             return None
-        return (
-            None if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(function.node)) else function
-        )
+        is_a_generator = any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(helper.node))
+        return None if is_a_generator else helper
+
+    def _helper_behind(self, live: Any) -> Helper | None:
+        """The source of a function that a cell has defined."""
+        if type(live) is not FunctionType or live.__globals__ is not self.memory.live or live.__closure__:
+            return None
+        source = self._source_of(live.__name__)
+        if not source or not isinstance(source.node, ast.FunctionDef) or source.node.decorator_list:
+            return None
+        parameters = inspect.signature(live).parameters.items()
+        defaults = {
+            name: parameter.default for name, parameter in parameters if parameter.default is not parameter.empty
+        }
+        return Helper(source.node, source, defaults)
 
     def _enter(self, helper: Helper, arguments: list[Any], options: dict[str, Any]) -> Any:
         name = getattr(helper.node, "name", "<lambda>")
         try:
-            given = helper.signature.bind(*arguments, **options)
+            bound = helper.signature.bind(*arguments, **options)
         except TypeError as error:
             raise Refusal(TypeError(f"{name}() {error}")) from None
-        given.apply_defaults()
-        with self._inside(Scope(name, helper.outer, dict(given.arguments))):
+        bound.apply_defaults()
+        with self._inside(Scope(name, helper.outer, dict(bound.arguments))):
             if isinstance(helper.node, ast.Lambda):
                 return self.value(helper.node.body)
             try:
@@ -361,3 +371,23 @@ class Reader(Expressions):
         variables = {scope.name: self.memory.known(scope.variables) for *_, scope in levels if scope and scope.name}
         namespace = self.memory.namespace()
         return Moment([(statement, line) for statement, line, _ in levels], namespace, variables)
+
+
+def _only_lists_settings(node: ast.ClassDef) -> bool:
+    return not node.bases and not node.decorator_list and all(isinstance(part, ast.Assign) for part in node.body)
+
+
+def _catches_errors(node: ast.With) -> bool:
+    return any(callee_of(call) in ("suppress", "raises") for call in calls_in(*node.items))
+
+
+def _may_return(node: ast.stmt) -> bool:
+    is_a_block = isinstance(node, ast.If | ast.Try | ast.While | ast.For | ast.With | ast.Match)
+    return is_a_block and any(isinstance(part, ast.Return) for part in ast.walk(node))
+
+
+def _loaded_as(alias: ast.alias, from_module: str | None) -> Any:
+    """What an import would bind, if that is loaded already."""
+    module = alias.name if alias.asname else root_of(alias.name)
+    path = f"{from_module}.{alias.name}" if from_module else module
+    return look_up(path) or sys.modules.get(path) or attribute(sys.modules.get(from_module or ""), alias.name)

@@ -102,7 +102,9 @@ def is_array(value: Any) -> bool:
 
 
 def size_of(value: Any) -> int:
-    return math.prod(value.shape) if is_array(value) else len(value) if type(value) is range else 1
+    if is_array(value):
+        return math.prod(value.shape)
+    return len(value) if type(value) is range else 1
 
 
 def _is_plain_part(value: Any) -> bool:
