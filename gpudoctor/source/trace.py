@@ -143,10 +143,10 @@ class Tracer:
             written = self.origin(options)
             entries: dict[object, Site] = dict([*written.entries.items(), *written.keywords.items()])
             if parameter in entries:
-                return entries[parameter]
+                return self._set_since(options, parameter) or entries[parameter]
             if not _shows_all_entries(written) or self._is_changed_in_place(options):
                 return None
-        elif has_star(argument.node for argument in call.positional):
+        if has_star(argument.node for argument in call.positional):
             return None
         default = defaults_of(function.node).get(parameter)
         return Site(default, function.statement) if default else None
@@ -174,16 +174,21 @@ class Tracer:
         if holder.name == "self":
             return _set_on_self(access, member)
         holder = self._first_name_of(holder)
-        if holder.name:
-            setters = _possible_setters(self.sources(holder, holder.name), holder.name, member)
-            if updated := _last_assigned(setters, holder.name, member):
-                return updated
+        if updated := self._set_since(holder, member):
+            return updated
         container = self.step(holder) or holder
         value = self._inside(container, access)
         if value and holder.name and member and _can_be_set_alone(container, value, member):
             target = holder.name + access.text[len(access.holder.text) :]
             return replace(value, setter=(target, container.statement))
         return value
+
+    def _set_since(self, holder: Site, member: str | None) -> Site | None:
+        """The value in the last `holder.member = value` since the holder was bound."""
+        if not holder.name:
+            return None
+        setters = _possible_setters(self.sources(holder, holder.name), holder.name, member)
+        return _last_assigned(setters, holder.name, member)
 
     def _first_name_of(self, holder: Site) -> Site:
         """Go back through `cfg = CFG` and parameters, to the name that owns the setting."""
@@ -239,8 +244,9 @@ def _has_parameter(scope: Site, name: str) -> bool:
 
 
 def _shows_all_entries(options: Site) -> bool:
-    is_written_out = isinstance(options.node, ast.Dict) or options.callee == "dict"
-    return is_written_out and None not in options.keywords
+    if isinstance(options.node, ast.Dict):
+        return all(isinstance(key, ast.Constant) for key in options.node.keys)
+    return options.callee == "dict" and not options.positional and None not in options.keywords
 
 
 def _set_on_self(access: Site, member: str | None) -> Site | None:
