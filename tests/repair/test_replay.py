@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import pytest
 from scripted import Script, statements
 
 from gpudoctor.source.changes import Insert
@@ -213,3 +214,27 @@ def test_a_cell_that_was_run_again_is_not_replayed_for_its_old_value():
 def test_a_constant_that_the_data_was_drawn_from_is_left_alone():
     script = Script(NEED, "import numpy as np\nN = 3\ndata = np.random.rand(N)", "need(N), data")
     assert statements(script.set("need", "9")) == "need(9), data"
+
+
+@pytest.mark.parametrize(
+    ("splitter", "is_drawn_again"),
+    [
+        ("ShuffleSplit(1)", True),
+        ("RepeatedKFold()", True),
+        ("KFold(shuffle=True, random_state=None)", True),
+        ("KFold(shuffle=True); np.random.seed(None)", True),
+        ("ShuffleSplit(1, random_state=0)", False),
+        ("KFold()", False),
+    ],
+)
+def test_a_split_without_a_seed_is_known_to_give_other_rows(splitter, is_drawn_again):
+    pytest.importorskip("sklearn")
+    script = Script(
+        NEED,
+        "import numpy as np\nfrom sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit",
+        f"splitter = {splitter}",
+        "X = np.arange(20) * abs(3)\ntrain, test = next(splitter.split(X))",
+        "need(X[1]), train",
+    )
+    said = script.set("abs", "9").consequences
+    assert any("at random again" in consequence for consequence in said) == is_drawn_again

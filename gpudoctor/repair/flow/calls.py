@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from gpudoctor.repair.flow import library, loops
 from gpudoctor.repair.flow.call import Call
-from gpudoctor.repair.flow.draws import note_draws
+from gpudoctor.repair.flow.draws import note_draws, splits_alike
 from gpudoctor.repair.flow.live import names_used_by
 from gpudoctor.repair.flow.outside import OPENERS, READS, effects_among, note_effect
 from gpudoctor.repair.flow.state import State
@@ -72,7 +72,7 @@ class LibraryCalls:
             return whole(generator)
         if call.name[:1].isupper() and package in ("sklearn", "scipy", "nltk"):
             estimator = self._holder("object", call, call.arguments)
-            next(iter(estimator.stores)).is_seeded = "random_state" in call.keywords or not call.literal("shuffle")
+            next(iter(estimator.stores)).is_seeded = splits_alike(call)
             return estimator
         return self._data(call, results, "object" if package in ("pickle", "joblib") else "data")
 

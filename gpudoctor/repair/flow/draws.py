@@ -41,6 +41,13 @@ def _note_generators(state: State, call: Call) -> None:
         footprint.draws.add(None)
 
 
+def splits_alike(maker: Call) -> bool:
+    """Whether the splitter that this call makes gives the same rows each time."""
+    always_shuffles = "Shuffle" in maker.name or maker.name.startswith("Repeated")
+    shuffles = always_shuffles or maker.literal("shuffle")
+    return not shuffles or maker.literal("random_state") is not None
+
+
 def _note_torch_draws(state: State, call: Call) -> None:
     """Training draws from PyTorch's generator too, so no draw from it is taken to come out the same again."""
     state.footprint.seeds |= call.name == "manual_seed"
@@ -74,6 +81,7 @@ def _is_unrepeatable(call: Call) -> bool:
 
 def _seed(state: State, call: Call, packages: list[str]) -> None:
     state.footprint.seeds = True
+    has_a_seed = bool(call.arguments) and call.literal("seed", 0, default=...) is not None
     for package in packages:
         state.generators[package] = state.make("random", call.node, part=package)
-        state.generators[package].is_seeded = bool(call.arguments) and "state" not in call.name
+        state.generators[package].is_seeded = has_a_seed and "state" not in call.name
