@@ -31,6 +31,8 @@ class Tracer:
     def __init__(self, history: History, unfinished: list[Statement], stack: list[Site]) -> None:
         self._history, self._unfinished, self._stack = history, unfinished, stack
         self._writers: dict[str, list[Site]] = {}
+        self._scopes: dict[Site, list[Site]] = {}
+        self._local_writers: dict[tuple[Site, str], list[Site]] = {}
         self._upstream: dict[tuple[Site, Site | None], list[Site]] = {}
 
     @cached_property
@@ -70,7 +72,10 @@ class Tracer:
         return found if found and isinstance(found.node, Definition | ast.Lambda) else None
 
     def upstream(self, site: Site) -> list[Site]:
-        """Every expression that goes into this one, nearest first."""
+        """Every expression that goes into this one, nearest first.
+
+        The probes' time does not cut it short, as a cause takes what is not among these to be absent.
+        """
         if (site, site.caller) not in self._upstream:
             self._upstream[site, site.caller] = list(dict.fromkeys(self._walk_upstream(site)))
         return self._upstream[site, site.caller]
@@ -97,16 +102,27 @@ class Tracer:
         changes: list[Site] = []
         functions = [around for around in site.ancestors() if isinstance(around.node, Function)]
         for scope in [*functions, site_of(site.statement)]:
-            for statement in reversed(_statements_before(scope, site)):
+            for statement in reversed(self._writers_in(scope, name)):
+                if not _comes_before(statement, site):
+                    continue
                 if _binds(statement.node, name):
                     return [replace(statement, caller=site.caller), *changes]
-                if _changes(statement.node, name):
-                    changes.insert(0, replace(statement, caller=site.caller))
+                changes.insert(0, replace(statement, caller=site.caller))
             if _has_parameter(scope, name):
                 passed = self._passed(scope, name)
                 return [passed, *changes] if passed else []
         moment = site.statement if site.statement.cell.written_file else self._moment(site)
         return self._providers(name, moment) + changes
+
+    def _writers_in(self, scope: Site, name: str) -> list[Site]:
+        """The statements of one scope that bind or change the name. A long helper is walked only once."""
+        if scope not in self._scopes:
+            self._scopes[scope] = _statements_of(scope)
+        if (scope, name) not in self._local_writers:
+            self._local_writers[scope, name] = [
+                site for site in self._scopes[scope] if _binds(site.node, name) or _changes(site.node, name)
+            ]
+        return self._local_writers[scope, name]
 
     def _providers(self, name: str, moment: Statement) -> list[Site]:
         """A table may have hundreds, and be asked about as often, so their sites are made once."""
@@ -274,19 +290,19 @@ def _entered(source: Site, use: Site) -> Site:
     return source
 
 
-def _statements_before(scope: Site, site: Site) -> list[Site]:
-    """The statements of one scope that have finished, or loops that have begun, when the site runs."""
-    start = (site.node.lineno, site.node.col_offset)
-    function = scope.node if isinstance(scope.node, Function) else None
+def _statements_of(scope: Site) -> list[Site]:
+    """Those of a function or a top-level statement, in order, without those of the functions inside it."""
     if isinstance(scope.node, ast.ClassDef):
         return []
-    earlier = []
-    for statement in scope.walk(ast.stmt):
-        head = statement.node.iter if isinstance(statement.node, ast.For) else statement.node
-        has_ended = (head.end_lineno or 0, head.end_col_offset or 0) <= start
-        if has_ended and getattr(statement.function, "node", None) is function:
-            earlier.append(statement)
-    return sorted(earlier, key=lambda statement: (statement.node.lineno, statement.node.col_offset))
+    function = scope if isinstance(scope.node, Function) else None
+    own = (statement for statement in scope.walk(ast.stmt) if statement.function == function)
+    return sorted(own, key=lambda statement: (statement.node.lineno, statement.node.col_offset))
+
+
+def _comes_before(statement: Site, site: Site) -> bool:
+    """Whether it has finished, or is a loop that has begun, when the site runs."""
+    head = statement.node.iter if isinstance(statement.node, ast.For) else statement.node
+    return (head.end_lineno or 0, head.end_col_offset or 0) <= (site.node.lineno, site.node.col_offset)
 
 
 def _targets(node: ast.AST) -> list[ast.expr]:
