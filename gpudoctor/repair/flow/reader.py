@@ -145,7 +145,7 @@ class Reader:
         if self._scope is None and not self.state.conditions:
             for name in _always_bound([node]) - _loaded(node):
                 self._bind(name, NOTHING)  # so that it does not count as keeping its earlier value
-        has_failed_in_else = any(self._failing in ast.walk(statement) for statement in node.orelse)
+        has_failed_in_else = any(inner is self._failing for branch in node.orelse for inner in ast.walk(branch))
         body = [] if has_failed_in_else and not self._later_passes else node.body
         with self.state.conditionally():
             self._block([*body, *node.orelse])
