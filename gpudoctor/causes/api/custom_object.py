@@ -81,24 +81,34 @@ def _is_in_a_lambda(match: Match) -> bool:
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if "module" in match:
         return _lost_import(scene, match["module"])
-    code, name = scene.code, _name(match) if "name" in match else ""
+    name = _name(match) if "name" in match else ""
     uses = Uses(scene, Complaint("member", "", name) if name else None)
     loads = (Load(uses, call) for call in reversed(uses.calls_so_far(*LOADERS)))
     load = next((load for load in loads if load.has_failed or load.missing), None)
     if load is None:
         return RULED_OUT if name else None
-    saved, own = f"`{load.paths[0]}`" if load.paths else "The saved model", load.objects.get(name)
-    if not own and name in public_names(keras_name("layers")) and name != "Lambda":
-        return RULED_OUT
-    if name and not own and (not load.layers or name in named_objects(load.layers)):
-        headline = f"{saved} uses `{name}`, which this notebook does not define"
-        return Finding(headline, set_in=load.call.location, probed=bool(load.layers))
+    if name and name not in load.objects:
+        if name in public_names(keras_name("layers")) and name != "Lambda":
+            return RULED_OUT
+        if not load.layers or name in named_objects(load.layers):  # a loss or a metric could be left out
+            headline = f"{_file_of(load)} uses `{name}`, which this notebook does not define"
+            return Finding(headline, set_in=load.call.location, probed=bool(load.layers))
+    return _loaded_with_its_needs(uses, load, name)
+
+
+def _file_of(load: Load) -> str:
+    return f"`{load.paths[0]}`" if load.paths else "The saved model"
+
+
+def _loaded_with_its_needs(uses: Uses, load: Load, name: str) -> Finding:
+    """`name` is the object that the error asks for, if it names one."""
     proposals = all_proposals(uses)
     is_repaired = any(proposal.site == load.call for proposal in proposals)
-    definition = code.binding(own) if own else None
+    variable = load.objects.get(name)
+    definition = uses.code.binding(variable) if variable else None
     return Finding(
-        f"{saved} uses `{name}`, but `{load.call.callee}` was not given it" if name else "",
-        [f"`{own}` is defined in {definition.location}." if definition else ""],
+        f"{_file_of(load)} uses `{name}`, but `{load.call.callee}` was not given it" if name else "",
+        [f"`{variable}` is defined in {definition.location}." if definition else ""],
         [fix_all(uses, "Load it with what it needs", proposals) if is_repaired else None],
         set_in=load.call.location,
         settles=is_repaired,
@@ -109,7 +119,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
 def _lost_import(scene: Scene, module: str) -> Finding | None:
     if not is_a(scene.namespace.get(module), "module"):
         return None
-    modules = [module for module in _USUAL_MODULES if is_a(scene.namespace.get(module), "module")]
+    modules = [alias for alias in _USUAL_MODULES if is_a(scene.namespace.get(alias), "module")]
     fix = scene.code.fix(
         f"Let the loaded Lambda see `{module}`", shared_with_lambdas(modules), consequences=[SHARES_MODULES]
     )

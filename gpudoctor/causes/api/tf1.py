@@ -47,12 +47,16 @@ _RESET = (
 )
 
 
+def _old_name(complaint: Complaint) -> str:
+    return complaint.dotted.removeprefix("tensorflow.").removeprefix("compat.v1.")
+
+
 def _says(complaint: Complaint) -> str:
     if complaint.kind == "keyword":
         return f"`{complaint.name}=` is from TensorFlow 1: TensorFlow 2 has `{TF1_KEYWORDS[complaint.name]}=`"
     if complaint.kind == "member":
         return f"`{complaint.name}` is from TensorFlow 1: in TensorFlow 2, a dataset is iterated directly"
-    old = complaint.dotted.removeprefix("tensorflow.").removeprefix("compat.v1.")
+    old = _old_name(complaint)
     if old.startswith(("contrib", "examples", "estimator")):
         return f"`tf.{old}` is from TensorFlow 1, and not even `tf.compat.v1` has it"
     if old == "layers":
@@ -67,7 +71,7 @@ def _advises(complaint: Complaint) -> str:
         return f"Write `{TF1_KEYWORDS[complaint.name]}=` in place of `{complaint.name}=`."
     if complaint.kind == "member":
         return "Loop with `for batch in dataset`, and read shapes and dtypes from `dataset.element_spec`."
-    old = complaint.dotted.removeprefix("tensorflow.").removeprefix("compat.v1.")
+    old = _old_name(complaint)
     if new := tf1_names().get(old):
         return f"Write `tf.{new}` in place of `tf.{old}`."
     if old in (*_GRAPH_CALLS, "global_variables_initializer", "variable_scope", "reset_default_graph"):
@@ -79,13 +83,17 @@ def _reads_a_dimension(match: Match) -> bool:
     return bool(re.search(r"shape(?:\(\))?\[-?\w+\]\.value\b", match.report.text))
 
 
+def _needs_a_graph(uses: Uses, match: Match) -> bool:
+    if uses.calls("eval", "run") and "graph" in match.text.lower():
+        return True
+    callees = {call.callee for call in uses.calls(*_GRAPH_CALLS, "run", "eval")}
+    only_configures = uses.calls("ConfigProto") and callees <= {"Session", "InteractiveSession"}  # the GPU, for Keras
+    return bool(uses.calls(*_GRAPH_CALLS)) and not only_configures
+
+
 def _examine(scene: Scene, match: Match) -> Finding | None:
     uses = uses_of(scene, match)
-    builders = {call.callee for call in uses.calls(*_GRAPH_CALLS, "run", "eval")}
-    only_configures = uses.calls("ConfigProto") and builders <= {"Session", "InteractiveSession"}  # the GPU, for Keras
-    if (only_configures or not uses.calls(*_GRAPH_CALLS)) and not (
-        uses.calls("eval", "run") and "graph" in match.text.lower()
-    ):
+    if not _needs_a_graph(uses, match):
         return modernise(uses, "Use TensorFlow 2's names", "`{old}` is from TensorFlow 1: it is now `{new}`")
     proposals = all_proposals(uses)
     if uses.complaint and not culprit(uses, proposals):
@@ -109,8 +117,8 @@ def _in_a_graph(uses: Uses, proposals: list[Proposal]) -> Fix | None:
         for statement in [*remade, *code.unfinished]
         if not statement.is_import
     ]
-    made = Insert(f"{graph} = {code.spell('tensorflow.Graph')}()", first=True)
-    return fix_all(uses, "Run it in a graph of its own", kept, map(without_call, resets), [made, *enclosed])
+    new_graph = Insert(f"{graph} = {code.spell('tensorflow.Graph')}()", first=True)
+    return fix_all(uses, "Run it in a graph of its own", kept, map(without_call, resets), [new_graph, *enclosed])
 
 
 def _for_the_kernel(uses: Uses, proposals: list[Proposal]) -> Fix | None:

@@ -6,26 +6,11 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.graph_mode import advice
-from gpudoctor.causes.api.graph_mode.eager import (
-    choosing_elementwise,
-    leaves_tensorflow,
-    mapping_eagerly,
-    run_eagerly,
-    run_time_sizes,
-    translated,
-)
+from gpudoctor.causes.api.graph_mode.traced_python import BATCH_CONDITIONS, NO_SCALAR, traced_python
 from gpudoctor.causes.api.graph_mode.variables import late_variables
 from gpudoctor.causes.api.shared.modernise import with_keras_ops
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.core.diagnosis import Fix
-from gpudoctor.core.wording import shorten
-from gpudoctor.edits.keras_ops import spell_op
-from gpudoctor.parse.exception import message_of
 from gpudoctor.parse.phrase import phrase
-from gpudoctor.probes import backends
-from gpudoctor.scene.callbacks import callbacks_of
-from gpudoctor.scene.heads import compiled_functions
-from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -48,14 +33,9 @@ _RULES = {
     "referencing variables which have been deleted": "A `tf.function` has outlived its variables",
     "is from inside a control-flow construct": "A variable is made inside a traced `if` or loop",
 }
-_NO_SCALAR = "condition of {if statement|while loop} expected to be tf.bool scalar"
 _TRACED_BY_JAX = "NumPy or plain Python is given a tensor that JAX is only tracing, and that has no value yet"
 _TO_NUMPY = "NumPy is given a PyTorch tensor, whose gradient it cannot keep"
 _ON_A_BATCH = "An `if` is given a whole batch of values"
-_BATCH_CONDITIONS = (
-    "Boolean value of Tensor with more than one value is ambiguous",
-    "Error when computing loss…The truth value of an array with more than one element is ambiguous",
-)
 _KERAS_OPS = "In a layer, loss or metric, use `keras.ops` in place of NumPy, `.numpy()`, `float` and `if`."
 _TENSOR = "{Tensor|SymbolicTensor}"
 
@@ -73,66 +53,8 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return RULED_OUT
     if re.search("singleton|non-first|lifted", match.text):
         return late_variables(scene)
-    if any(next(phrase(rule).find_in(match.text, match.text.lower()), None) for rule in _RULES):
-        return None
-    code = scene.code
-    line = code.stack[0] if code.stack else None
-    function = line and line.function
-    mapped = code.failing_call("map") if scene.report.ran_through("dataset_ops") else None
-    if line is None or "Keras" in match.text:
-        return None
-    if any(not callback.is_generator and callback.holds(line) for callback in callbacks_of(scene)):
-        return None  # a `py_function` is given real values
-    if function is None and mapped:
-        function = code.definition(mapped.argument("map_func", 0) or mapped)
-    tracer = "`Dataset.map`" if mapped else f"`{scene.call.method}`" if scene.call else "TensorFlow"
-    is_in_a_graph = (
-        mapped or scene.call or any(around.tracing_decorators for site in code.stack for around in site.ancestors())
-    )
-    if function is None or not (is_in_a_graph or scene.report.layer):
-        return None
-    tracer = tracer if is_in_a_graph else backends.active().title
-    name = f"`{function.defines}`" if function.defines else "A lambda"
-    if re.search("None|len is not|partially known|unknown Dimension", match.text):
-        sizes = run_time_sizes(code, function)
-        headline = f"{name} needs a size that is unknown while {tracer} traces it"
-        fix = code.fix("Read the size at run time, with `tf.shape`", sizes, grade="exact")
-        return Finding(headline, fixes=[fix], set_in=line.location) if sizes else None
-    said = " ".join([match.text, *map(message_of, scene.hidden_errors)])
-    is_numpy = bool(re.search("numpy|convert a symbolic|axis", said))
-    problem = f"needs a tensor's value, but {tracer} calls it with symbolic tensors, which have none"
-    if scene.report.has(*_BATCH_CONDITIONS):
-        problem = "has an `if` on a whole batch of values"
-    elif is_numpy and re.search("requires grad|axis", match.text):
-        problem = "gives a tensor to NumPy, which cannot keep its gradient"
-    return Finding(
-        f"{name} {problem}",
-        [f"It fails at `{shorten(line.text.splitlines()[0], 100)}`."],
-        _fixes(scene, function, mapped, is_numpy),
-        set_in=line.location,
-    )
-
-
-def _fixes(scene: Scene, function: Site, mapped: Site | None, is_numpy: bool) -> list[Fix | None]:
-    code = scene.code
-    if choices := choosing_elementwise(
-        code, code.stack[0], scene.report.has(_NO_SCALAR + ", got …dtype=bool", *_BATCH_CONDITIONS)
-    ):
-        return [code.fix(f"Choose for each value, with `{spell_op(code, 'where')}`", choices, grade="exact")]
-    if mapped:
-        return [mapping_eagerly(code, mapped)]
-    compiled = compiled_functions(code, scene.model) if scene.call else []
-    others = [other for other in compiled if other != function and leaves_tensorflow(code, other)]
-    translations = [translated(code, each) for each in (function, *others)] if is_numpy else []
-    ops = "TensorFlow's ops" if backends.active().runs_tensorflow_ops else "Keras' ops"
-    native = code.fix(f"Use {ops} in place of NumPy's", *translations) if all([is_numpy, *translations]) else None
-    name = function.defines
-    losses = (call.argument("loss", 1) for call in code.calls("compile"))
-    needs_gradients = name in ("call", "__call__") or "loss" in name
-    needs_gradients |= any(
-        function.statement is site.statement for loss in losses if loss for site in code.upstream(loss)
-    )
-    return [native, None if is_numpy and needs_gradients else run_eagerly(scene)]  # NumPy would cut the gradient
+    breaks_a_rule = any(next(phrase(rule).find_in(match.text, match.text.lower()), None) for rule in _RULES)
+    return None if breaks_a_rule else traced_python(scene, match)
 
 
 CAUSE = Cause(
@@ -176,7 +98,7 @@ CAUSE = Cause(
         ),
         *(
             Sign(wording, PROOF, _ON_A_BATCH, generic=True, advice="Choose for each value, with `keras.ops.where`.")
-            for wording in _BATCH_CONDITIONS
+            for wording in BATCH_CONDITIONS
         ),
         Sign(
             f"{_TENSOR} object has no attribute numpy",
@@ -217,7 +139,7 @@ CAUSE = Cause(
         ),
         Sign("Tensor objects are {only|not} iterable when eager", STRONG, _PYTHON, advice=advice.LOOP),
         Sign(
-            _NO_SCALAR,
+            NO_SCALAR,
             STRONG,
             "A Python condition tests a whole tensor, and needs one `True` or `False`",
             advice=advice.CONDITION,

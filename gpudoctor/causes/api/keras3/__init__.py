@@ -73,9 +73,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return modernise(uses_of(scene, match), "Decay the rate with a schedule")
     if not runs_keras3():
         return RULED_OUT if is_complaint(match) else None
-    if any(
-        sign.advice == USE_KERAS2 and scene.report.has(sign.template) for sign in CAUSE.signs if sign.weight >= STRONG
-    ):
+    if _needs_keras2(scene):
         return Finding(fixes=[switch_to_keras2(scene)])
     if scene.report.has(REBUILDING):  # the source is not at fault, and the text has said what it can
         return find_refused_layer(scene)
@@ -84,22 +82,37 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         headline = f"Keras 3 cannot read `{match['function']}` back from an H5 file unless it is given that name"
         return modernise(uses, "Name the loss for `load_model`", headline)
     uses = uses_of(scene, match)
-    if "None" in match.text and uses.error_says(NONE_GIVEN) and not (uses.complaint or lacks_a_gradient(uses)):
+    if _is_an_idle_hunch(uses, match):
         return None
-    if match.text == "NotImplementedError" and not scene.code.failing_call("add_loss", "add_metric"):
-        return None
-    is_about_a_name = (
-        uses.complaint or uses.error_says(LAMBDA_SHAPE) or ("path" not in match and match.text.endswith("Keras 3"))
-    )
-    headline = "`{old}` is from Keras 2: it is now `{new}`" if is_about_a_name else ""
-    if "KerasTensor cannot" in match.text:
-        headline = "`{old}` is applied to a symbolic Keras tensor, which Keras 3 gives only to layers and `keras.ops`"
-    if lacks_a_tensor(scene.report) or lacks_a_gradient(uses):
-        headline = "`{old}` joins tensors of two graphs: a layer's `output` is from its first call only"
-    finding = modernise(uses, "Use Keras 3's form", headline)
+    finding = modernise(uses, "Use Keras 3's form", _headline(uses, match))
     if finding is None and "path" in match and not os.path.exists(match["path"]):
         return Finding(evidence=[f"Nothing exists at `{match['path']}` itself."], settles=False)
     return finding
+
+
+def _needs_keras2(scene: Scene) -> bool:
+    """Whether the error has a strong sign for which the only advice is to go back to Keras 2."""
+    signs = [sign for sign in CAUSE.signs if sign.weight >= STRONG and sign.advice == USE_KERAS2]
+    return any(scene.report.has(sign.template) for sign in signs)
+
+
+def _is_an_idle_hunch(uses: Uses, match: Match) -> bool:
+    """A None is Keras 3's doing only as a gradient, and a bare NotImplementedError only from `add_loss` or its like."""
+    if "None" in match.text and uses.error_says(NONE_GIVEN):
+        return not (uses.complaint or lacks_a_gradient(uses))
+    return match.text == "NotImplementedError" and not uses.code.failing_call("add_loss", "add_metric")
+
+
+def _headline(uses: Uses, match: Match) -> str:
+    """A template for `modernise`. Empty where the sign's own headline says more."""
+    if lacks_a_tensor(uses.scene.report) or lacks_a_gradient(uses):
+        return "`{old}` joins tensors of two graphs: a layer's `output` is from its first call only"
+    if "KerasTensor cannot" in match.text:
+        return "`{old}` is applied to a symbolic Keras tensor, which Keras 3 gives only to layers and `keras.ops`"
+    is_refused_by_name = "path" not in match and match.text.endswith("Keras 3")
+    if uses.complaint or uses.error_says(LAMBDA_SHAPE) or is_refused_by_name:
+        return "`{old}` is from Keras 2: it is now `{new}`"
+    return ""
 
 
 CAUSE = Cause(

@@ -16,7 +16,7 @@ FORMAT_BY_NAME = (
 SAME_LAYERS = "Or build the same model in code, and call `load_weights` on the file."
 
 IN_A_LAYER = (
-    ("Use the function of that name in `keras.ops`, or put the `tf.*` call in the `call` of a `keras.layers.Layer`."),
+    "Use the function of that name in `keras.ops`, or put the `tf.*` call in the `call` of a `keras.layers.Layer`.",
     USE_KERAS2,
 )
 SAVED_MODEL = (

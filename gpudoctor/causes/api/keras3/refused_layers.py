@@ -42,13 +42,12 @@ def find_refused_layer(scene: Scene) -> Finding | None:
         return None
     load, failed, refused = Load(uses, call), rebuilding["layer"], refused_settings(scene.report)
     settings = old_settings(load)
-    culprits = [f"{each.name}={each.value!r:.40}" for each in settings if each.layer == failed and each.name in refused]
+    culprits = [setting for setting in settings if setting.layer == failed and setting.name in refused]
     if not culprits:
         return None
-    headline = (
-        f"`{load.paths[0]}` holds a `{failed}` with {names(dict.fromkeys(culprits))}, which this Keras does not take"
-    )
-    if in_effect := [each.name for each in settings if not each.is_idle]:
+    shown = names(dict.fromkeys(f"{setting.name}={setting.value!r:.40}" for setting in culprits))
+    headline = f"`{load.paths[0]}` holds a `{failed}` with {shown}, which this Keras does not take"
+    if in_effect := [setting.name for setting in settings if not setting.is_idle]:
         reason = f"{names(dict.fromkeys(in_effect))} may change what the model computes, and so cannot be left out."
         return Finding(headline, [reason], set_in=call.location, probed=True)
     fix = fix_all(uses, "Load a copy without the old settings", all_proposals(uses))

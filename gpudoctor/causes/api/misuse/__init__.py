@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from gpudoctor.causes.api.misuse.missing_names import missing_history_key, nearest_identifier
 from gpudoctor.causes.api.misuse.refusals import NOT_BUILT, REFUSALS
-from gpudoctor.causes.api.shared.arguments import identifiers, known_identifiers
+from gpudoctor.causes.api.misuse.validation_split import split_of_a_pipeline
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_our_callee
-from gpudoctor.causes.api.shared.history import history_keys, readings
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of, with_keras_ops
 from gpudoctor.causes.api.shared.reused_optimizers import BUILT_FOR_OTHERS
 from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
 from gpudoctor.causes.shared.flows import FLOW_SIGNS, examine_flows, is_refused_by_a_flow
-from gpudoctor.core.objects import is_a
-from gpudoctor.core.wording import names
-from gpudoctor.probes.library import nearest, runs_keras3
-from gpudoctor.probes.pipeline import stages
+from gpudoctor.probes.library import runs_keras3
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -27,6 +23,7 @@ _KINDS = "{kind=optimizer|loss|metric|activation|initializer|regularizer}"
 _NO_SUCH_NAME = "Keras has no {kind} called `{value}`"
 _WEIGHTS = "`class_weight` must be a dict from class index to weight"
 _OLD_OPTIMIZER = "The optimizer was built for other variables: each model needs its own"
+_USUAL_KEYS = r"val_(?:\w*acc\w*|loss|auc\w*|mae|mse|mean_\w+|precision\w*|recall\w*)|acc|mean_\w+_error"
 _ON_A_TENSOR = {
     "reshape": "Write `tf.reshape(x, shape)`.",
     "astype": "Write `tf.cast(x, dtype)`.",
@@ -92,11 +89,7 @@ def _is_a_history_key(match: Match) -> bool:
     report = match.report
     if any(frame.source for frame in report.frames):
         return any(re.search(r"\.history\[|\blogs\[", frame.source) for frame in report.user_frames[-1:])
-    return bool(
-        re.fullmatch(
-            r"val_(?:\w*acc\w*|loss|auc\w*|mae|mse|mean_\w+|precision\w*|recall\w*)|acc|mean_\w+_error", match["key"]
-        )
-    )
+    return bool(re.fullmatch(_USUAL_KEYS, match["key"]))
 
 
 def _is_a_pipeline(match: Match) -> bool:
@@ -126,68 +119,21 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if era == "tf1" or (era == "keras2" and runs_keras3()):
         return None
     if "key" in match:
-        return _history_key(uses, match["key"])
-    if "validation_split" in match.text and (finding := _split_of_a_pipeline(scene)):
+        return missing_history_key(uses, match["key"])
+    if "validation_split" in match.text and (finding := split_of_a_pipeline(scene)):
         return finding
     if uses.error_says(*BUILT_FOR_OTHERS):
-        return modernise(
-            uses, "Train with a fresh optimizer", "`{old}` was built for other variables than it is now given"
-        )
-    is_a_name = uses.complaint or "value" in match or re.search("not callable|NoneType", match.text)
-    finding = modernise(
-        uses, "Correct it and run again", "`{old}` does not exist here: it is `{new}`" if is_a_name else ""
-    )
-    return finding or (_nearest_identifier(uses, match["value"]) if "value" in match else None)
+        headline = "`{old}` was built for other variables than it is now given"
+        return modernise(uses, "Train with a fresh optimizer", headline)
+    return _corrected(uses, match)
 
 
-def _history_key(uses: Uses, key: str) -> Finding | None:
-    holder = next((site for site, _ in readings(uses) if uses.is_failing(site) and history_keys(uses, site)), None)
-    keys = history_keys(uses, holder) if holder else []
-    if holder is None or key in keys:
-        return None
-    headline = f"`{holder.text}` has no `{key}`: its keys are {names(keys, most=10)}"
-    if changed := modernise(uses, "Use the keys that it has"):
-        return replace(changed, headline=headline)
-    if not key.startswith("val_") or any(key.startswith("val_") for key in keys):
-        return Finding(headline, ["Only the `metrics` given to `compile` are recorded."], probed=True)
-    fits = uses.code.calls_anywhere("fit")
-    if fits and "validation_" in fits[-1].text:
-        return None  # it had validation data, which gave no batch
-    return Finding(headline, ["`fit` had no `validation_data` or `validation_split`."], probed=True)
-
-
-def _nearest_identifier(uses: Uses, name: str) -> Finding | None:
-    for site, family in identifiers(uses):
-        if uses.code.value(site) == name:
-            near = nearest(name, known_identifiers(family))
-            said = f"The nearest that exist: {names(near)}." if near else f"`keras.{family}` has nothing like it."
-            return Finding(evidence=[said], set_in=uses.code.origin(site).location, probed=True)
-    return None
-
-
-def _split_of_a_pipeline(scene: Scene) -> Finding | None:
-    code, call = scene.code, scene.call
-    data, share = (call.site_of("x"), call.site_of("validation_split")) if call else (None, None)
-    if not (call and call.site and data and share and is_a(call.x, "DatasetV2")):
-        return None
-    headline = f"`validation_split` works only on arrays, and `{call.text_of('x')}` is a pipeline"
-    reshuffles = any(
-        stage.parameters.get("reshuffle_each_iteration", stage.kind == "shuffle") for stage in stages(call.x)
-    )
-    if reshuffles or not data.name or int(call.x.cardinality()) < 2:
-        return Finding(
-            headline,
-            ["Split it before `shuffle`, or each epoch would validate on what others trained on."],
-            probed=True,
-        )
-    kept = code.new_name("train_batches")
-    changes = [
-        call.site.precede(f"{kept} = int(len({data.text}) * (1 - {share.text}))"),
-        data.replace(f"{data.text}.take({kept})"),
-        call.site.set_argument("validation_data", f"{data.text}.skip({kept})"),
-        *call.site.remove_arguments("validation_split"),
-    ]
-    return Finding(headline, fixes=[code.fix("Hold out the last batches", changes)], set_in=share.location, probed=True)
+def _corrected(uses: Uses, match: Match) -> Finding | None:
+    is_about_a_name = uses.complaint or "value" in match or re.search("not callable|NoneType", match.text)
+    headline = "`{old}` does not exist here: it is `{new}`" if is_about_a_name else ""
+    if finding := modernise(uses, "Correct it and run again", headline):
+        return finding
+    return nearest_identifier(uses, match["value"]) if "value" in match else None
 
 
 CAUSE = Cause(

@@ -44,17 +44,21 @@ def propose_for_added_losses(uses: Uses) -> Iterator[Proposal]:
         if value is None or model.name == "self" or not call.is_a_statement or not Graph(uses).is_symbolic(value):
             continue
         network, name = Network(uses, model), call.argument("name", 1)
-        is_named = call.callee == "add_loss" or name
-        compiled = network.compile
-        can_compile_again = compiled is None or (
-            compiled.func.holder.text == model.text and compiled.function == call.function
-        )
-        if not (is_named and can_compile_again) or network.is_sequential or _is_read_by_name(uses, model):
+        if (call.callee == "add_metric" and not name) or not _can_be_extended(uses, network):
             continue
         layer = f"AddMetric({name.text})" if name else "AddLoss()"
         changes = [_helper(uses, layer, call), *call.replace_around(value, *_extended(uses, model, layer))]
-        changes += [call.follow(compiled.text)] if compiled else []
+        if network.compile:
+            changes.append(call.follow(network.compile.text))
         yield Proposal(call, call.callee, layer, changes, _ONE_MORE_LAYER.format(model=model.text))
+
+
+def _can_be_extended(uses: Uses, network: Network) -> bool:
+    """Whether it can get a new last layer at this place, and be compiled again there as it was."""
+    model, compiled = network.site, network.compile
+    if compiled and (compiled.func.holder.text != model.text or compiled.function != model.function):
+        return False
+    return not network.is_sequential and not _is_read_by_name(uses, model)
 
 
 def propose_for_closing_losses(uses: Uses) -> Iterator[Proposal]:
@@ -73,10 +77,8 @@ def propose_for_closing_losses(uses: Uses) -> Iterator[Proposal]:
                 layer = "AddLoss()" if is_the_loss else f"AddMetric({function.defines!r})"
                 before, after = _extended(uses, model, layer)
                 lines.append(f"{before}{score.operand}({model.text}.input, {model.text}.output){after}")
-                changes += [
-                    _helper(uses, layer, call),
-                    *([score.replace("None")] if is_the_loss else without_item(score)),
-                ]
+                changes.append(_helper(uses, layer, call))
+                changes += [score.replace("None")] if is_the_loss else without_item(score)
         if lines:
             changes.append(call.precede("\n".join(lines)))
             yield Proposal(
@@ -98,5 +100,5 @@ def _extended(uses: Uses, model: Site, layer: str) -> tuple[str, str]:
 def _is_read_by_name(uses: Uses, model: Site) -> bool:
     """Whether losses or labels are keyed by the names of the outputs, which a new last layer would change."""
     calls = [call for call in uses.calls("compile", "fit") if call.func.holder.text == model.text]
-    given = [call.argument("loss" if call.callee == "compile" else "y", 1) for call in calls]
-    return any(uses.code.origin(site).entries for site in given if site)
+    arguments = [call.argument("loss" if call.callee == "compile" else "y", 1) for call in calls]
+    return any(uses.code.origin(site).entries for site in arguments if site)

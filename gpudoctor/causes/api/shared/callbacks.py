@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from gpudoctor.causes.api.shared.history import NO_DIRECTION, keep_name, propose_for_key
+from gpudoctor.causes.api.shared.history import NO_DIRECTION, is_in_an_f_string, keep_name, propose_for_key
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS, Logged, key_meant, logs_of
 from gpudoctor.causes.api.shared.networks import Network, callback_code, fits
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.probes.library import is_subclass, runs_keras3
+from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import keep_only, without_call, without_item
 from gpudoctor.source.site import Site
 
@@ -36,23 +37,35 @@ def propose_for_monitors(uses: Uses) -> Iterator[Proposal]:
 
 
 def _propose_for_monitor(uses: Uses, callback: Site, logs: Mapping[str, Logged]) -> Iterator[Proposal]:
-    monitor_at, mode_at = _MONITOR_AND_MODE[callback.callee]
-    given = uses.argument(callback, "monitor", monitor_at)
-    key = uses.value(given)
-    if given is None or type(key) is not str:
+    """A `monitor` that is not logged, or of which Keras 3 cannot tell whether more is better."""
+    monitor = uses.argument(callback, "monitor", _MONITOR_AND_MODE[callback.callee][0])
+    key = uses.value(monitor)
+    if monitor is None or type(key) is not str:
         return
     is_named = uses.error_says(NO_DIRECTION) and f"monitor={key}," in uses.scene.report.messages
-    written = uses.code.origin(given)
-    if logs and isinstance(written.node, ast.Constant):
-        for proposal in propose_for_key(uses, given, written, logs):
+    written = uses.code.origin(monitor)
+    can_be_changed = isinstance(written.node, ast.Constant)
+    if logs and can_be_changed:
+        for proposal in propose_for_key(uses, monitor, written, logs):
             yield replace(proposal, ran_earlier=is_named)
-    meant = key if key in logs else key_meant(key, logs)
-    is_fitting = meant == key or isinstance(written.node, ast.Constant)
-    lacks_direction = (meant and is_fitting and not logs[meant].has_direction) if logs else is_named
-    mode = uses.argument(callback, "mode", mode_at)
-    if not (runs_keras3() and lacks_direction) or (mode and uses.value(mode) != "auto"):
+    meant = key_meant(key, logs)
+    if meant and (meant == key or can_be_changed):
+        lacks_direction = not logs[meant].has_direction
+    else:
+        lacks_direction = is_named and not logs
+    if runs_keras3() and lacks_direction:
+        yield from _propose_for_mode(uses, callback, key, _best_end(meant or key), is_named)
+
+
+def _best_end(key: str) -> str | None:
+    """Whether a score is best at its "min" or its "max", if its name tells."""
+    return next((end for end, words in _BEST.items() if re.search(words, key.lower())), None)
+
+
+def _propose_for_mode(uses: Uses, callback: Site, key: str, best: str | None, is_named: bool) -> Iterator[Proposal]:
+    mode = uses.argument(callback, "mode", _MONITOR_AND_MODE[callback.callee][1])
+    if mode and uses.value(mode) != "auto":
         return
-    best = next((end for end, words in _BEST.items() if re.search(words, (meant or key).lower())), None)
     if best or is_named or callback.callee == "EarlyStopping":
         new = repr(best or "max")
         doubt = "" if best else f"takes a higher `{key}` to be better; if a lower one is, write `mode='min'`"
@@ -65,12 +78,11 @@ def _propose_for_template(uses: Uses, checkpoint: Site, logs: Mapping[str, Logge
     path = checkpoint.argument("filepath", 0)
     is_named = uses.error_says("Failed to format this callback filepath")
     for part in uses.code.upstream(path) if path and logs else ():
-        is_in_an_f_string = part.parent and isinstance(part.parent.node, ast.JoinedStr)
-        if not isinstance(part.node, ast.Constant | ast.JoinedStr) or is_in_an_f_string:
+        if not isinstance(part.node, ast.Constant | ast.JoinedStr) or is_in_an_f_string(part):
             continue
         opening = r"\{\{" if isinstance(part.node, ast.JoinedStr) else r"\{"
         for field in re.finditer(rf"{opening}(?!epoch\b|batch\b)([a-z]\w*)", part.text):
-            meant = field[1] if field[1] in logs else key_meant(field[1], logs)
+            meant = key_meant(field[1], logs)
             if meant and meant != field[1]:
                 change = part.replace_within(*field.span(1), meant)
                 yield Proposal(checkpoint, f"{{{field[1]}}}", f"{{{meant}}}", [change], ran_earlier=is_named)
@@ -82,8 +94,8 @@ def propose_for_callback_classes(uses: Uses) -> Iterator[Proposal]:
     """A class of the user's where its instance is wanted."""
     is_named = uses.error_says("set_model() missing 1 required")
     for fit, _ in fits(uses):
-        given = fit.argument("callbacks")
-        for item in uses.maker(given).items if given else ():
+        callbacks = fit.argument("callbacks")
+        for item in uses.maker(callbacks).items if callbacks else ():
             definition = uses.code.definition(item) if item.name else None
             is_a_class = definition and is_subclass(uses.base_of(definition), "Callback")
             constructor = definition and definition.method("__init__")
@@ -107,21 +119,23 @@ def propose_for_rate_setters(uses: Uses) -> Iterator[Proposal]:
             continue
         for setter in setters:
             is_guess = setter.callee == "LearningRateScheduler"  # either of the two schedules may be the wanted one
-            listed = next((part for part in parts if _is_listed(part) and uses.maker(part) == setter), None)
-            if listed and listed.parent and (is_named or not is_guess):
-                changes = [without_call(listed.parent)] if listed.parent.callee else without_item(listed)
+            if (is_named or not is_guess) and (changes := _unlisted(uses, setter, parts)):
                 lost = f"trains without `{setter.callee}`: `{schedule.callee}` alone sets the rate"
                 yield Proposal(setter, setter.callee, "", changes, lost, is_named, is_guess=is_guess)
 
 
-def _is_listed(site: Site) -> bool:
-    holder = site.parent
-    return holder is not None and (isinstance(holder.node, ast.List) or holder.callee == "append")
+def _unlisted(uses: Uses, callback: Site, parts: list[Site]) -> list[Change]:
+    """Take a callback out of the list that it is written in or appended to."""
+    for part in parts:
+        holder = part.parent
+        if holder and (isinstance(holder.node, ast.List) or holder.callee == "append") and uses.maker(part) == callback:
+            return [without_call(holder)] if holder.callee else without_item(part)
+    return []
 
 
 def _schedule_of(uses: Uses, network: Network) -> Site | None:
-    given = network.compile and network.compile.argument("optimizer", 0)
-    optimizer = uses.maker(given) if given else None
+    argument = network.compile and network.compile.argument("optimizer", 0)
+    optimizer = uses.maker(argument) if argument else None
     rate = optimizer and (uses.argument(optimizer, "learning_rate", 0) or optimizer.argument("lr"))
     return uses.maker(rate) if rate and uses.is_of(rate, "LearningRateSchedule") else None
 
@@ -130,8 +144,8 @@ def propose_for_scheduled_rates(uses: Uses) -> Iterator[Proposal]:
     """Keras 3 takes only a float from the function of a `LearningRateScheduler`, and Keras 2 took a tensor too."""
     is_named = uses.error_says("output of the schedule function should be")
     for call in uses.calls_so_far("LearningRateScheduler") if runs_keras3() else ():
-        given = call.argument("schedule", 0)
-        function = uses.code.definition(uses.maker(given)) if given else None
+        schedule = call.argument("schedule", 0)
+        function = uses.code.definition(uses.maker(schedule)) if schedule else None
         for result in function.results if function else ():
             is_a_tensor = any(uses.dotted(part).startswith("tensorflow.") for part in uses.code.upstream(result))
             if result.callee != "float" and (is_a_tensor or is_named):

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.api.shared.uses import FITS, Proposal, Uses
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.library import is_subclass, runs_keras3
 from gpudoctor.scene.keras_call import STEP_COUNTS
@@ -24,7 +24,7 @@ _NEED_NO_ARGUMENTS = r"Flatten|BatchNormalization|LayerNormalization|Global\w+|(
 
 def propose_for_values(uses: Uses) -> Iterator[Proposal]:
     """Values that Keras 2 took in a looser form, and class weights that are not a dict."""
-    for call in uses.calls("fit", "fit_generator"):
+    for call in uses.calls(*FITS):
         weights = call.argument("class_weight")
         is_computed = weights and uses.code.origin(weights).callee == "compute_class_weight"
         is_refused = uses.is_failing(call) and uses.error_says(*_NO_DICT)
@@ -47,22 +47,30 @@ def _propose_for_class_weights(uses: Uses, fit: Site, weights: Site) -> Proposal
     new = f"dict(enumerate({weights.text}))"
     steps = {part.callee for part in uses.code.upstream(weights)}
     is_by_frequency = bool(steps & {"value_counts", "Counter"}) and not steps & {"sort_index", "sorted", "range"}
-    said = "takes the weights as those of classes 0, 1, …"
-    return Proposal(fit, weights.text, new, [weights.replace(new)], said, is_guess=is_by_frequency and not counted)
+    consequence = "takes the weights as those of classes 0, 1, …"
+    return Proposal(
+        fit, weights.text, new, [weights.replace(new)], consequence, is_guess=is_by_frequency and not counted
+    )
 
 
 def propose_for_batch_lists(uses: Uses) -> Iterator[Proposal]:
     """Keras 3 takes a batch's several inputs or targets as a tuple, and not as a list."""
-    sources = [definition.method("__getitem__") for definition in uses.subclasses("PyDataset")]
-    for call in uses.calls("fit", "fit_generator") if runs_keras3() else ():
-        data = call.argument("x", 0) or call.argument("generator")
-        function = uses.code.definition(uses.code.origin(data).func) if data else None
-        sources += [function] if function and function.defines and function.walk(ast.Yield) else []
-    for batch in (result for source in sources if source for result in source.results):
+    batches = [result for function in _batch_makers(uses) for result in function.results]
+    for batch in batches:
         for part in batch.items if isinstance(batch.node, ast.Tuple) else ():
             written = uses.code.origin(part)
             if isinstance(written.node, ast.List) and len(written.items) > 1:
                 yield Proposal(part, part.text, f"tuple({part.text})", part.wrap("tuple(", ")"))
+
+
+def _batch_makers(uses: Uses) -> Iterator[Site]:
+    """The `__getitem__` of each of the user's `PyDataset`s, and the generator functions behind a `fit`."""
+    yield from filter(None, (definition.method("__getitem__") for definition in uses.subclasses("PyDataset")))
+    for call in uses.calls(*FITS) if runs_keras3() else ():
+        data = call.argument("x", 0) or call.argument("generator")
+        function = uses.code.definition(uses.code.origin(data).func) if data else None
+        if function and function.defines and function.walk(ast.Yield):
+            yield function
 
 
 def _propose_for_step_counts(uses: Uses) -> Iterator[Proposal]:
@@ -82,9 +90,8 @@ def _propose_for_settings(uses: Uses) -> Iterator[Proposal]:
         shape = call.argument("shape", 0) or call.argument("input_shape")
         if shape and _is_one_size(uses, shape):
             is_bracketed = bool(re.search(rf"[=(]\({re.escape(shape.text)}\)", call.text))
-            yield Proposal(
-                call, shape.text, f"({shape.text},)", shape.wrap("", ",") if is_bracketed else shape.wrap("(", ",)")
-            )
+            changes = shape.wrap("", ",") if is_bracketed else shape.wrap("(", ",)")
+            yield Proposal(call, shape.text, f"({shape.text},)", changes)
     for site in uses.each(ast.Attribute, ast.Call):
         reduction = site.argument("reduction") or site
         if re.fullmatch(r"['\"]auto['\"]|[\w.]*Reduction(?:V2)?\.AUTO", reduction.text):
@@ -102,19 +109,15 @@ def propose_for_layer_settings(uses: Uses) -> Iterator[Proposal]:
         if width and has_a_width and _is_a_fraction(uses, width) and uses.is_of(call, "Layer"):
             yield Proposal(call, width.text, f"int({width.text})", width.wrap("int(", ")"))
         name = call.argument("name", 0 if call.callee == "get_layer" else None)
-        has_a_slash = name and any(
-            isinstance(part.node, ast.Constant) and "/" in str(part.node.value)
-            for part in uses.code.origin(name).walk()
-        )
-        if (
-            name
-            and has_a_slash
-            and name.callee != "replace"
-            and (call.callee == "get_layer" or uses.is_of(call, "Layer"))
-        ):
+        if name and _has_a_slash(uses, name) and (call.callee == "get_layer" or uses.is_of(call, "Layer")):
             is_literal = isinstance(name.node, ast.Constant)
             new = name.text.replace("/", "_") if is_literal else f"{name.operand}.replace('/', '_')"
             yield Proposal(call, name.text, new, [name.replace(new)])
+
+
+def _has_a_slash(uses: Uses, name: Site) -> bool:
+    constants = [part.node.value for part in uses.code.origin(name).walk() if isinstance(part.node, ast.Constant)]
+    return name.callee != "replace" and any("/" in str(constant) for constant in constants)
 
 
 def _is_a_fraction(uses: Uses, number: Site) -> bool:
@@ -130,20 +133,26 @@ def _is_one_size(uses: Uses, shape: Site) -> bool:
 
 
 def propose_for_brackets(uses: Uses) -> Iterator[Proposal]:
-    """A class where an instance is wanted, and several layers or tensors where one list is."""
+    """Several layers or tensors where one list is wanted, and a layer's class where its instance is."""
     for call in uses.each(ast.Call):
-        given, made_by = call.positional, call.func
-        is_merge = made_by.callee in _MERGES and is_subclass(uses.target(made_by), "Layer")
-        is_stack = call.callee == "Sequential" and all(is_subclass(uses.class_of(site), "Layer") for site in given)
-        if (is_merge and len(given) > 1) or (is_stack and given):
-            changes = [*given[0].wrap("[", ""), *given[-1].wrap("", "]")]
-            yield Proposal(call, f"{made_by.text}(a, b)", f"{made_by.text}([a, b])", changes)
+        arguments = call.positional
+        if not arguments:
+            continue
+        if _wants_one_list(uses, call):
+            changes = [*arguments[0].wrap("[", ""), *arguments[-1].wrap("", "]")]
+            yield Proposal(call, f"{call.func.text}(a, b)", f"{call.func.text}([a, b])", changes)
         if call.callee in ("Sequential", "add"):
-            items = [item for site in given[:1] for item in site.items or [site]]
-            for item in items:
+            for item in arguments[0].items or [arguments[0]]:
                 kind = uses.resolve(item)
                 if is_subclass(kind, "Layer") and re.fullmatch(_NEED_NO_ARGUMENTS, kind.__name__):
                     yield Proposal(item, item.text, f"{item.text}()", item.wrap("", "()"))
+
+
+def _wants_one_list(uses: Uses, call: Site) -> bool:
+    if call.callee == "Sequential":
+        return all(uses.is_of(argument, "Layer") for argument in call.positional)
+    is_a_merge = call.func.callee in _MERGES and is_subclass(uses.target(call.func), "Layer")
+    return is_a_merge and len(call.positional) > 1
 
 
 def propose_for_item_assignment(uses: Uses) -> Iterator[Proposal]:
@@ -163,12 +172,11 @@ def propose_for_item_assignment(uses: Uses) -> Iterator[Proposal]:
 def propose_for_class_names(uses: Uses) -> Iterator[Proposal]:
     """Only the dataset that Keras reads from a folder has `class_names`, and not those made from it."""
     for site in uses.each(ast.Attribute) if uses.is_named("class_names") else ():
-        holder = site.holder
-        readers = [site for site in uses.code.upstream(holder) if site.callee.endswith("_dataset_from_directory")]
-        made = readers[0].statement if readers and site.attr == "class_names" else None
-        if made and isinstance(made.node, ast.Assign) and isinstance(first := made.node.targets[0], ast.Name):
+        readers = [part for part in uses.code.upstream(site.holder) if part.callee.endswith("_dataset_from_directory")]
+        reading = readers[0].statement if readers and site.attr == "class_names" else None
+        if reading and isinstance(reading.node, ast.Assign) and isinstance(first := reading.node.targets[0], ast.Name):
             kept = f"{first.id}_class_names"
-            keep = Insert(f"{kept} = {first.id}.class_names  # later steps lose it", after=made)
+            keep = Insert(f"{kept} = {first.id}.class_names  # later steps lose it", after=reading)
             yield Proposal(site, site.text, kept, [keep, site.replace(kept)])
 
 
@@ -183,5 +191,5 @@ def propose_for_shapes(uses: Uses) -> Iterator[Proposal]:
 
 
 def _is_a_tuple(uses: Uses, shape: Site) -> bool:
-    """`list(…)` suits a TensorShape too."""
+    """Whether a shape is a tuple, or may be: `list(…)` suits a TensorShape too."""
     return shape.callee != "get_shape" and (uses.error_says("no attribute as_list") or type(uses.value(shape)) is tuple)

@@ -67,6 +67,8 @@ _KERAS_CALLS = re.compile(
 
 @dataclass(frozen=True)
 class Complaint:
+    """The name that an error misses, and what lacks it."""
+
     kind: Literal["module", "member", "keyword"]
     owner: str  # the module, the class or the function; it may be empty
     name: str
@@ -78,20 +80,26 @@ class Complaint:
     @property
     def era(self) -> Era:
         if self.kind == "module":
-            return "tf1" if is_tf1(self.dotted) else "keras2" if is_keras2(self.dotted) else "slip"
+            if is_tf1(self.dotted):
+                return "tf1"
+            return "keras2" if is_keras2(self.dotted) else "slip"
         if self.kind == "member":
-            on_a_dataset = self.name in TF1_MEMBERS and "Dataset" in self.owner
-            return "tf1" if on_a_dataset else "keras2" if self.name in KERAS2_MEMBERS else "slip"
+            if self.name in TF1_MEMBERS and "Dataset" in self.owner:
+                return "tf1"
+            return "keras2" if self.name in KERAS2_MEMBERS else "slip"
         if self.name.startswith("nb_"):  # Keras 1's, which Keras 2 refused too
             return "slip"
-        return "keras2" if self.name in KERAS2_KEYWORDS else "tf1" if self.name in TF1_KEYWORDS else "slip"
+        if self.name in KERAS2_KEYWORDS:
+            return "keras2"
+        return "tf1" if self.name in TF1_KEYWORDS else "slip"
 
 
 def complaint_of(match: Match) -> Complaint:
     name = re.sub(r"^\W*(\w*).*", r"\1", match.fields.get("name", ""))
     if "module" in match:
         dotted = public_name(".".join(filter(None, (match["module"].rstrip(";"), name))))
-        return Complaint("module", *dotted.rpartition(".")[::2])
+        module, _, last_part = dotted.rpartition(".")
+        return Complaint("module", module, last_part)
     if "holder" in match:
         return Complaint("member", match["holder"], name)
     return Complaint("keyword", match.fields.get("callee", "").removesuffix(".__init__"), name)
@@ -135,29 +143,35 @@ def is_our_callee(match: Match) -> bool:
     return any(re.search(spelt, frame.source) for frame in match.report.frames[-1:])
 
 
-def _in_a_package(match: Match) -> bool:
-    return any(not frame.is_users for frame in match.report.frames)
-
-
 def _is_ours(match: Match) -> bool:
+    """Whether the text alone shows that the complaint is about TensorFlow or Keras."""
     complaint, report = complaint_of(match), match.report
     if report.ran_through("/torch/", "tensorflow_addons"):
         return False
-    if complaint.kind == "module":  # a missing internal name means that packages disagree
-        is_own_slip = (
-            complaint.name.startswith("_") and not complaint.name.startswith("__") and not _in_a_package(match)
-        )
-        return bool(_PUBLIC_PATH.fullmatch(complaint.owner if is_own_slip else complaint.dotted))
+    if complaint.kind == "module":
+        return _is_a_public_path(complaint, match)
     owner = complaint.owner.partition(".")[0] if complaint.kind == "keyword" else complaint.owner
     if _OUR_CLASSES.fullmatch(owner):
         return complaint.era != "slip" or not complaint.name.startswith("_")
     in_context = report.from_tensorflow or bool(re.search(r"\b(?:tf|keras)\.", report.text))
     if complaint.kind == "member":
         return bool(_SHARED_CLASSES.fullmatch(owner)) and (in_context or complaint.era == "keras2")
+    return _is_our_keyword(complaint, match, owner, in_context)
+
+
+def _is_a_public_path(complaint: Complaint, match: Match) -> bool:
+    """An internal name that another package misses means that packages disagree, and is no slip of the user's."""
+    is_private = complaint.name.startswith("_") and not complaint.name.startswith("__")
+    is_own_slip = is_private and all(frame.is_users for frame in match.report.frames)
+    return bool(_PUBLIC_PATH.fullmatch(complaint.owner if is_own_slip else complaint.dotted))
+
+
+def _is_our_keyword(complaint: Complaint, match: Match, owner: str, in_context: bool) -> bool:
     if _KERAS_WORDS.fullmatch(complaint.name):
         return True
-    if "got an unexpected" not in match.text.lower():
-        return in_context or complaint.era != "slip" or bool(owner) or "not understood" in match.text
-    named_by_keras = owner in ("fit", "Model") and complaint.name in _KERAS_ONLY_KEYWORDS
-    named_by_keras |= is_our_callee(match)
-    return named_by_keras or report.from_tensorflow or (in_context and complaint.era != "slip")
+    is_outdated = complaint.era != "slip"
+    is_pythons_wording = "got an unexpected" in match.text.lower()
+    if not is_pythons_wording:
+        return in_context or is_outdated or bool(owner) or "not understood" in match.text
+    is_keras_fit = owner in ("fit", "Model") and complaint.name in _KERAS_ONLY_KEYWORDS
+    return is_keras_fit or is_our_callee(match) or match.report.from_tensorflow or (in_context and is_outdated)

@@ -7,13 +7,14 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from gpudoctor.causes.api.shared.definitions import without_decorator
 from gpudoctor.causes.api.shared.symbolic import Graph, with_parts
-from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.api.shared.uses import Proposal, Uses, outermost
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.edits.keras_ops import around_op, op_for
 from gpudoctor.probes import backends
 from gpudoctor.repair.code import head_of
-from gpudoctor.source.changes import Change, Replace
+from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site
 
 ADVICE = (
@@ -40,10 +41,13 @@ def propose_for_foreign_ops(uses: Uses) -> Iterator[Proposal]:
     """All or none, as one op that is left would fail in the same way."""
     if not backends.active().runs_tensorflow_ops:
         ops = ForeignOps(uses)
-        yield from [] if ops.obstacles else ops.proposals
+        if not ops.obstacles:
+            yield from ops.proposals
 
 
 class ForeignOps:
+    """TensorFlow's ops in the code that Keras runs, each with a proposal or as an obstacle."""
+
     def __init__(self, uses: Uses) -> None:
         self._uses, self._code = uses, uses.code
         self._seeded: list[Site] = []  # the classes that need a generator
@@ -59,7 +63,7 @@ class ForeignOps:
         innermost = self._code.stack[:1]
         running = [call for call in calls if self._uses.is_failing(call)]
         running.sort(key=lambda call: not any(around in innermost for around in call.ancestors()))
-        decorators = (each for function in self._functions for each in function.tracing_decorators)
+        decorators = (decorator for function in self._functions for decorator in function.tracing_decorators)
         handed_on = (site for site in self._outermost if not site.callee and self._is_handed_on(site))
         return next(iter([*self._tapes, *running, *decorators, *handed_on]), None)
 
@@ -84,31 +88,26 @@ class ForeignOps:
         graph = Graph(self._uses)
         parts = [part for holder in self._run_by_keras for part in holder.walk()]
         parts += filter(graph.is_refused, self._uses.each(ast.Call))
-        found = dict.fromkeys(filter(self._is_tensorflows, parts))
-        return [site for site in found if not any(around in found for around in site.ancestors())]
+        return outermost(dict.fromkeys(filter(self._is_tensorflows, parts)))
 
     @cached_property
     def _run_by_keras(self) -> list[Site]:
         """The user's losses, metrics, layers and the like, with their helpers."""
+        arguments = list(filter(None, self._arguments_for_keras()))
+        classes = [kind for kind in self._uses.subclasses(*_RUN_BY_KERAS) if kind not in self._run_by_pipelines]
+        return [*arguments, *self._with_helpers([*arguments, *classes])]
+
+    def _arguments_for_keras(self) -> Iterator[Site | None]:
+        """Those that may be functions for Keras to call."""
         uses = self._uses
-        given = [
-            site
-            for call in uses.calls_so_far("compile")
-            for site in (
-                uses.argument(call, "loss", 1),
-                *(uses.argument(call, f"{kind}metrics") for kind in ("", "weighted_")),
-            )
-        ]
-        given += (call.arguments[0] for call in uses.calls_so_far(*_WRAPPERS) if call.arguments)
-        given += (
-            site
-            for call in self._code.calls_for_cell()
-            for keyword, site in call.keywords.items()
-            if _TAKES_A_FUNCTION.fullmatch(keyword or "")
-        )
-        written = list(filter(None, given))
-        classes = [kind for kind in uses.subclasses(*_RUN_BY_KERAS) if kind not in self._run_by_pipelines]
-        return [*written, *self._with_helpers([*written, *classes])]
+        for call in uses.calls_so_far("compile"):
+            yield uses.argument(call, "loss", 1)
+            yield uses.argument(call, "metrics")
+            yield uses.argument(call, "weighted_metrics")
+        for call in uses.calls_so_far(*_WRAPPERS):
+            yield from call.arguments[:1]
+        for call in self._code.calls_for_cell():
+            yield from (site for keyword, site in call.keywords.items() if _TAKES_A_FUNCTION.fullmatch(keyword or ""))
 
     @cached_property
     def _run_by_pipelines(self) -> list[Site]:
@@ -118,50 +117,42 @@ class ForeignOps:
 
     @cached_property
     def _functions(self) -> list[Site]:
-        return list(dict.fromkeys(each for holder in self._run_by_keras for each in holder.walk(ast.FunctionDef)))
+        return list(dict.fromkeys(inner for holder in self._run_by_keras for inner in holder.walk(ast.FunctionDef)))
 
     def _is_a_table(self, site: Site | None) -> bool:
         return is_a(self._code.value(site), "Series", "DataFrame")
 
     def _with_helpers(self, sites: Iterable[Site]) -> list[Site]:
         """The definitions among these sites and behind them, and those that they use in turn."""
-        found: dict[Site, None] = {}
+        definitions: dict[Site, None] = {}
         waiting = list(sites)
         while waiting:
             site = waiting.pop()
-            is_a_definition = isinstance(site.node, ast.FunctionDef | ast.ClassDef | ast.Lambda)
-            if is_a_definition and site not in found:
-                found[site] = None
-                waiting += (name for name in site.walk(ast.Name) if name.is_loaded and self._code.binding(name.text))
-            elif not is_a_definition:
+            if not isinstance(site.node, ast.FunctionDef | ast.ClassDef | ast.Lambda):
                 names = (part for part in self._code.upstream(site) if part.name or isinstance(part.node, ast.Lambda))
-                waiting += (each for each in map(self._code.definition, names) if each and each not in found)
-        return list(found)
+                waiting += (used for used in map(self._code.definition, names) if used and used not in definitions)
+            elif site not in definitions:
+                definitions[site] = None
+                waiting += (name for name in site.walk(ast.Name) if name.is_loaded and self._code.binding(name.text))
+        return list(definitions)
 
     def _is_tensorflows(self, site: Site) -> bool:
-        parent = site.parent
-        is_a_part = parent is not None and (parent.func == site or (parent.attr and parent.holder == site))
-        is_annotation = parent is not None and isinstance(parent.node, ast.FunctionDef | ast.AnnAssign)
-        is_a_base = parent is not None and isinstance(parent.node, ast.ClassDef)
-        name = (
-            ""
-            if is_a_part or is_a_base or (is_annotation and not site.target and site.attr)
-            else self._name_of(site.func)
-        )
+        """Whether it is a call to TensorFlow, or a whole name of TensorFlow's, that other back ends cannot take."""
+        name = self._name_of(site.func) if _gives_a_value(site) else ""
         return bool(name) and name != "function" and not _RUN_ANYWHERE.fullmatch(name)
 
     def _name_of(self, site: Site) -> str:
         """After `tf.`, or "backend.sum" for `K.sum`. Empty for all else."""
         if not isinstance(site.node, ast.Name | ast.Attribute):
             return ""
-        dotted, found = self._uses.dotted(site), self._uses.resolve(site)
+        dotted, target = self._uses.dotted(site), self._uses.resolve(site)
         if site.text.startswith("tf.") and not dotted and "tf" not in self._uses.scene.namespace:
             dotted = re.sub(r"^tensorflow\.keras", "keras", f"tensorflow{site.text[2:]}")
         if dotted.startswith("keras.backend."):
-            is_old = found is None or "legacy" in str(attribute(found, "__module__"))
+            is_old = target is None or "legacy" in str(attribute(target, "__module__"))
             return dotted.removeprefix("keras.") if is_old else ""
-        if not dotted and is_a(found, "function") and package_of(found) == "tensorflow":
-            return str(attribute(found, "_tf_api_names", (found.__name__,))[0])
+        if not dotted and is_a(target, "function") and package_of(target) == "tensorflow":
+            return str(attribute(target, "_tf_api_names", (target.__name__,))[0])
         return dotted.removeprefix("tensorflow.") if dotted.startswith("tensorflow.") else ""
 
     def _is_handed_on(self, site: Site) -> bool:
@@ -177,19 +168,19 @@ class ForeignOps:
             new = self._ported(site)
         except _NoCounterpart as lacking:
             # A constant that TensorFlow makes once may well do.
-            self.obstacles += [] if site.function_name in _SETTING_UP and site.callee != "Variable" else [lacking.site]
+            if site.function_name not in _SETTING_UP or site.callee == "Variable":
+                self.obstacles.append(lacking.site)
             return None
         consequence = _OTHER_DRAWS if _SEEDS in new else ""
         return Proposal(site, site.func.text, new.partition("(")[0], [site.replace(new)], consequence)
 
     def _ported(self, site: Site) -> str:
         if not self._is_tensorflows(site):
-            found = [part for part in site.walk() if self._is_tensorflows(part)]
-            outermost = (part for part in found if not any(around in found for around in part.ancestors()))
-            return with_parts(site, {part: self._ported(part) for part in outermost})
+            parts = outermost([part for part in site.walk() if self._is_tensorflows(part)])
+            return with_parts(site, {part: self._ported(part) for part in parts})
         name = self._name_of(site.func)
         if isinstance(site.node, ast.Call):
-            return self._call(site, name)
+            return self._ported_call(site, name)
         dtype, op = name.removeprefix("dtypes."), op_for(name)
         if _DTYPE.fullmatch(dtype) or name == "newaxis":
             return "None" if name == "newaxis" else f'"{dtype}"'
@@ -198,19 +189,20 @@ class ForeignOps:
         before, after = around_op(self._code, name)
         return before[:-1] if after == ")" else f"lambda x: {before}x{after}"
 
-    def _call(self, call: Site, name: str) -> str:
+    def _ported_call(self, call: Site, name: str) -> str:
         op, keywords = op_for(name), {str(key): site for key, site in call.keywords.items() if key != "name"}
         positional = [self._ported(site) for site in call.positional]
-        is_spread = None in call.keywords or any(isinstance(site.node, ast.Starred) for site in call.positional)
-        turns = [keywords.pop(f"transpose_{side}", None) for side in "ab"] if call.callee == "matmul" else []
+        transposes = {side: keywords.pop(f"transpose_{side}", None) for side in "ab" if call.callee == "matmul"}
         arguments = op and op.bound(positional, {key: self._ported(site) for key, site in keywords.items()})
-        if not (op and arguments) or is_spread or not self._means_the_same(call):
+        if not (op and arguments) or _is_spread(call) or not self._means_the_same(call):
             raise _NoCounterpart(call)
-        for side, turn in zip("ab", turns, strict=False):
-            if turn and turn.text not in ("True", "False"):
+        for side, flag in transposes.items():
+            if flag is None or flag.text == "False":
+                continue
+            if flag.text != "True":
                 raise _NoCounterpart(call)
-            if turn and turn.text == "True":
-                arguments[side] = arguments[side].join(around_op(self._code, "matrix_transpose"))
+            before, after = around_op(self._code, "matrix_transpose")
+            arguments[side] = before + arguments[side] + after
         return op.written(self._code, arguments, self._seed_for(call) if op.draws else "")
 
     def _means_the_same(self, call: Site) -> bool:
@@ -232,7 +224,8 @@ class ForeignOps:
         kind = next((around for around in call.ancestors() if around in self._uses.subclasses("Layer")), None)
         if kind is None or _SEEDS in kind.text:
             raise _NoCounterpart(call)
-        self._seeded += [] if kind in self._seeded else [kind]
+        if kind not in self._seeded:
+            self._seeded.append(kind)
         return _SEEDS
 
     def _seed_generator(self, kind: Site) -> Proposal | None:
@@ -254,11 +247,23 @@ class ForeignOps:
     def _untraced(self) -> Iterator[Proposal]:
         for function in self._functions:
             for decorator in function.tracing_decorators:
-                self.obstacles += [decorator] if function in self._run_by_pipelines else []
-                node = decorator.node
-                start, end = decorator.statement.cell.line_span(node.lineno, node.end_lineno or 0)
-                change = Replace(decorator.statement, start, end + 1, "", decorator.location)
-                yield Proposal(decorator, f"@{decorator.func.text}", "", [change])
+                if function in self._run_by_pipelines:
+                    self.obstacles.append(decorator)
+                yield Proposal(decorator, f"@{decorator.func.text}", "", [without_decorator(decorator)])
+
+
+def _gives_a_value(site: Site) -> bool:
+    """False for the start of a longer name or a call, for a base class, and for an annotation."""
+    parent = site.parent
+    if parent is None:
+        return True
+    is_a_start = parent.func == site or (parent.attr and parent.holder == site)
+    is_an_annotation = isinstance(parent.node, ast.FunctionDef | ast.AnnAssign) and not site.target and site.attr
+    return not (is_a_start or is_an_annotation or isinstance(parent.node, ast.ClassDef))
+
+
+def _is_spread(call: Site) -> bool:
+    return None in call.keywords or any(isinstance(site.node, ast.Starred) for site in call.positional)
 
 
 def _is_computed_with(shape: Site) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from gpudoctor.causes.api.shared.logs import Logged, key_meant, logs_of
 from gpudoctor.causes.api.shared.networks import Network, callback_code, fits
-from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.api.shared.uses import FITS, Proposal, Uses
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.source.site import Site
 
@@ -53,15 +53,22 @@ def propose_for_history_columns(uses: Uses) -> Iterator[Proposal]:
 
 def _is_renumbered(uses: Uses, key: str, logs: Mapping[str, Logged]) -> bool:
     """Whether this run has logged the key with a number, and the runs to come, or those beside it, with another."""
-    meant = key not in logs and key_meant(key, logs)
+    meant = key_meant(key, logs)
     numbered = re.compile(rf"{re.escape(key)}_\d+")
     is_made_again = any(uses.is_of(call, "Metric") for call in uses.each(ast.Call))
     if meant and numbered.fullmatch(meant) and is_made_again:
         return True
-    collections = (held for _, held in uses.scene.involved("list", "dict") if type(held) in (list, dict))
-    runs = (run for held in collections for run in islice(held.values() if type(held) is dict else held, _MOST_RUNS))
-    logged = (_keys_of(attribute(run, "history") if is_a(run, "History") else run) for run in runs)
-    return len({name for keys in logged for name in keys if name == key or numbered.fullmatch(name)}) > 1
+    spellings = {name for name in _keys_of_collected_runs(uses) if name == key or numbered.fullmatch(name)}
+    return len(spellings) > 1
+
+
+def _keys_of_collected_runs(uses: Uses) -> Iterator[str]:
+    """The keys of the histories that the failed code keeps in a list or a dict."""
+    for _, collection in uses.scene.involved("list", "dict"):
+        if type(collection) not in (list, dict):
+            continue
+        for run in islice(collection.values() if type(collection) is dict else collection, _MOST_RUNS):
+            yield from _keys_of(attribute(run, "history") if is_a(run, "History") else run)
 
 
 def _with_any_number(holder: Site, index: Site) -> Proposal:
@@ -76,9 +83,9 @@ def history_keys(uses: Uses, holder: Site) -> list[str]:
 
 
 def propose_for_key(uses: Uses, use: Site, written: Site, logs: Mapping[str, Logged]) -> Iterator[Proposal]:
-    """`written` is the string that reaches the use."""
+    """Change a key to the one that is logged. `written` is the string that reaches the use."""
     key = uses.code.value(written)
-    meant = key if key in logs else key_meant(key, logs)
+    meant = key_meant(key, logs)
     if meant and meant != key:
         yield Proposal(use, repr(key), repr(meant), [written.replace(repr(meant))])
     if meant:
@@ -104,37 +111,62 @@ def _keys_written(uses: Uses, index: Site) -> list[Site]:
     if any(part.callee for part in parts):
         parts = [uses.code.origin(index)]
     strings = [part for part in parts if isinstance(part.node, ast.Constant) and type(part.node.value) is str]
-    is_put_together = any(isinstance(part.node, ast.BinOp | ast.JoinedStr) for part in parts)
-    whole = [part for part in strings if not (part.parent and isinstance(part.parent.node, ast.JoinedStr))]
-    pieces = {str(uses.code.value(part)) for part in strings if part not in whole or part.text[1:-1].endswith("_")}
-    return [] if is_put_together and pieces != {"val_"} else [part for part in whole if part.text[1:-1] != "val_"]
+    if any(isinstance(part.node, ast.BinOp | ast.JoinedStr) for part in parts):
+        pieces = [string for string in strings if is_in_an_f_string(string) or string.text[1:-1].endswith("_")]
+        if {uses.code.value(piece) for piece in pieces} != {"val_"}:
+            return []
+    return [string for string in strings if not is_in_an_f_string(string) and string.text[1:-1] != "val_"]
+
+
+def is_in_an_f_string(part: Site) -> bool:
+    return part.parent is not None and isinstance(part.parent.node, ast.JoinedStr)
 
 
 def _logs_in(uses: Uses, holder: Site) -> Mapping[str, Logged]:
+    """What it holds, or will hold, if it is a callback's logs, a history, a table of one, or a dict of scores."""
     value = uses.value(holder)
     if holder.name == "logs":
-        fit = next((pair for pair in fits(uses) if holder in callback_code(uses, pair[0])), None)
-        is_running = uses.is_failing(holder)
-        return _keys_of(value) if is_running else logs_of(uses, *fit) if fit else {}
+        return _keys_of(value) if uses.is_failing(holder) else _logs_of_a_callback(uses, holder)
     if is_a(value, "History"):
         return _keys_of(attribute(value, "history"))
-    if scoring := _evaluation_behind(uses, holder):
+    if evaluation := _evaluation_behind(uses, holder):
         logs = _keys_of(value) if uses.is_failing(holder) else {}
-        logs = logs or logs_of(uses, scoring, Network(uses, scoring.func.holder))
+        logs = logs or logs_of(uses, evaluation, Network(uses, evaluation.func.holder))
         return {key: logged for key, logged in logs.items() if not key.startswith("val_")}
-    origin = uses.code.origin(holder)
-    table = origin.positional[0] if origin.callee == "DataFrame" and origin.positional else origin
-    if uses.code.origin(table).attr != "history":
-        is_from_one = _keys_of(value) and any(part.attr == "history" for part in uses.code.upstream(holder))
-        return _keys_of(value) if is_from_one else {}
-    run = uses.code.origin(uses.code.origin(table).holder)
-    fit_call = run if run.callee in ("fit", "fit_generator") else None
-    if fit_call is None and value is None:
-        fit_call = next(iter(uses.code.upstream(run, "fit", "fit_generator")), None)
-    is_to_come = fit_call in uses.calls("fit", "fit_generator") and not (uses.is_failing(holder) and _keys_of(value))
-    if fit_call and is_to_come and not (value is not None and fit_call.statement.is_definition):
-        return logs_of(uses, fit_call, Network(uses, fit_call.func.holder))
-    return _keys_of(uses.value(table) if value is None else value)
+    return _logs_of_a_history(uses, holder, value)
+
+
+def _logs_of_a_callback(uses: Uses, logs: Site) -> Mapping[str, Logged]:
+    for fit, network in fits(uses):
+        if logs in callback_code(uses, fit):
+            return logs_of(uses, fit, network)
+    return {}
+
+
+def _logs_of_a_history(uses: Uses, holder: Site, value: Any) -> Mapping[str, Logged]:
+    """For `run.history`, or a table that is made from it."""
+    code = uses.code
+    origin = code.origin(holder)
+    contents = origin.positional[0] if origin.callee == "DataFrame" and origin.positional else origin
+    history = code.origin(contents)
+    if history.attr != "history":
+        keys = _keys_of(value)
+        return keys if keys and any(part.attr == "history" for part in code.upstream(holder)) else {}
+    fit = _fit_to_come(uses, code.origin(history.holder), has_a_value=value is not None)
+    has_failed_on_real_keys = uses.is_failing(holder) and _keys_of(value)
+    if fit and not has_failed_on_real_keys:
+        return logs_of(uses, fit, Network(uses, fit.func.holder))
+    return _keys_of(uses.value(contents) if value is None else value)
+
+
+def _fit_to_come(uses: Uses, run: Site, has_a_value: bool) -> Site | None:
+    """The `fit` that will return this `History`, if that has yet to run."""
+    fit = run if run.callee in FITS else None
+    if fit is None and not has_a_value:
+        fit = next(iter(uses.code.upstream(run, *FITS)), None)
+    if fit is None or fit not in uses.calls(*FITS):
+        return None
+    return None if has_a_value and fit.statement.is_definition else fit
 
 
 def _evaluation_behind(uses: Uses, holder: Site) -> Site | None:
@@ -159,6 +191,9 @@ def _stores_a_key(site: Site) -> bool:
 
 
 def _keys_of(value: Any) -> dict[str, Logged]:
-    keys = list(value) if type(value) is dict else list(value.columns) if is_a(value, "DataFrame") else []
+    """Empty unless it is a dict or a table that looks like a history."""
+    if type(value) is not dict and not is_a(value, "DataFrame"):
+        return {}
+    keys = list(value if type(value) is dict else value.columns)
     is_a_history = all(type(key) is str for key in keys) and "loss" in keys
     return dict.fromkeys(keys, Logged()) if is_a_history else {}

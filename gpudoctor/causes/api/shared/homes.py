@@ -34,11 +34,11 @@ def new_home(dotted: str) -> str | None:
     """For a public name such as "keras.layers.core.Dense", a name that exists, starting with "tensorflow"."""
     package, _, path = dotted.partition(".")
     candidates = _in_keras(path) if package == "keras" else _in_tensorflow(path)
-    found = next((candidate for candidate in candidates if look_up(candidate) is not None), None)
+    home = next((candidate for candidate in candidates if look_up(candidate) is not None), None)
     parent, _, name = dotted.rpartition(".")
     parent = f"tensorflow.{parent}" if package == "keras" else parent
-    if found or is_tf1(dotted) or not is_library_module(module := look_up(parent)):
-        return found
+    if home or is_tf1(dotted) or not is_library_module(module := look_up(parent)):
+        return home
     meant = plainly_meant(name, public_names(module))
     return meant and f"{parent}.{meant}"
 

@@ -55,20 +55,24 @@ def propose_for_inner_outputs(uses: Uses) -> Iterator[Proposal]:
             continue
         models = _holders(uses, inputs, ("input", "inputs"))
         wanted = _holders(uses, outputs, ("output", "outputs"))
-        if len(models) != 1 or not wanted or not all(_is_visible(holder, call) for holder in (*models, *wanted)):
+        if len(models) != 1 or not wanted or not all(holder.function == call.function for holder in (*models, *wanted)):
             continue
         model = Network(uses, models[0])
-        # A gradient needs both ends in one graph. Its tape may be in a later cell.
-        ends_with_the_result = wanted[-1].text in (models[0].text, f"{models[0].text}.layers[-1]")
-        needs_one_pass = (
-            model.is_sequential and len(wanted) > 1 and (ends_with_the_result or uses.calls("GradientTape"))
-        )
-        if needs_one_pass or any(_is_nested(uses, layer, model) for layer in wanted):
+        if _needs_one_pass(uses, model, wanted) or any(_is_nested(uses, layer, model) for layer in wanted):
             helper = Insert(_OUTPUTS_OF.format(keras=uses.code.spell("keras")), before=call.statement)
             new = f"outputs_of({models[0].text}, [{', '.join(layer.text for layer in wanted)}])"
             old = f"Model({inputs.text}, {outputs.text})"
-            is_named = uses.error_says(*_DISCONNECTED) or lacks_a_gradient(uses) or lacks_a_tensor(uses.scene.report)
-            yield Proposal(call, old, new, [helper, call.replace(new)], ran_earlier=is_named)
+            yield Proposal(call, old, new, [helper, call.replace(new)], ran_earlier=_has_failed_between_graphs(uses))
+
+
+def _needs_one_pass(uses: Uses, model: Network, wanted: list[Site]) -> bool:
+    """Whether a Sequential's outputs are for a gradient, which needs them in one graph. Its tape may come later."""
+    ends_with_the_result = wanted[-1].text in (model.site.text, f"{model.site.text}.layers[-1]")
+    return model.is_sequential and len(wanted) > 1 and (ends_with_the_result or bool(uses.calls("GradientTape")))
+
+
+def _has_failed_between_graphs(uses: Uses) -> bool:
+    return uses.error_says(*_DISCONNECTED) or lacks_a_gradient(uses) or lacks_a_tensor(uses.scene.report)
 
 
 def lacks_a_gradient(uses: Uses) -> bool:
@@ -91,17 +95,13 @@ def _holders(uses: Uses, tensors: Site, ends: tuple[str, ...]) -> list[Site]:
     return [item.holder for item in items] if all(item.attr in ends for item in items) else []
 
 
-def _is_visible(site: Site, place: Site) -> bool:
-    return site.function == place.function
-
-
 def _is_nested(uses: Uses, layer: Site, model: Network) -> bool:
     """Whether it is a base of the model, or a layer of one."""
-    found, whole = _layer_at(uses, layer), model.live
-    if found is None or whole is None or found is whole:
+    live_layer, whole = _layer_at(uses, layer), model.live
+    if live_layer is None or whole is None or live_layer is whole:
         return False
     bases = [child for child in children(whole) if is_a(child, "Model")]
-    return any(found is inner for inner in [*bases, *all_layers(*bases)])
+    return any(live_layer is inner for inner in [*bases, *all_layers(*bases)])
 
 
 def _layer_at(uses: Uses, site: Site) -> object:

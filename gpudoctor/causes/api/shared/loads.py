@@ -1,4 +1,4 @@
-"""Propose changes to loads that lack the code, or the permission, that their files need."""
+"""Propose changes to loads that lack the code, the permission or the loader that their files need."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.core.objects import LIBRARIES, is_a, package_of
 from gpudoctor.core.wording import names
 from gpudoctor.probes.library import is_library_object, is_subclass, keras_name, public_names, runs_keras3
-from gpudoctor.probes.saved_models import functions_in, lambda_may_use, named_objects, saved_config
+from gpudoctor.probes.saved_models import Endpoint, endpoints, functions_in, lambda_may_use, named_objects, saved_config
 from gpudoctor.scan.old_models import layers_in
 from gpudoctor.scene.data_files import path_in
 from gpudoctor.source.changes import Change, Insert, Replace
@@ -25,7 +25,7 @@ from gpudoctor.source.site import Site
 LOADERS = ("load_model", "model_from_json")
 SHARES_MODULES = "makes the lambda's modules visible to all code in this kernel"
 # Keras 3 writes these into an H5 file, and most of its releases cannot read them back.
-SHORT_LOSSES = ("mse", "mae", "mape", "msle", "kld", "bce", "MSE", "MAE")
+_SHORT_LOSSES = ("mse", "mae", "mape", "msle", "kld", "bce", "MSE", "MAE")
 _UNLISTED = ("mean_squared_error", "mean_absolute_error", "mean_absolute_percentage_error", "kl_divergence")
 _H5 = (".h5", ".hdf5")
 _MOST_FILES = 10
@@ -41,14 +41,14 @@ class Load:
     @cached_property
     def paths(self) -> list[str]:
         """The files that it opens and that exist already."""
-        code, given = self.uses.code, self.call.argument("filepath", 0)
-        if given is None or self.call.callee != "load_model":
+        code, argument = self.uses.code, self.call.argument("filepath", 0)
+        if argument is None or self.call.callee != "load_model":
             return []
         opened = [path_in(path) for path in self.uses.scene.locals_named("filepath") if self.has_failed]
-        patterns = [listing.positional[0] for listing in code.upstream(given, "glob") if listing.positional]
-        written = [site for pattern in patterns or [given] for site in self.uses.in_each_call(pattern)]
-        found = [*opened, *(path for site in written for path in form_of(code, site).files)]
-        return [path for path in dict.fromkeys(found) if path and Path(path).is_file()][:_MOST_FILES]
+        patterns = [listing.positional[0] for listing in code.upstream(argument, "glob") if listing.positional]
+        written = [site for pattern in patterns or [argument] for site in self.uses.in_each_call(pattern)]
+        candidates = [*opened, *(path for site in written for path in form_of(code, site).files)]
+        return [path for path in dict.fromkeys(candidates) if path and Path(path).is_file()][:_MOST_FILES]
 
     @cached_property
     def _configs(self) -> list[tuple[Any, Any]]:
@@ -83,9 +83,9 @@ class Load:
     @cached_property
     def known(self) -> set[object]:
         """The names that it is given already, or that are registered."""
-        given = self.call.argument("custom_objects", 1)
-        passed = self.uses.value(given)
-        written = self.uses.code.origin(given).entries if given else ()
+        argument = self.call.argument("custom_objects", 1)
+        passed = self.uses.value(argument)
+        written = self.uses.code.origin(argument).entries if argument else ()
         registered = {str(key).rpartition(">")[2] for key in keras_name("utils.get_custom_objects")()}
         return {*(passed if type(passed) is dict else ()), *written, *(registered - {self.missing})}
 
@@ -93,15 +93,22 @@ class Load:
     def objects(self) -> dict[str, str]:
         """The code for each of the user's objects that it needs, by the name that the file has for it."""
         wanted = [self.missing, *named_objects([self.layers, self.training])]
-        found = {name: code_for(self.uses, name) for name in dict.fromkeys(filter(str.isidentifier, wanted))}
-        if self.is_h5 and runs_keras3():
-            losses = named_objects([training.get("loss") for training in self.training])
-            is_refused = self.uses.error_says(*(f"keras.metrics.{name} because" for name in SHORT_LOSSES))
-            short = named_objects(self.training) if self.missing in SHORT_LOSSES and not is_refused else losses
-            found |= {name: repr(name) for name in short if name in SHORT_LOSSES and not found.get(name)}
+        texts = {name: _code_for(self.uses, name) for name in dict.fromkeys(filter(str.isidentifier, wanted))}
+        for name in self._short_losses():
+            texts[name] = texts.get(name) or repr(name)
         if not self._configs:
-            found |= {name: name for name in _in_the_source(self.uses) if not found.get(name)}
-        return {name: text for name, text in found.items() if text}
+            for name in _in_the_source(self.uses):
+                texts[name] = texts.get(name) or name
+        return {name: text for name, text in texts.items() if text}
+
+    def _short_losses(self) -> list[str]:
+        """The names such as "mse" in an H5 file that Keras 3 must be given."""
+        if not (self.is_h5 and runs_keras3()):
+            return []
+        is_refused = self.uses.error_says(*(f"keras.metrics.{name} because" for name in _SHORT_LOSSES))
+        with_metrics = self.missing in _SHORT_LOSSES and not is_refused
+        settings = self.training if with_metrics else [training.get("loss") for training in self.training]
+        return [name for name in named_objects(settings) if name in _SHORT_LOSSES]
 
 
 def propose_for_custom_objects(uses: Uses) -> Iterator[Proposal]:
@@ -117,13 +124,13 @@ def _propose_for_objects(uses: Uses, load: Load) -> Iterator[Proposal]:
     call, is_named = load.call, bool(load.missing)
     lacking = {name: text for name, text in load.objects.items() if name not in load.known}
     if unsaved := [setting for name in lacking for setting in _unsaved_settings(uses, load, name)]:
-        said = f"the file does not hold {names(unsaved)}, so the loaded model gets the default"
+        consequence = f"the file does not hold {names(unsaved)}, so the loaded model gets the default"
         matters = bool(uses.calls("fit", "evaluate")) or not set(lacking).isdisjoint(named_objects(load.layers))
-        yield Proposal(call, unsaved[0], "its default", [], said, is_precaution=True, is_guess=matters)
+        yield Proposal(call, unsaved[0], "its default", [], consequence, is_precaution=True, is_guess=matters)
     signatures = [change for text in load.objects.values() for change in _with_kwargs(uses, text)]
     if lacking or (signatures and load.has_failed):
         old, new = f"{call.callee} without {', '.join(lacking or load.objects)}", "custom_objects="
-        is_precaution = bool(lacking) and set(lacking) <= set(SHORT_LOSSES) and not is_named
+        is_precaution = bool(lacking) and set(lacking) <= set(_SHORT_LOSSES) and not is_named
         yield Proposal(call, old, new, [*_passed(call, lacking), *signatures], "", is_named, is_precaution)
 
 
@@ -141,14 +148,14 @@ def _propose_for_lambdas(uses: Uses, load: Load) -> Iterator[Proposal]:
 
 def _propose_for_compiling(uses: Uses, load: Load) -> Iterator[Proposal]:
     call = load.call
-    built_in = {*public_names(keras_name("losses")), *public_names(keras_name("metrics")), *_UNLISTED, *SHORT_LOSSES}
+    built_in = {*public_names(keras_name("losses")), *public_names(keras_name("metrics")), *_UNLISTED, *_SHORT_LOSSES}
     lost = sorted({load.missing, *functions_in(load.training)} - {"", *load.objects, *built_in, *load.known})
     if lost and load.has_failed and load.layers and set(lost).isdisjoint(named_objects(load.layers)):
-        said = f"leaves out {names(lost)}, so `fit` and `evaluate` need a new `compile`"
-        yield Proposal(call, "compile=True", "compile=False", [call.set_argument("compile", "False", 2)], said)
+        consequence = f"leaves out {names(lost)}, so `fit` and `evaluate` need a new `compile`"
+        yield Proposal(call, "compile=True", "compile=False", [call.set_argument("compile", "False", 2)], consequence)
     elif load.must_compile and load.training and not lost:
-        said = "takes the loss, metrics and optimizer from the file"
-        yield Proposal(call, "compile=False", "compile=True", [call.set_argument("compile", "True")], said, True)
+        consequence = "takes the loss, metrics and optimizer from the file"
+        yield Proposal(call, "compile=False", "compile=True", [call.set_argument("compile", "True")], consequence, True)
 
 
 def _unsaved_settings(uses: Uses, load: Load, name: str) -> list[str]:
@@ -159,8 +166,8 @@ def _unsaved_settings(uses: Uses, load: Load, name: str) -> list[str]:
     if init is None or not saved:
         return []
     calls = uses.code.calls_anywhere(name)
-    given = [key for index, key in enumerate(init.parameters) if any(call.argument(key, index) for call in calls)]
-    return [f"{name}({key}=)" for key in given if not any(key in config for config in saved)]
+    passed = [key for index, key in enumerate(init.parameters) if any(call.argument(key, index) for call in calls)]
+    return [f"{name}({key}=)" for key in passed if not any(key in config for config in saved)]
 
 
 def propose_for_loaded_optimizers(uses: Uses) -> Iterator[Proposal]:
@@ -173,10 +180,8 @@ def propose_for_loaded_optimizers(uses: Uses) -> Iterator[Proposal]:
             load, is_to_come = Load(uses, call), call in uses.calls("load_model")
             has_stepped = any(call.statement < other.statement < fit.statement for other in uses.code.calls("fit"))
             if load.is_h5 and load.training and not has_stepped:
-                proposal = (
-                    with_own_copy(call.target, call.follow) if is_to_come else with_own_copy(network.site, fit.precede)
-                )
-                yield replace(proposal, is_precaution=True)
+                model, insert = (call.target, call.follow) if is_to_come else (network.site, fit.precede)
+                yield replace(with_own_copy(model, insert), is_precaution=True)
 
 
 def shared_with_lambdas(modules: list[str]) -> list[Change]:
@@ -184,7 +189,7 @@ def shared_with_lambdas(modules: list[str]) -> list[Change]:
     return [Insert(f"import builtins  # a loaded lambda sees no other names{lines}", first=True)] if modules else []
 
 
-def code_for(uses: Uses, name: str) -> str | None:
+def _code_for(uses: Uses, name: str) -> str | None:
     """An expression for the user's class or function of this name."""
     if variable := _variable_for(uses, name):
         return variable
@@ -217,52 +222,91 @@ def _in_the_source(uses: Uses) -> Iterator[str]:
     """The user's classes and functions in the models that the cell has yet to save."""
     for call in uses.calls("save", "to_json", "fit"):
         network = Network(uses, call.func.holder)
-        settings = [network.compile.argument("loss", 1), network.compile.argument("metrics")] if network.compile else []
-        given = [item for setting in filter(None, settings) for item in uses.code.origin(setting).items or [setting]]
-        layers = [part.func for part in uses.code.upstream(network.site) if part.callee and uses.is_of(part, "Layer")]
-        definitions = [uses.code.definition(site) for site in given]
-        definitions += [
-            found for site in layers if (found := uses.code.definition(site)) and isinstance(found.node, ast.ClassDef)
-        ]
-        for definition in filter(None, definitions):
+        for definition in [*_own_scores(uses, network), *_own_layers(uses, network)]:
             if definition.defines and not definition.parent and not definition.statement.cell.written_file:
                 yield definition.defines
 
 
+def _own_scores(uses: Uses, network: Network) -> Iterator[Site]:
+    """The definitions of its losses and metrics."""
+    if network.compile is None:
+        return
+    for setting in filter(None, [network.compile.argument("loss", 1), network.compile.argument("metrics")]):
+        scores = uses.code.origin(setting).items or [setting]
+        yield from filter(None, map(uses.code.definition, scores))
+
+
+def _own_layers(uses: Uses, network: Network) -> Iterator[Site]:
+    """The `class` statements of its layers."""
+    for part in uses.code.upstream(network.site):
+        definition = uses.code.definition(part.func) if part.callee and uses.is_of(part, "Layer") else None
+        if definition and isinstance(definition.node, ast.ClassDef):
+            yield definition
+
+
 def _passed(load: Site, objects: dict[str, str]) -> list[Change]:
-    given = load.argument("custom_objects", 1)
+    argument = load.argument("custom_objects", 1)
     entries = ", ".join(f"{name!r}: {text}" for name, text in objects.items())
     if not entries:
         return []
-    if given and isinstance(given.node, ast.Dict):
-        return [given.replace_within(1, 1, f"{entries}, " if given.node.keys else entries)]
-    if given and given.text != "None":
-        return [given.replace(f"{{{entries}, **{given.operand}}}")]
+    if argument and isinstance(argument.node, ast.Dict):
+        return [argument.replace_within(1, 1, f"{entries}, " if argument.node.keys else entries)]
+    if argument and argument.text != "None":
+        return [argument.replace(f"{{{entries}, **{argument.operand}}}")]
     return [load.set_argument("custom_objects", f"{{{entries}}}", 1)]
 
 
 def _with_kwargs(uses: Uses, name: str) -> list[Change]:
-    """Keras passes `name`, `dtype` and the like to a class that it loads."""
-    owner = uses.code.binding(name) or next((site for site in uses.each(ast.ClassDef) if site.defines == name), None)
-    is_a_class = owner and isinstance(owner.node, ast.ClassDef) and not owner.method("from_config")
-    init = (
-        owner.method("__init__")
-        if owner and is_a_class and is_subclass(uses.base_of(owner), "Layer", "Loss", "Metric")
-        else None
-    )
+    """Let a class take `**kwargs` and pass them on: Keras gives it `name`, `dtype` and the like when it loads it."""
+    init = _init_that_keras_calls(uses, name)
     if init is None or not isinstance(init.node, ast.FunctionDef):
         return []
-    arguments, parents = init.node.args, init.calls("__init__")
-    if arguments.kwarg or arguments.kwonlyargs or arguments.vararg or len(parents) != 1:
+    arguments, super_calls = init.node.args, init.calls("__init__")
+    if arguments.kwarg or arguments.kwonlyargs or arguments.vararg or len(super_calls) != 1:
         return []
-    parent = parents[0]
-    if parent.positional or not set(parent.keywords) <= set(init.parameters):  # it would get `name` twice
+    super_call = super_calls[0]
+    if super_call.positional or not set(super_call.keywords) <= set(init.parameters):  # it would get `name` twice
         return []
     last = arguments.defaults[-1] if arguments.defaults else arguments.args[-1]
     end = init.statement.cell.span(last)[1]  # type: ignore[arg-type]
-    passed_on = (
-        parent.arguments[-1].wrap("", ", **kwargs")
-        if parent.arguments
-        else [parent.replace(parent.text[:-1] + "**kwargs)")]
-    )
+    if super_call.arguments:
+        passed_on = super_call.arguments[-1].wrap("", ", **kwargs")
+    else:
+        passed_on = [super_call.replace(super_call.text[:-1] + "**kwargs)")]
     return [Replace(init.statement, end, end, ", **kwargs", init.location), *passed_on]
+
+
+def _init_that_keras_calls(uses: Uses, name: str) -> Site | None:
+    """The `__init__` of the user's layer, loss or metric, unless that has a `from_config` of its own."""
+    owner = uses.code.binding(name) or next((site for site in uses.each(ast.ClassDef) if site.defines == name), None)
+    if owner is None or not isinstance(owner.node, ast.ClassDef) or owner.method("from_config"):
+        return None
+    return owner.method("__init__") if is_subclass(uses.base_of(owner), "Layer", "Loss", "Metric") else None
+
+
+def propose_for_saved_models(uses: Uses) -> Iterator[Proposal]:
+    """A SavedModel becomes the one layer of a model, which predicts as the old one did."""
+    for call in uses.calls("load_model") if runs_keras3() else ():
+        argument = call.argument("filepath", 0)
+        path = path_in(uses.code.value(argument))
+        endpoint = min(endpoints(Path(path)), key=_preference, default=None) if path else None
+        if argument and endpoint and len(endpoint.inputs) == 1:
+            model = _model_around(uses, argument, endpoint)
+            limits = "the model predicts, but has no inner layers, loss or optimizer"
+            yield Proposal(call, "load_model", "TFSMLayer", [call.replace(model)], limits)
+
+
+def _preference(endpoint: Endpoint) -> tuple[bool, bool]:
+    return endpoint.name != "serve", endpoint.name != "serving_default"
+
+
+def _model_around(uses: Uses, path: Site, endpoint: Endpoint) -> str:
+    spell = uses.code.spell
+    [(shape, dtype)] = endpoint.inputs.values()
+    layers = [
+        f"{spell('keras.Input')}({shape[1:]}, dtype={dtype!r})",
+        f"{spell('keras.layers.TFSMLayer')}({path.text}, call_endpoint={endpoint.name!r})",
+    ]
+    if endpoint.name != "serve" and len(endpoint.outputs) == 1:  # a signature gives a dict
+        layers.append(f"{spell('keras.layers.Lambda')}(lambda outputs: outputs[{endpoint.outputs[0]!r}])")
+    return f"{spell('keras.Sequential')}([\n" + "".join(f"    {layer},\n" for layer in layers) + "])"

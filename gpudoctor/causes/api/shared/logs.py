@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,43 +35,56 @@ class Logged:
 
 
 def logs_of(uses: Uses, fit: Site, network: Network) -> dict[str, Logged]:
-    """Empty unless all the metrics' names can be known."""
+    """What a `fit` or `evaluate` logs, by key. Empty unless all the metrics' names can be known."""
     outputs = network.output_names
     if network.compile is None or not outputs or (network.live is not None and has_own_step(network.live)):
         return {}
+    scores = _scores_logged(uses, network.compile, outputs)
+    if not scores:
+        return {}
+    validation = {f"val_{key}": logged for key, logged in scores.items()}
+    return scores | validation | dict.fromkeys(_keys_from_callbacks(uses, fit), Logged())
+
+
+def _scores_logged(uses: Uses, compile_call: Site, outputs: list[str | None]) -> dict[str, Logged]:
+    """The losses and metrics of the training data. Empty if a name is unknown."""
     logs = {"loss": Logged(has_direction=True)}
-    is_one = len(outputs) == 1
+    has_several = len(outputs) > 1
+    if has_several and None in outputs:
+        return {}
     for index, output in enumerate(outputs):
-        if not is_one and output is None:
-            return {}
-        logs |= {} if is_one else {f"{output}_loss": Logged()}
-        for item in metrics_of(uses, network.compile, index, outputs):
-            name, logged = _logged_as(uses, item)
-            if not name:
+        if has_several:
+            logs[f"{output}_loss"] = Logged()
+        for metric in metrics_of(uses, compile_call, index, outputs):
+            key, logged = _logged_as(uses, metric)
+            if not key:
                 return {}
-            key = name if is_one else f"{output}_{name}"
-            logs[f"{key}_1" if key in logs else key] = logged if is_one else Logged()
-    logs |= {f"val_{key}": logged for key, logged in logs.items()}
-    for part in callback_code(uses, fit):
-        if part.callee in RATE_SETTERS:
-            logs["learning_rate" if runs_keras3() else "lr"] = Logged()
-        elif isinstance(part.node, ast.Subscript) and part.is_stored and part.holder.name == "logs":
-            logs[str(uses.value(part.at(part.node.slice)))] = Logged()
+            if has_several:
+                key, logged = f"{output}_{key}", Logged()
+            logs[f"{key}_1" if key in logs else key] = logged
     return logs
 
 
+def _keys_from_callbacks(uses: Uses, fit: Site) -> Iterator[str]:
+    for part in callback_code(uses, fit):
+        if part.callee in RATE_SETTERS:
+            yield "learning_rate" if runs_keras3() else "lr"
+        elif isinstance(part.node, ast.Subscript) and part.is_stored and part.holder.name == "logs":
+            yield str(uses.value(part.at(part.node.slice)))
+
+
 def metrics_of(uses: Uses, compile_call: Site, index: int, outputs: list[str | None]) -> list[Site]:
-    """Those of one output. What is not written out as a list stands as one item."""
-    found = []
-    for given in filter(None, (compile_call.argument("metrics"), compile_call.argument("weighted_metrics"))):
-        origin = uses.code.origin(given)
+    """The metrics of the output at this index. What is not written out as a list stands as one item."""
+    metrics = []
+    for argument in filter(None, (compile_call.argument("metrics"), compile_call.argument("weighted_metrics"))):
+        origin = uses.code.origin(argument)
         if origin.entries:
             own = origin.entries.get(outputs[index]) if len(outputs) > 1 else next(iter(origin.entries.values()))
         else:
             own = origin.items[index] if len(origin.items) == len(outputs) else origin
-        found += (uses.code.origin(own).items or [own]) if own else []
+        metrics += (uses.code.origin(own).items or [own]) if own else []
     unread = compile_call.keywords.get(None) or next(iter(compile_call.positional[2:]), None)
-    return [*found, unread] if unread else found
+    return [*metrics, unread] if unread else metrics
 
 
 def _logged_as(uses: Uses, item: Site) -> tuple[str, Logged]:
@@ -89,8 +102,8 @@ def _logged_as(uses: Uses, item: Site) -> tuple[str, Logged]:
 
 def _object_logged_as(uses: Uses, call: Site, kind: Any) -> tuple[str, Logged]:
     is_keras_own = package_of(kind) == "keras" and uses.code.definition(call.func) is None
-    if given := call.argument("name"):
-        name = uses.value(given)
+    if name_argument := call.argument("name"):
+        name = uses.value(name_argument)
         return name if type(name) is str else "", Logged(is_keras_own)
     if definition := uses.code.definition(call.func):
         init = replace(definition, caller=call).method("__init__")
@@ -109,18 +122,26 @@ def _snake_case(name: str) -> str:
     return re.sub(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-def key_meant(key: str, keys: Iterable[str]) -> str | None:
-    """The logged key that a missing one stands for. A training score never stands in for a validation score."""
+def key_meant(key: str, keys: Collection[str]) -> str | None:
+    """The logged key that this one is or stands for. A training score never stands in for a validation score."""
+    if key in keys:
+        return key
     prefix = "val_" if key.startswith("val") else ""
     name = re.sub(r"^(?:val(?:id(?:ation)?)?|train)_", "", key)
-    alike = [other.removeprefix(prefix) for other in keys if other.startswith("val_") == bool(prefix)]
-    fitting = [other for other in alike if _plain(other) == _plain(name)]
-    if not fitting:  # without the name of the output
-        fitting = [other for other in alike if re.search(rf"_{re.escape(_plain(name))}$", _plain(other))]
-        fitting = [other for other in fitting if any(_is_of_output(other, loss) for loss in alike)]
-    if not fitting:
-        fitting = list(filter(None, [plainly_meant(name, [key for key in alike if _may_be_a_slip(name, key, alike)])]))
+    of_its_split = [other.removeprefix(prefix) for other in keys if other.startswith("val_") == bool(prefix)]
+    fitting = _keys_that_fit(name, of_its_split)
     return prefix + fitting[0] if len(fitting) == 1 else None
+
+
+def _keys_that_fit(name: str, keys: list[str]) -> list[str]:
+    """Its synonyms, or else those with an output's name before them, or else the one that it misspells."""
+    if synonyms := [key for key in keys if _plain(key) == _plain(name)]:
+        return synonyms
+    ending_alike = [key for key in keys if _plain(key).endswith(f"_{_plain(name)}")]
+    if of_an_output := [key for key in ending_alike if any(_is_of_output(key, loss) for loss in keys)]:
+        return of_an_output
+    meant = plainly_meant(name, [key for key in keys if _may_be_a_slip(name, key, keys)])
+    return [meant] if meant else []
 
 
 def _may_be_a_slip(name: str, key: str, keys: list[str]) -> bool:
@@ -138,7 +159,7 @@ def _is_of_output(key: str, loss: str) -> bool:
 def _plain(key: str) -> str:
     """Without case, the number that Keras gives a metric made twice, and the choice between synonyms."""
     key = re.sub(r"_\d+$", "", key.lower())
-    for short, *others in _SAME_METRIC:
-        is_top_k = "top_k" in key
-        key = key if is_top_k else re.sub(rf"(^|_)(?:{'|'.join(others)})$", rf"\1{short}", key)
+    if "top_k" not in key:  # that accuracy is another metric
+        for short, *others in _SAME_METRIC:
+            key = re.sub(rf"(^|_)(?:{'|'.join(others)})$", rf"\1{short}", key)
     return key.replace("root_mse", "rmse")

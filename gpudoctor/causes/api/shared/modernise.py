@@ -15,6 +15,7 @@ from gpudoctor.causes.api.shared import (
     files,
     foreign_ops,
     history,
+    identifiers,
     inner_outputs,
     loads,
     members,
@@ -32,11 +33,12 @@ from gpudoctor.causes.api.shared.members import holder_of
 from gpudoctor.causes.api.shared.uses import Proposal, Uses
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.core.containment import contained
-from gpudoctor.core.diagnosis import Evidence, Fix
+from gpudoctor.core.diagnosis import Evidence, Fix, Grade
 from gpudoctor.core.wording import listing, names
 from gpudoctor.probes import backends
 from gpudoctor.probes.library import is_library_object, nearest, public_names
 from gpudoctor.source.changes import Change, Replace
+from gpudoctor.source.site import Site
 from gpudoctor.source.statement import Statement
 
 if TYPE_CHECKING:
@@ -63,7 +65,7 @@ _RULES = (
     arguments.propose_for_input_lengths,
     arguments.propose_for_keywords,
     arguments.propose_for_options,
-    arguments.propose_for_identifiers,
+    identifiers.propose_for_identifiers,
     optimizers.propose_for_decay,
     reused_optimizers.propose_for_compiled_optimizers,
     reused_optimizers.propose_for_applied_optimizers,
@@ -76,7 +78,7 @@ _RULES = (
     history.propose_for_history,
     history.propose_for_history_columns,
     files.propose_for_saves,
-    files.propose_for_loads,
+    loads.propose_for_saved_models,
     old_settings.propose_for_old_settings,
     loads.propose_for_custom_objects,
     loads.propose_for_loaded_optimizers,
@@ -105,7 +107,7 @@ def uses_of(scene: Scene, match: Match) -> Uses:
 
 
 def all_proposals(uses: Uses) -> list[Proposal]:
-    """No two of them overlap."""
+    """What each rule proposes, without those that overlap an earlier one. Precautions alone count for nothing."""
     proposals: list[Proposal] = []
     taken: dict[Statement, list[Replace]] = defaultdict(list)
     for rule in _RULES:
@@ -134,34 +136,35 @@ def culprit(uses: Uses, proposals: list[Proposal]) -> Proposal | None:
 def fix_all(
     uses: Uses, title: str, proposals: list[Proposal], *more: Iterable[Change], also: Iterable[str] = ()
 ) -> Fix | None:
+    """One fix from the proposals and `more` changes, which `also` has these consequences."""
     consequences = dict.fromkeys(filter(None, [*also, *(proposal.consequence for proposal in proposals)]))
-    return uses.code.fix(
-        title,
-        *(proposal.changes for proposal in proposals),
-        *more,
-        consequences=list(consequences),
-        grade="guess" if any(proposal.is_guess for proposal in proposals) else "likely" if consequences else "exact",
-    )
+    grade: Grade = "likely" if consequences else "exact"
+    if any(proposal.is_guess for proposal in proposals):
+        grade = "guess"
+    changes = [proposal.changes for proposal in proposals]
+    return uses.code.fix(title, *changes, *more, consequences=list(consequences), grade=grade)
 
 
 def modernise(uses: Uses, title: str, headline: str = "") -> Finding | None:
-    """None unless the failure is plainly about one of TensorFlow's or Keras' objects."""
+    """The finding that makes all the proposals. `headline` may hold the culprit's `{old}` and `{new}`.
+
+    None unless the failure is plainly about one of TensorFlow's or Keras' objects.
+    """
     proposals = all_proposals(uses)
-    first = culprit(uses, proposals)
-    if first is None:
+    failed = culprit(uses, proposals)
+    if failed is None:
         return _nearest_names(uses)
+    locations = (getattr(change, "location", None) for change in failed.changes)
     return Finding(
-        headline.format(old=first.old, new=first.new) if first.new else "",
+        headline.format(old=failed.old, new=failed.new) if failed.new else "",
         [changes_made(proposals)],
         [fix_all(uses, title, proposals)],
-        set_in=next(
-            (change.location for change in first.changes if hasattr(change, "location") and change.location), None
-        ),
+        set_in=next(filter(None, locations), None),
     )
 
 
 def with_keras_ops(scene: Scene, lost_a_gradient: bool = False) -> Finding | None:
-    """If it is one of TensorFlow's ops that has failed, or cut a gradient, on the tensors of another back end."""
+    """A port to `keras.ops`, if one of TensorFlow's ops has failed, or cut a gradient, on another back end."""
     backend = backends.active()
     if backend.runs_tensorflow_ops or not (scene.error or lost_a_gradient):
         return None
@@ -187,29 +190,27 @@ def changes_made(proposals: list[Proposal]) -> Evidence:
 
 
 def _nearest_names(uses: Uses) -> Finding | None:
-    complaint = uses.complaint
-    if complaint is None:
+    """For a keyword or attribute that nothing plainly replaces, the names that are most like it."""
+    if uses.complaint is None:
         return None
+    name = uses.complaint.name
     for site in filter(uses.is_failing, uses.each(ast.Call, ast.Attribute)):
-        if isinstance(site.node, ast.Call) and site.argument(complaint.name) and (known := accepted(uses, site)[0]):
-            subject, show = site.func.text, "help({})"
-        elif site.attr == complaint.name:
-            holder = holder_of(uses, site)
-            if holder is None or not is_library_object(holder):
-                continue
-            known, subject = public_names(holder), site.holder.text
-            show = "print([name for name in dir({}) if not name.startswith('_')])"
-        else:
-            continue
-        near = nearest(complaint.name, known)
-        said = (
-            f"The nearest that exist: {names(near)}." if near else f"`{subject}` has nothing like `{complaint.name}`."
-        )
-        listed = not site.function and "(" not in subject
-        return Finding(
-            evidence=[said],
-            fixes=[uses.code.investigate(f"List what `{subject}` offers", show.format(subject)) if listed else None],
-            set_in=site.location,
-            probed=True,
-        )
+        keywords = accepted(uses, site)[0] if site.argument(name) else []
+        if keywords:
+            subject = site.func.text
+            return _offer_names(uses, site, subject, name, keywords, f"help({subject})")
+        holder = holder_of(uses, site) if site.attr == name else None
+        if holder is not None and is_library_object(holder):
+            subject = site.holder.text
+            lister = f"print([name for name in dir({subject}) if not name.startswith('_')])"
+            return _offer_names(uses, site, subject, name, public_names(holder), lister)
     return None
+
+
+def _offer_names(uses: Uses, site: Site, subject: str, missing: str, known: list[str], lister: str) -> Finding:
+    """`lister` is code that prints all that the subject has."""
+    near = nearest(missing, known)
+    evidence = f"The nearest that exist: {names(near)}." if near else f"`{subject}` has nothing like `{missing}`."
+    can_list = not site.function and "(" not in subject
+    fix = uses.code.investigate(f"List what `{subject}` offers", lister) if can_list else None
+    return Finding(evidence=[evidence], fixes=[fix], set_in=site.location, probed=True)

@@ -31,39 +31,50 @@ def _propose_for_backend(uses: Uses, site: Site) -> Proposal | None:
     is_kept = uses.dotted(site.holder) == "keras.backend" and look_up(old) is not None
     if not alias or not is_kept or "tensorflow" not in sys.modules or not backends.active().runs_tensorflow_ops:
         return None
-    imported = uses.code.history.binding(
-        alias, site.statement if site.statement.cell.written_file else uses.code.unfinished[-1]
-    )
+    history = uses.code.history
+    imported = history.binding(alias, site.statement if site.statement.cell.written_file else uses.code.unfinished[-1])
     if imported is None or not imported.is_import or len(getattr(imported.node, "names", ())) != 1:
         return None
-    history = uses.code.history
-    earlier = (each for each in history.leading_to(uses.code.unfinished) if each.status == "done")
-    if uses.scene.has_trained and any(alias in history.reach(each).names for each in earlier):
+    earlier = (statement for statement in history.leading_to(uses.code.unfinished) if statement.status == "done")
+    if uses.scene.has_trained and any(alias in history.reach(statement).names for statement in earlier):
         return None  # what has used the import would be made again
     change = site_of(imported).replace(f"from tensorflow.keras import {_as('backend', alias)}")
     return Proposal(site, site.text, f"tf.keras.backend.{site.attr}", [change])
 
 
 def propose_for_imports(uses: Uses) -> Iterator[Proposal]:
-    for site in uses.each(ast.Import, ast.ImportFrom):
-        assert isinstance(site.node, ast.Import | ast.ImportFrom)
-        source = getattr(site.node, "module", None)
-        paths = {alias: f"{source}.{alias.name}" if source else alias.name for alias in site.node.names}
-        absent = [alias for alias, path in paths.items() if _is_absent(path, uses.is_failing(site))]
-        homes = {alias: _import_home(paths[alias]) for alias in absent}
-        if absent and not any(homes.values()) and len(absent) == len(paths) and _can_be_left_out(uses, site):
-            lost = f"leaves out the import of {names(alias.name for alias in absent)}, which Keras no longer has"
-            yield Proposal(site, paths[absent[0]], "", [removed(site)], lost, is_precaution=True)
-        if not absent or not all(homes.values()) or not all(source or alias.asname for alias in absent):
-            continue
-        by_module: dict[str, list[str]] = {}
-        for alias, path in paths.items():
-            module, _, name = (homes.get(alias) or path).rpartition(".")
-            by_module.setdefault(module, []).append(_as(name, alias.asname or alias.name))
-        lines = [
-            f"from {module} import {', '.join(bound)}".removeprefix("from  ") for module, bound in by_module.items()
-        ]
-        yield Proposal(site, paths[absent[0]], homes[absent[0]] or "", [site.replace("\n".join(lines))])
+    for statement in uses.each(ast.Import, ast.ImportFrom):
+        if proposal := _propose_for_import(uses, statement):
+            yield proposal
+
+
+def _propose_for_import(uses: Uses, statement: Site) -> Proposal | None:
+    """Import each name from its new home, or leave out an import of which nothing is left or used."""
+    assert isinstance(statement.node, ast.Import | ast.ImportFrom)
+    source = getattr(statement.node, "module", None)
+    paths = {alias: f"{source}.{alias.name}" if source else alias.name for alias in statement.node.names}
+    has_failed = uses.is_failing(statement)
+    homes = {alias: _import_home(path) or "" for alias, path in paths.items() if _is_absent(path, has_failed)}
+    if not homes:
+        return None
+    first = next(iter(homes))
+    if not any(homes.values()) and len(homes) == len(paths) and _can_be_left_out(uses, statement):
+        lost = f"leaves out the import of {names(alias.name for alias in homes)}, which Keras no longer has"
+        return Proposal(statement, paths[first], "", [removed(statement)], lost, is_precaution=True)
+    binds_the_last_part = source or all(alias.asname for alias in homes)  # `import a.b` binds `a`
+    if not (binds_the_last_part and all(homes.values())):
+        return None
+    return Proposal(statement, paths[first], homes[first], [statement.replace(_imports_of(paths | homes))])
+
+
+def _imports_of(paths: dict[ast.alias, str]) -> str:
+    """Statements that bind each name to what is at its path."""
+    by_module: dict[str, list[str]] = {}
+    for alias, path in paths.items():
+        module, _, name = path.rpartition(".")
+        by_module.setdefault(module, []).append(_as(name, alias.asname or alias.name))
+    lines = [f"from {module} import {', '.join(bound)}".removeprefix("from  ") for module, bound in by_module.items()]
+    return "\n".join(lines)
 
 
 def _can_be_left_out(uses: Uses, statement: Site) -> bool:
@@ -118,8 +129,8 @@ def spell_home(uses: Uses, home: str) -> str:
 def _works(uses: Uses, spelt: str) -> bool:
     """Keras 3's own namespace lacks the old functions that `tf.keras` keeps."""
     root, *path = spelt.split(".")
-    found = uses.scene.namespace.get(root)
-    return root in uses.scene.namespace and (not path or member(found, *path) is not None)
+    module = uses.scene.namespace.get(root)
+    return root in uses.scene.namespace and (not path or member(module, *path) is not None)
 
 
 def _propose_for_tf1_call(uses: Uses, site: Site) -> Proposal | None:
@@ -132,7 +143,7 @@ def _propose_for_tf1_call(uses: Uses, site: Site) -> Proposal | None:
     if name in TF1_LAYERS and (inputs := call.argument("inputs", 0)) and not call.argument("reuse"):
         layer = uses.code.spell(f"keras.layers.{TF1_LAYERS[name]}")
         settings = [argument.text for argument in call.positional[1:]]
-        settings += [f"{key}={site.text}" for key, site in call.keywords.items() if key != "inputs"]
+        settings += [f"{key}={setting.text}" for key, setting in call.keywords.items() if key != "inputs"]
         return Proposal(site, site.text, layer, [call.replace(f"{layer}({', '.join(settings)})({inputs.text})")])
     keywords = call.keywords.keys() - {"learning_rate", "momentum"}
     if name in TF1_OPTIMIZERS and not keywords and not uses.calls("minimize", "compute_gradients"):

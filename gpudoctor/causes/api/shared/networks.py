@@ -6,7 +6,7 @@ import ast
 from functools import cached_property
 from typing import Any
 
-from gpudoctor.causes.api.shared.uses import Uses
+from gpudoctor.causes.api.shared.uses import FITS, Uses
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.layers import output_shape
 from gpudoctor.source.site import Site
@@ -28,8 +28,8 @@ class Network:
 
     @cached_property
     def maker(self) -> Site | None:
-        made = self.uses.code.origin(self.site) if self._owner else self.site
-        return next(iter(self.uses.code.upstream(made, "Sequential", "Model", "load_model")), None)
+        model = self.uses.code.origin(self.site) if self._owner else self.site
+        return next(iter(self.uses.code.upstream(model, "Sequential", "Model", "load_model")), None)
 
     @cached_property
     def _owner(self) -> Site | None:
@@ -69,8 +69,8 @@ class Network:
     @property
     def output_keys(self) -> list[str]:
         """What a dict of losses may call its outputs. Empty unless all are known."""
-        given = self.maker and self.maker.callee == "Model" and self.maker.argument("outputs", 1)
-        keys = [*self.uses.code.origin(given).entries] if given else []
+        outputs = self.maker and self.maker.callee == "Model" and self.maker.argument("outputs", 1)
+        keys = [*self.uses.code.origin(outputs).entries] if outputs else []
         names = [*keys, *self.output_names] if keys and self.live is not None else keys or self.output_names
         return [str(name) for name in dict.fromkeys(names)] if all(names) else []
 
@@ -81,6 +81,9 @@ class Network:
             return None
         if self.live is not None and (shape := output_shape(self.live)):
             return shape[-1]
+        return self._written_width()
+
+    def _written_width(self) -> int | None:
         end = self._outputs[0] if self._outputs else self.site
         layers = (call for call in self.uses.code.upstream(end) if call.callee and self.uses.is_of(call, "Layer"))
         last = next((call for call in layers if call.callee not in (*_KEEPS_THE_WIDTH, "Sequential")), None)
@@ -92,10 +95,10 @@ class Network:
     @cached_property
     def _outputs(self) -> list[Site]:
         maker = self.maker
-        given = maker and maker.callee == "Model" and (maker.argument("outputs", 1) or maker.argument("output"))
-        if not given:
+        outputs = maker and maker.callee == "Model" and (maker.argument("outputs", 1) or maker.argument("output"))
+        if not outputs:
             return []
-        origin = self.uses.code.origin(given)
+        origin = self.uses.code.origin(outputs)
         if isinstance(origin.node, ast.Call) and isinstance(origin.node.func, ast.Call):
             return [origin]
         if isinstance(origin.node, ast.ListComp) and len(origin.node.generators) == 1:
@@ -111,11 +114,11 @@ class Network:
 
 def fits(uses: Uses, *others: str) -> list[tuple[Site, Network]]:
     """Each call to come that trains a Keras model, or is to one of the other methods, with that model."""
-    calls = [site for call in uses.calls("fit", "fit_generator", *others) for site in uses.in_each_call(call)]
+    calls = [site for call in uses.calls(*FITS, *others) for site in uses.in_each_call(call)]
     return [(call, Network(uses, call.func.holder)) for call in calls if uses.is_of(call.func.holder, "Model")]
 
 
 def callback_code(uses: Uses, fit: Site) -> list[Site]:
     """Every expression that goes into the callbacks of a `fit`, with the bodies of the user's own."""
-    given = fit.argument("callbacks", 5 if fit.callee == "fit" else 4)
-    return uses.code.upstream(given) if given else []
+    callbacks = fit.argument("callbacks", 5 if fit.callee == "fit" else 4)
+    return uses.code.upstream(callbacks) if callbacks else []

@@ -38,6 +38,7 @@ class OldSetting:
 
 
 def refused_settings(report: Report) -> list[str]:
+    """The keywords that the error says are not understood."""
     refusal = _REFUSAL.search(report.text)
     if refusal is None:
         return []
@@ -46,30 +47,35 @@ def refused_settings(report: Report) -> list[str]:
 
 
 def old_settings(load: Load) -> list[OldSetting]:
-    """Those that the layers' classes do not take. The error names only the first."""
+    """The settings in a file that its layers' classes do not take. The error names only the first."""
     suspects = {*refused_settings(load.uses.scene.report), *_IDLE, *_SPENT}
-    found = []
+    settings = []
     for kind, config in layers_in(load.layers):
         built_in = keras_name(f"layers.{kind}")
         unknown = suspects.intersection(config) - set(parameters(built_in)[0]) if built_in else set()
-        found += [OldSetting(kind, name, value) for name, value in config.items() if name in unknown]
-    return found
+        settings += [OldSetting(kind, name, value) for name, value in config.items() if name in unknown]
+    return settings
 
 
 def by_layer(settings: list[OldSetting]) -> dict[str, list[str]]:
-    return {each.layer: sorted({other.name for other in settings if other.layer == each.layer}) for each in settings}
+    """Their names, by the class of their layer."""
+    grouped: dict[str, set[str]] = {}
+    for setting in settings:
+        grouped.setdefault(setting.layer, set()).add(setting.name)
+    return {layer: sorted(names) for layer, names in grouped.items()}
 
 
 def propose_for_old_settings(uses: Uses) -> Iterator[Proposal]:
     refused = refused_settings(uses.scene.report)
     for call in uses.calls("load_model") if runs_keras3() else ():
-        load, given = Load(uses, call), call.argument("filepath", 0)
+        load, path = Load(uses, call), call.argument("filepath", 0)
         settings = old_settings(load)
         # Keras itself passes over some of the others.
-        fatal = [each for each in settings if each.name in refused or each.name in _ALWAYS_REFUSED]
-        if given and given.callee != "without_settings" and fatal and all(each.is_idle for each in settings):
+        fatal = [setting for setting in settings if setting.name in refused or setting.name in _ALWAYS_REFUSED]
+        are_idle = all(setting.is_idle for setting in settings)
+        if path and path.callee != "without_settings" and fatal and are_idle:
             helper = Insert("from gpudoctor.scan.old_models import without_settings", first=True)
-            changes = [helper, *given.wrap("without_settings(", f", {by_layer(settings)!r})")]
-            said = "writes a copy to the temporary folder; the original stays as it is"
-            for name in dict.fromkeys(each.name for each in fatal):
-                yield Proposal(call, f"{name}= in the file", "", changes, said)
+            changes = [helper, *path.wrap("without_settings(", f", {by_layer(settings)!r})")]
+            consequence = "writes a copy to the temporary folder; the original stays as it is"
+            for name in dict.fromkeys(setting.name for setting in fatal):
+                yield Proposal(call, f"{name}= in the file", "", changes, consequence)

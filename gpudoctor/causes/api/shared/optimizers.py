@@ -7,27 +7,24 @@ import re
 from collections.abc import Iterator
 
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS
-from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.api.shared.uses import FITS, OPTIMIZERS, Proposal, Uses
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.library import runs_keras3
 from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import keep_only
 from gpudoctor.source.site import Site, site_of
 
-OPTIMIZERS = ("Optimizer", "BaseOptimizer")
 _SETS_THE_RATE = r"\.(?:lr|learning_rate)(?: *[-+*/]?=(?!=)|\.assign\()|set_value\("
 _RATE = r"\.(?:lr|learning_rate)$"
 
 
 def propose_for_decay(uses: Uses) -> Iterator[Proposal]:
     """Keras 3 ignores `decay=`. The schedule gives the same rates, but nothing else may then set them."""
+    if not (runs_keras3() or uses.error_says("decay is deprecated")):
+        return
     for call in uses.each(ast.Call):
         decay, rate = call.argument("decay"), call.argument("learning_rate", 0) or call.argument("lr")
-        if (
-            not decay
-            or not uses.is_of(call, *OPTIMIZERS)
-            or not (runs_keras3() or uses.error_says("decay is deprecated"))
-        ):
+        if not decay or not uses.is_of(call, *OPTIMIZERS):
             continue
         without = call.remove_arguments("decay")
         if uses.value(decay) == 0:
@@ -38,7 +35,7 @@ def propose_for_decay(uses: Uses) -> Iterator[Proposal]:
         else:
             schedule = uses.code.spell("keras.optimizers.schedules.InverseTimeDecay")
             changes = [*rate.wrap(f"{schedule}(", f", 1, {decay.text})"), *without]
-            limit = "" if uses.calls("fit", "fit_generator") else "the rate is a schedule, so no callback can set it"
+            limit = "" if uses.calls(*FITS) else "the rate is a schedule, so no callback can set it"
             yield Proposal(call, "decay=", "InverseTimeDecay", changes, limit)
 
 
@@ -73,13 +70,12 @@ def propose_for_optimizer_methods(uses: Uses) -> Iterator[Proposal]:
 
 
 def _applied(uses: Uses, minimize: Site) -> list[Change]:
-    """It took either a loss with its tape, or a function that computes the loss."""
+    """`apply` for `minimize`, which took either a loss with its tape, or a function that computes the loss."""
     loss, variables, tape = minimize.argument("loss", 0), minimize.argument("var_list", 1), minimize.argument("tape")
     if not loss or not variables or not (tape or minimize.is_a_statement):
         return []
-    recorder, value = (
-        (tape.text, loss.text) if tape else (uses.code.new_name("loss_tape"), uses.code.new_name("loss_now"))
-    )
+    recorder = tape.text if tape else uses.code.new_name("loss_tape")
+    value = loss.text if tape else uses.code.new_name("loss_now")
     listed = f"[{variables.text}]" if is_a(uses.value(variables), "Variable") else variables.text
     step = f"{minimize.func.holder.text}.apply({recorder}.gradient({value}, {listed}), {listed})"
     recording = f"with {uses.code.spell('tensorflow.GradientTape')}() as {recorder}:\n    {value} = {loss.operand}()"
@@ -88,21 +84,28 @@ def _applied(uses: Uses, minimize: Site) -> list[Change]:
 
 def _propose_for_unscaling(uses: Uses, call: Site, gradients: Site) -> Proposal | None:
     """Keras 3's optimizer unscales as it applies. Code in between, such as clipping, must see the true sizes."""
-    name, scope = call.target.name if call.target else None, call.function or call.at(call.statement.node)
-    later = [use for use in scope.walk(ast.Name) if use.name == name and use.node.lineno > call.node.lineno]
-    applying = [
-        next((up for up in use.ancestors() if up.callee and up.callee != "zip"), use) for use in later or [call]
-    ]
-    if all(around.callee in ("apply_gradients", "apply") for around in applying):
+    scope = call.function or call.at(call.statement.node)
+    if _is_only_applied(call, scope):
         return Proposal(call, "get_unscaled_gradients", "", keep_only(call, gradients))
     optimizer = call.func.holder.text
-    appliers = [each for each in scope.calls("apply_gradients") if each.func.holder.text == optimizer]
+    appliers = [step for step in scope.calls("apply_gradients") if step.func.holder.text == optimizer]
     pairs = appliers[0].argument("grads_and_vars", 0) if len(appliers) == 1 else None
     if pairs is None:
         return None
     unscaled = call.replace_around(gradients, f"[grad / {optimizer}.scale_loss(1.0) for grad in ", "]")
     scaled = pairs.wrap(f"[({optimizer}.scale_loss(grad), variable) for grad, variable in ", "]")
     return Proposal(call, "get_unscaled_gradients", "grad / scale_loss(1.0)", [*unscaled, *scaled])
+
+
+def _is_only_applied(gradients: Site, scope: Site) -> bool:
+    """Whether this value goes straight to an optimizer, with at most a `zip` on the way."""
+    name = gradients.target.name if gradients.target else None
+    later = [use for use in scope.walk(ast.Name) if use.name == name and use.node.lineno > gradients.node.lineno]
+    for use in later or [gradients]:
+        taker = next((around for around in use.ancestors() if around.callee not in ("", "zip")), use)
+        if taker.callee not in ("apply_gradients", "apply"):
+            return False
+    return True
 
 
 def propose_for_loss_scales(uses: Uses) -> Iterator[Proposal]:
@@ -115,8 +118,8 @@ def propose_for_loss_scales(uses: Uses) -> Iterator[Proposal]:
             start = scale if type(value) in (int, float) else call.argument("initial_scale")
             after = f", initial_scale={start.text})" if start else ")"
             changes = call.replace_around(inner, "", after)[1:]
-            said = "" if value in ("dynamic", True) else "the loss scale is no longer fixed"
-            yield Proposal(call, "loss_scale=, dynamic=", "", changes, said)
+            consequence = "" if value in ("dynamic", True) else "the loss scale is no longer fixed"
+            yield Proposal(call, "loss_scale=, dynamic=", "", changes, consequence)
 
 
 def propose_for_frozen_discriminators(uses: Uses) -> Iterator[Proposal]:

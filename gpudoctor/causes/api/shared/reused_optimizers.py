@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from gpudoctor.causes.api.shared.logs import RATE_SETTERS
 from gpudoctor.causes.api.shared.networks import Network
-from gpudoctor.causes.api.shared.optimizers import OPTIMIZERS, sets_the_rate_by_hand
-from gpudoctor.causes.api.shared.uses import Proposal, Uses, as_passed
+from gpudoctor.causes.api.shared.optimizers import sets_the_rate_by_hand
+from gpudoctor.causes.api.shared.uses import FITS, OPTIMIZERS, Proposal, Uses, as_passed
 from gpudoctor.core.objects import attribute
 from gpudoctor.probes.layers import steps_of
 from gpudoctor.probes.library import runs_keras3
@@ -19,7 +19,7 @@ from gpudoctor.source.changes import Change, Rerun
 from gpudoctor.source.site import Site
 
 BUILT_FOR_OTHERS = ("originally built", "cannot recognize variable", "Unknown variable")
-_TRAINERS = ("fit", "fit_generator", "train_on_batch")
+_TRAINERS = (*FITS, "train_on_batch")
 _LOOPS = ast.For | ast.While | ast.ListComp
 _RESTARTS = "the optimizer's momentum starts anew"
 
@@ -27,25 +27,38 @@ _RESTARTS = "the optimizer's momentum starts anew"
 def propose_for_compiled_optimizers(uses: Uses) -> Iterator[Proposal]:
     """Each `compile` gets its own copy."""
     is_named = uses.error_says(*BUILT_FOR_OTHERS)
+    if not (runs_keras3() or is_named):
+        return
     trainer = uses.code.failing_call(*_TRAINERS) if is_named else None
-    failed = Network(uses, trainer.func.holder).compile if trainer else None
-    sharing: dict[Site, list[Site]] = defaultdict(list)
-    for call in uses.calls_so_far("compile") if runs_keras3() or is_named else ():
-        given = call.argument("optimizer", 0)
-        if given and not given.callee and uses.is_of(given, *OPTIMIZERS):
-            sharing[uses.code.origin(given)].append(given)
-    for origin, takers in sharing.items():
-        owners = {given.parent.func.holder.text for given in takers if given.parent}
-        has_failed = any(given.parent == failed for given in takers)
-        for given in takers:
-            is_a_later_model = len(owners) > 1 and given != takers[0] and _is_trained(uses, takers[0])
-            is_to_come = given.parent in uses.calls("compile")
-            is_needed = is_to_come and (has_failed or _is_repeated(uses, given, origin))
-            if is_needed or is_a_later_model or given.parent == failed:
-                new = _fresh(uses, given)
-                yield Proposal(given, given.text, new, [given.replace(new)], _RESTARTS, has_failed)
-    if trainer and not any(given.parent == failed for takers in sharing.values() for given in takers):
+    failed_compile = Network(uses, trainer.func.holder).compile if trainer else None
+    is_explained = False
+    for origin, arguments in _arguments_by_optimizer(uses).items():
+        has_failed = any(argument.parent == failed_compile for argument in arguments)
+        is_explained |= has_failed
+        for argument in arguments:
+            is_to_come = argument.parent in uses.calls("compile")
+            will_fail = is_to_come and (has_failed or _is_repeated(uses, argument, origin))
+            if will_fail or _is_for_a_later_model(uses, argument, arguments) or argument.parent == failed_compile:
+                new = _fresh(uses, argument)
+                yield Proposal(argument, argument.text, new, [argument.replace(new)], _RESTARTS, has_failed)
+    if trainer and not is_explained:
         yield replace(with_own_copy(trainer.func.holder, trainer.precede), ran_earlier=True)
+
+
+def _arguments_by_optimizer(uses: Uses) -> dict[Site, list[Site]]:
+    """For the origin of each optimizer that is made before its `compile`, the arguments that pass it to one."""
+    arguments: dict[Site, list[Site]] = defaultdict(list)
+    for call in uses.calls_so_far("compile"):
+        optimizer = call.argument("optimizer", 0)
+        if optimizer and not optimizer.callee and uses.is_of(optimizer, *OPTIMIZERS):
+            arguments[uses.code.origin(optimizer)].append(optimizer)
+    return arguments
+
+
+def _is_for_a_later_model(uses: Uses, argument: Site, arguments: list[Site]) -> bool:
+    """Whether several models share the optimizer, and the first of them trains with it."""
+    models = {other.parent.func.holder.text for other in arguments if other.parent}
+    return len(models) > 1 and argument != arguments[0] and _is_trained(uses, arguments[0])
 
 
 def with_own_copy(model: Site, insert: Callable[[str], Change]) -> Proposal:
@@ -61,14 +74,14 @@ def _is_trained(uses: Uses, optimizer: Site) -> bool:
     return will_train or steps_of(uses.value(optimizer)) > 0 or len(trainers) > 1
 
 
-def _is_repeated(uses: Uses, given: Site, origin: Site) -> bool:
+def _is_repeated(uses: Uses, optimizer: Site, origin: Site) -> bool:
     """Whether the model is made and compiled several times, and the optimizer once."""
-    model = uses.code.origin(given.parent.func.holder) if given.parent else given
-    if given.function is None or model.function != given.function:
+    model = uses.code.origin(optimizer.parent.func.holder) if optimizer.parent else optimizer
+    if optimizer.function is None or model.function != optimizer.function:
         return any(loop not in _loops_around(origin) for loop in _loops_around(model))
-    if origin.function == given.function and not _is_a_default(origin):
+    if origin.function == optimizer.function and not _is_a_default(origin):
         return False
-    callers = [site.caller for site in uses.in_each_call(given) if site.caller]
+    callers = [site.caller for site in uses.in_each_call(optimizer) if site.caller]
     loops = [loop for caller in callers for loop in _loops_around(caller) if loop not in _loops_around(origin)]
     return bool(loops) or (len(callers) > 1 and not _loops_around(origin))
 
@@ -105,58 +118,70 @@ def propose_for_applied_optimizers(uses: Uses) -> Iterator[Proposal]:
     """In a training loop, a second model gets a second optimizer, and a model that is made again a new one."""
     code = uses.code
     failed = code.failing_call("apply_gradients", "apply") if uses.error_says(*BUILT_FOR_OTHERS) else None
-    maker = code.origin(failed.func.holder) if failed else None
-    if not (failed and maker and maker.callee and maker.target and maker.target.name and maker.function is None):
+    if failed is None:
         return
-    steps = [site for call in uses.calls(failed.callee) for site in uses.in_each_call(call)]
-    by_model: dict[Site, list[Site]] = defaultdict(list)
-    for step in steps:
-        if code.origin(step.func.holder) == maker and (model := _model_of(uses, step)):
-            by_model[model].append(step)
+    maker = code.origin(failed.func.holder)
+    name = maker.target.name if maker.target else None
+    if not (name and maker.callee) or maker.function:
+        return
+    by_model = _steps_by_model(uses, maker, failed.callee)
     traced = [site.function for site in code.stack if site.function and site.function.tracing_decorators]
     if len(by_model) > 1:
-        changes = _one_for_each(uses, maker, by_model)
+        changes = _one_for_each(uses, name, maker, by_model)
     else:
-        changes = [change for model in by_model for change in _made_again(uses, maker.target.name, model, traced)]
+        changes = _made_again(uses, name, next(iter(by_model)), traced) if by_model else []
     if changes:
         changes += [Rerun(function.statement) for function in traced]  # the failed trace cannot make variables again
-        yield Proposal(failed, maker.target.name, "one for each model", changes, _RESTARTS, ran_earlier=True)
+        yield Proposal(failed, name, "one for each model", changes, _RESTARTS, ran_earlier=True)
+
+
+def _steps_by_model(uses: Uses, maker: Site, method: str) -> dict[Site, list[Site]]:
+    """The calls to this method of the optimizer that `maker` made, by the model that they update."""
+    by_model: dict[Site, list[Site]] = defaultdict(list)
+    for call in uses.calls(method):
+        for step in uses.in_each_call(call):
+            if uses.code.origin(step.func.holder) == maker and (model := _model_of(uses, step)):
+                by_model[model].append(step)
+    return by_model
 
 
 def _model_of(uses: Uses, step: Site) -> Site | None:
     """Where the model was made whose variables a step updates."""
-    parts = (part for given in reversed(step.arguments) for part in uses.code.upstream(given))
+    parts = (part for argument in reversed(step.arguments) for part in uses.code.upstream(argument))
     variables = next((part for part in parts if part.attr in ("trainable_variables", "trainable_weights")), None)
     return uses.code.origin(variables.holder) if variables else None
 
 
-def _one_for_each(uses: Uses, maker: Site, by_model: dict[Site, list[Site]]) -> list[Change]:
-    assert maker.target is not None
+def _one_for_each(uses: Uses, name: str, maker: Site, by_model: dict[Site, list[Site]]) -> list[Change]:
+    """Keep the optimizer of this name for the first model, and make one like it for each of the others."""
     # A trace that failed has left the first model's slots without values.
-    changes = uses.code.rebuild(maker.target.name) if not steps_of(uses.value(maker.target)) else []
+    changes = uses.code.rebuild(name) if not steps_of(uses.value(maker.target)) else []
     for model, steps in list(by_model.items())[1:]:
-        named = [as_passed(step.func.holder) for step in steps]
-        if not (model.target and model.target.name) or any(site.name != maker.target.name for site in named):
+        mentions = [as_passed(step.func.holder) for step in steps]
+        if not (model.target and model.target.name) or any(site.name != name for site in mentions):
             return []
-        own = uses.code.new_name(f"{model.target.name}_{maker.target.name}")
-        changes += [maker.follow(f"{own} = {maker.text}"), *(site.replace(own) for site in named)]
+        own = uses.code.new_name(f"{model.target.name}_{name}")
+        changes += [maker.follow(f"{own} = {maker.text}"), *(site.replace(own) for site in mentions)]
     return changes
 
 
 def _made_again(uses: Uses, name: str, model: Site, traced: list[Site]) -> list[Change]:
-    line = f"{name} = {copy_of(name)}"
-    if model.function and name not in model.function.parameters:
-        line = f"globals()[{name!r}] = {copy_of(name)}"
-    is_repeated = bool(_loops_around(model) or model.function)
-    lines = [line, *(traced_anew(uses.code, function.defines) for function in traced if is_repeated)]
+    """Renew the optimizer of this name, and the traces that use it, wherever its one model is made."""
     if model.function and traced:
         return []
-    if model.name and (loops := _loops_around(model)):  # it is the loop's item
-        bodies = [loop.at(loop.node.body[0]) for loop in loops if isinstance(loop.node, ast.For)]
-        return [first.precede("\n".join(lines)) for first in bodies[-1:]]
-    if is_repeated or not _has_trained(uses, name, model):
-        return [model.follow(line) for line in lines] if model.target else []
-    return [uses.code.stack[-1].precede(line)]  # layers were unfrozen
+    is_global = model.function and name not in model.function.parameters
+    renewal = f"globals()[{name!r}] = {copy_of(name)}" if is_global else f"{name} = {copy_of(name)}"
+    loops = _loops_around(model)
+    if loops or model.function:
+        lines = [renewal, *(traced_anew(uses.code, function.defines) for function in traced)]
+    elif _has_trained(uses, name, model):  # layers were unfrozen
+        return [uses.code.stack[-1].precede(renewal)]
+    else:
+        lines = [renewal]
+    if model.name and loops:  # it is the loop's item
+        firsts = [loop.at(loop.node.body[0]) for loop in loops if isinstance(loop.node, ast.For)]
+        return [firsts[-1].precede("\n".join(lines))] if firsts else []
+    return [model.follow(line) for line in lines] if model.target else []
 
 
 def _has_trained(uses: Uses, optimizer: str, model: Site) -> bool:

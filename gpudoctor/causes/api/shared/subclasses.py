@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import textwrap
 from collections.abc import Iterator
 
-from gpudoctor.causes.api.shared.uses import Proposal, Uses, loop_source
+from gpudoctor.causes.api.shared.definitions import in_init
+from gpudoctor.causes.api.shared.uses import Proposal, Uses, by_keyword, loop_source
 from gpudoctor.core.objects import attribute
 from gpudoctor.edits.keras_ops import spell_op
 from gpudoctor.probes.library import is_subclass, parameters, runs_keras3
@@ -14,24 +14,6 @@ from gpudoctor.source.changes import Change, Replace
 from gpudoctor.source.site import Site
 
 _FILLED_IN = ("training", "mask")  # Keras 2 always passed these to `call`
-
-
-def in_init(owner: Site, lines: str) -> list[Change]:
-    """Add statements to the end of a class's `__init__`, which it gets if it has none."""
-    init = owner.method("__init__")
-    if init is None:
-        body = textwrap.indent(f"super().__init__(**kwargs)\n{lines}", "    ")
-        first = next(site for site in owner.walk(ast.FunctionDef) if site.parent == owner)
-        start = owner.statement.cell.line_span(*[min(part.lineno for part in _with_decorators(first))] * 2)[0]
-        method = textwrap.indent(f"def __init__(self, **kwargs):\n{body}\n\n", " " * first.node.col_offset)
-        return [Replace(owner.statement, start, start, method, first.location)]
-    assert isinstance(init.node, ast.FunctionDef)
-    last = init.at(init.node.body[-1])
-    return last.wrap("", "\n" + textwrap.indent(lines, " " * init.node.body[0].col_offset))
-
-
-def _with_decorators(function: Site) -> list[ast.expr | ast.stmt]:
-    return [function.node, *getattr(function.node, "decorator_list", ())]
 
 
 def propose_for_call_defaults(uses: Uses) -> Iterator[Proposal]:
@@ -57,13 +39,12 @@ def propose_for_call_defaults(uses: Uses) -> Iterator[Proposal]:
 def propose_for_positional_flags(uses: Uses) -> Iterator[Proposal]:
     """Only tensors may be passed to a layer by position."""
     for call in uses.each(ast.Call) if runs_keras3() else ():
-        given = call.positional
-        first = next((index for index, argument in enumerate(given) if index and _is_a_flag(argument)), None)
+        arguments = call.positional
+        first = next((index for index, argument in enumerate(arguments) if index and _is_a_flag(argument)), None)
         names = _call_parameters(uses, call) if first else []
-        if first and len(names) >= len(given) and not any(isinstance(part.node, ast.Starred) for part in given):
-            named = zip(names[first:], given[first:], strict=False)
-            changes = [change for name, argument in named for change in argument.wrap(f"{name}=", "")]
-            yield Proposal(call, f"(…, {given[first].text})", f"{names[first]}={given[first].text}", changes)
+        if first and len(names) >= len(arguments) and not any(isinstance(part.node, ast.Starred) for part in arguments):
+            changes = by_keyword(names[first:], arguments[first:])
+            yield Proposal(call, f"(…, {arguments[first].text})", f"{names[first]}={arguments[first].text}", changes)
 
 
 def _is_a_flag(argument: Site) -> bool:
@@ -99,13 +80,10 @@ def _maker_of(uses: Uses, layer: Site) -> Site | None:
 
 def _appended(listed: Site) -> list[Site]:
     """What the function that makes an empty list goes on to put in it."""
-    calls = listed.function.calls("append") if listed.function and listed.target else []
-    return [
-        item
-        for call in calls
-        if listed.target and call.func.holder.text == listed.target.text
-        for item in call.positional
-    ]
+    if listed.function is None or listed.target is None:
+        return []
+    calls = [call for call in listed.function.calls("append") if call.func.holder.text == listed.target.text]
+    return [item for call in calls for item in call.positional]
 
 
 def propose_for_layer_metrics(uses: Uses) -> Iterator[Proposal]:
@@ -130,16 +108,21 @@ def propose_for_own_steps(uses: Uses) -> Iterator[Proposal]:
         if update.func.holder.text != "self.compiled_metrics" or not (step and truth and update.positional):
             continue
         changes = [update.func.replace("self.compute_metrics"), *truth.wrap("None, ", "")]
-        for loss in step.calls("compiled_loss")[:1]:
-            name = loss.target.text if loss.target else "loss"
-            changes += loss.wrap("loss = ", "") if loss.is_a_statement else []
-            if loss.target or loss.is_a_statement:
-                tracking = (
-                    f"for metric in self.metrics:\n    if metric.name == 'loss':\n        metric.update_state({name})"
-                )
-                is_earlier = loss.node.lineno < update.node.lineno
-                changes += [update.precede(tracking)] if is_earlier else []
+        if losses := step.calls("compiled_loss"):
+            changes += _tracking_the_loss(losses[0], update)
         yield Proposal(update, "compiled_metrics.update_state", "compute_metrics", changes)
+
+
+def _tracking_the_loss(loss: Site, update: Site) -> list[Change]:
+    """Give the loss a name, and its value to the model's tracker before the metrics are updated."""
+    if not (loss.target or loss.is_a_statement):
+        return []
+    changes = loss.wrap("loss = ", "") if loss.is_a_statement else []
+    if loss.node.lineno < update.node.lineno:
+        name = loss.target.text if loss.target else "loss"
+        tracking = f"for metric in self.metrics:\n    if metric.name == 'loss':\n        metric.update_state({name})"
+        changes.append(update.precede(tracking))
+    return changes
 
 
 def propose_for_schedules(uses: Uses) -> Iterator[Proposal]:
@@ -160,6 +143,5 @@ def propose_for_weight_names(uses: Uses) -> Iterator[Proposal]:
     for call in uses.calls("add_weight") if runs_keras3() else ():
         first = call.argument("", 0)
         if first and (type(uses.value(first)) is str or call.argument("shape")):
-            named = zip(("name", "shape", "dtype", "initializer"), call.positional, strict=False)
-            changes = [change for name, argument in named for change in argument.wrap(f"{name}=", "")]
+            changes = by_keyword(("name", "shape", "dtype", "initializer"), call.positional)
             yield Proposal(call, "add_weight(name, …)", "add_weight(name=name, …)", changes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gpudoctor.causes.api.shared.homes import backend_op
 from gpudoctor.causes.api.shared.modules import spell_home
@@ -42,9 +42,9 @@ class Graph:
         self._uses = uses
         self._symbolic_functions: list[Site] = []  # those whose parameters are symbolic
         self._known: dict[Site, bool] = {}
-        given = (item for call in uses.calls_so_far("compile") for item in scores_of(uses, call))
-        self._symbolic_functions = list(filter(None, map(self.closing_function, given)))
-        self._known.clear()
+        scores = (score for call in uses.calls_so_far("compile") for score in scores_of(uses, call))
+        self._symbolic_functions = list(filter(None, map(self.closing_function, scores)))
+        self._known.clear()  # it was filled before those functions were known
 
     def is_symbolic(self, site: Site) -> bool:
         if site not in self._known:
@@ -61,33 +61,52 @@ class Graph:
         return function if any(part.name and part.is_loaded and self.is_symbolic(part) for part in parts) else None
 
     def is_refused(self, site: Site) -> bool:
+        """Whether it gives a symbolic tensor to one of TensorFlow's functions."""
         return self._is_tensorflow_call(site) and self.is_symbolic(site)
 
     def transformed(self, site: Site) -> str:
+        """Its text, with a function of `keras.ops` or a `Lambda` for each refused call."""
         if not self.is_refused(site):
-            return with_parts(site, {part: self.transformed(part) for part in _parts(site) if self.is_symbolic(part)})
-        spell = self._uses.code.spell
-        is_plain = all(keyword in _SAME_KEYWORDS for keyword in site.keywords) and not site.calls("shape")
-        op = backend_op(site.callee) if self._is_old_backend(site) else SAME_IN_KERAS.get(site.callee)
-        if op and is_plain and not any(word in site.func.text for word in ("sparse", "strings")):
-            parts = {part: self.transformed(part) for part in _parts(site) if self.is_symbolic(part)}
-            return with_parts(site, parts | {site.func: spell(f"keras.ops.{op}")})
-        leaves = list(self._leaves(site))
-        inputs = list(dict.fromkeys(self.transformed(leaf) for leaf in leaves))
-        name = next(name for name in ("t", "tensor", "inputs_") if all(part.name != name for part in site.walk()))
-        inner = {
-            leaf: name if len(inputs) == 1 else f"{name}[{inputs.index(self.transformed(leaf))}]" for leaf in leaves
-        }
+            return with_parts(site, self._transformed_parts(site))
+        if op := self._keras_op(site):
+            parts = self._transformed_parts(site)
+            return with_parts(site, parts | {site.func: self._uses.code.spell(f"keras.ops.{op}")})
+        return self._in_a_lambda(site)
+
+    def _transformed_parts(self, site: Site) -> dict[Site, str]:
+        return {part: self.transformed(part) for part in _parts(site) if self.is_symbolic(part)}
+
+    def _keras_op(self, call: Site) -> str | None:
+        """The function of `keras.ops` that does the same with these arguments."""
+        is_plain = all(keyword in _SAME_KEYWORDS for keyword in call.keywords) and not call.calls("shape")
+        if not is_plain or any(word in call.func.text for word in ("sparse", "strings")):
+            return None
+        return backend_op(call.callee) if self._is_old_backend(call) else SAME_IN_KERAS.get(call.callee)
+
+    def _in_a_lambda(self, call: Site) -> str:
+        """A `Lambda` layer that runs a nest of TensorFlow calls, applied to the tensors that go into them."""
+        leaves = {leaf: self.transformed(leaf) for leaf in self._leaves(call)}
+        inputs = list(dict.fromkeys(leaves.values()))
+        taken = {part.name for part in call.walk()}
+        name = next(name for name in ("t", "tensor", "inputs_") if name not in taken)
+        if len(inputs) == 1:
+            argument, parameters = inputs[0], dict.fromkeys(leaves, name)
+        else:
+            argument = f"[{', '.join(inputs)}]"
+            parameters = {leaf: f"{name}[{inputs.index(text)}]" for leaf, text in leaves.items()}
+        body = with_parts(call, parameters | self._backend_homes(call, leaves))
+        # The lambda runs after any loop around it has ended.
+        defaults = "".join(f", {counter}={counter}" for counter in _loop_counters_in(call))
+        return f"{self._uses.code.spell('keras.layers.Lambda')}(lambda {name}{defaults}: {body})({argument})"
+
+    def _backend_homes(self, site: Site, leaves: Collection[Site]) -> dict[Site, str]:
+        """The name under `tf.keras` for each `K.…` outside the leaves that `K` no longer has."""
+        homes = {}
         for call in filter(self._is_old_backend, site.calls()):
-            if self._uses.resolve(call.func) is None and not any(leaf in [call, *call.ancestors()] for leaf in leaves):
-                inner[call.func] = spell_home(self._uses, f"tensorflow.keras.backend.{call.callee}")
-        loops = [around.at(around.node.target) for around in site.ancestors() if isinstance(around.node, ast.For)]
-        counters = {part.name for loop in loops for part in loop.walk()} & {part.name for part in site.walk()}
-        bound = "".join(
-            f", {counter}={counter}" for counter in sorted(filter(None, counters))
-        )  # the lambda runs after the loop
-        given = inputs[0] if len(inputs) == 1 else f"[{', '.join(inputs)}]"
-        return f"{spell('keras.layers.Lambda')}(lambda {name}{bound}: {with_parts(site, inner)})({given})"
+            is_in_a_leaf = any(around in leaves for around in [call, *call.ancestors()])
+            if self._uses.resolve(call.func) is None and not is_in_a_leaf:
+                homes[call.func] = spell_home(self._uses, f"tensorflow.keras.backend.{call.callee}")
+        return homes
 
     def _leaves(self, site: Site) -> Iterator[Site]:
         """The symbolic tensors that go into a nest of TensorFlow calls."""
@@ -117,22 +136,15 @@ class Graph:
             if not is_earlier or site.function != name.function:
                 continue
             if isinstance(site.node, ast.Assign | ast.AugAssign):
-                stored = (part for part in site.walk(ast.Name) if part.is_stored)
-                yield from [site.at(site.node.value)] if any(part.name == name.name for part in stored) else []
+                if any(part.is_stored and part.name == name.name for part in site.walk(ast.Name)):
+                    yield site.at(site.node.value)
             elif site.callee == "append" and site.receiver and site.receiver.name == name.name:
                 yield from site.positional
 
     def _is_symbolic(self, site: Site) -> bool:
-        code, node = self._uses.code, site.node
+        node = site.node
         if isinstance(node, ast.Name):
-            if site.function and site.function in self._symbolic_functions and node.id in site.function.parameters:
-                return True
-            value = code.value(site)
-            if is_a(value[0] if type(value) is list and value else value, "KerasTensor"):
-                return True
-            origin = code.origin(site)
-            sources = [origin, *self._added_to(site, origin), *map(as_passed, self._uses.in_each_call(origin))]
-            return any(self.is_symbolic(source) for source in sources if source != site)
+            return self._names_a_symbolic_tensor(site)
         if isinstance(node, ast.Attribute):
             is_a_layer = site.holder.callee == "get_layer" or site.holder.holder.attr == "layers"
             is_an_end = node.attr in ("input", "inputs", "output", "outputs")
@@ -141,16 +153,36 @@ class Graph:
             return False
         return site.callee == "Input" or any(map(self.is_symbolic, _parts(site)))
 
+    def _names_a_symbolic_tensor(self, name: Site) -> bool:
+        code, function = self._uses.code, name.function
+        if function and function in self._symbolic_functions and name.name in function.parameters:
+            return True
+        value = code.value(name)
+        if is_a(value[0] if type(value) is list and value else value, "KerasTensor"):
+            return True
+        origin = code.origin(name)
+        sources = [origin, *self._added_to(name, origin), *map(as_passed, self._uses.in_each_call(origin))]
+        return any(self.is_symbolic(source) for source in sources if source != name)
+
+
+def _loop_counters_in(site: Site) -> list[str]:
+    """The names in it that a `for` around it sets."""
+    targets = [around.at(around.node.target) for around in site.ancestors() if isinstance(around.node, ast.For)]
+    counters = {part.text for target in targets for part in target.walk(ast.Name)}
+    return sorted(counters & {part.text for part in site.walk(ast.Name)})
+
 
 def _parts(site: Site) -> list[Site]:
+    """The expressions directly inside it."""
     children = (node.value if isinstance(node, ast.keyword) else node for node in ast.iter_child_nodes(site.node))
-    return [site.at(layer) for layer in children if isinstance(layer, ast.expr)]
+    return [site.at(child) for child in children if isinstance(child, ast.expr)]
 
 
 def with_parts(site: Site, replacements: dict[Site, str]) -> str:
     """The site's text with some of its parts replaced."""
     cell = site.statement.cell
     text, start = site.text, cell.span(site.node)[0]
-    for (first, last), new in sorted(((cell.span(site.node), new) for site, new in replacements.items()), reverse=True):
+    spans = [(cell.span(part.node), new) for part, new in replacements.items()]
+    for (first, last), new in sorted(spans, reverse=True):
         text = text[: first - start] + new + text[last - start :]
     return text

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -29,14 +29,18 @@ from gpudoctor.source.site import Site
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
-_DATASET_STEPS = ("map", "batch", "shuffle", "repeat", "cache", "prefetch", "take", "skip", "filter", "padded_batch")
+FITS = ("fit", "fit_generator")
+OPTIMIZERS = ("Optimizer", "BaseOptimizer")
 LAMBDA_SHAPE = "could not automatically infer the shape of the Lambda"
+_DATASET_STEPS = ("map", "batch", "shuffle", "repeat", "cache", "prefetch", "take", "skip", "filter", "padded_batch")
 _DEEPEST_HELPER = 4
 _ONLY_ON_MODELS = ("fit_generator", "predict_generator", "evaluate_generator", "predict_classes", "train_on_batch")
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """The changes for one outdated or misspelt use. `old` and `new` are what the card says of them."""
+
     site: Site
     old: str
     new: str  # empty if it is only removed
@@ -88,9 +92,9 @@ class Uses:
         origin = self.code.origin(site)
         for _ in range(_DEEPEST_HELPER):
             helper = self.code.definition(origin.func) if origin.callee else None
-            results = (
-                replace(helper, caller=origin).results if helper and not isinstance(helper.node, ast.ClassDef) else []
-            )
+            if helper is None or isinstance(helper.node, ast.ClassDef):
+                break
+            results = replace(helper, caller=origin).results
             if len(results) != 1:
                 break
             origin = self.code.origin(results[0])
@@ -115,16 +119,14 @@ class Uses:
         """Whether it is part of a statement that was running."""
         if site in self._in_failed_lambdas:
             return True
-        return any(
-            other_site in self.code.stack
-            for other_site in [site, *site.ancestors()]
-            if not hasattr(other_site.node, "body")
-        ) or any(
-            other_site.statement is site.statement and other_site.node.lineno == site.node.lineno
-            for other_site in self.code.stack
-        )
+        stack = self.code.stack
+        without_blocks = (around for around in [site, *site.ancestors()] if not hasattr(around.node, "body"))
+        if any(around in stack for around in without_blocks):
+            return True
+        return any(line.statement is site.statement and line.node.lineno == site.node.lineno for line in stack)
 
     def is_taped(self, site: Site) -> bool:
+        """Whether it stands in the block of a `GradientTape`."""
         return any("GradientTape" in around.text.partition("\n")[0] for around in site.ancestors())
 
     def is_named(self, name: str) -> bool:
@@ -154,13 +156,16 @@ class Uses:
 
     def target(self, call: Site) -> Any:
         """The function, method or class that a call calls."""
-        found = self.resolve(call.func)
-        if found is None and call.receiver and (kind := self.class_of(call.receiver)):
+        target = self.resolve(call.func)
+        if target is None and call.receiver and (kind := self.class_of(call.receiver)):
             return attribute(kind, call.callee)
-        return found
+        return target
 
     def class_of(self, site: Site) -> Any:
-        """For a class that the cell has yet to define, its base. A model of an unknown class counts as a `Model`."""
+        """The class of its value, or of the value that it will have.
+
+        For a class that the cell has yet to define, that is its base. A model of an unknown class counts as a `Model`.
+        """
         value = self.value(site)
         if value is not None:
             return type(value)
@@ -173,18 +178,17 @@ class Uses:
         made_by = self.class_named(maker.func) if isinstance(maker.node, ast.Call) else None
         if made_by is not None:
             return made_by
-        from_a_dataset = (
-            origin.callee in _DATASET_STEPS and origin.receiver and self.is_of(origin.receiver, "DatasetV2")
-        )
-        if from_a_dataset or self.dotted(origin.func).startswith("tensorflow.data.Dataset."):
+        if self._is_a_dataset(origin):
             return look_up("tensorflow.data.Dataset")
         return keras_name("Model") if self._is_a_model(site, origin) else None
 
     def class_named(self, site: Site) -> Any:
-        found = self.resolve(site)
-        found = self.successor(site) if found is None else found
-        if found is not None:
-            return found if is_a(found, "type") else None
+        """The class that a name stands for, or the base of one that has yet to be defined."""
+        named = self.resolve(site)
+        if named is None:
+            named = self.successor(site)
+        if named is not None:
+            return named if is_a(named, "type") else None
         definition = self.code.definition(site)
         return self.base_of(definition) if definition else None
 
@@ -208,6 +212,11 @@ class Uses:
         is_a_slice = listed is site and isinstance(getattr(site.node, "slice", None), ast.Slice)
         return bool(listed and not is_a_slice and re.search(r"\.layers(?:\[[^][]*\])?$", listed.text))
 
+    def _is_a_dataset(self, origin: Site) -> bool:
+        if origin.callee in _DATASET_STEPS and origin.receiver and self.is_of(origin.receiver, "DatasetV2"):
+            return True
+        return self.dotted(origin.func).startswith("tensorflow.data.Dataset.")
+
     def _is_a_model(self, site: Site, origin: Site) -> bool:
         builder = self.code.definition(origin.func) if isinstance(origin.node, ast.Call) else None
         if builder and builder.calls("Sequential", "Model"):
@@ -215,8 +224,9 @@ class Uses:
             if any(result.callee in ("Sequential", "Model") for result in results):
                 return True
         is_loaded = origin.callee in ("load_model", "model_from_json", "clone_model")
-        is_pretrained = is_a(maker := self.resolve(origin.func), "function") and ".applications." in maker.__module__
-        is_pretrained = is_pretrained and origin.callee[:1].isupper()
+        function = self.resolve(origin.func)
+        is_an_application = is_a(function, "function") and ".applications." in function.__module__
+        is_pretrained = is_an_application and origin.callee[:1].isupper()
         return is_loaded or is_pretrained or site.text in self._used_as_models
 
     @cached_property
@@ -225,7 +235,8 @@ class Uses:
         if not self.error_says(LAMBDA_SHAPE):
             return set()
         layers = (layer for call in self.code.running_calls for layer in self.code.upstream(call.func, "Lambda"))
-        return {part for layer in layers for given in layer.arguments[:1] for part in self.code.upstream(given)}
+        functions = (layer.arguments[0] for layer in layers if layer.arguments)
+        return {part for function in functions for part in self.code.upstream(function)}
 
     @cached_property
     def _used_as_models(self) -> set[str]:
@@ -243,13 +254,7 @@ class Uses:
         for site in self.each(ast.Import, ast.ImportFrom):
             assert isinstance(site.node, ast.Import | ast.ImportFrom)
             for alias in site.node.names:
-                source = getattr(site.node, "module", None)
-                path = f"{source}.{alias.name}" if source else alias.name if alias.asname else alias.name.split(".")[0]
-                if alias.name == "*":
-                    module = look_up(source or "") or look_up(star_home(path) or "")
-                    bound |= {name: member(module, name) for name in (public_names(module) if module else ())}
-                elif found := look_up(path.partition(".")[0]) and (look_up(path) or _moved(path)):
-                    bound[alias.asname or alias.name.partition(".")[0]] = found
+                bound |= _bound_by(alias, getattr(site.node, "module", None))
         return bound
 
 
@@ -263,9 +268,13 @@ def as_passed(name: Site) -> Site:
 
 def loop_source(item: Site) -> Site | None:
     """What the loop or comprehension goes through that gives this name its values."""
-    for around in item.ancestors() if item.name else ():
-        for loop in [around.node] if isinstance(around.node, ast.For) else getattr(around.node, "generators", ()):
-            source, names = around.at(loop.iter), [part.name for part in around.at(loop.target).walk(ast.Name)]
+    if not item.name:
+        return None
+    for around in item.ancestors():
+        loops = [around.node] if isinstance(around.node, ast.For) else getattr(around.node, "generators", ())
+        for loop in loops:
+            source = around.at(loop.iter)
+            names = [part.name for part in around.at(loop.target).walk(ast.Name)]
             if names[-1:] == [item.name] and source.callee == "enumerate":
                 return source.positional[0]
             if names == [item.name]:
@@ -273,5 +282,26 @@ def loop_source(item: Site) -> Site | None:
     return None
 
 
-def _moved(path: str) -> Any:
-    return look_up(new_home(public_name(path)) or "")
+def outermost(sites: Collection[Site]) -> list[Site]:
+    """Those that are inside none of the others."""
+    return [site for site in sites if not any(around in sites for around in site.ancestors())]
+
+
+def by_keyword(keywords: Iterable[str], arguments: Iterable[Site]) -> list[Change]:
+    """Pass positional arguments by these keywords."""
+    pairs = zip(keywords, arguments, strict=False)
+    return [change for keyword, argument in pairs for change in argument.wrap(f"{keyword}=", "")]
+
+
+def _bound_by(alias: ast.alias, source: str | None) -> dict[str, Any]:
+    """The library objects that one name of an import binds, from their new homes if they have moved."""
+    first_part = alias.name.partition(".")[0]
+    module_path = alias.name if alias.asname else first_part  # `import a.b` binds `a`
+    path = f"{source}.{alias.name}" if source else module_path
+    if alias.name == "*":
+        module = look_up(source or "") or look_up(star_home(path) or "")
+        return {name: member(module, name) for name in public_names(module)} if module else {}
+    if not look_up(path.partition(".")[0]):
+        return {}
+    imported = look_up(path) or look_up(new_home(public_name(path)) or "")
+    return {alias.asname or first_part: imported} if imported else {}
