@@ -23,13 +23,14 @@ def joined(own: Cause, general: Cause, is_plain: bool) -> Cause:
 
     def examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         knows_the_model = not is_plain and general.id == _PROBED_THROUGH_KERAS
-        found = general.examine(scene, match) if general.examine and knows_the_model else None
-        return found or (own.examine(scene, match) if own.examine else None)
+        finding = general.examine(scene, match) if general.examine and knows_the_model else None
+        return finding or (own.examine(scene, match) if own.examine else None)
 
     return replace(own, signs=[*own.signs, *map(_borrowed, general.signs)], examine=examine)
 
 
 def without_tensorflow(finding: Finding, match: Match) -> Finding:
+    """The finding without the parts that speak of TensorFlow, or of Keras where that did not run."""
     evidence = [fact if isinstance(fact, Evidence) else Evidence(fact) for fact in finding.evidence]
     return replace(
         finding,

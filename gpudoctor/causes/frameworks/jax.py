@@ -44,8 +44,8 @@ def _examine_memory(scene: Scene, match: Match) -> Finding | None:
     taken = common.taken_by_others(scene, match)
     if (taken and taken.settles) or not match.report.has(*_OUT_OF_MEMORY, "RESOURCE_EXHAUSTED"):
         return None  # memory.gpu-unavailable looks next
-    found = examine_batch(scene, None, None)
-    return found and replace(found, remedies=found.remedies or _advises_memory(match)[1:])
+    finding = examine_batch(scene, None, None)
+    return finding and replace(finding, remedies=finding.remedies or _advises_memory(match)[1:])
 
 
 _CAPABILITY = Cause(

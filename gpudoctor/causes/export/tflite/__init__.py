@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.export.tflite.converter import OPEN_LOOP, SELECT_OPS, examine_converter
+from gpudoctor.causes.export.tflite.converter import KERAS_FILES, OPEN_LOOP, SELECT_OPS, examine_converter
 from gpudoctor.causes.export.tflite.feeding import examine_feeding
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def _in_lite(match: Match) -> bool:
 
 
 def _is_a_keras_file(match: Match) -> bool:
-    return _in_lite(match) and any(f"{ending}/" in match["path"] for ending in (".keras", ".h5", ".hdf5"))
+    return _in_lite(match) and any(f"{ending}/" in match["path"] for ending in KERAS_FILES)
 
 
 CAUSE = Cause(

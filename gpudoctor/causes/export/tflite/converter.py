@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 OPEN_LOOP = "{Lowering tensor list ops is failed|op requires element_shape to be static during TF Lite}"
 SELECT_OPS = "Some ops are not supported by the native TFLite runtime"
-_KERAS_FILES = (".keras", ".h5", ".hdf5")
+KERAS_FILES = (".keras", ".h5", ".hdf5")
 
 
 def examine_converter(scene: Scene) -> Finding | None:
@@ -38,16 +38,15 @@ def settings(code: Code, name: str) -> list[Site]:
 
 
 def _given_a_file(code: Code) -> Finding | None:
-    call = code.failing_call("from_keras_model_file") or next(
-        reversed(code.calls("from_keras_model", "from_saved_model")), None
-    )
+    latest = next(reversed(code.calls("from_keras_model", "from_saved_model")), None)
+    call = code.failing_call("from_keras_model_file") or latest
     if call is None or len(call.positional) != 1 or call.keywords:
         return None
-    given = call.positional[0]
-    path = code.value(given)
-    if type(path) is not str or not path.endswith(_KERAS_FILES):
+    argument = call.positional[0]
+    path = code.value(argument)
+    if type(path) is not str or not path.endswith(KERAS_FILES):
         return None
-    load = given.wrap(f"{code.spell('keras.models.load_model')}(", ", compile=False)")
+    load = argument.wrap(f"{code.spell('keras.models.load_model')}(", ", compile=False)")
     fix = code.fix("Load the model, and convert that", call.rename_callee("from_keras_model"), load, grade="exact")
     return Finding(f"`{call.callee}` cannot open the Keras file `{path}`", fixes=[fix], set_in=call.location)
 

@@ -82,8 +82,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if _ran(match, _MOVING_WEIGHTS) or _in_the_optimizer(match):
         return None
     usage = usage_in(match.report)
-    found = examine_batch(scene, usage.asked, usage.total and usage.total - usage.outside)
-    return found and replace(found, remedies=found.remedies or _advises(match)[1:])
+    finding = examine_batch(scene, usage.asked, usage.total and usage.total - usage.outside)
+    return finding and replace(finding, remedies=finding.remedies or _advises(match)[1:])
 
 
 def _examine_holders(scene: Scene, match: Match) -> Finding | None:

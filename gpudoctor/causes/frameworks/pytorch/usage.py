@@ -73,7 +73,7 @@ class Usage:
 
 
 def usage_in(report: Report) -> Usage:
-    """Those of the first such message: a log may hold one for each rank."""
+    """The sizes in the first out-of-memory message. A log may hold one for each rank."""
     start = re.search("out of memory|invalid buffer size|allocation on device", report.lowered)
     message = report.lowered[start.start() :][:2000] if start else ""
     message = re.split(r"(?<=.)(?:cuda|hip|backend) out of memory", message)[0]
@@ -83,5 +83,9 @@ def usage_in(report: Report) -> Usage:
 
 
 def _amount(message: str, wordings: tuple[str, ...]) -> float | None:
-    found = next(filter(None, (re.search(wording.replace("#", _AMOUNT), message) for wording in wordings)), None)
-    return float(found[1]) * float(1024 ** "bkmgt".index(found[2][0])) if found else None  # MPS writes GiB as GB
+    """In bytes, from the first wording that the message has. `#` stands for a number with its unit."""
+    for wording in wordings:
+        if stated := re.search(wording.replace("#", _AMOUNT), message):
+            number, unit = stated.groups()
+            return float(number) * float(1024 ** "bkmgt".index(unit[0]))  # MPS writes GiB as GB
+    return None
