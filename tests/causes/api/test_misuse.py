@@ -220,6 +220,12 @@ SCENARIOS = {
         'history.params["steps"] == 3 and "val_loss" in history.history',
         REGRESSOR + "ds = slices((X, y)).batch(4)",
     ),
+    "a validation split that is worked out": Scenario(
+        "history = model.fit(ds, validation_split=1 - 0.75)",
+        "`ds` is a pipeline",
+        'history.params["steps"] == 3 and "val_loss" in history.history',
+        REGRESSOR + "ds = slices((X, y)).batch(5)",
+    ),
 }
 
 

@@ -33,6 +33,16 @@ SCENARIOS = {
         "means.shape == (16, 1)",
         confidence="likely",
     ),
+    "a keep_prob that is a choice": broken(
+        """
+        training = False
+        --
+        kept = tf.nn.dropout(X, keep_prob=0.5 if training else 1.0)
+        """,
+        "rate",
+        "np.allclose(kept, X)",
+        confidence="likely",
+    ),
     "a session that trains": broken(
         """
         weights = tf.Variable(tf.zeros([4, 1]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from gpudoctor.causes.api.shared.uses import one_minus
 from gpudoctor.causes.cause import Finding
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.pipeline import stages
@@ -29,7 +30,7 @@ def split_of_a_pipeline(scene: Scene) -> Finding | None:
         )
     kept = code.new_name("train_batches")
     changes = [
-        call.site.precede(f"{kept} = int(len({data.text}) * (1 - {share.text}))"),
+        call.site.precede(f"{kept} = int(len({data.text}) * ({one_minus(share)}))"),
         data.replace(f"{data.text}.take({kept})"),
         call.site.set_argument("validation_data", f"{data.text}.skip({kept})"),
         *call.site.remove_arguments("validation_split"),

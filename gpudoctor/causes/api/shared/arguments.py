@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from gpudoctor.causes.api.shared.uses import Proposal, Uses
+from gpudoctor.causes.api.shared.uses import Proposal, Uses, one_minus
 from gpudoctor.causes.shared.outdated import KERAS1_KEYWORDS, KERAS2_KEYWORDS, TF1_KEYWORDS
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes.library import is_library_object, keras_name, parameters, plainly_meant, runs_keras3
@@ -184,7 +184,7 @@ def _renamed(call: Site, name: str, free: list[str]) -> Proposal | None:
         changes += [*rows.wrap("(", ""), *columns.wrap("", ")")]
     if name == "keep_prob":
         value = call.keywords[name]
-        changes.append(value.replace(f"1 - {value.text if value.name or not value.walk(ast.BinOp) else value.operand}"))
+        changes.append(value.replace(one_minus(value)))
     return Proposal(call, f"{name}=", f"{new}=", changes)
 
 

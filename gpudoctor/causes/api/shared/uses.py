@@ -287,6 +287,11 @@ def outermost(sites: Collection[Site]) -> list[Site]:
     return [site for site in sites if not any(around in sites for around in site.ancestors())]
 
 
+def one_minus(share: Site) -> str:
+    """Code for the rest of a share, with brackets where they matter."""
+    return f"1 - {share.text if isinstance(share.node, ast.Constant) else share.operand}"
+
+
 def by_keyword(keywords: Iterable[str], arguments: Iterable[Site]) -> list[Change]:
     """Pass positional arguments by these keywords."""
     pairs = zip(keywords, arguments, strict=False)
