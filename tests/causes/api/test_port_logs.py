@@ -47,6 +47,20 @@ PORTS = {
         "api.misuse",
         keras=None,
     ),
+    "a numbered metric read through a variable called key": Port(
+        """
+        keras.metrics.Recall()
+        key = 'recall'
+        --
+        model = keras.Sequential([layers.Input((4,)), layers.Dense(1, activation='sigmoid')])
+        model.compile('adam', 'binary_crossentropy', metrics=[keras.metrics.AUC(), keras.metrics.Recall()])
+        h = model.fit(X, y, verbose=0)
+        curves = [h.history[key], keras.metrics.Recall()]
+        """,
+        "assert curves[0] is next(curve for name, curve in h.history.items() if name.startswith('recall'))",
+        "api.misuse",
+        keras=None,
+    ),
     "a plain dict from a history": Port(
         """
         model = keras.Sequential([layers.Input((4,)), layers.Dense(1)])

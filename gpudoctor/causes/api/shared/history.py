@@ -12,6 +12,7 @@ from gpudoctor.causes.api.shared.logs import Logged, key_meant, logs_of
 from gpudoctor.causes.api.shared.networks import Network, callback_code, fits
 from gpudoctor.causes.api.shared.uses import FITS, Proposal, Uses
 from gpudoctor.core.objects import attribute, is_a
+from gpudoctor.repair.imports import unused_name
 from gpudoctor.source.site import Site
 
 _MOST_RUNS = 100
@@ -73,7 +74,8 @@ def _keys_of_collected_runs(uses: Uses) -> Iterator[str]:
 
 def _with_any_number(holder: Site, index: Site) -> Proposal:
     """Naming the metric would not help the run that has finished."""
-    new = f"next(key for key in {holder.text} if {index.text} in (key, key.rstrip('_0123456789')))"
+    key = unused_name("key", {name.text: None for name in index.walk(ast.Name)})
+    new = f"next({key} for {key} in {holder.text} if {index.text} in ({key}, {key}.rstrip('_0123456789')))"
     return Proposal(index, index.text, f"{index.text} with any number", [index.replace(new)])
 
 
