@@ -67,6 +67,21 @@ SCENARIOS = {
         "np.allclose(run_lite(flat, X[:1]), dense(X[:1]), atol=0.05)",
         SETUP,
     ),
+    "calibration_with_bare_rows": Scenario(
+        """
+        def samples():
+            for row in X:
+                yield row
+        --
+        converter = Converter.from_keras_model(dense)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = samples
+        flat = converter.convert()
+        """,
+        "float32 of shape (4,)",
+        "np.allclose(run_lite(flat, X[:1]), dense(X[:1]), atol=0.05)",
+        SETUP,
+    ),
     "one_float64_row_and_no_allocation": Scenario(
         f'{INTERPRETER}row = X[0].astype("float64")\n--\nlite.set_tensor(0, row){READ_OUT}',
         "float32",

@@ -34,7 +34,7 @@ def _calibration(scene: Scene) -> Finding | None:
     yielded = _yielded_by(code, assigned)
     sample: Any = next(scene.locals_named("sample"), None)
     is_listed = type(sample) is list and len(sample) == 1
-    batch = sample[0] if sample and is_listed else sample
+    batch = sample[0] if is_listed else sample
     shape = shape_of(batch)
     if not yielded or shape is None or not (is_listed or shape):
         return None
