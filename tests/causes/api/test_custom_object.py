@@ -73,7 +73,7 @@ SCENARIOS = {
         result = keras.models.load_model('model.keras', safe_mode=False)(X)
         """,
         "`np`",
-        "np.allclose(result, np.pi * X) and [vars(builtins).pop(it) for it in ('tf', 'np', 'keras')]",
+        "np.allclose(result, np.pi * X) and [vars(builtins).pop(name) for name in ('tf', 'np', 'keras')]",
         keras=3,
         confidence="likely",
     ),

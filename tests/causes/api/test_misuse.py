@@ -17,7 +17,7 @@ SCENARIOS = {
         """,
         "layers.Dense",
         "len(history.history['accuracy']) == 2 and int(model.optimizer.iterations) == 4 and "
-        "[it.activation.__name__ for it in model.layers] == ['relu', 'sigmoid']",
+        "[layer.activation.__name__ for layer in model.layers] == ['relu', 'sigmoid']",
         confidence="likely",
     ),
     "a metric's name": broken(

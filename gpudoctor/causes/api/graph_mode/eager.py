@@ -36,14 +36,14 @@ def eagerly(map_func, **options):
             dtypes = [column[0].dtype for column in columns]
             parts = {tf}.py_function(lambda *leaves: tensors(run(*leaves)), {tf}.nest.flatten(element), dtypes)
             for part, column in zip(parts, columns):
-                shape = [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*(it.shape for it in column))]
+                shape = [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*(sample.shape for sample in column))]
                 part.set_shape([None, *shape[1:]] if is_batched and shape else shape)
             return tuple(parts) if isinstance(samples[0], tuple) else parts[0]
 
         return dataset.map(mapped, **options)
 
     return transform'''
-_PLAIN_LEAVES = "[it.decode() if isinstance(it, bytes) else it for it in (leaf.numpy() for leaf in leaves)]"
+_PLAIN_LEAVES = "[raw.decode() if isinstance(raw, bytes) else raw for raw in (leaf.numpy() for leaf in leaves)]"
 
 
 def mapping_eagerly(code: Code, mapped: Site) -> Fix | None:

@@ -19,7 +19,7 @@ from gpudoctor.source.site import Site
 _OUTPUTS_OF = '''\
 def outputs_of(model, wanted):
     """A model that shares the weights of `model`, and gives the outputs of these layers from one pass."""
-    found = {{}}
+    output_by_id = {{}}
 
     def holds(outer, layer):
         return any(inner is layer or holds(inner, layer) for inner in getattr(outer, "layers", []))
@@ -28,10 +28,10 @@ def outputs_of(model, wanted):
         inside = [inner for inner in wanted if holds(layer, inner)]
         if inside:
             results = outputs_of(layer, [*inside, layer])(*args, **kwargs)
-            found.update(zip(map(id, [*inside, layer]), results))
+            output_by_id.update(zip(map(id, [*inside, layer]), results))
         else:
-            found[id(layer)] = layer(*args, **kwargs)
-        return found[id(layer)]
+            output_by_id[id(layer)] = layer(*args, **kwargs)
+        return output_by_id[id(layer)]
 
     if isinstance(model, {keras}.Sequential):
         inputs = outputs = {keras}.Input(model.inputs[0].shape[1:], dtype=model.inputs[0].dtype)
@@ -40,8 +40,8 @@ def outputs_of(model, wanted):
     else:
         copy = {keras}.models.clone_model(model, clone_function=lambda layer: layer, call_function=run)
         inputs, outputs = copy.input, copy.output
-    found[id(model)] = outputs
-    results = [found[id(layer)] for layer in wanted]
+    output_by_id[id(model)] = outputs
+    results = [output_by_id[id(layer)] for layer in wanted]
     return {keras}.Model(inputs, results if len(results) > 1 else results[0])'''
 _DISCONNECTED = ("not connected to", "Graph disconnected", "is not connected", "Output with path")
 NONE_GIVEN = "{Attempt to convert a value (None)|NoneType object}"
