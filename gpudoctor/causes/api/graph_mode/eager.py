@@ -36,7 +36,7 @@ def eagerly(map_func, **options):
             dtypes = [column[0].dtype for column in columns]
             parts = {tf}.py_function(lambda *leaves: tensors(run(*leaves)), {tf}.nest.flatten(element), dtypes)
             for part, column in zip(parts, columns):
-                shape = [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*(sample.shape for sample in column))]
+                shape = [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*(seen.shape for seen in column))]
                 part.set_shape([None, *shape[1:]] if is_batched and shape else shape)
             return tuple(parts) if isinstance(samples[0], tuple) else parts[0]
 

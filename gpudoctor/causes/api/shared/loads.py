@@ -211,7 +211,8 @@ def _variable_for(uses: Uses, name: str) -> str | None:
 def _factory_call(uses: Uses, name: str) -> str | None:
     """`focal(2.0)` for the function that `focal` defines and returns, if the notebook calls it in one way only."""
     code = uses.code
-    outer = (each.node for each in code.history.mentioning(f"def {name}(") if f" def {name}(" in each.text)
+    statements = code.history.mentioning(f"def {name}(")
+    outer = (statement.node for statement in statements if f" def {name}(" in statement.text)  # it is indented there
     factory = next((node.name for node in outer if isinstance(node, ast.FunctionDef)), None)
     calls = code.calls_anywhere(factory) if factory else []
     written = {call.text for call in calls if not call.function or not call.walk(ast.Name)[1:]}

@@ -147,7 +147,7 @@ def _keys_that_fit(name: str, keys: list[str]) -> list[str]:
 def _may_be_a_slip(name: str, key: str, keys: list[str]) -> bool:
     """`rmse` is no slip for `mse`, nor is one output's score for another's."""
     metrics = {short for short, *_ in _SAME_METRIC} | {"auc", "loss"}
-    wanted, logged = (_plain(each).rpartition("_")[2] for each in (name, key))
+    wanted, logged = (_plain(spelling).rpartition("_")[2] for spelling in (name, key))
     is_of_another = any(_is_of_output(name, loss) and not _is_of_output(key, loss) for loss in keys)
     return not is_of_another and (wanted == logged or wanted not in metrics)
 
