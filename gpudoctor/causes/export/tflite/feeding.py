@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.export.tflite.converter import settings
 from gpudoctor.core.objects import is_a
+from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import input_shape
-from gpudoctor.probes.shapes import Shape, fits, shape_of
+from gpudoctor.probes.shapes import fits, shape_of
 from gpudoctor.source.changes import Change, Rerun
 
 if TYPE_CHECKING:
