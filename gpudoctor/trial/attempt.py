@@ -55,6 +55,8 @@ class Bench:
 
 @dataclass
 class Outcome:
+    """How one run ended. It has a forecast only if it reached the end."""
+
     fault: Diagnosis | None = None
     can_go_on: bool = True  # the fault is in the cell, and not in what a fix runs before that
     stopped: str = ""  # why, if the run could not be finished
@@ -81,7 +83,7 @@ def attempt(plan: Plan, bench: Bench, seconds: float) -> Outcome:
 
 @contextmanager
 def sandbox(bench: Bench) -> Iterator[tuple[Snapshot, Redirects]]:
-    """The variables and files are as they were once it is left."""
+    """Run code so that the variables and files are afterwards as they were."""
     visible = [value for name, value in bench.namespace.items() if not _is_the_shells(name, value, bench)]
     stack = ExitStack()
     try:
@@ -101,6 +103,8 @@ def _is_the_shells(name: str, value: Any, bench: Bench) -> bool:
 
 
 class CutRunner(Runner):
+    """Runs a plan inside a sandbox, with its training cut."""
+
     def __init__(self, plan: Plan, bench: Bench, snapshot: Snapshot, redirects: Redirects, seconds: float) -> None:
         super().__init__(plan, bench.namespace, str, bench.rescued)
         self._bench, self._snapshot, self._overlay = bench, snapshot, redirects.overlay
@@ -113,15 +117,13 @@ class CutRunner(Runner):
 
     def outcome(self) -> Outcome:
         optimizers = self._snapshot.instances("BaseOptimizer", "_BaseOptimizer", "OptimizerV2")
-        cuts = (
-            KerasCuts(self._clock, self._after_call, self._bench.say),
-            LoopCuts(self._clock, optimizers, self._bench.say),
-        )
+        keras_cuts = KerasCuts(self._clock, self._after_call, self._bench.say)
+        loop_cuts = LoopCuts(self._clock, optimizers, self._bench.say)
         cut_loops_in(self._snapshot.of_type(types.FunctionType))
         reset_peak_memory()
         outcome, error = self._outcome, None
         try:
-            with cuts[0].in_place(), cuts[1].in_place():
+            with keras_cuts.in_place(), loop_cuts.in_place():
                 self.run()
             outcome.forecast = Forecast(self._clock.real_run(), self._clock.is_lower_bound, self._peak_so_far())
         except Stopped as reason:
@@ -133,13 +135,14 @@ class CutRunner(Runner):
         except Exception as raised:
             error = raised
         outcome.seconds = self._clock.spent
-        outcome.has_cut, outcome.checks = any(each.has_cut for each in cuts), self._checks.how_far()
+        outcome.has_cut = keras_cuts.has_cut or loop_cuts.has_cut
+        outcome.checks = self._checks.how_far()
         if error is not None:
             self._examine(error)
         return outcome
 
     def _examine(self, error: Exception) -> None:
-        """While the variables and files are still those that the error met."""
+        """Diagnose the error, while the variables and files are still those that it met."""
         self._bench.say("looking at the error")
         *earlier, cell = self._history.cells
         statement = self.action.statement if isinstance(self.action, Run) else None
@@ -202,10 +205,8 @@ class CutRunner(Runner):
         self._outcome.skipped.append(code.splitlines()[0])
 
     def _refuse_what_would_last(self, statement: Statement) -> None:
-        for node in ast.walk(statement.node):
-            modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            modules += [node.module or ""] if isinstance(node, ast.ImportFrom) else []
-            for package in _FRAMEWORKS & {module.partition(".")[0] for module in modules} - sys.modules.keys():
+        for package in _imported_packages(statement.node):
+            if package in _FRAMEWORKS and package not in sys.modules:
                 raise Stopped(f"importing `{package}` cannot be taken back. Import it in an earlier cell")
         used = map(root_of, statement.usage.reads | statement.usage.deferred_reads)
         self._refuse_fragile({name: self._namespace.get(name) for name in sorted(used)})
@@ -218,6 +219,7 @@ class CutRunner(Runner):
                 )
 
     def _place_of(self, reason: BaseException) -> Location | None:
+        """The innermost line of the user's cells that was running."""
         frames = reversed(list(traceback.walk_tb(reason.__traceback__)))
         places = (
             self._history.locate(frame.f_code.co_filename, line)
@@ -232,3 +234,11 @@ class CutRunner(Runner):
     def _bytes_written(self) -> int:
         with self._overlay.bare():
             return sum(self._overlay.files().values())
+
+
+def _imported_packages(statement: ast.AST) -> Iterator[str]:
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield (node.module or "").partition(".")[0]

@@ -39,7 +39,7 @@ class Clock:
 
     @property
     def is_short(self) -> bool:
-        """Then the rest runs with as few steps as can be."""
+        """Whether half of the time is gone. Then the rest runs with as few steps as can be."""
         return self.spent > self._seconds / 2
 
     def check(self) -> None:
@@ -51,11 +51,13 @@ class Clock:
         return Cost(time.monotonic() - self._began, self._bytes_written()) + self.left_out
 
     def leave_out(self, each: Cost, times: float | None) -> None:
+        """Book work that was cut. `times` is None where its length is not known."""
         self.is_lower_bound |= times is None
         self.left_out += each * max(0, times or 0)
 
     @contextmanager
     def own_work(self) -> Iterator[None]:
+        """Keep the time spent inside out of the forecast."""
         began = time.monotonic()
         try:
             yield

@@ -44,23 +44,34 @@ class _Pass:
     is_cut: bool = False
 
     @property
+    def seconds_timed(self) -> float:
+        """From the end of the first step to that of the last."""
+        return self.marks[-1][0] - self.marks[0][0]
+
+    @property
     def seconds_a_step(self) -> float:
         """The first steps fill buffers and the GPU's queue, so only the later ones count."""
-        (began, first), (ended, last) = self.marks[min(len(self.marks) // 3, len(self.marks) - 2)], self.marks[-1]
+        skipped = min(len(self.marks) // 3, len(self.marks) - 2)
+        (began, first), (ended, last) = self.marks[skipped], self.marks[-1]
         return (ended - began) / (last - first)
 
 
 @dataclass
 class _Call:
+    """A `fit`, `evaluate` or `predict` that is running."""
+
     call: KerasCall
     passes: list[_Pass] = field(default_factory=list)
     epoch_starts: list[Cost] = field(default_factory=list)
     epoch_cost: Cost = field(default_factory=Cost)
     epochs_left_out: int = 0
 
+    def latest_pass(self, kind: str) -> _Pass | None:
+        return next((data_pass for data_pass in reversed(self.passes) if data_pass.kind == kind), None)
+
 
 class KerasCuts:
-    """`on_return` hears of each call that the user's code has made."""
+    """Cuts Keras' calls short. `on_return` hears of each one that the user's code has made."""
 
     def __init__(self, clock: Clock, on_return: Callable[[KerasCall], None], say: Callable[[str], None]) -> None:
         self._clock, self._on_return, self._say = clock, on_return, say
@@ -91,26 +102,28 @@ class KerasCuts:
             stack.enter_context(wrapped("torch.utils.data.DataLoader", "__iter__", _without_workers))
             yield
 
-    def _if_ours(self, listener: Callable[..., Any], original: Callable[..., Any], *given: Any, **options: Any) -> Any:
+    def _if_ours(
+        self, listener: Callable[..., Any], original: Callable[..., Any], *positional: Any, **options: Any
+    ) -> Any:
         __tracebackhide__ = True
         if not self._running or threading.get_ident() != self._thread:
-            return original(*given, **options)
-        return listener(partial(original, *given, **options), *given)
+            return original(*positional, **options)
+        return listener(partial(original, *positional, **options), *positional)
 
-    def _call(self, method: str, original: Callable[..., Any], model: Any, /, *given: Any, **options: Any) -> Any:
+    def _call(self, method: str, original: Callable[..., Any], model: Any, /, *positional: Any, **options: Any) -> Any:
         __tracebackhide__ = True
-        arguments = arguments_of(original, model, given, options)
+        arguments = arguments_of(original, model, positional, options)
         if arguments is None or options.get("_use_cached_eval_dataset") or threading.get_ident() != self._thread:
-            return original(model, *given, **options)
+            return original(model, *positional, **options)
         if method == "fit":
             _bring_forward(options, arguments.get("callbacks"))
         running = _Call(KerasCall(method, model, arguments, None))
         self._running.append(running)
         try:
-            result = original(model, *given, **options)
+            result = original(model, *positional, **options)
         finally:
             self._running.pop()
-        self._count(running)
+        self._book_savings(running)
         if method == "fit":
             pad_history(result, running.epochs_left_out)
         elif method == "predict" and running.passes and running.passes[-1].is_cut:
@@ -119,14 +132,14 @@ class KerasCuts:
             self._on_return(running.call)
         return result
 
-    def _begin_epoch(self, proceed: Callable[[], Any], callbacks: Any, *given: Any) -> None:
+    def _begin_epoch(self, proceed: Callable[[], Any], callbacks: Any, *positional: Any) -> None:
         __tracebackhide__ = True
         running = self._running[-1]
         running.epoch_starts.append(self._clock.real_run())
         running.passes.append(_Pass("train", len(running.epoch_starts)))
         proceed()
 
-    def _end_epoch(self, proceed: Callable[[], Any], callbacks: Any, epoch: int, *given: Any) -> None:
+    def _end_epoch(self, proceed: Callable[[], Any], callbacks: Any, epoch: int, *positional: Any) -> None:
         __tracebackhide__ = True
         running = self._running[-1]
         model = running.call.model
@@ -145,12 +158,12 @@ class KerasCuts:
         running.passes.append(_Pass(kind, len(running.epoch_starts)))
         proceed()
 
-    def _end_step(self, kind: str, proceed: Callable[[], Any], callbacks: Any, step: int, *given: Any) -> None:
+    def _end_step(self, kind: str, proceed: Callable[[], Any], callbacks: Any, step: int, *positional: Any) -> None:
         __tracebackhide__ = True
         proceed()
-        backends.active().wait_for(given)
+        backends.active().wait_for(positional)
         running, now = self._running[-1], time.monotonic()
-        current = next((each for each in reversed(running.passes) if each.kind == kind), None)
+        current = running.latest_pass(kind)
         if current is None:
             return
         if (id(running.call.model), kind) not in self._warm:
@@ -167,10 +180,10 @@ class KerasCuts:
         if len(current.marks) < FEWEST_STEPS or (current.kind == "predict" and rows_of(call.x) is None):
             return False
         is_warming_up = call.trains and current.epoch == 1 and call.arguments.get("epochs", 1) > 1
-        return is_warming_up or self._clock.is_short or current.marks[-1][0] - current.marks[0][0] > SAMPLE_SECONDS
+        return is_warming_up or self._clock.is_short or current.seconds_timed > SAMPLE_SECONDS
 
     def _steps(self, original: Callable[..., Iterator[Any]], source: Any) -> Iterator[Any]:
-        """In place of Keras' own count of the steps of one pass."""
+        """Stand in for Keras' own count of the steps of one pass, and end it where the pass is cut."""
         passes = self._running[-1].passes if self._running else []
         current = passes[-1] if passes and not passes[-1].marks else _Pass("", 0)
         is_keras3 = is_a(source, "EpochIterator")
@@ -182,13 +195,15 @@ class KerasCuts:
         if current.is_cut and is_keras3:
             source.data_adapter.on_epoch_end()
 
-    def _count(self, running: _Call) -> None:
+    def _book_savings(self, running: _Call) -> None:
         """Tell the clock what the cuts have saved."""
-        timed = {each.kind: each for each in running.passes if len(each.marks) >= FEWEST_STEPS}
-        whole = {each.kind: each.done for each in running.passes if not each.is_cut}
-        for cut in (each for each in running.passes if each.is_cut):
-            total = cut.total or whole.get(cut.kind)
-            repeats = 1 + running.epochs_left_out * (cut.epoch == len(running.epoch_starts))
+        passes = running.passes
+        timed = {data_pass.kind: data_pass for data_pass in passes if len(data_pass.marks) >= FEWEST_STEPS}
+        full_steps = {data_pass.kind: data_pass.done for data_pass in passes if not data_pass.is_cut}
+        for cut in (data_pass for data_pass in passes if data_pass.is_cut):
+            total = cut.total or full_steps.get(cut.kind)
+            is_in_the_last_epoch = cut.epoch == len(running.epoch_starts)  # it stands for those that were left out
+            repeats = 1 + running.epochs_left_out if is_in_the_last_epoch else 1
             self._clock.leave_out(Cost(timed[cut.kind].seconds_a_step), total and (total - cut.done) * repeats)
             self.has_cut = True
         self._clock.leave_out(running.epoch_cost, running.epochs_left_out)
@@ -196,14 +211,16 @@ class KerasCuts:
             running.call.model.stop_training, self.has_cut = False, True
 
 
-def start_workers(stack: ExitStack, start: Callable[..., None], enqueuer: Any, *given: Any, **options: Any) -> None:
-    """After a pass that was cut they would go on calling the user's code, when the trial is over."""
-    start(enqueuer, *given, **options)
+def start_workers(
+    stack: ExitStack, start: Callable[..., None], enqueuer: Any, *positional: Any, **options: Any
+) -> None:
+    """Start Keras' workers, and stop them with the stack: after a cut they would go on calling the user's code."""
+    start(enqueuer, *positional, **options)
     stack.callback(lambda: enqueuer.is_running() and enqueuer.stop())
 
 
 def _without_workers(iterate: Callable[[Any], Any], loader: Any) -> Any:
-    """A `DataLoader`'s workers are processes, which would be outside the trial's guard."""
+    """Iterate over a `DataLoader` in this process, as its workers would be outside the trial's guard."""
     __tracebackhide__ = True
     settings = {name: vars(loader)[name] for name in ("num_workers", "timeout")}
     vars(loader).update(dict.fromkeys(settings, 0))
@@ -214,11 +231,11 @@ def _without_workers(iterate: Callable[[Any], Any], loader: Any) -> Any:
 
 
 def arguments_of(
-    method: Callable[..., Any], model: Any, given: tuple[Any, ...], options: dict[str, Any]
+    method: Callable[..., Any], model: Any, positional: tuple[Any, ...], options: dict[str, Any]
 ) -> dict[str, Any] | None:
-    """By name. None if they do not fit, which Keras will say."""
+    """A call's arguments by name. None if they do not fit, which Keras will say."""
     try:
-        bound = inspect.signature(method).bind(model, *given, **options).arguments
+        bound = inspect.signature(method).bind(model, *positional, **options).arguments
     except TypeError:
         return None
     return {name: value for name, value in bound.items() if name not in ("self", "kwargs") and value is not None}
@@ -234,7 +251,7 @@ def _bring_forward(options: dict[str, Any], callbacks: Any) -> None:
 
 
 def pad_history(history: Any, epochs: int) -> None:
-    """Later lines may count on a value for each epoch, as a plot does."""
+    """Repeat the last values for the epochs left out. Later lines may count on one for each, as a plot does."""
     if is_a(history, "History") and epochs:
         history.epoch += range(history.epoch[-1] + 1, history.epoch[-1] + 1 + epochs)
         for values in history.history.values():

@@ -10,12 +10,13 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from gpudoctor.probes import backends
 from gpudoctor.probes.layers import steps_of
 from gpudoctor.repair.patches import keras_classes, wrapped
-from gpudoctor.trial.clock import Clock
+from gpudoctor.trial.clock import Clock, Cost
 from gpudoctor.trial.cut_keras import FEWEST_STEPS, SAMPLE_SECONDS
 from gpudoctor.trial.loop_source import PASSES
 
@@ -23,6 +24,15 @@ _SHORT_LOOP = 5  # it runs in full while there is time, as later lines may count
 _MOST_MODELS = 10  # for a loop that makes a new one in each pass
 _WATCHED_PASSES = 64  # after these, a loop that has not trained is only glanced at
 _ENDLESS = itertools.repeat(())
+
+
+@dataclass(frozen=True)
+class _WarmUp:
+    """A loop up to the end of its first pass that trained. The passes after that are the ones to time."""
+
+    cost: Cost  # of the real run by then
+    ended: float
+    passes: int
 
 
 class LoopCuts:
@@ -35,14 +45,14 @@ class LoopCuts:
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
-        def make(original: Callable[..., None], optimizer: Any, *arguments: Any, **options: Any) -> None:
+        def note_new(original: Callable[..., None], optimizer: Any, *arguments: Any, **options: Any) -> None:
             __tracebackhide__ = True
             original(optimizer, *arguments, **options)
             self._optimizers.append(weakref.ref(optimizer))
 
         with ExitStack() as stack:
             for kind in {*keras_classes("optimizers.Optimizer"), *keras_classes("optimizers.legacy.Optimizer")}:
-                stack.enter_context(wrapped(kind, "__init__", make))
+                stack.enter_context(wrapped(kind, "__init__", note_new))
             for backend in backends.loaded():
                 backend.count_steps(stack, lambda optimizer: self._native_steps.update([id(optimizer)]))
             setattr(builtins, PASSES, self._passes)
@@ -51,40 +61,43 @@ class LoopCuts:
             yield
 
     def _passes(self, items: Any = _ENDLESS, counted: Any = None) -> Any:
-        """`counted` has as many items, where those have no length of their own."""
+        """What a loop goes through in place of `items`. `counted` has their length, where they have none."""
         if threading.get_ident() != self._thread or any(backend.is_tracing() for backend in backends.loaded()):
             return items
         return self._until_enough(iter(items), items if counted is None else counted)
 
     def _until_enough(self, items: Iterator[Any], counted: Any) -> Iterator[Any]:
+        """Yield the items until the passes have moved an optimizer often enough to be timed."""
         __tracebackhide__ = True
         steps, trained = self._steps(), set[int]()
-        warm, warm_at, warm_passes = None, 0.0, 0  # as of the end of the first pass that trained
+        warm_up: _WarmUp | None = None
         for number, item in enumerate(items, 1):
-            began = time.monotonic()
-            compiling = self._clock.compiling
+            began, compiling = time.monotonic(), self._clock.compiling
             yield item
-            if warm is None and number > _WATCHED_PASSES and number % _WATCHED_PASSES:
+            if warm_up is None and not _is_watched(number):
                 self._clock.check()
                 continue
             with self._clock.own_work():
                 before, steps = steps, self._steps()
                 moved = {key for key, taken in steps.items() if taken != before.get(key, 0)}
-            if moved and warm is None:
-                warm, warm_at, warm_passes = self._clock.real_run(), time.monotonic(), number
-                is_a_single_step = max(steps[key] - before.get(key, 0) for key in moved) == 1
-                if is_a_single_step and not any(before.get(key) for key in moved):
-                    self._clock.compiling = compiling + warm_at - began
-            elif moved and warm is not None:
+            if moved and warm_up is None:
+                warm_up = _WarmUp(self._clock.real_run(), time.monotonic(), number)
+                if _is_the_first_step(moved, before, steps):  # which compiles
+                    self._clock.compiling = compiling + warm_up.ended - began
+            elif moved and warm_up is not None:
                 self._say(f"a training loop, pass {number}")
                 total = _length(counted)
-                if number != total and self._is_enough(number, total, bool(moved & trained), warm_at):
-                    each = (self._clock.real_run() - warm) * (1 / (number - warm_passes))
-                    self._clock.leave_out(each, total and total - number)
-                    self.has_cut = True
+                if number != total and self._is_enough(number, total, bool(moved & trained), warm_up.ended):
+                    self._cut(warm_up, number, total)
                     return
             trained |= moved
             self._clock.check()
+
+    def _cut(self, warm_up: _WarmUp, passes: int, total: int | None) -> None:
+        """Tell the clock what the remaining passes would have cost."""
+        one_pass = (self._clock.real_run() - warm_up.cost) * (1 / (passes - warm_up.passes))
+        self._clock.leave_out(one_pass, total and total - passes)
+        self.has_cut = True
 
     def _is_enough(self, passes: int, total: int | None, is_the_same_model: bool, warm_at: float) -> bool:
         if self._clock.is_short:
@@ -95,8 +108,19 @@ class LoopCuts:
         return is_timed and not (total and total <= _SHORT_LOOP)
 
     def _steps(self) -> dict[int, int]:
+        """How many steps each optimizer has taken."""
         alive = ((key, reference()) for key, reference in enumerate(self._optimizers))
         return {key: steps_of(optimizer) for key, optimizer in alive if optimizer is not None} | self._native_steps
+
+
+def _is_watched(number: int) -> bool:
+    return number <= _WATCHED_PASSES or number % _WATCHED_PASSES == 0
+
+
+def _is_the_first_step(moved: set[int], before: dict[int, int], after: dict[int, int]) -> bool:
+    """Whether the optimizers that moved had never done so, and have taken a single step."""
+    is_a_single_step = max(after[key] - before.get(key, 0) for key in moved) == 1
+    return is_a_single_step and not any(before.get(key) for key in moved)
 
 
 def _every_pass(items: Any = _ENDLESS, counted: Any = None) -> Any:

@@ -25,8 +25,8 @@ from gpudoctor.parse.frames import Frame
 from gpudoctor.probes.non_finite import broken_layers
 from gpudoctor.probes.pipeline import stages
 from gpudoctor.scan.check import kind_by_name
-from gpudoctor.scan.images import PILLOW
-from gpudoctor.scan.report import Report
+from gpudoctor.scan.images import PILLOW, Decoder
+from gpudoctor.scan.report import Kind
 from gpudoctor.scan.run import scan_files
 from gpudoctor.scene.keras_call import KerasCall
 from gpudoctor.scene.media_files import decoder_of, files_read
@@ -40,7 +40,7 @@ _MOST_VISITS = 10
 
 
 def scene_of(call: KerasCall, history: History, namespace: Mapping[str, Any], budget: Budget) -> StagedScene | None:
-    """That of a call that has just returned. None unless the last cell has made it."""
+    """The staged scene of a call that has just returned. None unless the last cell has made it."""
     stack = list(traceback.walk_stack(sys._getframe()))[::-1]
     own = [(frame, line) for frame, line in stack if frame.f_globals is namespace]
     lines = history.places_of([Frame(frame.f_code.co_filename, line, frame.f_code.co_name) for frame, line in own])
@@ -53,6 +53,8 @@ def scene_of(call: KerasCall, history: History, namespace: Mapping[str, Any], bu
 
 
 class DataChecks:
+    """Checks the data of each Keras call in one run, and keeps count of how far it got."""
+
     def __init__(self, history: History, namespace: Mapping[str, Any]) -> None:
         self._history, self._namespace = history, namespace
         self._seconds = _SECONDS
@@ -71,24 +73,26 @@ class DataChecks:
             self._seconds -= time.monotonic() - began
             if scene and verdict:
                 cause, finding = verdict
-                found = with_finding(of_cause(cause, finding.confidence), finding)
-                return replace(found, failed_at=scene.code.failed_at)
+                fault = with_finding(of_cause(cause, finding.confidence), finding)
+                return replace(fault, failed_at=scene.code.failed_at)
         return None
 
     def how_far(self) -> list[str]:
-        said = []
+        sentences = []
         if self._arrays:
-            said.append(f"Checked the labels, ids and missing values of {names(self._arrays)}.")
+            sentences.append(f"Checked the labels, ids and missing values of {names(self._arrays)}.")
         if self._streams:
-            said.append(f"Of {names(self._streams)}, only the first batches and the arrays behind them were checked.")
+            sentences.append(
+                f"Of {names(self._streams)}, only the first batches and the arrays behind them were checked."
+            )
         if self._files:
-            said.append(f"{len(self._sound_files)} of {count(len(self._files), 'file')} were read, and are sound.")
+            sentences.append(f"{len(self._sound_files)} of {count(len(self._files), 'file')} were read, and are sound.")
         if self._unread:
-            said.append(f"Time ran out before {names(self._unread)} had been checked.")
-        return said
+            sentences.append(f"Time ran out before {names(self._unread)} had been checked.")
+        return sentences
 
     def _is_due(self, scene: StagedScene) -> bool:
-        """A `predict` in a long loop must leave time for the calls after it."""
+        """Whether this line is still to be checked. A `predict` in a long loop must leave time for later calls."""
         self._visits[scene.code.failed_at] += 1
         return self._visits[scene.code.failed_at] <= _MOST_VISITS
 
@@ -97,30 +101,35 @@ class DataChecks:
             if violation.cause is not nan.CAUSE or not _may_be_cleaned(scene):
                 return violation.cause, violation.finding
         for split in splits_of(scene):
-            group = self._arrays if split.kind == "arrays" else self._streams
-            (self._unread if scene.budget.spent else group)[split.name] = None
+            if scene.budget.spent:
+                self._unread[split.name] = None
+            elif split.kind == "arrays":
+                self._arrays[split.name] = None
+            else:
+                self._streams[split.name] = None
         scene.budget = Budget(self._seconds / 2)  # a slow pipeline must not take the time of the files
         return self._damaged_files(scene)
 
     def _damaged_files(self, scene: StagedScene) -> tuple[Cause, Finding] | None:
         if scene.code.calls("ignore_errors"):
             return None
-        images = [path for path in self._new(files_read(scene)) if kind_by_name(path) == "image"]
+        images = [path for path in self._unscanned(files_read(scene)) if kind_by_name(path) == "image"]
         decoder = decoder_of(scene) if scene.datasets else PILLOW
-        if images and (
-            damaged := self._noted(scan_files(images, "image", decoder=decoder, budget=scene.budget), images)
-        ):
-            return _explained(bad_image.CAUSE, scene, damaged)
-        records = self._new(list(record_files(scene)))
-        if records and (damaged := self._noted(scan_files(records, "tfrecord", budget=scene.budget), records)):
-            return _explained(tfrecord_corrupt.CAUSE, scene, damaged)
+        if damage := self._first_damage(images, "image", scene.budget, decoder):
+            return _explained(bad_image.CAUSE, scene, damage)
+        records = self._unscanned(list(record_files(scene)))
+        if damage := self._first_damage(records, "tfrecord", scene.budget):
+            return _explained(tfrecord_corrupt.CAUSE, scene, damage)
         return None
 
-    def _new(self, paths: list[str]) -> list[str]:
+    def _unscanned(self, paths: list[str]) -> list[str]:
         return [path for path in paths if path not in self._files and os.path.isfile(path)]
 
-    def _noted(self, report: Report, paths: list[str]) -> str:
-        """The result is what is wrong with the first damaged file."""
+    def _first_damage(self, paths: list[str], kind: Kind, budget: Budget, decoder: Decoder | None = None) -> str:
+        """Scan the files, and say what is wrong with the first damaged one."""
+        if not paths:
+            return ""
+        report = scan_files(paths, kind, decoder=decoder, budget=budget)
         self._files.update(paths)
         self._sound_files.update(file.path for file in report.files if file.ok)
         return next((f"`{file.path}` {file.damage[0].problem}" for file in report.bad), "")

@@ -15,6 +15,8 @@ from gpudoctor.repair.patches import wrapped
 from gpudoctor.trial.overlay import Overlay
 from gpudoctor.trial.snapshot import Snapshot
 
+_EVENT_STARTS = ("open", "os.", "s")  # a quick first test; "s" is for shutil, socket, sqlite3 and subprocess
+# With the number of their first arguments that are paths.
 _PATH_EVENTS = {**CHANGED_PATHS, "os.mkdir": 1, "os.link": 2, "os.chmod": 1, "os.chown": 1, "os.utime": 1}
 _NETWORK = frozenset({"socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"})
 _ONLY_ASK = frozenset({"uname", "ldconfig", "lscpu", "sysctl", "fc-list", "file"})  # libraries run these
@@ -48,6 +50,8 @@ _REFUSED = {
 
 
 class Fence(Guard):
+    """The guard of a trial: it lets through only what the overlay has redirected."""
+
     _AGAIN = ""
 
     def __init__(self, snapshot: Snapshot, overlay: Overlay) -> None:
@@ -62,12 +66,12 @@ class Fence(Guard):
                 yield
         except Exception as error:
             # TensorFlow turns what is raised in a pipeline's thread into an error of its own.
-            if self._reason or (reason := self._reason_behind(error)):
-                raise Stopped(self._reason or reason) from None
+            if reason := self._reason or self._reason_behind(error):
+                raise Stopped(reason) from None
             raise
 
     def see(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not event.startswith(("open", "os.", "s")) or not self._overlay.applies:
+        if not event.startswith(_EVENT_STARTS) or not self._overlay.applies:
             return
         if event == "open":
             self._check_open(arguments[0], bool(arguments[2] & WRITING))
@@ -78,16 +82,16 @@ class Fence(Guard):
             self._check_path(arguments[1])
         elif event in COMMANDS and not _only_asks(event, arguments):
             self._stop("it would run a command")
-        elif event in ("os.fork", "os.killpg") or (event == "os.kill" and arguments[0] != os.getpid()):
+        elif _reaches_another_process(event, arguments):
             self._stop("it would start or signal another process")
         elif event in _NETWORK:
             self._stop("it would use the network")
-        elif event == "sqlite3.connect" and arguments[0] not in ("", ":memory:") and not self._is_real(arguments[0]):
+        elif event == "sqlite3.connect" and self._is_a_new_database(arguments[0]):
             self._stop("it would make a database")
 
-    def _is_real(self, path: Any) -> bool:
+    def _is_a_new_database(self, path: Any) -> bool:
         with self._overlay.bare():
-            return os.path.exists(path)
+            return path not in ("", ":memory:") and not os.path.exists(path)
 
     def _check_open(self, path: Any, writes: bool) -> None:
         if writes:
@@ -131,7 +135,7 @@ class Fence(Guard):
                 stack.enter_context(wrapped(owner, name, refusing(deed)))
 
     def _reason_behind(self, error: Exception) -> str:
-        """For an error that the real run would not have."""
+        """Why the trial must stop, if this is an error that the real run would not have."""
         message = str(error)
         if isinstance(error, ValueError) and "read-only" in message:
             return "it would change an array that is too large to copy, or lies in a file"
@@ -141,6 +145,10 @@ class Fence(Guard):
                     if f"{name};" in message:  # as TensorFlow's ops say it
                         return f"it reads `{name}` back in a way that cannot be redirected"
         return ""
+
+
+def _reaches_another_process(event: str, arguments: tuple[Any, ...]) -> bool:
+    return event in ("os.fork", "os.killpg") or (event == "os.kill" and arguments[0] != os.getpid())
 
 
 def _only_asks(event: str, arguments: tuple[Any, ...]) -> bool:

@@ -41,15 +41,17 @@ class Forecast:
         return rows
 
     def warnings(self) -> list[str]:
-        said = []
+        warnings = []
         if outlasts_the_session(self.cost):
-            said.append(
+            warnings.append(
                 f"{read_platform().service} ends a session after {duration(_LONGEST_SESSION)} at most. "
                 "With a `BackupAndRestore` callback, the next session goes on from the last epoch."
             )
         if self.cost.disk > _free_disk():
-            said.append("The disk would fill up. Keep fewer checkpoints, as with one name and `save_best_only=True`.")
-        return said
+            warnings.append(
+                "The disk would fill up. Keep fewer checkpoints, as with one name and `save_best_only=True`."
+            )
+        return warnings
 
 
 def outlasts_the_session(cost: Cost) -> bool:
@@ -57,16 +59,18 @@ def outlasts_the_session(cost: Cost) -> bool:
 
 
 def backup_fix(scene: Scene) -> Fix | None:
-    """For the `fit` of this scene."""
+    """The fix that adds `BackupAndRestore` to the `fit` of this scene."""
     call, service = scene.call, read_platform().service
     if not (call and call.site and service):
         return None
-    given = call.arguments.get("callbacks", [])
-    if type(given) not in (list, tuple) or any(is_a(callback, "BackupAndRestore") for callback in given):
+    callbacks = call.arguments.get("callbacks", [])
+    if type(callbacks) not in (list, tuple) or any(is_a(callback, "BackupAndRestore") for callback in callbacks):
         return None
     backup = f'{scene.code.spell("keras.callbacks.BackupAndRestore")}("{_BACKUP_FOLDERS[service]}")'
     site = call.site_of("callbacks")
-    change = site.wrap("[*", f", {backup}]") if site and given else call.site.set_argument("callbacks", f"[{backup}]")
+    change = (
+        site.wrap("[*", f", {backup}]") if site and callbacks else call.site.set_argument("callbacks", f"[{backup}]")
+    )
     return scene.code.fix("Back up the training after each epoch", change, consequences=[_KEEPING_IT[service]])
 
 
@@ -75,7 +79,7 @@ def reset_peak_memory() -> None:
 
 
 def peak_memory() -> int:
-    """That of the fullest accelerator, or else of the CPU."""
+    """The peak of the fullest accelerator, or else of the CPU."""
     memory = backends.active().memory()
     peaks = [usage.peak for device, usage in memory.items() if "CPU" not in device]
     return max(peaks or (usage.peak for usage in memory.values()), default=0)

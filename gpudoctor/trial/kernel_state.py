@@ -33,7 +33,7 @@ _SETTINGS = [
 
 @contextmanager
 def put_back_afterwards(namespace: dict[str, Any], roots: Iterable[Any]) -> Iterator[Snapshot]:
-    """`roots` are the values that the user's code can reach."""
+    """Take a snapshot of the kernel, and roll it back on leaving. `roots` are what the user's code can reach."""
     stack = ExitStack()
     try:
         stack.enter_context(warnings.catch_warnings())
@@ -59,7 +59,7 @@ def put_back_afterwards(namespace: dict[str, Any], roots: Iterable[Any]) -> Iter
 
 @contextmanager
 def interrupts_held() -> Iterator[None]:
-    """A second press of the stop button must not leave things half put back."""
+    """Put off an interrupt until the end: a second press of the stop button must not leave things half put back."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -74,6 +74,7 @@ def interrupts_held() -> Iterator[None]:
 
 
 def _settings() -> Snapshot:
+    """A snapshot of `sys.path` and of the libraries' settings."""
     modules = [vars(sys.modules[name]) for name in dict.fromkeys(_SETTINGS) if name in sys.modules]
     values = [value for names in modules for name, value in names.items() if not name.startswith("__")]
     state = [vars(value) if isinstance(value, threading.local) else value for value in values if not callable(value)]
@@ -89,6 +90,7 @@ def _restorer(mapping: Any) -> Callable[[], None]:
 
 
 def _keep_the_process(stack: ExitStack) -> None:
+    """Have the stack put back the environment, the working folder, the user's modules and the figures."""
     environment, modules = dict(os.environ), set(sys.modules)
     pyplot = sys.modules.get("matplotlib.pyplot")
     figures = set(pyplot.get_fignums() if pyplot else ())

@@ -21,8 +21,9 @@ _FULL = 0.9  # of the limit. A long run breaks the free memory into more pieces 
 
 
 def release_failed_step(error: BaseException | None) -> None:
-    """Keras' frames keep its copy of the data and the batches that it read ahead, which would count against each size.
+    """Clear Keras' frames in the error's traceback.
 
+    They keep its copy of the data and the batches that it read ahead, which would count against each size.
     The user's frames stay, as does the wrapper that has the arguments of their call.
     """
     for link in chain_of(error) if error else ():
@@ -60,39 +61,45 @@ class BatchSearch:
         return [batch for batch, outcome in self._outcomes.items() if outcome.forecast and not self._is_tight(outcome)]
 
     def _next(self) -> int | None:
+        """The size to try next. None once no size lies between the largest that fits and the least that does not."""
         fitting = self._fitting
-        low, high = max(fitting, default=0), min(self._outcomes.keys() - fitting, default=None)
+        low = max(fitting, default=0)
+        high = min(self._outcomes.keys() - fitting, default=None)
         open_sizes = [batch for batch in self._choices.drafts if low < batch and (high is None or batch < high)]
         aim = 2 * low if high is None else (low + high) / 2
         return min(open_sizes, key=lambda batch: abs(batch - aim), default=None)
 
     def _overflows(self, outcome: Outcome) -> bool:
-        """In the statement that failed at first. Memory that runs out in a later one is another fault."""
-        met = outcome.fault
-        if met is None or not met.cause.startswith("memory."):
-            return False
-        callees = [each.failed_at and each.failed_at.source.partition("(")[0] for each in (met, self._fault)]
-        return callees[0] == callees[1]
+        """Whether memory ran out in the statement that failed at first. In a later one, that is another fault."""
+        fault = outcome.fault
+        return fault is not None and fault.cause.startswith("memory.") and _callee(fault) == _callee(self._fault)
 
     def _is_tight(self, outcome: Outcome) -> bool:
-        """A peak that two sizes share is an old one, which JAX cannot reset."""
-        peaks = [each.forecast.peak_memory for each in self._outcomes.values() if each.forecast]
-        peak, limit = outcome.forecast.peak_memory if outcome.forecast else 0, self._choices.limit
-        return bool(limit and _FULL * limit < peak <= limit and peaks.count(peak) == 1)
+        """Whether the run came too near to the limit."""
+        peaks = [run.forecast.peak_memory for run in self._outcomes.values() if run.forecast]
+        peak = outcome.forecast.peak_memory if outcome.forecast else 0
+        limit = self._choices.limit
+        is_its_own = peaks.count(peak) == 1  # a peak that two sizes share is an old one, which JAX cannot reset
+        return bool(limit and _FULL * limit < peak <= limit and is_its_own)
 
     def _measured(self, best: int) -> Diagnosis:
-        said = [
-            f"{batch} {words}" for batch in sorted(self._outcomes) if (words := self._result(self._outcomes[batch]))
-        ]
-        if not said:
+        """The fault, with the measurements in place of its estimate."""
+        results = {batch: self._result(self._outcomes[batch]) for batch in sorted(self._outcomes)}
+        measured = [f"{batch} {result}" for batch, result in results.items() if result]
+        if not measured:
             return self._fault
         is_settled = best in self._fitting and self._next() is None
         verdict = f"{best} is the largest of the usual sizes that fits. " if is_settled else ""
-        kept = (each for each in self._fault.evidence if each.label != BATCH)
-        return replace(self._fault, evidence=(*kept, Evidence(f"{verdict}Measured: {listing(said)}.", BATCH)))
+        kept = (evidence for evidence in self._fault.evidence if evidence.label != BATCH)
+        return replace(self._fault, evidence=(*kept, Evidence(f"{verdict}Measured: {listing(measured)}.", BATCH)))
 
     def _result(self, outcome: Outcome) -> str:
         if outcome.forecast is None:
             return "runs out of memory" if self._overflows(outcome) else ""
         peak = f" (peak {size(outcome.forecast.peak_memory)})" if outcome.forecast.peak_memory else ""
         return f"{'leaves too little to spare' if self._is_tight(outcome) else 'fits'}{peak}"
+
+
+def _callee(fault: Diagnosis) -> str | None:
+    """The failed line up to its first call's arguments, which a fix changes."""
+    return fault.failed_at.source.partition("(")[0] if fault.failed_at else None

@@ -21,7 +21,10 @@ def with_cut_loops(nodes: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def copied(node: Any) -> Any:
-    """A traceback gives the shared `Load` node a parent, and then `deepcopy` copies a whole library's file with it."""
+    """A deep copy of syntax nodes.
+
+    A traceback gives the shared `Load` node a parent, and then `deepcopy` copies a whole library's file with it.
+    """
     if isinstance(node, list):
         return list(map(copied, node))
     if not isinstance(node, ast.AST):
@@ -30,7 +33,7 @@ def copied(node: Any) -> Any:
 
 
 def cut_loops_in(functions: Iterable[types.FunctionType], rewrite: Rewrite = with_cut_loops) -> None:
-    """For those that earlier cells have defined. The snapshot gives them their own code back."""
+    """Rewrite the loops of functions from the user's earlier cells. The snapshot gives them their own code back."""
     compiled: dict[str, dict[tuple[object, ...], types.CodeType]] = {}
     for function in functions:
         code = function.__code__
@@ -62,7 +65,7 @@ def _cut_codes(file: str, rewrite: Rewrite) -> dict[tuple[object, ...], types.Co
 
 
 def _identity(code: types.CodeType) -> tuple[object, ...]:
-    """The file may have changed since the function was made."""
+    """What ties a function to its code in the file, which may have changed since the function was made."""
     return code.co_name, code.co_firstlineno, code.co_names, code.co_varnames, code.co_freevars
 
 
@@ -102,5 +105,5 @@ def _counted(items: ast.expr) -> list[ast.expr]:
 
 
 def _yields(loop: ast.stmt) -> bool:
-    """Such a loop feeds the training, and must last as long as that does."""
+    """Whether the loop yields. Such a loop feeds the training, and must last as long as that does."""
     return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(loop))

@@ -17,7 +17,10 @@ _NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "ram://")
 
 
 class Overlay:
-    """Its methods take a path as the user wrote it, and must be called under `bare`."""
+    """Gives each real path a *shadow* in the temporary folder.
+
+    Its methods take a path as the user wrote it, and must be called under `bare`.
+    """
 
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
@@ -31,11 +34,12 @@ class Overlay:
 
     @property
     def applies(self) -> bool:
-        """Not to a thread that was at work before the trial, and not to the overlay's own calls."""
+        """Whether to redirect this call: not for a thread that was at work before the trial, nor under `bare`."""
         return threading.get_ident() not in self._other_threads and not getattr(self._local, "is_bare", False)
 
     @contextmanager
     def bare(self) -> Iterator[None]:
+        """Let this thread see the real disk."""
         before, self._local.is_bare = getattr(self._local, "is_bare", False), True
         try:
             yield
@@ -48,15 +52,16 @@ class Overlay:
         return name.startswith(_NOT_FILES) or _is_within(os.path.realpath(name), self.root)
 
     def to_read(self, path: Any) -> Any:
-        """A folder that is in both places is read in the real one."""
+        """The path to read in place of this one. A folder that is in both places is read in the real one."""
         if not self._is_used or self._is_out_of_reach(path):
             return path
         real, shadow = self._places(path)
         if self._is_removed(real) or (os.path.lexists(shadow) and not os.path.isdir(real)):
-            return _like(path, shadow)
+            return _spelt_like(path, shadow)
         return path
 
     def to_write(self, path: Any, keeps_content: bool = False) -> Any:
+        """The path to write in place of this one. With `keeps_content`, it starts as a copy of the real file."""
         if "://" in os.fsdecode(path) and not self.is_own(path):
             raise Stopped(f"it would write to `{os.fsdecode(path)}`")
         if self.is_own(path):
@@ -71,10 +76,10 @@ class Overlay:
             elif keeps_content and os.path.exists(real):
                 self._copy_up(real, shadow)
         self.written[real] = None
-        return _like(path, shadow)
+        return _spelt_like(path, shadow)
 
     def to_write_under(self, prefix: Any) -> Any:
-        """For a writer that makes the folders it needs."""
+        """As `to_write`, for a writer that makes the folders it needs."""
         if "://" not in os.fsdecode(prefix):
             self.make_folders(os.path.dirname(os.path.abspath(os.fsdecode(prefix))))
         return self.to_write(prefix)
@@ -84,7 +89,7 @@ class Overlay:
         if self._is_out_of_reach(prefix):
             return prefix
         real, shadow = self._places(prefix)
-        return _like(prefix, shadow) if real in self.written else prefix
+        return _spelt_like(prefix, shadow) if real in self.written else prefix
 
     def make_folders(self, path: Any) -> None:
         if not os.path.isdir(self.to_read(path)):
@@ -138,6 +143,7 @@ class Overlay:
         return "://" in os.fsdecode(path) or _is_within(os.path.abspath(os.fsdecode(path)), self.root)
 
     def _places(self, path: Any) -> tuple[str, str]:
+        """The real path and its shadow."""
         real = os.path.realpath(os.fsdecode(path))
         return real, self._shadow(real)
 
@@ -158,6 +164,7 @@ def _is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + os.sep)
 
 
-def _like(given: Any, path: str) -> str | bytes:
-    ending = os.sep if os.fsdecode(given).endswith(os.sep) and not path.endswith(os.sep) else ""
-    return os.fsencode(path + ending) if isinstance(given, bytes) else path + ending
+def _spelt_like(original: Any, path: str) -> str | bytes:
+    """The path as bytes, or with a separator at its end, if the original is so."""
+    ending = os.sep if os.fsdecode(original).endswith(os.sep) and not path.endswith(os.sep) else ""
+    return os.fsencode(path + ending) if isinstance(original, bytes) else path + ending

@@ -19,6 +19,7 @@ from gpudoctor.trial.overlay import Overlay
 Call = Callable[..., Any]
 _FILE_IO = "tensorflow.python.lib.io._pywrap_file_io"
 _CHECKPOINT = "tensorflow.python.checkpoint.checkpoint"
+_PATHLIB_KEEPS_FUNCTIONS = sys.version_info < (3, 11)  # its own references to `io.open` and those of `os`
 # `open`, and the names under which modules have kept it.
 _OPENERS = [
     ("builtins", "open"),
@@ -85,14 +86,13 @@ class Redirects:
         for owner, name, stand_in in self._stand_ins():
             if (owner, name) not in self._done and owner.partition(".")[0] in sys.modules:
                 self._done.add((owner, name))
-                self._stack.enter_context(wrapped(owner, name, partial(self._call, stand_in)))
-                if owner == ("io" if name == "open" else "os") and sys.version_info < (
-                    3,
-                    11,
-                ):  # its `pathlib` keeps these functions
-                    self._stack.enter_context(wrapped("pathlib._normal_accessor", name, partial(self._call, stand_in)))
+                wrapper = partial(self._call, stand_in)
+                self._stack.enter_context(wrapped(owner, name, wrapper))
+                if _PATHLIB_KEEPS_FUNCTIONS and owner == ("io" if name == "open" else "os"):
+                    self._stack.enter_context(wrapped("pathlib._normal_accessor", name, wrapper))
 
     def _stand_ins(self) -> Iterator[tuple[str, str, Call]]:
+        """The owner and name of each file function, with what is called in its place."""
         overlay = self.overlay
         ways: dict[str, Call] = {
             "read": overlay.to_read,
@@ -135,19 +135,22 @@ class Redirects:
                 error.filename = self.overlay.as_seen(error.filename)
             raise
 
-    def _at_path(self, way: Call, position: int, keyword: str, original: Call, /, *given: Any, **options: Any) -> Any:
+    def _at_path(
+        self, way: Call, position: int, keyword: str, original: Call, /, *positional: Any, **options: Any
+    ) -> Any:
+        """Call the original with its path, which comes by this position or keyword, redirected in this way."""
         __tracebackhide__ = True
-        arguments = list(given)
-        holder: Any = options if keyword in options else arguments
-        key = keyword if keyword in options else position
-        if holder is options or len(arguments) > position:
-            with self.overlay.bare():
-                holder[key] = self._redirected(way, holder[key])
+        arguments = list(positional)
+        with self.overlay.bare():
+            if keyword in options:
+                options[keyword] = self._redirected(way, options[keyword])
+            elif position < len(arguments):
+                arguments[position] = self._redirected(way, arguments[position])
         return original(*arguments, **options)
 
     def _redirected(self, way: Call, path: Any) -> Any:
         if type(path) is list:
-            return [self._redirected(way, each) for each in path]
+            return [self._redirected(way, one_path) for one_path in path]
         if _is_path(path):
             return way(path)
         if type(path).__name__ == "EagerTensor" and not path.shape:
@@ -157,6 +160,7 @@ class Redirects:
         return path
 
     def _for_mode(self, mode: str) -> Call:
+        """The way to redirect a file that is opened in this mode."""
         if not set(mode) & set("wxa+-"):
             return self.overlay.to_read
         return partial(self.overlay.to_write, keeps_content=mode.strip("bt+") != "w")
@@ -199,7 +203,8 @@ class Redirects:
             self.overlay.remove(path)
 
     def _remove_tree(self, original: Call, path: Any, ignore_errors: bool = False, *rest: Any, **options: Any) -> None:
-        with self.overlay.bare(), suppress(*[OSError] * bool(ignore_errors)):
+        ignored = (OSError,) if ignore_errors else ()
+        with self.overlay.bare(), suppress(*ignored):
             self.overlay.remove(path, is_tree=True)
 
     def _move(self, original: Call, src: Any, dst: Any, *rest: Any, **options: Any) -> None:

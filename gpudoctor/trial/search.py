@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 
 from gpudoctor.complete import joined
 from gpudoctor.core.diagnosis import Diagnosis, Fix
@@ -36,7 +37,7 @@ class Trail:
 
 
 class Search:
-    """`incident` says from which statement of which cell the work is still to do."""
+    """Runs the cell with one fix after another. `incident` says from which statement the work is still to do."""
 
     def __init__(self, history: History, incident: Incident, bench: Bench) -> None:
         self._history, self._bench = history, bench
@@ -46,7 +47,7 @@ class Search:
         self.failed_fixes: list[Fix] = []
 
     def best(self, known: Diagnosis | None = None) -> Trail:
-        """`known` is the card of a failure that need not be met again."""
+        """The trail that gets furthest. `known` is the card of a failure that need not be met again."""
         outcome = Outcome(known) if known else self._run(self._unchanged)
         return self._go_on(Trail(self._unchanged, outcome))
 
@@ -55,53 +56,59 @@ class Search:
         return self._code.finish(offer, replace(recipe, files={path: stamp_of(path) for path in recipe.files}))
 
     def extended(self, trail: Trail, fix: Fix) -> tuple[Fix, Recipe]:
-        """`fix` was written for the cells as the trail leaves them."""
+        """The trail's offer and recipe with one more fix, which was written for the cells as the trail leaves them."""
         recipe = merged(trail.recipe, fix.recipe, self._history)
         shortcuts = recipe.shortcuts if trail.offer else fix.recipe.shortcuts
         changes_results = fix.recipe.incident.changes_results or bool(trail.offer and recipe.incident.changes_results)
         recipe = replace(
             recipe,
             incident=replace(recipe.incident, changes_results=changes_results),
-            shortcuts=tuple(each for each in shortcuts if self._has_run(each.edited) and self._has_run(each.after)),
+            shortcuts=tuple(way for way in shortcuts if self._has_run(way.edited) and self._has_run(way.after)),
             reruns_today=tuple(filter(self._has_run, recipe.reruns_today)),
         )
         # What the fix's own plan would have cost is about the trial's variables, which are gone.
-        offer = replace(fix, consequences=tuple(said for said in fix.consequences if said not in fix.recipe.costs))
+        offer = replace(fix, consequences=tuple(line for line in fix.consequences if line not in fix.recipe.costs))
         return joined(trail.offer, offer) if trail.offer else offer, recipe
 
     def _has_run(self, order: Order) -> bool:
+        """Whether the statement has really run, and is not among those that are only being tried."""
         position, first = self._unchanged.incident.at
         return order[0] != position or order[1] < first
 
     def _go_on(self, trail: Trail) -> Trail:
         best = trail
         for further in self._with_each_fix(trail):
-            best = max(best, further, key=lambda each: each.rank)
+            best = max(best, further, key=attrgetter("rank"))
             if best.outcome.fault is None:
                 break
         return best
 
     def _with_each_fix(self, trail: Trail) -> Iterator[Trail]:
+        """For each fix of the trail's fault that helps, the best trail that goes on from it."""
         fault = trail.outcome.fault
         if fault is None:
             return
         for fix in fault.fixes:
             if fix.kind != "repair" or not (fix.recipe and fix.can_run) or self._runs >= _MOST_RUNS:
                 continue
-            if choices := fix.recipe.batches:
-                seen, chosen, outcome = BatchSearch(fault, choices, partial(self._measure, trail)).largest()
-            else:
-                self._bench.say(f"with “{fix.title}”")
-                seen, chosen, outcome = fault, fix, self._run(self.extended(trail, fix)[1])
-            (offer, recipe), mended = self.extended(trail, chosen), (*trail.mended, seen)
-            met = outcome.fault
-            if met and (not outcome.can_go_on or any(_is_the_same(met, earlier) for earlier in mended)):
+            further = self._with_fix(trail, fault, fix)
+            if _has_not_helped(further):
                 self.failed_fixes.append(fix)
             else:
-                yield self._go_on(Trail(recipe, outcome, offer, mended))
+                yield self._go_on(further)
+
+    def _with_fix(self, trail: Trail, fault: Diagnosis, fix: Fix) -> Trail:
+        """Run with one more fix. One that offers several batch sizes becomes the fix for the largest that fits."""
+        if choices := fix.recipe.batches:
+            fault, fix, outcome = BatchSearch(fault, choices, partial(self._measure, trail)).largest()
+        else:
+            self._bench.say(f"with “{fix.title}”")
+            outcome = self._run(self.extended(trail, fix)[1])
+        offer, recipe = self.extended(trail, fix)
+        return Trail(recipe, outcome, offer, (*trail.mended, fault))
 
     def _measure(self, trail: Trail, fix: Fix) -> Outcome:
-        """Each size has the whole time to itself."""
+        """Run with one batch size. It has the whole time to itself, and does not count as a run."""
         self._bench.say(f"with “{fix.title}”")
         self._seconds, runs = _SECONDS, self._runs
         outcome = self._run(self.extended(trail, fix)[1])
@@ -119,6 +126,18 @@ class Search:
         return outcome
 
 
+def _has_not_helped(trail: Trail) -> bool:
+    """Whether the last fix failed in its own code, or the run met a fault that should be gone."""
+    fault = trail.outcome.fault
+    if fault is None:
+        return False
+    return not trail.outcome.can_go_on or any(_is_the_same(fault, earlier) for earlier in trail.mended)
+
+
 def _is_the_same(fault: Diagnosis, earlier: Diagnosis) -> bool:
-    places = [each.failed_at and each.failed_at.source for each in (fault, earlier)]
-    return fault.headline == earlier.headline and (places[0] == places[1] or fault.cause != "unknown")
+    is_in_the_same_line = _failed_line(fault) == _failed_line(earlier)
+    return fault.headline == earlier.headline and (is_in_the_same_line or fault.cause != "unknown")
+
+
+def _failed_line(fault: Diagnosis) -> str | None:
+    return fault.failed_at.source if fault.failed_at else None

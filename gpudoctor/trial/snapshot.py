@@ -59,9 +59,11 @@ class Snapshot(Transaction):
         return self._by_type.get(kind, []) if kind else []
 
     def fragile_part(self, value: Any) -> str | None:
+        """Words for what the value is or holds that cannot be put back, if anything."""
         return self._fragile.get(id(value))
 
     def mark_fragile(self, value: Any, what: str) -> None:
+        """Mark the value, and all that hold it, as not to be put back. `what` names it in a sentence."""
         waiting = [id(value)]
         while waiting:
             if (key := waiting.pop()) not in self._fragile:
@@ -69,7 +71,7 @@ class Snapshot(Transaction):
                 waiting += self._holders[key]
 
     def lock_arrays(self, stack: ExitStack) -> None:
-        """Those that have no copy cannot be written to for now. A base is unlocked before its views."""
+        """Make the arrays that have no copy read-only until the stack closes. A base is unlocked before its views."""
         for array in sorted(self._locked, key=lambda array: not is_a(array.base, "ndarray")):
             stack.callback(array.setflags, write=True)
             array.setflags(write=False)
@@ -120,7 +122,16 @@ class Snapshot(Transaction):
             self.mark_fragile(value, what)
 
     def _remember(self, value: Any) -> list[Any] | str:
-        """The result is what the object holds, or else words for an object that cannot be put back."""
+        """Remember one object. The result is what it holds, or words for an object that cannot be put back."""
+        for remember in (self._remember_builtin, self._remember_data, self._remember_random_state):
+            if (inside := remember(value)) is not None:
+                return inside
+        if self._copy_native(value):
+            return []
+        return _fragile_kind(value) or self._remember_instance(value)
+
+    def _remember_builtin(self, value: Any) -> list[Any] | None:
+        """Remember one of Python's own objects. None for any other value."""
         kind = type(value)
         if kind in CONTAINERS:
             return self._copy_container(value)
@@ -138,28 +149,35 @@ class Snapshot(Transaction):
             return []
         if kind is types.BuiltinMethodType:
             return [value.__self__]
+        if kind is bytearray:
+            self.also_undo(partial(value.__setitem__, slice(None), bytes(value)))
+            return []
+        return None
+
+    def _remember_data(self, value: Any) -> list[Any] | None:
+        """Remember an array or a table. None for any other value."""
         if is_a(value, "ndarray"):
             return self._remember_array(value)
         if is_a(value, "DataFrame", "Series"):
             self._copy(value)
             return [item for block in value._mgr.blocks if block.dtype == object for item in block.values.flat]
-        if is_a(value, "Generator") and package_of(kind) == "numpy":
+        return None
+
+    def _remember_random_state(self, value: Any) -> list[Any] | None:
+        """Remember one of NumPy's or Python's random generators. None for any other value."""
+        if is_a(value, "Generator") and package_of(type(value)) == "numpy":
             return self._copy(value)
         if is_a(value, "RandomState"):
             self.also_undo(partial(value.set_state, value.get_state(legacy=False)))
             return []
-        if kind is random.Random:
+        if type(value) is random.Random:
             self.also_undo(partial(value.setstate, value.getstate()))
             return []
-        if kind is bytearray:
-            self.also_undo(partial(value.__setitem__, slice(None), bytes(value)))
-            return []
-        if self._copy_native(value):
-            return []
-        return _fragile_kind(value) or self._remember_instance(value)
+        return None
 
     def _remember_array(self, array: Any) -> list[Any]:
-        if array.flags.writeable and (is_a(array, "memmap") or is_a(array.base, "memmap") or array.nbytes > self._room):
+        lies_in_a_file = is_a(array, "memmap") or is_a(array.base, "memmap")
+        if array.flags.writeable and (lies_in_a_file or array.nbytes > self._room):
             self._locked.append(array)
         else:
             self._copy(array)
@@ -175,24 +193,28 @@ class Snapshot(Transaction):
         return [*cells, *used, vars(function), function.__defaults__, function.__kwdefaults__]
 
     def _remember_instance(self, value: Any) -> list[Any] | str:
-        kind = type(value)
-        package = package_of(kind)
+        """Remember an instance of the user's class or of a library's, some of which need a way of their own."""
         if is_a(value, "_DictWrapper", "_TupleWrapper"):  # proxies
             return gc.get_referents(value)
-        if is_a(value, "Variable") and package == "tensorflow":
+        if is_a(value, "Variable") and package_of(type(value)) == "tensorflow":
             self._copy_variable(value)
             return []
         if is_variable(value) and backends.active().consumes_weights:
             self._copy_variable(value)
         if is_a(value, "MutableHashTable"):  # a lookup layer counts its words in one
             self.also_undo(partial(_refill_table, value, *value.export()))
-        if is_a(
-            value, "_GeneratorState"
-        ):  # each pass makes a new generator, and an interrupted one is never read again
+        if is_a(value, "_GeneratorState"):
+            # Each pass makes a new generator, and an interrupted one is never read again.
             return [vars(value)["_generator"]]
         if is_a(value, *_LEFT_BY_A_FIT):
             self._copy_container(vars(value))
             return []
+        return self._remember_attributes(value)
+
+    def _remember_attributes(self, value: Any) -> list[Any] | str:
+        """Remember an object's items, slots and `__dict__`. One that has none of these keeps its state natively."""
+        kind = type(value)
+        package = package_of(kind)
         is_container = issubclass(kind, CONTAINERS)
         is_stateless = package in _PASSED_OVER or any(backend.is_stateless(value) for backend in self._backends)
         if is_stateless and not is_container:
@@ -200,7 +222,8 @@ class Snapshot(Transaction):
         inside = [kind, *(self._copy_container(value) if is_container else ())]
         slots = [slot for base in kind.__mro__ if "__slots__" in vars(base) for slot in vars(base).values()]
         for slot in slots:
-            inside += self._remember_slot(value, slot) if type(slot) is types.MemberDescriptorType else []
+            if type(slot) is types.MemberDescriptorType:
+                inside += self._remember_slot(value, slot)
         with suppress(AttributeError, TypeError):
             return [*inside, object.__getattribute__(value, "__dict__")]
         return inside if is_container or slots else f"a `{package}.{kind.__name__}`"
@@ -225,6 +248,7 @@ def _refill_table(table: Any, keys: Any, values: Any) -> None:
 
 
 def _fragile_kind(value: Any) -> str | None:
+    """Words for a value that cannot be put back once it has been used, such as "an open file"."""
     kind = type(value)
     if kind is types.GeneratorType:
         return "a generator" if inspect.getgeneratorstate(value) != inspect.GEN_CLOSED else None
@@ -241,7 +265,7 @@ def _fragile_kind(value: Any) -> str | None:
 
 
 def _global_names(code: types.CodeType) -> Iterator[str]:
-    """Those that a function, or one inside it, reads."""
+    """The global names that a function, or one inside it, reads."""
     yield from (step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
     for constant in code.co_consts:
         if type(constant) is types.CodeType:

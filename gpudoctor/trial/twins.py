@@ -15,7 +15,7 @@ _STATEFUL = frozenset({"shuffle", "cache", "snapshot", "random", "shuffle_and_re
 
 
 def twin_generators(namespace: dict[str, Any], snapshot: Snapshot) -> None:
-    """One that has not begun is made again from its arguments."""
+    """Give Keras' image iterators a new order, and make each generator that has not begun again."""
     for value in snapshot.instances("Iterator"):
         if "index_generator" in vars(value):
             value.index_generator = getattr(value, IMAGE_ORDER)()
@@ -54,7 +54,8 @@ def twin_pipelines(snapshot: Snapshot) -> None:
         if id(dataset) not in is_twinned:
             own = vars(dataset)
             sources = [own["_impl"]] if is_dataset(own.get("_impl")) else inputs_of(dataset)
-            stage, twinned = stage_of(dataset), [twin(source) for source in sources]
+            stage = stage_of(dataset)
+            twinned = [twin(source) for source in sources]
             is_twinned[id(dataset)] = any(twinned) or stage.kind in _STATEFUL
             try:
                 if is_twinned[id(dataset)]:
@@ -69,6 +70,7 @@ def twin_pipelines(snapshot: Snapshot) -> None:
 
 
 def made_again(stage: Stage, sources: list[Any]) -> Any:
+    """A new dataset that does to the sources what the stage does to its own."""
     own = vars(stage.dataset)
     if "_impl" in own or stage.kind == "snapshot":
         return sources[0]
@@ -82,16 +84,15 @@ def made_again(stage: Stage, sources: list[Any]) -> Any:
         case "with_options":
             return sources[0].with_options(stage.dataset.options())
         case "assert_cardinality":
-            return sources[0].apply(
-                loaded_tensorflow().data.experimental.assert_cardinality(own["_expected_cardinality"])
-            )
+            assertion = loaded_tensorflow().data.experimental.assert_cardinality(own["_expected_cardinality"])
+            return sources[0].apply(assertion)
         case "map" if "_num_parallel_calls" in own:
             return _parallel_map(stage, sources[0])
     return rebuilt(stage, sources)
 
 
 def _parallel_map(stage: Stage, source: Any) -> Any:
-    """It stays parallel, for the sake of the forecast."""
+    """A copy of a `map` that stays parallel, for the sake of the forecast."""
     tf, spec = loaded_tensorflow(), stage.dataset.element_spec
     flat = [part for leaf in leaves(spec) for part in leaf._flat_tensor_specs]
     variant = tf.raw_ops.ParallelMapDatasetV2(

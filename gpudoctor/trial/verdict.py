@@ -18,8 +18,7 @@ def card_of(search: Search, trail: Trail) -> Diagnosis:
     first = trail.mended[0] if trail.mended else outcome.fault
     if first is None:
         return _without_a_fault(search, trail)
-    also = [Evidence(f"{fault.headline}.", "Also") for fault in trail.mended[1:]]
-    also += [each for fault in trail.mended[1:] for each in fault.evidence if each.label == "Also"]
+    also = _later_faults(trail.mended[1:])
     tried = [Evidence(f"“{fix.title}” did not help in the trial.", "Tried") for fix in search.failed_fixes]
     fixes = [_whole_fix(search, trail)] if trail.offer else _untried_fixes(search, trail, first)
     if any(fix and fix.grade == "guess" for fix in fixes) and not trail.offer:
@@ -31,6 +30,12 @@ def card_of(search: Search, trail: Trail) -> Diagnosis:
         fixes=tuple(filter(None, fixes)),
         remedies=(*(outcome.forecast.warnings() if outcome.forecast else ()), *first.remedies),
     )
+
+
+def _later_faults(faults: tuple[Diagnosis, ...]) -> list[Evidence]:
+    """Their headlines, and the further faults that their own fixes had taken in."""
+    headlines = [Evidence(f"{fault.headline}.", "Also") for fault in faults]
+    return headlines + [evidence for fault in faults for evidence in fault.evidence if evidence.label == "Also"]
 
 
 def _without_a_fault(search: Search, trail: Trail) -> Diagnosis:
@@ -52,6 +57,7 @@ def _without_a_fault(search: Search, trail: Trail) -> Diagnosis:
 
 
 def _whole_fix(search: Search, trail: Trail) -> Fix | None:
+    """The one fix with all the edits of the trail. It is a guess if the cell would still fail."""
     assert trail.offer is not None
     offer = replace(trail.offer, checked="tried" if trail.outcome.forecast else "no")
     if fault := trail.outcome.fault:
@@ -67,6 +73,7 @@ def _untried_fixes(search: Search, trail: Trail, fault: Diagnosis) -> list[Fix |
 
 
 def _account(outcome: Outcome, with_a_fix: bool) -> Iterator[Evidence]:
+    """The rows that say how the run went."""
     run = "With the fix, the trial" if with_a_fix else "The trial"
     if outcome.stopped:
         place = f" at {outcome.stopped_at}" if outcome.stopped_at else ""
@@ -80,5 +87,6 @@ def _account(outcome: Outcome, with_a_fix: bool) -> Iterator[Evidence]:
         doubt = " Code that counts on a late epoch can fail for that alone." if outcome.fault else ""
         yield Evidence(f"Its work was cut to a few steps.{doubt}", "Trial")
     yield Evidence(_PUT_BACK, "Trial")
-    yield from (Evidence(said, "Data") for said in outcome.checks)
-    yield from outcome.forecast.rows() if outcome.forecast else ()
+    yield from (Evidence(check, "Data") for check in outcome.checks)
+    if outcome.forecast:
+        yield from outcome.forecast.rows()
