@@ -72,12 +72,16 @@ def clean_lines(text: str) -> list[str]:
 
 
 def _unwrapped(text: str) -> str:
-    """A terminal breaks lines at its width, also inside words. Then many lines are that long, and few nearly."""
+    """Join the lines that a terminal has broken at its width, also inside words.
+
+    Then many lines are exactly that long, and few nearly.
+    """
     lines = text.split("\n")
     lengths = Counter(len(line) for line in lines if line.strip("-=_ "))
     width = max(lengths, default=0)
     nearly = sum(lengths[width - short] for short in range(2, 6))
-    if not 60 < width < 300 or lengths[width] < (1 if width in _USUAL_WIDTHS else 3) + nearly:
+    least_full_lines = nearly + (1 if width in _USUAL_WIDTHS else 3)
+    if not 60 < width < 300 or lengths[width] < least_full_lines:
         return text
     breaks = (
         "" if len(line) == width and not _NEW_LINE.match(following) else "\n" for line, following in pairwise(lines)

@@ -24,7 +24,8 @@ def chain_of(error: BaseException) -> list[BaseException]:
         if id(link) not in chain:
             chain[id(link)] = link
             earlier = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
-            waiting += [] if earlier is None else [earlier]
+            if earlier is not None:
+                waiting.append(earlier)
             if any(base.__name__ == "BaseExceptionGroup" for base in type(link).__mro__):
                 waiting += link.args[1]
     return list(chain.values())[::-1]
@@ -43,7 +44,7 @@ def exception_text(error: BaseException) -> str:
 
 
 def _is_a_keras_layers_slip(frame: FrameType) -> bool:
-    """On PyTorch it is a base class of the layer that refuses a name. That frame would make the error PyTorch's."""
+    """Whether PyTorch's base class of a Keras layer refuses a name here. The frame would make the error PyTorch's."""
     is_pytorchs = frame.f_code.co_name == "__getattr__" and frame.f_globals.get("__name__") == "torch.nn.modules.module"
     return is_pytorchs and is_a(frame.f_locals.get("self"), "Layer")
 
@@ -53,7 +54,9 @@ def _lines(error: BaseException) -> Iterator[str]:
     frames = list(traceback.walk_tb(error.__traceback__))
     if frames and _is_a_keras_layers_slip(frames[-1][0]):
         frames.pop()
-    for frame, line in frames[: _MOST_FRAMES // 2] + frames[_MOST_FRAMES // 2 :][-_MOST_FRAMES // 2 :]:
+    if len(frames) > _MOST_FRAMES:
+        del frames[_MOST_FRAMES // 2 : -_MOST_FRAMES // 2]
+    for frame, line in frames:
         code = frame.f_code
         yield f'  File "{code.co_filename}", line {line}, in {code.co_name}'
         if source := linecache.getline(code.co_filename, line or 0).strip():

@@ -45,28 +45,29 @@ class Frame:
 
     @property
     def in_a_cell(self) -> bool:
-        return self.cell is not None or bool(_CELL_FILE.search(self._path))
+        return self.cell is not None or bool(_CELL_FILE.search(self.posix_file))
 
     @property
     def in_tensorflow(self) -> bool:
-        return bool(_TENSORFLOW_FILE.search(self._path))
+        return bool(_TENSORFLOW_FILE.search(self.posix_file))
 
     @property
     def is_users(self) -> bool:
-        return self.in_a_cell or not (self.in_tensorflow or self.is_ours or _LIBRARY_FILE.search(self._path))
+        return self.in_a_cell or not (self.in_tensorflow or self.is_ours or _LIBRARY_FILE.search(self.posix_file))
 
     @property
     def is_ours(self) -> bool:
-        """A fix runs the user's statements from gpudoctor's own frames."""
+        """Whether it is gpudoctor's own. A fix runs the user's statements from such frames."""
         return self.file.startswith(_OWN_FOLDER)
 
     @property
-    def _path(self) -> str:
+    def posix_file(self) -> str:
+        """The file with forward slashes, as the error may come from Windows."""
         return self.file.replace("\\", "/")
 
 
 def split_frames(lines: list[str]) -> tuple[list[Frame], list[str | None]]:
-    """The frames, and the other lines with None where a frame stood. Quoted source is in neither's way."""
+    """The frames, and the other lines with None where a frame stood. Quoted source is not among those."""
     frames: list[Frame] = []
     others: list[str | None] = []
     source_indent: int | None = None  # lines indented deeper than this belong to the last frame
@@ -86,8 +87,8 @@ def split_frames(lines: list[str]) -> tuple[list[Frame], list[str | None]]:
                 else:
                     others.append(rest)
         elif numbered := _numbered_source(lines, index):
-            if numbered["arrow"] and frames and not frames[-1].source:
-                frames[-1] = replace(frames[-1], line=int(numbered["number"]), source=(numbered["code"] or "").strip())
+            if frames:
+                frames[-1] = _with_numbered_source(frames[-1], numbered)
         elif _DECORATION.match(text):
             pass
         elif source_indent is not None and _is_quoted_source(lines, index, indent - source_indent):
@@ -109,11 +110,10 @@ def _header(text: str) -> re.Match[str] | None:
 
 def _frame(header: re.Match[str]) -> Frame:
     fields = {name: value for name, value in header.groupdict().items() if value}
-    cell_file = _CELL_FILE.search(fields.get("file", ""))
+    file = fields.get("file", "")
+    cell_file = _CELL_FILE.search(file)
     cell = fields.get("cell") or (cell_file and cell_file["cell"])
-    return Frame(
-        fields.get("file", ""), int(fields.get("line", 0)), fields.get("function", ""), int(cell) if cell else None
-    )
+    return Frame(file, int(fields.get("line", 0)), fields.get("function", ""), int(cell) if cell else None)
 
 
 def _numbered_source(lines: list[str], index: int) -> re.Match[str] | None:
@@ -125,16 +125,27 @@ def _numbered_source(lines: list[str], index: int) -> re.Match[str] | None:
         neighbour = _NUMBERED.match(lines[index + step].lstrip()) if 0 <= index + step < len(lines) else None
         if neighbour and int(neighbour["number"]) == int(numbered["number"]) + step:
             return numbered
-    return numbered if lines[index].startswith("   ") and index and _header(lines[index - 1].lstrip()) else None
+    is_a_frames_only_line = lines[index].startswith("   ") and index > 0 and _follows_a_header(lines, index)
+    return numbered if is_a_frames_only_line else None
+
+
+def _follows_a_header(lines: list[str], index: int) -> bool:
+    return _header(lines[index - 1].lstrip()) is not None
+
+
+def _with_numbered_source(frame: Frame, numbered: re.Match[str]) -> Frame:
+    """The first line with an arrow is the one that the frame was running."""
+    if frame.source or not numbered["arrow"]:
+        return frame
+    return replace(frame, line=int(numbered["number"]), source=(numbered["code"] or "").strip())
 
 
 def _is_quoted_source(lines: list[str], index: int, depth: int) -> bool:
+    """Whether the line is the last frame's source. `depth` is how much deeper it is indented than the frame."""
     if depth:
         return depth > 0 and not _ends_a_frame(lines, index)
     # With the indentation lost, source is the single line between a frame and whatever ends it.
-    return (
-        bool(_header(lines[index - 1].lstrip())) and not _ends_a_frame(lines, index) and _ends_a_frame(lines, index + 1)
-    )
+    return _follows_a_header(lines, index) and not _ends_a_frame(lines, index) and _ends_a_frame(lines, index + 1)
 
 
 def _ends_a_frame(lines: list[str], index: int) -> bool:

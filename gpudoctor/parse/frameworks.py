@@ -71,7 +71,7 @@ _TENSORFLOW_NAMES = re.compile(r"tensorflow|\btf\.|local_xla|caffe|ggml", re.I)
 
 
 def framework_named(name: str | None) -> Framework | None:
-    """That of a package or of a Keras back end."""
+    """The framework of a package or of a Keras back end."""
     return _PACKAGES.get(name or "")
 
 
@@ -80,16 +80,19 @@ def by_wording(messages: str) -> Framework | None:
 
 
 def by_frames(frames: Sequence[Frame]) -> Framework | None:
-    """Keras' own code for a back end decides, as any back end may read from another framework's data loader."""
+    """The framework that the frames run through.
+
+    Keras' own code for a back end decides, as any back end may read from another framework's data loader.
+    """
     paths = [_path(frame) for frame in reversed(frames)]
-    back_ends = [found[1] for found in map(_KERAS_BACK_END.search, paths) if found]
-    packages = [found[1] for found in map(_PACKAGE.search, paths) if found]
+    back_ends = [match[1] for match in map(_KERAS_BACK_END.search, paths) if match]
+    packages = [match[1] for match in map(_PACKAGE.search, paths) if match]
     frameworks = [_PACKAGES[name] for name in back_ends or packages]
     return "TensorFlow" if "TensorFlow" in frameworks else next(iter(frameworks), None)  # it imports JAX
 
 
 def by_hints(text: str) -> Framework | None:
-    """A mere mention counts only in a text that mentions no other."""
+    """The framework that the text mentions, if it mentions no other."""
     hinted = [framework for framework, hint in _HINTS.items() if hint.search(text)]
     return hinted[0] if len(hinted) == 1 and not _TENSORFLOW_NAMES.search(text) else None
 
@@ -104,4 +107,4 @@ def shows_the_gpu(message: str) -> bool:
 
 
 def _path(frame: Frame) -> str:
-    return "/" + frame.file.replace("\\", "/")
+    return "/" + frame.posix_file

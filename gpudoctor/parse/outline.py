@@ -23,8 +23,8 @@ _MOST_PLACES = 3
 
 
 def outline_of(report: Report, error_type: str | None, wording: str = "") -> Outline:
-    """`wording` is that of the sign that was seen; see `Phrase.outline`."""
-    files = ((_LIBRARY_FILE.search(frame.file.replace("\\", "/")), frame.line) for frame in report.frames)
+    """The report's outline. `wording` is that of the sign that was seen; see `Phrase.outline`."""
+    files = ((_LIBRARY_FILE.search(frame.posix_file), frame.line) for frame in report.frames)
     places = [f"{file[1]}:{line}" for file, line in files if file and "traceback_utils" not in file[1]]
     return Outline(
         error_type if error_type in _ERROR_TYPES else None,

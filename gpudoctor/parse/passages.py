@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
+
+_Kind = Literal["error", "native", "other"]
 
 _ERROR_NAME = r"(?:[\w.]{0,120}\.)?(?P<type>(?:[A-Z_]\w{0,60})?(?:Error|Exception)|StopIteration|(?<=\.)error)"
 _ERROR = re.compile(
@@ -42,7 +44,7 @@ _CANCELLATION = re.compile(
 
 @dataclass(frozen=True)
 class Passage:
-    kind: Literal["error", "native", "other"]
+    kind: _Kind
     text: str
     error_type: str | None = None
     frames: range = range(0)  # which of the report's frames belong to its link in a chain of exceptions
@@ -57,8 +59,20 @@ class Passage:
         return bool(_CANCELLATION.search(self.text, 0, 2000))
 
 
+@dataclass
+class _Draft:
+    """A passage that is still being read."""
+
+    kind: _Kind
+    lines: list[str] = field(default_factory=list)
+    error_type: str | None = None
+
+    def passage(self, frames: range) -> Passage:
+        return Passage(self.kind, "\n".join(filter(None, self.lines)), self.error_type, frames)
+
+
 def split_passages(lines: list[str | None]) -> list[Passage]:
-    """`lines` has None where a frame stood."""
+    """The passages of each link in a chain of exceptions. `lines` has None where a frame stood."""
     passages: list[Passage] = []
     frames = range(0)
     for is_between, group in groupby(lines, key=lambda line: (line or "").lstrip().startswith(_NEXT_IN_CHAIN)):
@@ -70,35 +84,43 @@ def split_passages(lines: list[str | None]) -> list[Passage]:
 
 
 def _passages_of_link(lines: list[str | None], frames: range) -> list[Passage]:
-    """An error runs on past frames, since graph errors hold a stack."""
-    started: list[tuple[Literal["error", "native", "other"], str | None, list[str]]] = [("other", None, [])]
+    drafts = [_Draft("other")]
     for line in lines:
-        kind, error_type, body = started[-1]
-        text = (line or "").strip()
-        if line is None:
-            if kind == "native":
-                started.append(("other", None, []))
-        elif native := _NATIVE.search(text, 0, 1000) if "] " in text or text.endswith("]") else None:
-            started.append(("other", None, [text[: native.start()]]))
-            started.append(("native", None, [text[native.start("message") :]]))
-        elif _BOUNDARY.match(text):
-            # A callback's traceback is part of the error that carries it.
-            if not (kind == "error" and text.startswith("Traceback") and _carries_python_error(body)):
-                started.append(("other", None, []))
-        elif (error := _ERROR.match(text)) and error["type"] != "Error":
-            started.append(("error", error["type"], [error["message"].strip()]))
-        elif root := _NUMBERED_ROOT.match(text):
-            started.append(("error", error_type, [root["message"]]))
-        elif kind == "native" and not _continues_a_log_line(line):
-            started.append(("other", None, [text]))
-        else:
-            body.append(text)
-    passages = (Passage(kind, "\n".join(filter(None, body)), error_type, frames) for kind, error_type, body in started)
+        if line is not None:
+            _add_line(drafts, line)
+        elif drafts[-1].kind == "native":  # an error runs on past frames, since graph errors hold a stack
+            drafts.append(_Draft("other"))
+    passages = (draft.passage(frames) for draft in drafts)
     return [passage for passage in passages if passage.text or passage.error_type]
 
 
-def _carries_python_error(body: list[str]) -> bool:
-    return bool(_ERROR.match(body[-1]))
+def _add_line(drafts: list[_Draft], line: str) -> None:
+    """Start a new draft with the line, or add it to the last one."""
+    current, text = drafts[-1], line.strip()
+    if native := _native_line(text):
+        drafts.append(_Draft("other", [text[: native.start()]]))
+        drafts.append(_Draft("native", [text[native.start("message") :]]))
+    elif _BOUNDARY.match(text):
+        # A callback's traceback is part of the error that carries it.
+        if not (text.startswith("Traceback") and _carries_python_error(current)):
+            drafts.append(_Draft("other"))
+    elif (error := _ERROR.match(text)) and error["type"] != "Error":
+        drafts.append(_Draft("error", [error["message"].strip()], error["type"]))
+    elif root := _NUMBERED_ROOT.match(text):
+        drafts.append(_Draft("error", [root["message"]], current.error_type))
+    elif current.kind == "native" and not _continues_a_log_line(line):
+        drafts.append(_Draft("other", [text]))
+    else:
+        current.lines.append(text)
+
+
+def _native_line(text: str) -> re.Match[str] | None:
+    may_be_one = "] " in text or text.endswith("]")  # much quicker than the search
+    return _NATIVE.search(text, 0, 1000) if may_be_one else None
+
+
+def _carries_python_error(draft: _Draft) -> bool:
+    return draft.kind == "error" and bool(_ERROR.match(draft.lines[-1]))
 
 
 def _continues_a_log_line(line: str) -> bool:

@@ -69,15 +69,8 @@ class Found:
 
 class Phrase:
     def __init__(self, template: str) -> None:
-        self._parts = _FIELD.split(normalise(template))
-        literal = [_longest_run("|".join(self._parts[::2]))]
-        choices = (field[1:-1].split("|") for field in self._parts[1::2] if "|" in field)
-        options = [
-            literal,
-            *([_longest_run(option.partition("=")[2] or option) for option in choice] for choice in choices),
-        ]
-        # Every match holds one of these.
-        self.anchors = max(options, key=lambda anchors: min(map(len, anchors)))
+        self._parts = _FIELD.split(normalise(template))  # plain text and fields by turns
+        self.anchors = _anchors(self._parts)
 
     def find_in(self, text: str, lowered: str) -> Iterator[Found]:
         """The matches in normalised text, of which `lowered` is the lower-case copy."""
@@ -103,7 +96,8 @@ class Phrase:
     def _tidy(self, name: str, value: str) -> str:
         if f"{{{name}:shape}}" in self._parts:
             return str(parse_shape(value))
-        return value.strip().rstrip(".,:;") if f"{{{name}}}" in self._parts[-2:] else value.strip()
+        is_the_last_word = f"{{{name}}}" in self._parts[-2:]  # it takes the sentence's punctuation with it
+        return value.strip().rstrip(".,:;") if is_the_last_word else value.strip()
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -120,7 +114,18 @@ class Phrase:
 phrase = cache(Phrase)
 
 
+def _anchors(parts: list[str]) -> list[str]:
+    """Runs of plain words, of which every match holds one: the longest in the text, or one for each of a choice."""
+    options = [[_longest_run("|".join(parts[::2]))]]
+    for field in parts[1::2]:
+        if "|" in field:
+            wordings = field[1:-1].split("|")
+            options.append([_longest_run(wording.partition("=")[2] or wording) for wording in wordings])
+    return max(options, key=lambda anchors: min(map(len, anchors)))
+
+
 def _outlined(field: str, found: Found) -> str:
+    """What the field matched, if that cannot be the user's own, and else "…"."""
     if "|" in field:
         wordings = re.sub(r"^\w+=", "", field[1:-1]).split("|")
         seen = [wording for wording in wordings if re.search(_literal(wording), found.text, re.IGNORECASE)]
@@ -136,6 +141,7 @@ def _longest_run(text: str) -> str:
 
 
 def _literal(text: str) -> str:
+    """The pattern for plain text, with or without spaces around its punctuation."""
     tokens = re.findall(r"\w+(?: \w+)*|[^\w ]", text)
     pattern = " ?".join(map(re.escape, tokens))
     before = " ?" if text and not text[0].isalnum() else ""

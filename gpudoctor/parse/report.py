@@ -26,9 +26,8 @@ _TENSORFLOW_WORDS = re.compile(
     r"|in user code:|Exception encountered when calling|Function call stack:|Detected at node|tensorflow\.python\."
     r"|\btf\.(?:Tensor|Variable|function|keras|data)\b|\bKeras(?:Tensor)?\b|module '(?:tensorflow|keras)|\(op: '"
 )
-_OWN_WORDS = re.compile(
-    r"Graph execution error|in user code:|\{\{(?:function_)?node |\[Op:|\btf\.Tensor\b"
-)  # not Keras'
+# Those of them that Keras on another back end never prints.
+_OWN_WORDS = re.compile(r"Graph execution error|in user code:|\{\{(?:function_)?node |\[Op:|\btf\.Tensor\b")
 _OP_ERRORS = frozenset(
     f"{status}Error"
     for status in ("InvalidArgument", "ResourceExhausted", "DataLoss", "FailedPrecondition", "Unimplemented")
@@ -98,7 +97,7 @@ class Report:
         """Whether TensorFlow, or Keras on any back end, raised the error. A start-up log does not show that."""
         return (
             any(frame.in_tensorflow for frame in self.frames)
-            or any(error.error_type in _OP_ERRORS for error in self.errors)
+            or self._has_an_op_error
             or any(_TENSORFLOW_WORDS.search(passage.text) for passage in self.errors or self._unlogged)
             or (not self.errors and any(_FAILED_OP.search(passage.text) for passage in self.passages))
             or "tensorflow.python.framework.errors" in self.text
@@ -107,8 +106,8 @@ class Report:
 
     @cached_property
     def framework(self) -> Framework | None:
-        """The one that failed. None if the text does not show it, as for many of Keras' own errors."""
-        if any(error.error_type in _OP_ERRORS for error in self.errors) or "framework.errors_impl" in self.text:
+        """The framework that failed. None if the text does not show it, as for many of Keras' own errors."""
+        if self._has_an_op_error or "framework.errors_impl" in self.text:
             return "TensorFlow"
         if worded := frameworks.by_wording(self._typed_failures):
             return worded
@@ -129,9 +128,8 @@ class Report:
         """Whether it comes from JAX or PyTorch without Keras. Then only a failure of the GPU is ours."""
         if self.framework not in ("JAX", "PyTorch") or self.from_tensorflow or "keras" in self.lowered:
             return False
-        return bool(
-            self.frames or frameworks.by_wording(self._typed_failures)
-        )  # an excerpt may have lost Keras' frames
+        # An excerpt without frames may have lost those of Keras, so it needs the framework's own wording.
+        return bool(self.frames or frameworks.by_wording(self._typed_failures))
 
     @property
     def is_ours(self) -> bool:
@@ -168,6 +166,10 @@ class Report:
     @cached_property
     def lowered(self) -> str:
         return self.messages.lower()
+
+    @property
+    def _has_an_op_error(self) -> bool:
+        return any(error.error_type in _OP_ERRORS for error in self.errors)
 
     def _is_tensorflows(self, error: Passage) -> bool:
         return (
