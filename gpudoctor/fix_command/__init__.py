@@ -45,7 +45,9 @@ def run_fix(source: Path, output: Path, as_json: bool) -> int:
     except OSError as error:
         print(f"gpudoctor: cannot write {output}: {error.strerror}", file=sys.stderr)
         return BAD_INPUT
-    return INTERRUPTED if outcome.was_interrupted else STUCK if outcome.stuck else RAN_TO_THE_END
+    if outcome.was_interrupted:
+        return INTERRUPTED
+    return STUCK if outcome.stuck else RAN_TO_THE_END
 
 
 def _read(source: Path) -> Any:
@@ -78,7 +80,7 @@ def _check_output(output: Path) -> None:
 
 
 def _write(notebook: Any, output: Path) -> None:
-    """Without outputs, which would be those of the code before it was edited."""
+    """Write the notebook without its outputs, which would be those of the code before it was edited."""
     import nbformat
 
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
@@ -99,6 +101,10 @@ def _lines(outcome: Outcome, edits: list[dict[str, Any]]) -> Iterator[str]:
         yield from (one_line(f"  ! {consequence}") for consequence in fix.consequences)
     for trouble in [*outcome.warnings, *filter(None, [outcome.stuck])]:
         yield f"\nCell {trouble.cell}: {one_line(trouble.reason)}"
-        yield from filter(None, [trouble.card])
-    made = count(len(outcome.fixes), "fix", "fixes")
-    yield f"\nStopped at cell {outcome.stuck.cell} after {made}." if outcome.stuck else f"\nRan to the end with {made}."
+        if trouble.card:
+            yield trouble.card
+    fixes = count(len(outcome.fixes), "fix", "fixes")
+    if outcome.stuck:
+        yield f"\nStopped at cell {outcome.stuck.cell} after {fixes}."
+    else:
+        yield f"\nRan to the end with {fixes}."

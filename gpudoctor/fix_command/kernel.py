@@ -23,7 +23,7 @@ class Kernel:
         self._client = client
 
     def run(self, code: str, cell_id: str) -> str:
-        """The error, if the code raises one."""
+        """Run the code as a cell. The result is its error, or empty."""
         from nbclient.exceptions import CellExecutionError, DeadKernelError
         from nbformat.v4 import new_code_cell
 
@@ -39,19 +39,19 @@ class Kernel:
         return ""
 
     def apply(self, fix_id: str, cell_id: str) -> str:
-        """As **Apply and run** does."""
+        """Run a fix as **Apply and run** does. The result is its error, or empty."""
         return self.run(f"__import__('gpudoctor')._click('apply', {fix_id!r})", cell_id)
 
     def has_kept(self, fix_id: str) -> bool:
         return bool(self.value(f"{_FIXES}.is_applied({fix_id!r})"))
 
     def card(self) -> dict[str, Any] | None:
-        """The latest one."""
+        """The latest card as data, with its `text`."""
         card: dict[str, Any] | None = self.value(_CARD)
         return card
 
     def value(self, expression: str) -> Any:
-        """None if that fails, as it does in a notebook that has unloaded gpudoctor."""
+        """The expression's value in the kernel. None if that fails, as in a notebook that has unloaded gpudoctor."""
         asked = {"answer": f"__import__('json').dumps({expression})"}
         request = self._client.kc.execute("", silent=True, user_expressions=asked)
         answer = self._client.wait_for_reply(request)["content"].get("user_expressions", {}).get("answer", {})

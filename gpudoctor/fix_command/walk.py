@@ -41,12 +41,12 @@ class Outcome:
 
 
 class Walk:
-    """It edits the notebook that it is given."""
+    """One run through a notebook, whose cells it edits in place."""
 
     def __init__(self, notebook: Any, folder: Path) -> None:
         self._cells, self._folder = notebook.cells, folder
         self._outcome = Outcome()
-        self._seen: dict[str, Any] | None = None
+        self._last_card: dict[str, Any] | None = None
         self._number = 0
 
     def run(self) -> Outcome:
@@ -72,14 +72,13 @@ class Walk:
         return outcome
 
     def _repair(self, kernel: Kernel, error: str) -> Trouble | None:
-        """What keeps the cell from finishing, if anything still does."""
+        """Apply fixes until the cell has no fault. The result is what still keeps it from finishing, if anything."""
         tried: list[str] = []
         while True:
             card = self._new_card(kernel)
-            has_failed = bool(error) or (card is not None and card["trigger"] == "error")  # %%time may hide an error
             fix = _next_fix(card, tried) if card and len(tried) < _MOST_FIXES_FOR_A_CELL else None
             if card is None or fix is None:
-                break
+                return self._judge(card, error)
             if not fix["code"]:
                 self._keep(card, fix)
                 return Trouble(self._number, _NEEDS_A_RESTART, card["text"])
@@ -89,6 +88,10 @@ class Walk:
             error = kernel.apply(fix_id, str(self._number))
             if kernel.has_kept(fix_id):
                 self._keep(card, fix)
+
+    def _judge(self, card: dict[str, Any] | None, error: str) -> Trouble | None:
+        """The trouble of a cell that no fix is left for. A fault that raised nothing is only noted as a warning."""
+        has_failed = bool(error) or (card is not None and card["trigger"] == "error")  # %%time may hide an error
         text = card["text"] if card else ""
         if has_failed:
             return Trouble(self._number, "No fix is sure." if card else shorten(error, 600), text)
@@ -97,17 +100,19 @@ class Walk:
         return None
 
     def _new_card(self, kernel: Kernel) -> dict[str, Any] | None:
-        earlier, self._seen = self._seen, kernel.card()
-        return self._seen if self._seen != earlier else None
+        earlier, self._last_card = self._last_card, kernel.card()
+        return self._last_card if self._last_card != earlier else None
 
     def _keep(self, card: dict[str, Any], fix: dict[str, Any]) -> None:
         for edit in fix["edits"]:
             self._cells[int(edit["cell_id"]) - 1].source = edit["new"]
-        said = fix["title"], fix["grade"], fix["consequences"]
-        self._outcome.fixes.append(Applied(self._number, card["cause"], card["headline"], *said))
+        applied = Applied(
+            self._number, card["cause"], card["headline"], fix["title"], fix["grade"], fix["consequences"]
+        )
+        self._outcome.fixes.append(applied)
 
 
 def _next_fix(card: dict[str, Any], tried: list[str]) -> dict[str, Any] | None:
-    """A fix without edits, such as one that installs, would not be in the output."""
+    """The best repair that is sure and untried. One without edits, as to install, would not be in the output."""
     repairs = (fix for fix in card["fixes"] if fix["kind"] == "repair" and fix["grade"] != "guess" and fix["edits"])
     return next((fix for fix in repairs if fix["code"] not in tried), None)

@@ -18,6 +18,7 @@ _SHORT_LOG = 300_000  # kept whole
 _KEPT_BYTES = 150_000  # from the first failures, and again from the last
 _LAST_LINES = 40
 _LONGEST_LINE = 3000
+_LONGEST_SHAPE = 300
 _LINES_AFTER_ERROR, _LINES_AFTER_SIGN, _LINES_BEFORE = 250, 12, 4
 _MOST_REPEATS = 3
 _MOST_REMEMBERED = 100_000
@@ -47,29 +48,27 @@ def condense(blocks: Iterable[bytes]) -> tuple[str, bool]:
 
 
 class _Condenser:
+    """Keeps the lines around the first and the latest errors and signs, and those at the end of the log."""
+
     def __init__(self) -> None:
         self._first: list[bytes] = []
         self._latest: deque[bytes] = deque()
         self._first_bytes = self._latest_bytes = 0
         self._ending: list[bytes] = []
-        self._still_to_keep = 0
-        self._dull: set[bytes] = set()
+        self._still_to_keep = 0  # lines at the start of the next block
+        self._dull: set[bytes] = set()  # shapes that are no error or sign, or have been kept often enough
         self._repeats: Counter[bytes] = Counter()
 
     def add(self, block: bytes) -> None:
         lines = block.split(b"\n")
-        shapes = block.translate(_TO_SHAPE, _NOT_IN_SHAPE).split(b"\n")
-        new = set(shapes) - self._dull
-        promising = _promising(new)
-        if len(self._dull) + len(self._repeats) > _MOST_REMEMBERED:
-            self._dull, self._repeats = set(), Counter()
-        self._dull.update(shape for shape in new if shape not in promising and len(shape) < 300)
-        position, end = 0, self._still_to_keep
+        shapes = _shape_of(block).split(b"\n")
+        promising = self._sort_out(shapes)
+        position, end = 0, self._still_to_keep  # the stretch of lines that is to be kept next
         for index in compress(count(), map(promising.__contains__, shapes)) if promising else ():
             shape = shapes[index]
-            if shape not in self._dull and (
-                following := self._lines_worth_keeping(lines[index], shape, promising[shape])
-            ):
+            if shape in self._dull:
+                continue
+            if following := self._lines_worth_keeping(lines[index], shape, promising[shape]):
                 self._keep(lines[position : min(end, index)])
                 position = max(min(end, index), index - _LINES_BEFORE)
                 end = max(end, index + following)
@@ -81,17 +80,29 @@ class _Condenser:
     def kept(self) -> bytes:
         return b"\n".join([*self._first, *self._latest, *(line[:_LONGEST_LINE] for line in self._ending)])
 
+    def _sort_out(self, shapes: list[bytes]) -> dict[bytes, list[Phrase]]:
+        """The promising shapes. The others are remembered as dull."""
+        new = set(shapes) - self._dull
+        promising = _promising(new)
+        if len(self._dull) + len(self._repeats) > _MOST_REMEMBERED:
+            self._dull, self._repeats = set(), Counter()
+        self._dull.update(shape for shape in new if shape not in promising and len(shape) < _LONGEST_SHAPE)
+        return promising
+
     def _lines_worth_keeping(self, line: bytes, shape: bytes, phrases: list[Phrase]) -> int:
+        """How many lines to keep from this one on."""
         text = strip_colour(_decode(line[:_LONGEST_LINE]))
         message = normalise(text)
         is_error = bool(_ERROR_LINE.search(text))
         is_sign = not is_error and any(next(phrase.find_in(message, message.lower()), None) for phrase in phrases)
-        key = shape[:300]
+        key = shape[:_LONGEST_SHAPE]
         self._repeats[key] += 1
         # Every traceback starts with the same line, so only its errors count as repeats.
         if not (is_error or is_sign) or (self._repeats[key] >= _MOST_REPEATS and b"traceback" not in key):
             self._dull.add(key)
-        return _LINES_AFTER_ERROR if is_error else _LINES_AFTER_SIGN if is_sign else 0
+        if is_error:
+            return _LINES_AFTER_ERROR
+        return _LINES_AFTER_SIGN if is_sign else 0
 
     def _keep(self, lines: list[bytes]) -> None:
         for line in (line[:_LONGEST_LINE] for line in lines):
@@ -107,29 +118,33 @@ class _Condenser:
 
 def _promising(shapes: set[bytes]) -> dict[bytes, list[Phrase]]:
     """The shapes that may be an error or a sign, with the signs' phrases to try on them."""
-    text = b"\n".join(shapes)
+    text = b"\n".join(shapes) + b"\n"
     words = set(text.split())
     clues = [(max(needed, key=len), phrases) for needed, phrases in _words_of_signs() if needed <= words]
-    found: dict[bytes, list[Phrase]] = {}
+    promising: dict[bytes, list[Phrase]] = {}
     for word, phrases in [*clues, *((word, []) for word in _ERROR_WORDS)]:
         at = text.find(word)
         while at >= 0:
-            end = text.find(b"\n", at) % (len(text) + 1)
-            found.setdefault(text[text.rfind(b"\n", 0, at) + 1 : end], []).extend(phrases)
+            start, end = text.rfind(b"\n", 0, at) + 1, text.find(b"\n", at)
+            promising.setdefault(text[start:end], []).extend(phrases)
             at = text.find(word, end)
-    return found
+    return promising
 
 
 @cache
 def _words_of_signs() -> list[tuple[frozenset[bytes], list[Phrase]]]:
-    entries = (
-        (
-            frozenset(anchor.encode().translate(_TO_SHAPE, _NOT_IN_SHAPE).split()),
-            [sign[0] for sign in signs if sign[2].weight],
-        )
-        for anchor, signs in sign_index().items()
-    )
-    return [(words, phrases) for words, phrases in entries if words and phrases]
+    """For each anchor of the signs, its words as they stand in a shape, and the phrases that have it."""
+    entries = []
+    for anchor, signs in sign_index().items():
+        words = frozenset(_shape_of(anchor.encode()).split())
+        phrases = [phrase for phrase, _, sign in signs if sign.weight]
+        if words and phrases:
+            entries.append((words, phrases))
+    return entries
+
+
+def _shape_of(text: bytes) -> bytes:
+    return text.translate(_TO_SHAPE, _NOT_IN_SHAPE)
 
 
 def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:

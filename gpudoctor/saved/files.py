@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from gpudoctor.core.card_text import card_text, terminal_width
-from gpudoctor.core.diagnosis import Diagnosis
+from gpudoctor.core.diagnosis import Diagnosis, as_data
 from gpudoctor.saved.job import explain_log, first_failure, is_one_job
 from gpudoctor.saved.log import Log
 from gpudoctor.saved.notebook import failed_cells
@@ -29,21 +29,28 @@ class Outcome:
 def run_explain(paths: Sequence[str], as_json: bool) -> int:
     outcomes = explain_files(paths)
     if as_json:
-        records = [
-            {**vars(outcome), "diagnosis": outcome.diagnosis and outcome.diagnosis.to_dict()} for outcome in outcomes
-        ]
-        print(json.dumps(records, indent=2))
+        print(json.dumps([as_data(outcome) for outcome in outcomes], indent=2))
     for outcome in outcomes:
         if outcome.error:
             print(f"gpudoctor: {outcome.source}: {outcome.error}", file=sys.stderr)
-        elif not as_json and outcome.diagnosis:
-            print(f"{outcome.source}\n{card_text(outcome.diagnosis, terminal_width())}\n")
         elif not as_json:
-            print(f"{outcome.source}: no TensorFlow, Keras or GPU failure found")
-    causes = {outcome.diagnosis.cause for outcome in outcomes if outcome.diagnosis}
+            print(_text_of(outcome))
+    return _exit_code(outcomes)
+
+
+def _text_of(outcome: Outcome) -> str:
+    if outcome.diagnosis is None:
+        return f"{outcome.source}: no TensorFlow, Keras or GPU failure found"
+    return f"{outcome.source}\n{card_text(outcome.diagnosis, terminal_width())}\n"
+
+
+def _exit_code(outcomes: list[Outcome]) -> int:
     if any(outcome.error for outcome in outcomes):
         return BAD_INPUT
-    return EXPLAINED if causes - {"unknown"} else UNKNOWN if causes else NOTHING_FOUND
+    causes = {outcome.diagnosis.cause for outcome in outcomes if outcome.diagnosis}
+    if not causes:
+        return NOTHING_FOUND
+    return UNKNOWN if causes == {"unknown"} else EXPLAINED
 
 
 def explain_files(paths: Sequence[str]) -> list[Outcome]:
@@ -56,7 +63,7 @@ def explain_files(paths: Sequence[str]) -> list[Outcome]:
                 saved = SavedText(file)
                 blocks = saved.blocks()
                 first = next(blocks)
-                if path.lower().endswith(".ipynb") or (first.lstrip()[:1] == "{" and '"cells"' in first):
+                if _is_a_notebook(path, first):
                     outcomes += _explain_notebook(name, chain([first], blocks))
                 else:
                     logs.append(Log.of_blocks(name, chain([first], blocks)))
@@ -66,9 +73,19 @@ def explain_files(paths: Sequence[str]) -> list[Outcome]:
             outcomes.append(Outcome(name, error=f"cannot be read: {error.strerror}"))
         except BadInput as error:
             outcomes.append(Outcome(name, error=str(error)))
+    return outcomes + _explain_logs(logs)
+
+
+def _is_a_notebook(path: str, start: str) -> bool:
+    return path.lower().endswith(".ipynb") or (start.lstrip().startswith("{") and '"cells"' in start)
+
+
+def _explain_logs(logs: list[Log]) -> list[Outcome]:
+    """One outcome for the logs of one job, and else one for each."""
     if is_one_job(logs) and (verdict := first_failure(logs)):
-        return [*outcomes, Outcome(verdict[0].name, verdict[1])]
-    return outcomes + [Outcome(log.name, explain_log(log)) for log in logs]
+        worker, diagnosis = verdict
+        return [Outcome(worker.name, diagnosis)]
+    return [Outcome(log.name, explain_log(log)) for log in logs]
 
 
 def _explain_notebook(name: str, blocks: Iterator[str]) -> list[Outcome]:

@@ -45,36 +45,47 @@ def is_one_job(logs: Sequence[Log]) -> bool:
 
 
 def first_failure(logs: Sequence[Log]) -> tuple[Log, Diagnosis] | None:
-    """The worker and its diagnosis. None if no worker failed."""
+    """The worker that failed first, and its diagnosis. None if no worker failed."""
     echoes = [log for log in logs if _only_echoes(log)]
-    failed = sorted((log for log in logs if log not in echoes and _failed(log)), key=_time_of_failure)
-    quiet = [log for log in logs if log not in echoes and log not in failed]
+    others = [log for log in logs if log not in echoes]
+    failed = sorted(filter(_failed, others), key=_time_of_failure)
     if failed:
-        log = failed[0]
-        diagnosis = _own_diagnosis(log)
-        summary = f"`{log.name}` failed first."
-    elif echoes and len(quiet) == 1:
-        log = quiet[0]
-        headline = (
-            f"`{log.name}` stopped without an error, so it was probably killed: for want of RAM, or by a scheduler"
-        )
-        diagnosis = replace(of_cause(CANCELLED, "likely"), headline=headline, trigger="text")
+        first = failed[0]
+        diagnosis = _own_diagnosis(first)
+        summary = f"`{first.name}` failed first."
+    elif echoes and len(others) == 1:
+        first = others[0]
+        diagnosis = _killed(first)
         summary = "Its log ends without a failure."
     elif echoes:
-        log = min(echoes, key=_time_of_failure)
-        diagnosis = log.diagnosis or of_cause(CANCELLED, "likely")
+        first = min(echoes, key=_time_of_failure)
+        diagnosis = first.diagnosis or of_cause(CANCELLED, "likely")
         summary = "None of these logs holds the first failure."
     else:
         return None
-    if others := [echo.name for echo in echoes if echo is not log]:
-        summary += f" The errors of {names(others)} only follow from that."
-    if later := [log.name for log in failed[1:]]:
-        summary += f" {names(later)} also failed, no earlier."
-    return log, replace(diagnosis, evidence=(Evidence(summary, "Worker"), *diagnosis.evidence))
+    summary += _about_the_rest([echo for echo in echoes if echo is not first], failed[1:])
+    return first, replace(diagnosis, evidence=(Evidence(summary, "Worker"), *diagnosis.evidence))
+
+
+def _killed(log: Log) -> Diagnosis:
+    headline = f"`{log.name}` stopped without an error, so it was probably killed: for want of RAM, or by a scheduler"
+    return replace(of_cause(CANCELLED, "likely"), headline=headline, trigger="text")
+
+
+def _about_the_rest(echoes: list[Log], failed_later: list[Log]) -> str:
+    text = ""
+    if echoes:
+        text += f" The errors of {names(log.name for log in echoes)} only follow from that."
+    if failed_later:
+        text += f" {names(log.name for log in failed_later)} also failed, no earlier."
+    return text
 
 
 def _only_echoes(log: Log) -> bool:
-    """A worker that reports its own error to the others also logs their aborts, so its exception decides."""
+    """Whether the worker only reports another's failure.
+
+    One that reports its own error to the others also logs their aborts, so its exception decides.
+    """
     root = log.report.root
     if root and root.kind == "error":
         own = Log(log.name, root.text).report

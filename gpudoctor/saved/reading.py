@@ -44,7 +44,7 @@ class SavedText:
         yield from blocks
 
     def _unpacked(self) -> Iterator[bytes]:
-        """As far as it goes, since a job that is killed leaves its gzip stream unfinished."""
+        """The unpacked blocks as far as they go, since a job that is killed leaves its gzip stream unfinished."""
         from gpudoctor.scan.compression import Inflated
 
         inflated, total = Inflated(self._file, "GZIP"), 0
