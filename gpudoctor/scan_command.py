@@ -18,8 +18,9 @@ CLEAN, DAMAGE_FOUND, BAD_PATH, INTERRUPTED = 0, 1, 2, 130
 def run_scan(paths: Sequence[str], *, as_json: bool = False, in_notebook: bool = False) -> int:
     """Scan, print the result, and return the exit code. The bar shows in a notebook or on a terminal."""
     bar = _Bar(sys.stdout if in_notebook else sys.stderr)
+    shows_the_bar = (in_notebook and not as_json) or sys.stderr.isatty()
     try:
-        report = scan(paths, progress=bar.draw if (in_notebook and not as_json) or sys.stderr.isatty() else None)
+        report = scan(paths, progress=bar.draw if shows_the_bar else None)
     except ScanError as error:
         print(spelt_out(str(error)), file=sys.stderr)
         return BAD_PATH
@@ -29,7 +30,9 @@ def run_scan(paths: Sequence[str], *, as_json: bool = False, in_notebook: bool =
     finally:
         bar.clear()
     print(json.dumps(report.to_dict(), indent=2) if as_json else report_text(report))
-    return INTERRUPTED if not report.complete else DAMAGE_FOUND if report.bad else CLEAN
+    if not report.complete:
+        return INTERRUPTED
+    return DAMAGE_FOUND if report.bad else CLEAN
 
 
 class _Bar:

@@ -32,7 +32,7 @@ def kind_by_name(path: str) -> Kind | None:
 
 
 def kind_of(path: str) -> Kind | None:
-    """By the file's name, or else by its first bytes."""
+    """A file's kind by its name, or else by its first bytes."""
     if shard := _bare_shard(path):
         return "tfrecord" if _is_meant_for_records(shard) else None
     if kind := kind_by_name(path):
@@ -49,7 +49,10 @@ def _bare_shard(path: str) -> re.Match[str] | None:
 
 
 def _is_meant_for_records(shard: re.Match[str]) -> bool:
-    """A shard may be damaged from its first byte, or be the text of a failed download among sound ones."""
+    """Whether a bare shard should hold records.
+
+    It may be damaged from its first byte, or be the text of a failed download among sound ones.
+    """
     path, (start, end) = shard.string, shard.span("number")
     head = _head(path)
     if starts_with_a_record(head) or format_of(inflated_head(head, compression_of(head))) not in _OTHER_SHARD_FORMATS:
@@ -80,7 +83,10 @@ def _check_media(path: str, size: int, kind: Kind, decoder: Decoder) -> FileRepo
             raise Undecodable("is larger than the 2 GiB that TensorFlow can decode")
         with open_binary(path) as file:
             data = file.readall()
-        check_wav(data) if kind == "audio" else check_image(data, decoder)
+        if kind == "audio":
+            check_wav(data)
+        else:
+            check_image(data, decoder)
     except Undecodable as error:
         return FileReport(path, kind, size, format_of(data), damage=(Damage(str(error), error.offset),), damage_count=1)
     return FileReport(path, kind, size, format_of(data))

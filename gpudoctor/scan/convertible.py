@@ -17,10 +17,11 @@ def undecodable(folder: str, op: str = "DecodeImage", channels: int = 0) -> tupl
     """The images in a folder that this op refuses (or the sounds, for "DecodeWav"): convertible, and unreadable."""
     kind: Kind = "audio" if op == "DecodeWav" else "image"
     files = [path for path in files_in(folder) if kind_by_name(path) == kind]
-    report = scan_files(files, kind, decoder=Decoder(op, channels))
+    decoder = Decoder(op, channels)
+    report = scan_files(files, kind, decoder=decoder)
     if not report.complete:
         raise KeyboardInterrupt
-    convertible = {file.path for file in report.bad if is_convertible(file, Decoder(op, channels))}
+    convertible = {file.path for file in report.bad if is_convertible(file, decoder)}
     unreadable = [file.path for file in report.bad if file.path not in convertible]
     print(f"{len(files)} files: {len(convertible)} to convert, {len(unreadable)} unreadable")
     return sorted(convertible), unreadable

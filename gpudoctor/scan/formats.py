@@ -38,12 +38,14 @@ _SIGNATURES = {
     "XML": rb"\s*<(?:\?xml|svg)",
     "text": rb"[^\0-\x08\x0e-\x1f]+\Z",
 }
+# The formats that do not read as "… data" in a sentence.
+_NOUNS = {name: name for name in ("HTML", "XML", "text", "macOS metadata")} | {"Git LFS pointer": "a Git LFS pointer"}
 _NAMES = list(_SIGNATURES)
 _ANY = re.compile(b"|".join(b"(%s)" % signature for signature in _SIGNATURES.values()), re.DOTALL)
 
 
 def format_of(data: bytes) -> str:
-    """ "JPEG", "HTML" …, or "" for bytes that we do not know."""
+    """A name such as "JPEG" or "HTML", or "" for bytes that we do not know."""
     match = _ANY.match(data[:512])
     return _NAMES[(match.lastindex or 0) - 1] if match else ""
 
@@ -52,8 +54,6 @@ def is_not(wanted: str, data: bytes) -> str:
     """("an image", b"<html>") → "holds HTML, not an image"."""
     if not data:
         return "is empty"
-    found = format_of(data)
-    if found:
-        noun = found if found in ("HTML", "XML", "text", "macOS metadata") else f"{found} data"
-        return f"holds {'a ' + found if found == 'Git LFS pointer' else noun}, not {wanted}"
+    if name := format_of(data):
+        return f"holds {_NOUNS.get(name, f'{name} data')}, not {wanted}"
     return f"is not {wanted}: it starts with the bytes {data[:8].hex(' ')}"

@@ -37,33 +37,34 @@ def check_image(data: bytes, decoder: Decoder) -> None:
     """Raises Undecodable if the decoder would refuse these bytes."""
     if decoder == OPENCV and _opencv_reads(data):
         return
-    found = format_of(data)
+    format_name = format_of(data)
     try:
-        channels = _channels(data, found)
+        channels = _channels(data, format_name)
     except Undecodable:
         if decoder != PILLOW or not pillow_reads(data):
             raise
     else:
         if decoder == OPENCV:
-            raise Undecodable(f"is a {found} image that OpenCV cannot read")
+            raise Undecodable(f"is a {format_name} image that OpenCV cannot read")
         if decoder != PILLOW:
-            _check_arguments(data, found, channels, decoder)
+            _check_arguments(data, format_name, channels, decoder)
 
 
-def _channels(data: bytes, found: str) -> int:
-    if found in _CHECKS and (found not in _READ_SINCE or _tensorflow_version() >= _READ_SINCE[found]):
-        return _CHECKS[found](data)
-    is_image = found in _OTHER_IMAGES
-    raise Undecodable(f"is a {found} image, which TensorFlow cannot read" if is_image else is_not("an image", data))
+def _channels(data: bytes, format_name: str) -> int:
+    if format_name in _CHECKS and (format_name not in _READ_SINCE or _tensorflow_version() >= _READ_SINCE[format_name]):
+        return _CHECKS[format_name](data)
+    if format_name in _OTHER_IMAGES:
+        raise Undecodable(f"is a {format_name} image, which TensorFlow cannot read")
+    raise Undecodable(is_not("an image", data))
 
 
-def _check_arguments(data: bytes, found: str, channels: int, decoder: Decoder) -> None:
-    if found not in _READS.get(decoder.op, _CHECKS):
-        raise Undecodable(f"is a {found} image, which {decoder.op} cannot read")
-    allowed = {"JPEG": (3,) if channels == 4 else (1, 3), "PNG": (1, 3, 4), "BMP": (3, 4)}.get(found, (channels,))
+def _check_arguments(data: bytes, format_name: str, channels: int, decoder: Decoder) -> None:
+    if format_name not in _READS.get(decoder.op, _CHECKS):
+        raise Undecodable(f"is a {format_name} image, which {decoder.op} cannot read")
+    allowed = {"JPEG": (3,) if channels == 4 else (1, 3), "PNG": (1, 3, 4), "BMP": (3, 4)}.get(format_name, (channels,))
     if decoder.channels and channels and decoder.channels not in allowed:
-        raise Undecodable(f"is a {found} image that TensorFlow cannot read with channels={decoder.channels}")
-    if found == "GIF" and decoder.op in ("DecodeJpeg", "DecodePng") and _gif_frames(data) > 1:
+        raise Undecodable(f"is a {format_name} image that TensorFlow cannot read with channels={decoder.channels}")
+    if format_name == "GIF" and decoder.op in ("DecodeJpeg", "DecodePng") and _gif_frames(data) > 1:
         raise Undecodable(f"is an animated GIF, which {decoder.op} cannot read")
 
 
@@ -149,7 +150,7 @@ _READS = {
 
 
 def _tensorflow_version() -> tuple[int, ...]:
-    """That of the loaded TensorFlow, else of the installed one, else the newest."""
+    """The version of the loaded TensorFlow, else of the installed one, else one that reads every format."""
     tf = loaded_tensorflow()
     return tuple(map(int, re.findall(r"\d+", tf.__version__ if tf else _installed_version())[:2]))
 
@@ -159,4 +160,4 @@ def _installed_version() -> str:
     from importlib import metadata
 
     names = ("tensorflow", "tensorflow-cpu", "tf-nightly")
-    return next((found.version for name in names for found in metadata.distributions(name=name)), "99.0")
+    return next((package.version for name in names for package in metadata.distributions(name=name)), "99.0")

@@ -14,6 +14,8 @@ from gpudoctor.scan.report import Undecodable
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
 _MARKER_AMONG_RESTARTS = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")  # looking for a restart skips invalid markers
 _FRAMES = {0xC0: False, 0xC1: False, 0xC2: True, 0xC9: False, 0xCA: True}  # marker → is it progressive?
+_ARITHMETIC_FRAMES = (0xC9, 0xCA)  # they need no Huffman tables
+_MOST_BLOCKS = 10  # in one unit of a scan with several components
 _IGNORED = frozenset({*range(0xE0, 0xF0), 0xFE, 0xDC})
 _HUFFMAN, _CONDITIONING, _END, _SCAN, _QUANTIZATION, _RESTART_INTERVAL = 0xC4, 0xCC, 0xD9, 0xDA, 0xDB, 0xDD
 
@@ -46,6 +48,7 @@ def check_jpeg(data: bytes) -> int:
 
 
 def _accepts(image: _Image, marker: int, body: bytes) -> bool:
+    """Whether libjpeg accepts this segment. What it defines is noted in `image`."""
     if marker in _FRAMES:
         return _frame(image, marker, body)
     if marker == _SCAN:
@@ -100,19 +103,28 @@ def _huffman_tables(body: bytes) -> dict[int, bool] | None:
 def _scan(image: _Image, body: bytes) -> bool:
     if image.is_whole or not body or not 1 <= body[0] <= 4 or len(body) != 4 + 2 * body[0]:
         return False
-    unused, used = list(image.components), []
-    for wanted in body[1:-3:2]:
-        component = next((component for component in unused if component[0] == wanted), None)
-        if component is None or component[2] not in image.quantization:
-            return False
-        unused.remove(component)
-        used.append(component)
-    if len(used) > 1 and sum((component[1] >> 4) * (component[1] & 15) for component in used) > 10:
+    used = _components_of_scan(image, body)
+    if used is None:
         return False
     is_progressive = _FRAMES[image.frame]
-    image.is_whole = not image.scans and not unused and not is_progressive
+    image.is_whole = not image.scans and len(used) == len(image.components) and not is_progressive
     image.scans += 1
-    return (not is_progressive or _is_progression(body)) and (image.frame > 0xC8 or _has_tables(image, body))
+    if is_progressive and not _is_progression(body):
+        return False
+    return image.frame in _ARITHMETIC_FRAMES or _has_tables(image, body)
+
+
+def _components_of_scan(image: _Image, scan: bytes) -> list[bytes] | None:
+    """None if one is not in the frame or has no quantization table, or if together they have too many blocks."""
+    unused, used = list(image.components), []
+    for wanted in scan[1:-3:2]:
+        component = next((component for component in unused if component[0] == wanted), None)
+        if component is None or component[2] not in image.quantization:
+            return None
+        unused.remove(component)
+        used.append(component)
+    blocks = sum((component[1] >> 4) * (component[1] & 15) for component in used)
+    return used if len(used) == 1 or blocks <= _MOST_BLOCKS else None
 
 
 def _is_progression(scan: bytes) -> bool:
@@ -122,7 +134,12 @@ def _is_progression(scan: bytes) -> bool:
 
 
 def _has_tables(image: _Image, scan: bytes) -> bool:
-    dc, ac = [tables >> 4 for tables in scan[2:-3:2]], [16 + (tables & 15) for tables in scan[2:-3:2]]
+    """Whether the Huffman tables that the scan needs are there and usable."""
+    dc = [tables >> 4 for tables in scan[2:-3:2]]
+    ac = [16 + (tables & 15) for tables in scan[2:-3:2]]
     if not _FRAMES[image.frame]:  # the standard tables stand in for missing ones, as Motion JPEG needs
         return all(image.huffman.get(table, table in (0, 1, 16, 17)) for table in dc + ac)
-    return all(image.huffman.get(table) for table in (ac if scan[-3] else [] if scan[-1] >> 4 else dc))
+    is_an_ac_band, is_a_refinement = scan[-3] > 0, scan[-1] >> 4 > 0
+    if is_an_ac_band:
+        return all(map(image.huffman.get, ac))
+    return is_a_refinement or all(map(image.huffman.get, dc))

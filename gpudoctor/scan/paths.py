@@ -28,11 +28,11 @@ def is_remote(path: str) -> bool:
 def files_in(path: str) -> list[str]:
     """The files that a file name, folder or glob stands for, sorted. Raises ScanError if there are none."""
     try:
-        found = _remote_files(path) if is_remote(path) else _local_files(os.path.expanduser(path))
+        files = _remote_files(path) if is_remote(path) else _local_files(os.path.expanduser(path))
     except OSError as error:
         raise ScanError(f"{path} cannot be listed: {error}") from None
-    if found:
-        return sorted(found)
+    if files:
+        return sorted(files)
     if os.path.isdir(path):
         raise ScanError(f"The folder {path} holds no files.")
     raise ScanError(f"No file matches {path}." if glob.has_magic(path) else f"{path} does not exist.")
@@ -119,18 +119,21 @@ def _raise(error: OSError) -> None:
 def _remote_files(path: str) -> list[str]:
     if loaded_tensorflow() is None:
         raise ScanError(f"{path} is read through TensorFlow. Run `import tensorflow` first.")
-    found: list[str] = []
+    files: list[str] = []
     with _gfile() as gfile:
-        for match in gfile.glob(path) if glob.has_magic(path) else [path] * gfile.exists(path):
+        if not glob.has_magic(path) and not gfile.exists(path):
+            return []
+        for match in gfile.glob(path) if glob.has_magic(path) else [path]:
             if gfile.isdir(match):
-                found += [f"{folder.rstrip('/')}/{name}" for folder, _, names in gfile.walk(match) for name in names]
+                files += [f"{folder.rstrip('/')}/{name}" for folder, _, names in gfile.walk(match) for name in names]
             else:
-                found.append(match)
-    return found
+                files.append(match)
+    return files
 
 
 @contextmanager
 def _gfile() -> Iterator[Any]:
+    """`tf.io.gfile`, with its errors turned into `OSError`."""
     tf = loaded_tensorflow()
     if tf is None:
         raise OSError("TensorFlow is not loaded")

@@ -5,13 +5,40 @@ from __future__ import annotations
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gpudoctor.scan.report import Undecodable
 
 _SAMPLES = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by colour type
 _DEPTHS = {0: (1, 2, 4, 8, 16), 3: (1, 2, 4, 8)}
 _PALETTE = 3
+# The first column and row of each pass, and its steps across and down.
+_ONE_PASS = ((0, 0, 1, 1),)
 _INTERLACED_PASSES = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
+
+
+class _Header(NamedTuple):
+    """The fields of the IHDR chunk."""
+
+    width: int
+    height: int
+    depth: int
+    colour: int
+    compression: int
+    filtering: int
+    interlaced: int
+
+    @property
+    def is_valid(self) -> bool:
+        has_known_pixels = self.colour in _SAMPLES and self.depth in _DEPTHS.get(self.colour, (8, 16))
+        return has_known_pixels and not self.compression and not self.filtering and self.interlaced <= 1
+
+    def passes(self) -> Iterator[tuple[int, int]]:
+        """For each pass over the image, the bytes in a row and the number of rows."""
+        for left, top, across, down in _INTERLACED_PASSES if self.interlaced else _ONE_PASS:
+            if columns := len(range(left, self.width, across)):
+                bits = columns * self.depth * _SAMPLES[self.colour]
+                yield 1 + (bits + 7) // 8, len(range(top, self.height, down))
 
 
 def check_png(data: bytes) -> int:
@@ -19,20 +46,24 @@ def check_png(data: bytes) -> int:
     chunks: dict[bytes, list[memoryview]] = {}
     for name, body in _chunks(data):
         chunks.setdefault(name, []).append(body)
-    if next(iter(chunks)) != b"IHDR" or len(chunks[b"IHDR"][0]) != 13:
+    header = _header(chunks)
+    if header is None:
         raise Undecodable("is a PNG with no valid header", 8)
-    width, height, depth, colour, compression, filtering, interlaced = struct.unpack(">IIBBBBB", chunks[b"IHDR"][0])
-    is_known = colour in _SAMPLES and depth in _DEPTHS.get(colour, (8, 16)) and not compression and not filtering
-    if not is_known or interlaced > 1 or (colour == _PALETTE and b"PLTE" not in chunks):
-        raise Undecodable("is a PNG with no valid header", 8)
+    width, height = header.width, header.height
     if not 0 < width * height < 1 << 29 or max(width, height) > 1_000_000:
         raise Undecodable(f"is a PNG of {width} by {height} pixels, which TensorFlow refuses", 16)
-    passes = _INTERLACED_PASSES if interlaced else ((0, 0, 1, 1),)
-    sizes = [(len(range(x, width, across)), len(range(y, height, down))) for x, y, across, down in passes]
-    rows = [(1 + (columns * depth * _SAMPLES[colour] + 7) // 8, count) for columns, count in sizes if columns]
-    if not _rows_inflate(b"".join(chunks.get(b"IDAT", [])), rows):
+    if not _rows_inflate(b"".join(chunks.get(b"IDAT", [])), header.passes()):
         raise Undecodable("is a PNG with damaged pixel data", max(data.find(b"IDAT") - 4, 0))
-    return 3 if colour == _PALETTE else _SAMPLES[colour]
+    return 3 if header.colour == _PALETTE else _SAMPLES[header.colour]
+
+
+def _header(chunks: dict[bytes, list[memoryview]]) -> _Header | None:
+    """None unless a valid header comes first, and the palette that it asks for is there."""
+    if next(iter(chunks)) != b"IHDR" or len(chunks[b"IHDR"][0]) != 13:
+        return None
+    header = _Header(*struct.unpack(">IIBBBBB", chunks[b"IHDR"][0]))
+    lacks_its_palette = header.colour == _PALETTE and b"PLTE" not in chunks
+    return header if header.is_valid and not lacks_its_palette else None
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
@@ -51,7 +82,7 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
         position = end
 
 
-def _rows_inflate(packed: bytes, passes: list[tuple[int, int]]) -> bool:
+def _rows_inflate(packed: bytes, passes: Iterator[tuple[int, int]]) -> bool:
     """Whether each pass has its rows, and each row starts with one of the five filter types."""
     inflater = zlib.decompressobj()
     try:

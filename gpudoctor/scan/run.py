@@ -23,11 +23,11 @@ def scan(paths: Path | Iterable[Path], *, budget: Budget | None = None, progress
 
     Raises ScanError for a path that matches nothing, and when there is nothing of a kind that we can check.
     """
-    given = [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
-    files = each_once(file for path in given for file in files_in(path))
+    named = [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
+    files = each_once(file for path in named for file in files_in(path))
     report = scan_files(files, budget=budget, progress=progress)
     if not report.files and report.complete:
-        raise ScanError(f"Found no TFRecord, image or WAV file in {', '.join(given) or 'an empty list of paths'}.")
+        raise ScanError(f"Found no TFRecord, image or WAV file in {', '.join(named) or 'an empty list of paths'}.")
     return report
 
 
@@ -67,6 +67,8 @@ class _Stopped(Exception):
 
 
 class _Work:
+    """The files of one scan, which the workers take from one queue."""
+
     def __init__(self, files: list[str], kind: Kind | None, decoder: Decoder, budget: Budget) -> None:
         self._count, self._queue, self._kind, self._decoder = len(files), iter(files), kind, decoder
         self._under_way: dict[int, float] = {}  # by worker: the share of its file that it has read

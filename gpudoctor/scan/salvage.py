@@ -26,8 +26,8 @@ def salvage(paths: Any, folder: str | None = None) -> list[str]:
     under `folder` (by default the temporary one). A file with none is left out. Each loss is printed.
     """
     paths = paths.numpy() if hasattr(paths, "numpy") else paths
-    given = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else paths
-    files = [file for path in given for file in files_in(os.fsdecode(path))]
+    named = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else paths
+    files = [file for path in named for file in files_in(os.fsdecode(path))]
     report = scan_files(list(dict.fromkeys(files)), "tfrecord")
     if not report.complete:
         raise KeyboardInterrupt
@@ -36,13 +36,14 @@ def salvage(paths: Any, folder: str | None = None) -> list[str]:
 
 
 def losses(files: Iterable[FileReport]) -> str:
-    """ "2 records", or "at least 2 records" where damage hides how many there were."""
+    """How many are lost: "2 records", or "at least 2 records" where damage hides how many there were."""
     files = list(files)
     is_exact = all(damage.one_record for file in files for damage in file.damage)
     return ("" if is_exact else "at least ") + count(sum(file.damage_count for file in files), "record")
 
 
 def _salvaged(file: FileReport, folder: str | None) -> str:
+    """The path of a copy of the file's readable records, or empty if it has none."""
     if not file.records:
         first = file.damage[0]
         print(f"{file.path}: left out, as {'it ' if first.record is None else ''}{first.problem}")
@@ -69,7 +70,7 @@ def _copy(file: FileReport, folder: str | None) -> str:
 
 
 def _readable_bytes(file: FileReport) -> Iterator[bytes]:
-    """One stream looks ahead for damage while the other is copied, so memory stays flat."""
+    """The file without its damage. One stream looks ahead while the other is copied, so memory stays flat."""
     with open_records(file.path, file.compression) as ahead, open_records(file.path, file.compression) as stream:
         position = 0
 

@@ -29,10 +29,10 @@ def check_tfrecord(path: str, tick: Tick = lambda count: None) -> FileReport:
         stretches = walk.damage()
         damage = tuple(itertools.islice(stretches, _MOST_LISTED))
         count = len(damage) + sum(1 for _ in stretches)
-    inside, found = inflated_head(head, compression), "TFRecord"
+    inside, format_name = inflated_head(head, compression), "TFRecord"
     if inside and not walk.records and not checksums.is_header(inside, 0):
-        damage, count, found = (Damage(is_not("TFRecords", inside)),), 1, format_of(inside)
-    return FileReport(path, "tfrecord", size_of(path), found, compression, walk.records, damage, count)
+        damage, count, format_name = (Damage(is_not("TFRecords", inside)),), 1, format_of(inside)
+    return FileReport(path, "tfrecord", size_of(path), format_name, compression, walk.records, damage, count)
 
 
 class Walk:
@@ -50,19 +50,20 @@ class Walk:
 
     def damage(self) -> Iterator[Damage]:
         """Each unreadable stretch, in order."""
-        found = None
+        damage = None
         while self._fill():
             bounds = self._whole_records()
             if len(bounds) > 1 and checksums.all_intact(self._data, bounds):
                 self.records += len(bounds) - 1
-                self._at, found = bounds[-1], None
+                self._at, damage = bounds[-1], None
                 continue
             until = self._base + max(bounds[-1], self._at + 1)
             while self._offset < until and (self._at < len(self._data) or self._fill()):
-                if found := self._one_record():
+                if damage := self._one_record():
                     self._lost += 1
-                    yield found
-        if isinstance(self._stream, Inflated) and self._stream.problem and not (found and found.end is None):
+                    yield damage
+        ends_in_damage = damage is not None and damage.end is None
+        if isinstance(self._stream, Inflated) and self._stream.problem and not ends_in_damage:
             yield Damage(self._stream.problem, self._offset, None, self.records + self._lost)
 
     @property
@@ -94,6 +95,7 @@ class Walk:
         return bounds if bounds[-1] <= len(data) else bounds[:-1]
 
     def _one_record(self) -> Damage | None:
+        """Move past the next record, and give its damage if it has any."""
         start, number = self._offset, self.records + self._lost
         if not self._has(HEADER):
             self._at = len(self._data)
@@ -136,13 +138,13 @@ class Walk:
     def _resynchronise(self) -> int | None:
         """Move on to the next valid header and return its offset, or else to the end of the file."""
         self._at += 1
-        while (found := checksums.next_header(self._data, self._at)) is None:
+        while (header_at := checksums.next_header(self._data, self._at)) is None:
             if self._ended:
                 self._at = len(self._data)
                 return None
             self._at = max(self._at, len(self._data) - HEADER + 1)
             self._fill()
-        self._at = found
+        self._at = header_at
         return self._offset
 
     def _cut_short(self) -> str:

@@ -22,6 +22,7 @@ def check_wav(data: bytes) -> None:
 
 
 def _check_format(data: bytes) -> tuple[int, int]:
+    """Check the `fmt ` chunk. The result is where it ends, and the bytes in a frame."""
     position = 12
     while (chunk := _CHUNK.unpack_from(data, position))[0] != b"fmt ":
         if chunk[0] not in _BEFORE_FORMAT:
@@ -39,14 +40,14 @@ def _check_format(data: bytes) -> tuple[int, int]:
 
 
 def _check_samples(data: bytes, position: int, frame_size: int) -> None:
-    found = 0
+    data_chunks = 0
     while position < len(data):
         name, size = _CHUNK.unpack_from(data, position)
         if size >= 1 << 31:
             raise Undecodable(f"is a WAV file with a chunk that claims {size} bytes", position)
         position += 8 + (size - size % frame_size if name == b"data" else size)
-        found += name == b"data"
+        data_chunks += name == b"data"
         if name == b"data" and position > len(data):
             raise Undecodable("is a WAV file that is cut short", len(data))
-    if found != 1:
-        raise Undecodable(f"is a WAV file with {found} data chunks", len(data))
+    if data_chunks != 1:
+        raise Undecodable(f"is a WAV file with {data_chunks} data chunks", len(data))
