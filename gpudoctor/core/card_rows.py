@@ -18,7 +18,7 @@ from gpudoctor.core.diagnosis import (
     Receipt,
 )
 from gpudoctor.core.machine import Framework, Gpu, GpuProcess, Holder, Machine, Ram
-from gpudoctor.core.wording import listing, size
+from gpudoctor.core.wording import capitalised, listing, size
 
 LINK_MARKS = {"ok": "✔", "warning": "▲", "broken": "✖", "unknown": "?"}
 DETAILS = "the error, shapes and ranges, as text for a question or an assistant. It holds your code."
@@ -53,7 +53,7 @@ def tone(diagnosis: Diagnosis) -> str:
 
 
 def preface(diagnosis: Diagnosis) -> str:
-    """A crash's card appears under `%load_ext`, where it would pass for that cell's own failure."""
+    """The line above a crash's card, which under `%load_ext` would pass for that cell's own failure."""
     return "The previous kernel died, and left this record." if diagnosis.trigger == "crash" else ""
 
 
@@ -80,7 +80,7 @@ def diagnosis_rows(diagnosis: Diagnosis) -> Rows:
 
 
 def _has_no_answer(diagnosis: Diagnosis) -> bool:
-    """Then the library's own words are the best that a card can offer."""
+    """Whether the card lacks a cause, or anything to do. Then the library's own words are the best it can offer."""
     has_a_repair = any(fix.kind == "repair" for fix in diagnosis.fixes)
     return diagnosis.cause == "unknown" or not (diagnosis.remedies or has_a_repair)
 
@@ -110,7 +110,7 @@ def machine_items(machine: Machine) -> Iterator[Gauge | str]:
 
 
 def gauges(machine: Machine) -> list[Gauge]:
-    """For live readings, which show only what moves."""
+    """The gauges for live readings, which show only what moves."""
     return [Gauge(item.name, item.share, item.reading) for item in machine_items(machine) if isinstance(item, Gauge)]
 
 
@@ -151,7 +151,8 @@ def links(checkup: Checkup) -> Iterator[Link]:
     """The links, without the sentences that the headline or an earlier link has said."""
     said = {full_sentence(checkup.headline)}
     for link in checkup.links:
-        notes, remedies = (tuple(line for line in each if line not in said) for each in (link.notes, link.remedies))
+        notes = tuple(note for note in link.notes if note not in said)
+        remedies = tuple(remedy for remedy in link.remedies if remedy not in said)
         said.update(remedies)
         yield replace(link, notes=notes, remedies=remedies)
 
@@ -162,7 +163,7 @@ def checkup_status(checkup: Checkup) -> str:
 
 
 def full_sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?", "!")))
+    return capitalised(text if text.endswith((".", "?", "!")) else f"{text}.")
 
 
 def _gauge(name: str, used: int | None, total: int | None, details: list[str]) -> Gauge:
@@ -208,5 +209,6 @@ def _gpu_notes(gpu: Gpu) -> Iterator[str]:
 
 def _process(process: GpuProcess) -> str:
     name = process.notebook or process.name
-    who = "this kernel" if process.is_this_kernel else f"`{name}`" if name else "a process"
-    return f"{who} (pid {process.pid}{'' if process.memory is None else ', ' + size(process.memory)})"
+    other = f"`{name}`" if name else "a process"
+    memory = "" if process.memory is None else f", {size(process.memory)}"
+    return f"{'this kernel' if process.is_this_kernel else other} (pid {process.pid}{memory})"

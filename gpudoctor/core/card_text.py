@@ -39,9 +39,8 @@ def checkup_text(checkup: Checkup, width: int | None = None) -> str:
     name_width = max((len(link.name) for link in checkup.links), default=0)
     for link in card_rows.links(checkup):
         label = f"  {card_rows.LINK_MARKS[link.status]} {one_line(link.name):{name_width}}  "
-        lines += _hang(
-            label, [card_rows.link_summary(link), *link.notes, *(_BULLET + remedy for remedy in link.remedies)], width
-        )
+        remedies = [_BULLET + remedy for remedy in link.remedies]
+        lines += _hang(label, [card_rows.link_summary(link), *link.notes, *remedies], width)
     lines += ["", *_rows(card_rows.machine_rows(checkup.machine, checkup.holders), width)]
     lines += _fixes(card_rows.checkup_fixes(checkup), width)
     return "\n".join(lines).rstrip()
@@ -97,10 +96,13 @@ def _fixes(fixes: Iterable[Fix], width: int | None) -> Iterator[str]:
 
 def _fix(label: str, fix: Fix, width: int | None) -> list[str]:
     indent = " " * (len(label) + 4)
-    code = [] if fix.edits else printable(fix.code).rstrip().split("\n")[bool(fix.id) :]
+    title = f"{fix.title}  [{card_rows.standing(fix)}]" if fix.kind == "repair" else fix.title
+    code = [] if fix.edits else printable(fix.code).rstrip().split("\n")
+    if fix.id:
+        code = code[1:]  # without the line of the magic
     return [
         "",
-        *_hang(f"  {label}  ", [fix.title + f"  [{card_rows.standing(fix)}]" * (fix.kind == "repair")], width),
+        *_hang(f"  {label}  ", [title], width),
         *(line for edit in fix.edits for line in _edit(edit, indent)),
         *_hang(indent, [fix.runs], width),
         *(line for consequence in fix.consequences for line in _hang(f"{indent}! ", [consequence], width)),
@@ -128,7 +130,8 @@ def _hang(label: str, sentences: Iterable[str], width: int | None) -> list[str]:
 def _wrap(sentence: str, room: int | None) -> list[str]:
     if not room:
         return [sentence]
-    lines, indent = [""], " " * (len(sentence) - len(sentence.lstrip(" ").removeprefix(_BULLET)))
+    lines = [""]
+    indent = " " * (len(sentence) - len(sentence.lstrip(" ").removeprefix(_BULLET)))  # to just past a bullet
     for word in _WORD.findall(sentence.rstrip()):
         if lines[-1] and len(lines[-1]) + len(word) > room:
             lines.append(indent + word.lstrip())

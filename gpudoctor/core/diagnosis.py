@@ -67,7 +67,7 @@ class Fix:
 
     @property
     def id(self) -> str:
-        """Empty if the code is an ordinary cell."""
+        """The id by which the kernel knows the fix. Empty if its code is an ordinary cell."""
         header = self.code.partition("\n")[0]
         return header.removeprefix(APPLY) if header.startswith(APPLY) else ""
 
@@ -123,7 +123,8 @@ class Breakdown:
     def shares(self) -> list[tuple[Part, float]]:
         """The parts that have a size, each with its share of the whole."""
         sized = [part for part in self.parts if part.amount > 0]
-        return [(part, part.amount / sum(each.amount for each in sized)) for part in sized]
+        whole = sum(part.amount for part in sized)
+        return [(part, part.amount / whole) for part in sized]
 
 
 @dataclass(frozen=True)

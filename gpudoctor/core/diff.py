@@ -12,8 +12,12 @@ def diff_of(edit: Edit, context: int = 0) -> list[tuple[str, str]]:
     old, new = edit.old.split("\n"), edit.new.split("\n")
     lines: list[tuple[str, str]] = []
     for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(context):
-        lines += [("⋮", "")] if lines else []
-        for kind, first, last, start, end in group:
-            lines += [(" " if kind == "equal" else "-", line) for line in old[first:last]]
-            lines += [("+", line) for line in new[start:end] if kind != "equal"]
+        if lines:
+            lines.append(("⋮", ""))
+        for kind, old_start, old_end, new_start, new_end in group:
+            if kind == "equal":
+                lines += [(" ", line) for line in old[old_start:old_end]]
+            else:
+                lines += [("-", line) for line in old[old_start:old_end]]
+                lines += [("+", line) for line in new[new_start:new_end]]
     return lines

@@ -25,7 +25,7 @@ def is_top_level(frame: types.FrameType) -> bool:
 
 
 def package_of(kind: Any) -> str:
-    """That of a class or a function."""
+    """The top-level package that defines a class or a function."""
     module = kind.__module__ if type(kind) is types.FunctionType else type.__getattribute__(kind, "__module__")
     return str(module).partition(".")[0]
 
@@ -37,19 +37,19 @@ def is_a(value: object, *class_names: str) -> bool:
 
 def attribute(value: object, name: str, default: Any = None) -> Any:
     """`getattr` that runs a property only when a library defines it, and never runs `__getattr__`."""
-    found = inspect.getattr_static(value, name, _ABSENT)
-    if found is _ABSENT:
+    member = inspect.getattr_static(value, name, _ABSENT)
+    if member is _ABSENT:
         return _submodules(value).get(name, default)
-    kind = type(found)
+    kind = type(member)
     if kind in (property, types.GetSetDescriptorType, types.MemberDescriptorType) and not issubclass(type(value), type):
         owner = next((base for base in type(value).__mro__ if name in vars(base)), None)
         if owner is None or (kind is property and package_of(owner) not in LIBRARIES):
             return default
         try:
-            return found.__get__(value)
+            return member.__get__(value)
         except Exception:  # Keras' properties raise on an unbuilt model
             return default
-    return found
+    return member
 
 
 def members_of(value: object) -> dict[str, Any]:

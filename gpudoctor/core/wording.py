@@ -15,7 +15,7 @@ def size(byte_count: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    """150 → "3 minutes"."""
+    """180 → "3 minutes"."""
     if seconds < 90:
         return count(max(1, round(seconds)), "second")
     return count(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"
