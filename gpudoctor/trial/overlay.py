@@ -62,7 +62,7 @@ class Overlay:
 
     def to_write(self, path: Any, keeps_content: bool = False) -> Any:
         """The path to write in place of this one. With `keeps_content`, it starts as a copy of the real file."""
-        if "://" in os.fsdecode(path) and not self.is_own(path):
+        if _has_a_scheme(path) and not self.is_own(path):
             raise Stopped(f"it would write to `{os.fsdecode(path)}`")
         if self.is_own(path):
             return path
@@ -80,7 +80,7 @@ class Overlay:
 
     def to_write_under(self, prefix: Any) -> Any:
         """As `to_write`, for a writer that makes the folders it needs."""
-        if "://" not in os.fsdecode(prefix):
+        if not _has_a_scheme(prefix):
             self.make_folders(os.path.dirname(os.path.abspath(os.fsdecode(prefix))))
         return self.to_write(prefix)
 
@@ -96,6 +96,8 @@ class Overlay:
             os.makedirs(self.to_write(path), exist_ok=True)
 
     def remove(self, path: Any, is_tree: bool = False) -> None:
+        if _has_a_scheme(path):
+            raise Stopped(f"it would delete `{os.fsdecode(path)}`")
         seen = self.to_read(path)
         if not os.path.lexists(seen):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
@@ -111,6 +113,8 @@ class Overlay:
             os.remove(shadow)
 
     def move(self, source: Any, target: Any) -> None:
+        if _has_a_scheme(source) or _has_a_scheme(target):
+            raise Stopped(f"it would move `{os.fsdecode(source)}` to `{os.fsdecode(target)}`")
         seen = self.to_read(source)
         if os.path.isdir(seen) and not self.is_own(seen):
             raise Stopped(f"it would move the folder `{os.fsdecode(source)}`")
@@ -140,7 +144,7 @@ class Overlay:
         return text.replace(self._shadow(os.getcwd()) + os.sep, "").replace(self._shadow(os.sep), os.sep)
 
     def _is_out_of_reach(self, path: Any) -> bool:
-        return "://" in os.fsdecode(path) or _is_within(os.path.abspath(os.fsdecode(path)), self.root)
+        return _has_a_scheme(path) or _is_within(os.path.abspath(os.fsdecode(path)), self.root)
 
     def _places(self, path: Any) -> tuple[str, str]:
         """The real path and its shadow."""
@@ -158,6 +162,10 @@ class Overlay:
         if not os.path.isfile(real) or os.path.getsize(real) > _LARGEST_COPY:
             raise Stopped(f"it would change `{real}`, of which no copy can be made")
         shutil.copy2(real, shadow)
+
+
+def _has_a_scheme(path: Any) -> bool:
+    return "://" in os.fsdecode(path)
 
 
 def _is_within(path: str, folder: str) -> bool:

@@ -144,6 +144,25 @@ def test_it_stops_at_what_it_could_not_take_back(notebook, trial, tmp_path, setu
     assert files_in(tmp_path) == before
 
 
+@pytest.mark.parametrize(
+    ("cell", "reason"),
+    [
+        ("tf.io.gfile.remove('ram://tried/a.txt')", "delete `ram://tried/a.txt`"),
+        ("tf.io.gfile.rmtree('ram://tried')", "delete `ram://tried`"),
+        ("tf.io.gfile.rename('ram://tried/a.txt', 'ram://tried/b.txt')", "move `ram://tried/a.txt`"),
+        ("tf.io.gfile.copy('ram://tried/a.txt', 'remote://bucket/a.txt')", "write to `remote://bucket/a.txt`"),
+        ("tf.io.gfile.makedirs('remote://bucket/runs')", "write to `remote://bucket/runs`"),
+        ("tf.io.TFRecordWriter('remote://bucket/a.tfrec')", "write to `remote://bucket/a.tfrec`"),
+    ],
+)
+def test_it_reads_remote_files_and_stops_before_it_changes_one(notebook, trial, cell, reason):
+    """`ram://` is in TensorFlow's memory, and no file system answers to `remote://`."""
+    notebook.run("tf.io.write_file('ram://tried/a.txt', 'mine')")
+    found = trial(f"assert tf.io.gfile.GFile('ram://tried/a.txt').read() == 'mine'\n{cell}")
+    assert found.cause == "trial.unfinished" and reason in found.text, found.text
+    assert notebook.value("tf.io.gfile.listdir('ram://tried')") == ["a.txt"]
+
+
 def test_a_command_is_left_out_and_named(trial, tmp_path):
     found = trial("!touch made\nlast = 1")
     assert found.cause == "trial.passed" and "left out `!touch made`" in found.text
