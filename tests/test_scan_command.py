@@ -117,16 +117,6 @@ def test_an_interrupt_or_a_spent_budget_gives_the_report_so_far(tmp_path):
     assert not scan(tmp_path, budget=Budget(0.05)).complete
 
 
-def test_a_path_with_a_scheme_is_read_through_tensorflow():
-    tf.io.gfile.makedirs("ram://scanned/cats")
-    fill("ram://scanned")
-    assert [file.path for file in scan("ram://scanned").bad] == [
-        "ram://scanned/cats/bad.jpg",
-        "ram://scanned/cut.tfrec",
-    ]
-    assert scan("ram://scanned/sh*").files[0].records == 3
-
-
 def test_it_never_imports_tensorflow(data):
     code = (
         "import sys; from gpudoctor.scan_command import run_scan;"

@@ -8,7 +8,7 @@ from gpudoctor.scan.compression import compression_of, inflated_head, starts_wit
 from gpudoctor.scan.formats import format_of
 from gpudoctor.scan.images import Decoder, check_image
 from gpudoctor.scan.paths import first_bytes, open_binary
-from gpudoctor.scan.report import Damage, FileReport, Kind, Undecodable
+from gpudoctor.scan.report import NOT_READ, Damage, FileReport, Kind, Undecodable
 from gpudoctor.scan.tfrecord import Tick, check_tfrecord
 from gpudoctor.scan.wav import check_wav
 
@@ -72,7 +72,7 @@ def check_file(path: str, size: int, kind: Kind, decoder: Decoder, tick: Tick) -
     try:
         return check_tfrecord(path, tick) if kind == "tfrecord" else _check_media(path, size, kind, decoder)
     except OSError as error:
-        damage = Damage(f"cannot be read: {error.strerror or error}")
+        damage = Damage(f"{NOT_READ}: {error.strerror or error}")
         return FileReport(path, kind, size, damage=(damage,), damage_count=1)
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 Kind = Literal["tfrecord", "image", "audio"]
+NOT_READ = "cannot be read"  # how a problem starts that lies with the file system, and not with the bytes
 
 
 class Undecodable(Exception):

@@ -11,8 +11,8 @@ from typing import Any
 
 from gpudoctor.core.wording import count
 from gpudoctor.scan.compression import WINDOW_BITS, open_records
-from gpudoctor.scan.paths import files_in, size_of
-from gpudoctor.scan.report import FileReport
+from gpudoctor.scan.paths import files_in, is_remote, size_of
+from gpudoctor.scan.report import NOT_READ, FileReport
 from gpudoctor.scan.run import scan_files
 from gpudoctor.scan.tfrecord import BUFFER_SIZE, Walk
 
@@ -24,6 +24,7 @@ def salvage(paths: Any, folder: str | None = None) -> list[str]:
 
     A damaged file is replaced by a copy of its readable records, with the same name and compression, in a new folder
     under `folder` (by default the temporary one). A file with none is left out. Each loss is printed.
+    Raises OSError if a remote file cannot be read, since it may be sound.
     """
     paths = paths.numpy() if hasattr(paths, "numpy") else paths
     named = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else paths
@@ -46,6 +47,8 @@ def _salvaged(file: FileReport, folder: str | None) -> str:
     """The path of a copy of the file's readable records, or empty if it has none."""
     if not file.records:
         first = file.damage[0]
+        if is_remote(file.path) and first.problem.startswith(NOT_READ):
+            raise OSError(f"{file.path} {first.problem}")
         print(f"{file.path}: left out, as {'it ' if first.record is None else ''}{first.problem}")
         return ""
     key = (file, os.path.getmtime(file.path) if os.path.exists(file.path) else size_of(file.path), folder)
