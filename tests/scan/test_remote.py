@@ -160,12 +160,12 @@ def test_the_probe_finds_a_bad_image_and_the_fix_drops_it_with_its_label(noteboo
     assert notebook.value("seen") == [[0, 0], [10, 1], [30, 3]]
 
 
-def test_a_missing_file_is_not_mistaken_for_a_local_one(notebook):
+def test_a_path_with_an_unknown_scheme_is_not_corrected_to_a_local_one(notebook):
     found = broken(
         notebook,
         "data.file-not-found",
         "write_records('absent/0.tfrec')",
-        "rows = list(tf.data.TFRecordDataset('ram://absent/0.tfrec'))",
+        "rows = list(tf.data.TFRecordDataset('remote://absent/0.tfrec'))",
         confidence="likely",
     )
-    assert not found.has_a_cure
+    assert "remote" in found.headline and not any(fix.edits for fix in found.fixes)

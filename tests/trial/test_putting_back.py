@@ -157,7 +157,8 @@ def test_it_stops_at_what_it_could_not_take_back(notebook, trial, tmp_path, setu
 )
 def test_it_reads_remote_files_and_stops_before_it_changes_one(notebook, trial, cell, reason):
     """`ram://` is in TensorFlow's memory, and no file system answers to `remote://`."""
-    notebook.run("tf.io.write_file('ram://tried/a.txt', 'mine')")
+    # Only once for the kernel, as TensorFlow 2.15 appends to a file there.
+    notebook.run("if not tf.io.gfile.exists('ram://tried/a.txt'): tf.io.write_file('ram://tried/a.txt', 'mine')")
     found = trial(f"assert tf.io.gfile.GFile('ram://tried/a.txt').read() == 'mine'\n{cell}")
     assert found.cause == "trial.unfinished" and reason in found.text, found.text
     assert notebook.value("tf.io.gfile.listdir('ram://tried')") == ["a.txt"]
