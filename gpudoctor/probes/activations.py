@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a
-from gpudoctor.probes.forward_pass import ForwardPass, Tensor
-from gpudoctor.probes.layer_costs import cost_of, workspace_of
+from gpudoctor.probes.forward_pass import ForwardPass, Operation, Tensor
+from gpudoctor.probes.layer_costs import LayerCost, cost_of, workspace_of
 from gpudoctor.probes.layers import trainable_weights_of, weights_of
 
+_NO_LAYER = 0  # in place of a layer's id, for the inputs and the loss
 _FOR_HIDDEN_CODE = 1.15  # the sums and products between a subclass's layers
 
 
@@ -33,7 +34,7 @@ def activations_of(model: Any, forward: ForwardPass, trains: bool, is_eager: boo
     layers = {id(operation.layer): operation.layer for operation in forward.operations}
     margin = _FOR_HIDDEN_CODE if forward.hides_code else 1
     by_layer = tuple((layers.get(key), amount * margin) for key, amount in fullest.most_common() if amount)
-    learning = (each for each in forward.operations if _trains(each.layer, trained))
+    learning = (operation for operation in forward.operations if _trains(operation.layer, trained))
     return Activations(by_layer, int(max(map(workspace_of, learning), default=0)))
 
 
@@ -42,9 +43,8 @@ def _moments(forward: ForwardPass, trained: set[int], is_eager: bool, in_the_los
 
     Nothing is kept before the first layer that trains, so a frozen backbone takes no more than it does in `predict`.
     """
-    last_use = {tensor.buffer: index for index, each in enumerate(forward.operations) for tensor in each.inputs}
-    last_use |= {tensor.buffer: len(forward.operations) for tensor in forward.outputs}
-    kept = Counter({0: sum(tensor.size for tensor in forward.inputs)})
+    last_use = _last_uses(forward)
+    kept = Counter({_NO_LAYER: sum(tensor.size for tensor in forward.inputs)})
     makers: dict[Tensor, int] = {}
     passing: set[Tensor] = set()  # needed by a later layer, but not by the backward pass
     awaited: set[Tensor] = set()  # needed by a later layer, which will send a gradient back
@@ -59,7 +59,7 @@ def _moments(forward: ForwardPass, trained: set[int], is_eager: bool, in_the_los
         if is_taped:
             awaited.update(operation.outputs)
             kept[own] += int(cost.kept)
-            for tensor in passing & {*(inputs if cost.keeps_inputs else ()), *operation.outputs * cost.keeps_outputs}:
+            for tensor in passing & _needed_backwards(operation, cost):
                 kept[makers[tensor]] += tensor.size
                 passing.remove(tensor)
         yield _sum(kept, passing, makers, own, cost.forward)
@@ -69,11 +69,23 @@ def _moments(forward: ForwardPass, trained: set[int], is_eager: bool, in_the_los
         if not is_eager:  # run eagerly, a functional model holds each output until it returns
             passing -= finished
         awaited -= finished
-    yield _sum(kept, passing, makers, 0, in_the_loss * sum(tensor.size for tensor in forward.outputs))
+    yield _sum(kept, passing, makers, _NO_LAYER, in_the_loss * sum(tensor.size for tensor in forward.outputs))
+
+
+def _last_uses(forward: ForwardPass) -> dict[Tensor, int]:
+    """The index of the last operation that reads each buffer. The model's outputs outlast them all."""
+    operations = forward.operations
+    last_use = {tensor.buffer: index for index, operation in enumerate(operations) for tensor in operation.inputs}
+    return last_use | {tensor.buffer: len(operations) for tensor in forward.outputs}
+
+
+def _needed_backwards(operation: Operation, cost: LayerCost) -> set[Tensor]:
+    inputs = [tensor.buffer for tensor in operation.inputs] if cost.keeps_inputs else []
+    return {*inputs, *(operation.outputs if cost.keeps_outputs else [])}
 
 
 def _copies_in_the_loss(model: Any) -> int:
-    """Of the model's output: the labels, the loss of each value, and its gradient. A sparse loss has only the last."""
+    """Tensors as large as the output: labels, each value's loss, and its gradient. A sparse loss has only the last."""
     loss = attribute(model, "loss")
     return 1 if "sparse" in (loss if type(loss) is str else type(loss).__name__).lower() else 3
 

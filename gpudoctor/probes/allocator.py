@@ -37,29 +37,19 @@ class Allocation:
 def failed_allocation(report: Report) -> Allocation:
     tensor = report.find("allocating tensor with shape{shape:shape}")
     typed = report.find("allocating tensor with shape{shape:shape} and type {dtype}")
-    shape, dtype = tensor.shape("shape") if tensor else None, typed["dtype"] if typed else None
-    size = _last_amount(report, r"(?:(?:trying|attempting) to allocate|allocate request for|memory allocating) ")
-    if shape is not None:
-        size = math.prod(size or 1 for size in shape) * item_bytes(dtype or "float")
-    created = report.find("device:GPU:{index:int} with {megabytes:int} MB memory")
-    limit = _last_amount(report, r"\bLimit: ") or (created.number("megabytes") << 20 if created else None)
-    limit = limit or _last_amount(report, r"exceeds the base limit ?\(")
-    building = report.ran_through("initializer", "add_weight", "add_variable", "/variables.py")
-    # Keras hides its own frames, which leaves the `build` of a library's or the user's layer.
-    building |= not report.node and any(frame.function.partition("(")[0] == "build" for frame in report.frames[-1:])
-    in_keras = not report.frames or report.ran_through("keras/")
-    in_a_step = report.node or report.ran_through("dropout", "noise", "gradient")
-    is_weight = building or (bool(_INITIALISERS.fullmatch(report.op or "")) and in_keras and not in_a_step)
+    shape = tensor.shape("shape") if tensor else None
+    dtype = typed["dtype"] if typed else None
+    makes_a_weight = _makes_a_weight(report)
     is_compiled = shape is None and report.has(*XLA_WORDINGS)
     return Allocation(
         shape,
         dtype,
-        size,
-        limit,
-        _last_amount(report, r"\bInUse: "),
-        is_weight,
-        is_compiled,
-        is_whole_step=is_compiled and report.has(*_BLOCKS) and not (is_weight or report.has(*_TUNING)),
+        size=_size(report, shape, dtype),
+        limit=_limit(report),
+        in_use=_last_amount(report, r"\bInUse: "),
+        makes_a_weight=makes_a_weight,
+        is_compiled=is_compiled,
+        is_whole_step=is_compiled and report.has(*_BLOCKS) and not (makes_a_weight or report.has(*_TUNING)),
         arguments=_last_amount(report, r"(?:parameter allocation: ?|input/output arguments ?\()"),
     )
 
@@ -67,6 +57,32 @@ def failed_allocation(report: Report) -> Allocation:
 def item_bytes(dtype: str) -> int:
     bits = re.search(r"\d+", dtype)
     return _ITEM_BYTES.get(dtype) or (max(1, int(bits[0]) // 8) if bits else 4)
+
+
+def _size(report: Report, shape: Shape | None, dtype: str | None) -> int | None:
+    if shape is None:
+        return _last_amount(report, r"(?:(?:trying|attempting) to allocate|allocate request for|memory allocating) ")
+    return math.prod(length or 1 for length in shape) * item_bytes(dtype or "float")
+
+
+def _limit(report: Report) -> int | None:
+    """From the allocator's statistics, or else from the line that TensorFlow logs as it starts, or else from XLA."""
+    created = report.find("device:GPU:{index:int} with {megabytes:int} MB memory")
+    at_startup = created.number("megabytes") << 20 if created else None
+    return _last_amount(report, r"\bLimit: ") or at_startup or _last_amount(report, r"exceeds the base limit ?\(")
+
+
+def _makes_a_weight(report: Report) -> bool:
+    if report.ran_through("initializer", "add_weight", "add_variable", "/variables.py"):
+        return True
+    if report.node:  # an op of a step's graph
+        return False
+    # Keras hides its own frames, which leaves the `build` of a library's or the user's layer.
+    if report.frames and report.frames[-1].function.partition("(")[0] == "build":
+        return True
+    in_keras = not report.frames or report.ran_through("keras/")
+    in_a_step = report.ran_through("dropout", "noise", "gradient")
+    return bool(_INITIALISERS.fullmatch(report.op or "")) and in_keras and not in_a_step
 
 
 def _last_amount(report: Report, label: str) -> int | None:

@@ -45,12 +45,12 @@ def is_table(value: Any) -> bool:
 def table_contents(table: Any, budget: Budget) -> dict[Any, Content]:
     """By the column's label, or its position in an array. Columns are left out once the time is spent."""
     is_frame = is_a(table, "DataFrame")
-    found: dict[Any, Content] = {}
+    contents: dict[Any, Content] = {}
     for position, label in enumerate(table.columns.tolist() if is_frame else range(table.shape[1])):
-        if found and budget.spent:
+        if contents and budget.spent:
             break
-        found[label] = content_of(table.iloc[:, position] if is_frame else table[:, position])
-    return found
+        contents[label] = content_of(table.iloc[:, position] if is_frame else table[:, position])
+    return contents
 
 
 def content_of(value: Any) -> Content:
@@ -71,61 +71,57 @@ def content_of(value: Any) -> Content:
 def _of_cells(cells: Any) -> Content:
     present = [cell for cell in cells if not _is_missing(cell)]
     total, missing = len(cells), len(cells) - len(present)
-    samples = list({type(value): value for value in present}.values())
+    samples = _one_of_each_type(present)
     if all(map(_is_number, samples)):
         return Content("numbers", total, missing, whole=not missing and all(map(_is_whole, samples)))
     if all(_is_number(sample) or _is_text(sample) for sample in samples):
-        return _of_texts([str(value) for value in present if _is_text(value)], total, missing)
-    if all(type(sample).__name__ in ("Timestamp", "datetime", "date") for sample in samples):
+        return _of_texts([str(cell) for cell in present if _is_text(cell)], total, missing)
+    if all(map(_is_date, samples)):
         return Content("dates", total, missing)
-    if not missing and all(
-        type(sample) in (list, tuple) or is_a(sample, "ndarray") or backends.is_tensor(sample) for sample in samples
-    ):
+    if not missing and all(map(_is_row, samples)):
         return _of_rows(present)
     return Content("objects", total, missing, held=", ".join(sorted(type(sample).__name__ for sample in samples)))
 
 
+def _one_of_each_type(cells: Iterable[Any]) -> list[Any]:
+    return list({type(cell): cell for cell in cells}.values())
+
+
 def _of_texts(cells: list[str], total: int, missing: int) -> Content:
     texts = tuple(sorted(set(cells)))
-    blanks = {text for text in texts if text.strip().lower() in _BLANKS}
+    blanks = {text for text in texts if _is_blank(text)}
     filled = [text for text in texts if text not in blanks]
     if filled and all(_DATE.fullmatch(text) for text in filled):
         return Content("dates", total, missing, texts)
-    is_numeric = (
-        all(_NUMBER.fullmatch(re.sub(NUMBER_DRESSING, "", text)) for text in filled) or comma_in(filled) == "decimal"
-    )
-    if is_numeric and (filled or len(cells) + missing < total):
+    is_numeric = all(map(_spells_a_number, filled)) or comma_in(filled) == "decimal"
+    has_real_numbers = len(cells) + missing < total
+    if is_numeric and (filled or has_real_numbers):
         return Content("numeric text", total, missing + sum(cell in blanks for cell in cells), texts)
     return Content("text", total, missing, texts)
 
 
 def comma_in(texts: Iterable[str]) -> Literal["none", "thousands", "decimal", "either"]:
     """What a comma stands for in these numbers. `1,250` alone does not show that."""
-    dressed = [text for text in texts if text.strip().lower() not in _BLANKS]
+    dressed = [text for text in texts if not _is_blank(text)]
     bare = [re.sub(r"[\s$€£%]", "", text) for text in dressed]
     if not any("," in text for text in bare):
         return "none"
     may_group, may_be_decimal = (all(map(form.fullmatch, bare)) for form in (_GROUPED, _DECIMAL_COMMA))
-    if may_group != may_be_decimal or not may_group:
+    if not (may_group and may_be_decimal):
         return "decimal" if may_be_decimal else "thousands"
+    is_in_dollars_or_pounds = any("$" in text or "£" in text for text in dressed)
     # Among decimals with three places, a whole number of three digits would be far larger than the rest.
-    looks_grouped = any(set(text) & set("$£") for text in dressed) or any(
-        re.fullmatch(r"[-+]?\d{3}", text) for text in bare
-    )
-    return "thousands" if looks_grouped else "either"
+    has_hundreds = any(re.fullmatch(r"[-+]?\d{3}", text) for text in bare)
+    return "thousands" if is_in_dollars_or_pounds or has_hundreds else "either"
 
 
 def _of_rows(rows: list[Any]) -> Content:
     shapes = tuple(sorted({_row_shape(row) for row in rows}))
-    firsts = list({type(value): value for value in map(_first_value, rows) if value is not None}.values())
-    cells = (item for row in rows if type(row) in (list, tuple) for item in row)
-    kinds = {type(cell): cell for cell in islice(cells, _MOST_CELLS)}.values()
-    if odd := [
-        sample
-        for sample in [*firsts, *kinds]
-        if not (_is_number(sample) or type(sample) in (list, tuple) or shape_of(sample))
-    ]:
-        return Content("objects", len(rows), held=f"lists with `{type(odd[0]).__name__}` in them")
+    firsts = _one_of_each_type(value for value in map(_first_value, rows) if value is not None)
+    cells = (cell for row in rows if type(row) in (list, tuple) for cell in row)
+    for sample in [*firsts, *_one_of_each_type(islice(cells, _MOST_CELLS))]:
+        if not (_is_number(sample) or type(sample) in (list, tuple) or shape_of(sample)):
+            return Content("objects", len(rows), held=f"lists with `{type(sample).__name__}` in them")
     kind: Kind = "rows" if len(shapes) == 1 else "ragged"
     return Content(kind, len(rows), shapes=shapes, whole=all(map(_is_whole, firsts)))
 
@@ -137,6 +133,7 @@ def _row_shape(row: Any) -> tuple[int | None, ...]:
 
 
 def _first_value(row: Any) -> Any:
+    """A value whose type stands for those of the row: its first float if it has one, or else its first."""
     if type(row) in (list, tuple):
         return next((value for value in row if type(value) is float), _first_value(row[0])) if row else None
     if owner := backends.owner_of(row):
@@ -148,6 +145,22 @@ def _first_value(row: Any) -> Any:
 def _is_missing(cell: Any) -> bool:
     kind = type(cell)
     return math.isnan(cell) if kind is float else cell is None or kind.__name__ in ("NAType", "NaTType")
+
+
+def _is_blank(text: str) -> bool:
+    return text.strip().lower() in _BLANKS
+
+
+def _spells_a_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(re.sub(NUMBER_DRESSING, "", text)))
+
+
+def _is_date(cell: Any) -> bool:
+    return type(cell).__name__ in ("Timestamp", "datetime", "date")
+
+
+def _is_row(cell: Any) -> bool:
+    return type(cell) in (list, tuple) or is_a(cell, "ndarray") or backends.is_tensor(cell)
 
 
 def _is_text(cell: Any) -> bool:

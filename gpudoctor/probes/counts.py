@@ -28,10 +28,8 @@ class Shortage:
     def __str__(self) -> str:
         """A clause, such as "`skip(64)` leaves none of its 10 batches"."""
         stage, sources = self.stage, pipeline.inputs_of(self.stage.dataset)
-        amount = next(
-            (stage.parameters[name] for name in ("count", "batch_size", "size") if name in stage.parameters), None
-        )
-        step = f"`{stage.kind}{'' if amount is None else f'({amount})'}`"
+        amounts = [stage.parameters[name] for name in ("count", "batch_size", "size") if name in stage.parameters]
+        step = f"`{stage.kind}({amounts[0]})`" if amounts else f"`{stage.kind}`"
         if not sources:
             return f"{step} has {counted(self.left, stage.dataset) if self.left else 'no rows'}"
         if self.received is None or math.isinf(self.received):
@@ -51,13 +49,10 @@ def shortage_in(dataset: Any, budget: Budget, needed: int = 1) -> Shortage | Non
     while True:
         sources = pipeline.inputs_of(dataset)
         stage = pipeline.stage_of(dataset)
-        is_passed_on = not left and (stage.kind in _KEEP_THE_COUNT or (stage.kind in _BATCHERS and not _drops(stage)))
-        counts = [(0 if is_passed_on else count_of(source, budget), source) for source in sources]
-        short = [
-            (number, counted)
-            for number, counted in counts
-            if number is not None and _is_short(number, left, stage, needed)
-        ]
+        got_nothing = not left and _loses_nothing(stage)
+        counts = [(0 if got_nothing else count_of(source, budget), source) for source in sources]
+        known = [(received, source) for received, source in counts if received is not None]
+        short = [(received, source) for received, source in known if _is_short(received, left, stage, needed)]
         if not short:
             return Shortage(stage, int(total), counts[0][0] if counts else None, int(left))
         if stage.kind in _BATCHERS:
@@ -78,7 +73,9 @@ def count_of(dataset: Any, budget: Budget, enough: float = math.inf) -> float | 
         if elements.count >= enough:
             return elements.count
     repeats = any(stage.kind == "repeat" for stage in pipeline.stages(dataset))  # which the copy leaves out
-    return elements.count if elements.complete and not repeats else 0 if _starved(dataset, budget) else None
+    if elements.complete and not repeats:
+        return elements.count
+    return 0 if _starved(dataset, budget) else None
 
 
 def batch_size_of(dataset: Any) -> int | None:
@@ -93,6 +90,10 @@ def counted(number: int, dataset: Any) -> str:
 
 def _drops(stage: Stage) -> bool:
     return bool(stage.parameters.get("drop_remainder"))
+
+
+def _loses_nothing(stage: Stage) -> bool:
+    return stage.kind in _KEEP_THE_COUNT or (stage.kind in _BATCHERS and not _drops(stage))
 
 
 def _starved(dataset: Any, budget: Budget) -> bool:

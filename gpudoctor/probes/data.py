@@ -14,6 +14,7 @@ from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import backends, pipeline
 from gpudoctor.probes.shapes import shape_of
 
+_MOST_INPUTS = 32  # a longer list of arrays is a list of samples
 _CHUNK = 1 << 20  # values looked at in one step, so that no large array is ever copied
 
 
@@ -44,21 +45,14 @@ def columns(value: Any, name: str) -> list[Column]:
     """The arrays in an array, or in a list, tuple or dict of them."""
     if type(value) is dict:
         return [column for key in sorted(value, key=str) for column in columns(value[key], f"{name}[{key!r}]")]
-    if (
-        type(value) in (list, tuple)
-        and 0 < len(value) <= 32
-        and all(shape_of(item) or type(item) is dict for item in value)
-    ):
+    if _lists_several_inputs(value):
         return [column for index, part in enumerate(value) for column in columns(part, f"{name}[{index}]")]
     owner = backends.owner_of(value)
     # Reading such a tensor whole would copy it into RAM, so it is read in slices.
     if owner and "CPU" not in owner.device_of(value) and math.prod(value.shape) > _CHUNK:
         return [Column(name, tuple(value.shape), owner.dtype_of(value), value)]
     array = value if is_a(value, "DataFrame") else as_array(value)
-    if array is None:
-        return []
-    dtype = _numpy().result_type(*(getattr(dtype, "numpy_dtype", _known(dtype)) for dtype in _dtypes(array)))
-    return [Column(name, tuple(array.shape), dtype.name, array)]
+    return [] if array is None else [Column(name, tuple(array.shape), _common_dtype(array), array)]
 
 
 def inputs_and_labels(x: Any, y: Any, x_name: str = "x", y_name: str = "y") -> tuple[list[Column], list[Column]]:
@@ -67,12 +61,12 @@ def inputs_and_labels(x: Any, y: Any, x_name: str = "x", y_name: str = "y") -> t
         return columns(x, x_name), columns(y, y_name)
     spec = x.element_spec
     parts = spec if type(spec) is tuple else (spec,)
-    found = [
+    components = [
         Column(x_name, shape_of(leaf), getattr(attribute(leaf, "dtype"), "name", "object"), x, index)
         for index, leaf in enumerate(pipeline.leaves(spec))
     ]
     inputs, labels = (len(list(pipeline.leaves(part))) for part in (parts[:1], parts[1:2]))
-    return found[:inputs], found[inputs : inputs + labels]
+    return components[:inputs], components[inputs : inputs + labels]
 
 
 def as_array(value: Any) -> Any:
@@ -134,12 +128,22 @@ class Chunks:
         self.complete = True
 
 
-def _dtypes(array: Any) -> list[Any]:
-    return list(dict.fromkeys(array.dtypes)) or [float] if is_a(array, "DataFrame") else [array.dtype]
+def _lists_several_inputs(value: Any) -> bool:
+    if type(value) not in (list, tuple) or not 0 < len(value) <= _MOST_INPUTS:
+        return False
+    return all(shape_of(item) or type(item) is dict for item in value)
 
 
-def _known(dtype: Any) -> Any:
-    return dtype if dtype is float or (is_a(dtype, "dtype") and dtype.kind in "biufcSU") else object
+def _common_dtype(array: Any) -> str:
+    """The name of an array's dtype, or of the one that can hold all of a table's columns."""
+    dtypes = list(dict.fromkeys(array.dtypes)) if is_a(array, "DataFrame") else [array.dtype]
+    return str(_numpy().result_type(*map(_in_numpy, dtypes)).name) if dtypes else "float64"
+
+
+def _in_numpy(dtype: Any) -> Any:
+    """NumPy's dtype for one of pandas' too. Dates, categories and the like count as objects."""
+    is_plain = is_a(dtype, "dtype") and dtype.kind in "biufcSU"
+    return getattr(dtype, "numpy_dtype", dtype if is_plain else object)
 
 
 def _is_plain(value: Any) -> bool:

@@ -54,8 +54,8 @@ class ForwardPass:
 
     @property
     def is_sized(self) -> bool:
-        made = [tensor for operation in self.operations for tensor in operation.outputs]
-        return bool(made) and all(None not in tensor.shape for tensor in made)
+        tensors = [tensor for operation in self.operations for tensor in operation.outputs]
+        return bool(tensors) and all(None not in tensor.shape for tensor in tensors)
 
 
 def forward_pass(model: Any, data_shapes: Sequence[Shape] = (), open_length: int | None = None) -> ForwardPass:
@@ -63,20 +63,20 @@ def forward_pass(model: Any, data_shapes: Sequence[Shape] = (), open_length: int
     declared = [shape[1:] for shape in input_shapes(model)] or [shape[1:] for shape in data_shapes]
     inputs = []
     for shape in declared:
-        given = next((each[1:] for each in data_shapes if fits(each[1:], shape)), shape)
-        inputs.append(Tensor(tuple(length or open_length for length in _filled(shape, given)), 4))
-    found = ForwardPass(inputs)
-    found.outputs = _Reader(found).read(model, inputs, [])
-    return found
+        of_the_data = next((batch[1:] for batch in data_shapes if fits(batch[1:], shape)), shape)
+        inputs.append(Tensor(tuple(length or open_length for length in _filled(shape, of_the_data)), 4))
+    forward = ForwardPass(inputs)
+    forward.outputs = _Reader(forward).read(model, inputs, [])
+    return forward
 
 
 class _Reader:
-    def __init__(self, found: ForwardPass) -> None:
-        self._found = found
+    def __init__(self, forward: ForwardPass) -> None:
+        self._forward = forward
 
     def read(self, layer: Any, inputs: list[Tensor], recorded: list[Shape]) -> list[Tensor]:
         """`recorded` are the shapes that Keras has noted for the outputs of this call, if any."""
-        if len(self._found.operations) > _MOST_STEPS:
+        if len(self._forward.operations) > _MOST_STEPS:
             return inputs
         if graph := _graph_of(layer):
             return self._read_graph(graph, inputs)
@@ -97,26 +97,26 @@ class _Reader:
             if attribute(node, "is_input"):
                 continue
             layer = vars(node).get("operation", vars(node).get("layer"))
-            taken = attribute(node, "keras_inputs") or attribute(node, "input_tensors")  # in Keras 2, and in Keras 3
+            reads = attribute(node, "keras_inputs") or attribute(node, "input_tensors")  # in Keras 2, and in Keras 3
             symbols = _flat(attribute(node, "outputs"))
-            given = [known[id(symbol)] for symbol in taken if id(symbol) in known]
-            made = self.read(layer, given, [_example_shape(symbol) for symbol in symbols])
-            known.update(zip(map(id, symbols), made, strict=False))
+            arguments = [known[id(symbol)] for symbol in reads if id(symbol) in known]
+            outputs = self.read(layer, arguments, [_example_shape(symbol) for symbol in symbols])
+            known.update(zip(map(id, symbols), outputs, strict=False))
         return [known[id(symbol)] for symbol in attribute(graph, "outputs") if id(symbol) in known]
 
     def _read_each_time_step(self, layer: Any, whole: Tensor) -> list[Tensor]:
         length = whole.shape[0]
         frame = Tensor(whole.shape[1:], whole.item_bytes, whole.repeats * (length or 1), view_of=whole)
-        made = self.read(attribute(layer, "layer"), [frame], [])
-        return [Tensor((length, *each.shape), each.item_bytes, whole.repeats, view_of=each) for each in made]
+        outputs = self.read(attribute(layer, "layer"), [frame], [])
+        return [Tensor((length, *step.shape), step.item_bytes, whole.repeats, view_of=step) for step in outputs]
 
     def _read_parts(self, layer: Any, inputs: list[Tensor], recorded: list[Shape]) -> list[Tensor]:
         """Without a graph, each part is taken to run once, on the shapes for which it was built."""
-        self._found.hides_code |= not is_a(layer, "Sequential")
+        self._forward.hides_code |= not is_a(layer, "Sequential")
         latest = inputs
         for part in children(layer):
-            given = [self._source(layer, shape, [*latest, *inputs]) for shape in _built_for(part)]
-            latest = self.read(part, given or latest[:1], [])
+            arguments = [self._source(layer, shape, [*latest, *inputs]) for shape in _built_for(part)]
+            latest = self.read(part, arguments or latest[:1], [])
         if not recorded:
             return latest
         return [self._source(layer, shape, [*latest, *inputs]) for shape in recorded]
@@ -133,7 +133,7 @@ class _Reader:
         dtype = attribute(layer, "compute_dtype")
         width = item_bytes(dtype) if type(dtype) is str and "float" in dtype else first.item_bytes
         outputs = [Tensor(shape, width, first.repeats) for shape in shapes]
-        self._found.operations.append(Operation(layer, inputs, outputs))
+        self._forward.operations.append(Operation(layer, inputs, outputs))
         return outputs
 
 

@@ -16,6 +16,7 @@ _LINEAR = (
     *("Embedding", "GetItem", "Mean", "Sum", "Transpose", "Cast"),
 )
 _LINEAR_FAMILIES = ("Padding", "Cropping", "AveragePooling", "UpSampling")
+_WITH_A_KERNEL = ("Separable", "Conv", "Dense")
 _FROM_THE_OUTPUT = ("relu", "relu6", "sigmoid", "tanh", "softmax", "elu", "selu", "exponential")  # their gradients
 _KEPT_BY_ACTIVATIONS = {"gelu": 4, "silu": 2, "swish": 2, "mish": 4, "hard_silu": 3, "hard_swish": 3}
 _PATCH_BUFFER = 30 << 20
@@ -33,40 +34,32 @@ class LayerCost:
     backward: float = 0
 
 
+@dataclass(frozen=True)
+class _Sizes:
+    """The bytes of an operation's largest input and largest output."""
+
+    input: int
+    output: int
+    widening: float  # how much larger the output is in float32
+
+    @property
+    def in_float32(self) -> float:
+        """The output's, as statistics and random numbers are even under mixed precision."""
+        return self.output * self.widening
+
+
 def cost_of(operation: Operation, trains: bool) -> LayerCost:
     """`trains` says whether the layer's own weights get gradients."""
-    layer, kind = operation.layer, kind_of(operation.layer)
-    taken = max((tensor.size for tensor in operation.inputs), default=0)
-    made = max((tensor.size for tensor in operation.outputs), default=0)
-    narrowing = max((4 / tensor.item_bytes for tensor in operation.outputs), default=1)
-    in_float32 = made * narrowing  # as statistics and random numbers are, even under mixed precision
+    layer = operation.layer
     if is_a(layer, "RNN", "Bidirectional") and operation.inputs and operation.inputs[0].shape:
         return _recurrent(operation)
     if is_a(layer, *ATTENTION) and operation.inputs:
         return _attention(operation)
+    sizes = _sizes_of(operation)
     if package_of(type(layer)) not in LIBRARIES or is_a(layer, "Lambda"):
-        return LayerCost(keeps_inputs=True, kept=made, forward=max(taken, made), backward=made)
-    if is_a(layer, *_LINEAR) or any(family in kind for family in _LINEAR_FAMILIES):
-        return LayerCost()
-    if is_a(layer, "BatchNormalization", "BatchNormalizationBase"):
-        if not trains:
-            return LayerCost()
-        return LayerCost(keeps_inputs=True, kept=in_float32, forward=in_float32, backward=in_float32)
-    if "Normalization" in kind:
-        return LayerCost(keeps_inputs=True, kept=2 * in_float32, forward=2 * in_float32, backward=2 * in_float32)
-    if "Dropout" in kind:
-        return LayerCost(kept=in_float32 / 4, forward=in_float32)
-    if is_a(layer, "ReLU", "Softmax", "Activation", "ELU"):
-        return _activated(LayerCost(), activation_of(layer) if is_a(layer, "Activation") else "relu", made)
-    if "MaxPooling" in kind:
-        return LayerCost(keeps_inputs=True, keeps_outputs=True, backward=taken * ("Global" in kind))
-    if "Separable" in kind:
-        return _activated(LayerCost(keeps_inputs=trains, kept=taken, forward=taken), activation_of(layer), made)
-    if "Conv" in kind or "Dense" in kind:
-        packed = 0.4 * made * ("Conv" in kind and "Depthwise" not in kind)
-        scratch = max(packed, narrowing * (taken + made) if narrowing > 1 else 0)  # a kernel may multiply in float32
-        return _activated(LayerCost(trains, forward=scratch, backward=scratch), activation_of(layer), made)
-    return LayerCost(keeps_inputs=True, forward=made)
+        largest = max(sizes.input, sizes.output)
+        return LayerCost(keeps_inputs=True, kept=sizes.output, forward=largest, backward=sizes.output)
+    return _built_in(layer, sizes, trains)
 
 
 def workspace_of(operation: Operation) -> float:
@@ -75,18 +68,60 @@ def workspace_of(operation: Operation) -> float:
     if "Conv" not in kind_of(layer) or "Depthwise" in kind_of(layer) or not is_a(window, "tuple", "list"):
         return 0
     shapes = [tensor.shape for tensor in (*operation.inputs[:1], *operation.outputs[:1])]
-    taken, made = (shape[-1] or 1 if shape else 1 for shape in (shapes[0], shapes[-1]))
-    patch = math.prod(window) * taken
-    return 2 * _PATCH_BUFFER * patch / (patch + made)
+    channels, filters = ((shape[-1] or 1) if shape else 1 for shape in (shapes[0], shapes[-1]))
+    patch = math.prod(window) * channels
+    return 2 * _PATCH_BUFFER * patch / (patch + filters)
 
 
-def _activated(cost: LayerCost, activation: str, made: int) -> LayerCost:
+def _sizes_of(operation: Operation) -> _Sizes:
+    return _Sizes(
+        input=max((tensor.size for tensor in operation.inputs), default=0),
+        output=max((tensor.size for tensor in operation.outputs), default=0),
+        widening=max((4 / tensor.item_bytes for tensor in operation.outputs), default=1),
+    )
+
+
+def _built_in(layer: Any, sizes: _Sizes, trains: bool) -> LayerCost:
+    kind = kind_of(layer)
+    if is_a(layer, *_LINEAR) or any(family in kind for family in _LINEAR_FAMILIES):
+        return LayerCost()
+    if is_a(layer, "BatchNormalization", "BatchNormalizationBase"):
+        return _normalising(sizes.in_float32) if trains else LayerCost()
+    if "Normalization" in kind:
+        return _normalising(2 * sizes.in_float32)
+    if "Dropout" in kind:
+        return LayerCost(kept=sizes.in_float32 / 4, forward=sizes.in_float32)
+    if is_a(layer, "ReLU", "Softmax", "Activation", "ELU"):
+        return _activated(LayerCost(), activation_of(layer) if is_a(layer, "Activation") else "relu", sizes.output)
+    if "MaxPooling" in kind:
+        return LayerCost(keeps_inputs=True, keeps_outputs=True, backward=sizes.input if "Global" in kind else 0)
+    if any(family in kind for family in _WITH_A_KERNEL):
+        return _activated(_multiplying(kind, sizes, trains), activation_of(layer), sizes.output)
+    return LayerCost(keeps_inputs=True, forward=sizes.output)
+
+
+def _normalising(size: float) -> LayerCost:
+    return LayerCost(keeps_inputs=True, kept=size, forward=size, backward=size)
+
+
+def _multiplying(kind: str, sizes: _Sizes, trains: bool) -> LayerCost:
+    """A dense layer or a convolution, before its activation."""
+    if "Separable" in kind:
+        return LayerCost(keeps_inputs=trains, kept=sizes.input, forward=sizes.input)
+    packed = 0.4 * sizes.output if "Conv" in kind and "Depthwise" not in kind else 0
+    # Under mixed precision, a kernel may multiply in float32.
+    widened = sizes.widening * (sizes.input + sizes.output) if sizes.widening > 1 else 0
+    scratch = max(packed, widened)
+    return LayerCost(keeps_inputs=trains, forward=scratch, backward=scratch)
+
+
+def _activated(cost: LayerCost, activation: str, output: int) -> LayerCost:
     if activation == "linear":
         return cost
     if activation in _FROM_THE_OUTPUT:
-        return replace(cost, keeps_outputs=True, forward=cost.forward + made * (activation == "softmax"))
-    kept = _KEPT_BY_ACTIVATIONS.get(activation, 1) * made
-    return replace(cost, kept=cost.kept + kept, forward=cost.forward + made, backward=cost.backward + made)
+        return replace(cost, keeps_outputs=True, forward=cost.forward + output * (activation == "softmax"))
+    kept = _KEPT_BY_ACTIVATIONS.get(activation, 1) * output
+    return replace(cost, kept=cost.kept + kept, forward=cost.forward + output, backward=cost.backward + output)
 
 
 def _recurrent(operation: Operation) -> LayerCost:
@@ -100,9 +135,9 @@ def _recurrent(operation: Operation) -> LayerCost:
     if cells and len(sequence.shape) == 2:  # a convolutional one has a picture for a state
         states = directions * length * sum(width_of(cell) or 0 for cell in cells) * output.item_bytes * output.repeats
     kinds = " ".join(map(kind_of, [layer, *cells]))
-    each = next((each for kind, each in _KEPT_FOR_A_TIME_STEP.items() if kind in kinds), _KEPT_FOR_A_TIME_STEP["GRU"])
+    family = next((family for family in _KEPT_FOR_A_TIME_STEP if family in kinds), "GRU")
     return LayerCost(
-        kept=each * states + directions * sequence.size,
+        kept=_KEPT_FOR_A_TIME_STEP[family] * states + directions * sequence.size,
         forward=2 * directions * sequence.size + states + 16 * states / length,
         backward=sequence.size + states * returns_sequence,
     )

@@ -34,22 +34,21 @@ def children(layer: Any) -> list[Any]:
 
 def all_layers(*models: Any) -> list[Any]:
     """Every layer at any depth, in the order of the model."""
-    found: dict[int, Any] = {}
+    layers: dict[int, Any] = {}
     waiting = [layer for model in models[::-1] for layer in children(model)[::-1]]
     while waiting:
         layer = waiting.pop()
-        if id(layer) not in found:
-            found[id(layer)] = layer
+        if id(layer) not in layers:
+            layers[id(layer)] = layer
             waiting += children(layer)[::-1]
-    return list(found.values())
+    return list(layers.values())
 
 
 def layer_at(node: str | None, layers: Iterable[Any]) -> Any:
     """The innermost layer in a node's path. Keras 3 adds a number to each part of it."""
     by_name = {name_of(layer): layer for layer in layers}
-    numbered = "keras.src" in next(
-        (type(value).__module__ for value in by_name.values() if "_layers" in vars(value)), ""
-    )
+    modules = (type(layer).__module__ for layer in by_name.values() if "_layers" in vars(layer))
+    numbered = "keras.src" in next(modules, "")
     for part in reversed((node or "").split("/")[:-1]):
         spellings = [re.sub(r"_\d+$", "", part), part]
         for name in spellings if numbered else spellings[::-1]:
@@ -69,14 +68,15 @@ def strip(model: Any, at_fault: Any, detail: Callable[[Any], str] | None = None)
     layers = children(next(holders, model))
     position = next((index for index, layer in enumerate(layers) if layer is at_fault), 0)
     first = max(0, min(position - _STRIP_LENGTH // 2, len(layers) - _STRIP_LENGTH))
-    steps = [
-        LayerStep(
-            name_of(layer), detail(layer) if detail else str(output_shape(layer) or kind_of(layer)), layer is at_fault
-        )
-        for layer in layers[first : first + _STRIP_LENGTH]
-    ]
+    describe = detail or _shape_or_kind
+    shown = layers[first : first + _STRIP_LENGTH]
+    steps = [LayerStep(name_of(layer), describe(layer), layer is at_fault) for layer in shown]
     after = len(layers) - first - len(steps)
     return [*_gap(first), *steps, *_gap(after)]
+
+
+def _shape_or_kind(layer: Any) -> str:
+    return str(output_shape(layer) or kind_of(layer))
 
 
 def _gap(layers: int) -> list[LayerStep]:
@@ -179,4 +179,10 @@ def own_weights(layer: Any) -> list[Any]:
 
 def has_own_step(model: Any) -> bool:
     """Whether the user has written its `train_step`."""
-    return any("train_step" in vars(kind) and package_of(kind) not in LIBRARIES for kind in type(model).__mro__)
+    return overrides(model, "train_step")
+
+
+def overrides(model: Any, *methods: str) -> bool:
+    """Whether a class of the user's gives it one of these methods."""
+    own_classes = (kind for kind in type(model).__mro__ if package_of(kind) not in LIBRARIES)
+    return any(method in vars(kind) for kind in own_classes for method in methods)

@@ -13,7 +13,9 @@ from typing import Any
 from gpudoctor.core.objects import is_a, members_of, package_of
 
 _PACKAGES = ("tensorflow", "keras", "tf_keras")
-_PLAIN, _MARGIN, _NEAR = 0.75, 0.1, 0.6
+_NEAR = 0.6  # the likeness of a name that is worth a mention
+_PLAIN = 0.75  # of one that is plainly meant
+_MARGIN = 0.1  # by which that must beat the next
 
 
 def is_library_module(value: object) -> bool:
@@ -64,22 +66,18 @@ def runs_keras3() -> bool:
 
 def public_names(value: Any) -> list[str]:
     if is_library_module(value):
-        found = set(dir(value))
+        names = set(dir(value))
     else:
         is_class = is_a(value, "type")
-        found = {name for kind in lineage(value if is_class else type(value)) for name in vars(kind)}
-        found.update(() if is_class else members_of(value))
-    return sorted(name for name in found if type(name) is str and not name.startswith("_"))
+        names = {name for kind in lineage(value if is_class else type(value)) for name in vars(kind)}
+        names.update(() if is_class else members_of(value))
+    return sorted(name for name in names if type(name) is str and not name.startswith("_"))
 
 
 def parameters(target: Any) -> tuple[list[str], bool]:
     """The names that a function or class takes, and whether a `**kwargs` may let others through."""
-    is_class = is_a(target, "type")
-    functions = (
-        [vars(kind)["__init__"] for kind in lineage(target)[:-1] if "__init__" in vars(kind)] if is_class else [target]
-    )
     names: list[str] = []
-    for function in functions:
+    for function in _constructors(target) if is_a(target, "type") else [target]:
         if not is_a(function, "function"):
             return names, True
         own = inspect.signature(function).parameters.values()
@@ -91,6 +89,11 @@ def parameters(target: Any) -> tuple[list[str], bool]:
         if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in own):
             return names, False
     return names, True
+
+
+def _constructors(kind: Any) -> list[Any]:
+    """Each `__init__` through which its keywords may pass, its own first."""
+    return [vars(base)["__init__"] for base in lineage(kind)[:-1] if "__init__" in vars(base)]
 
 
 def nearest(name: str, known: Iterable[str]) -> list[str]:
@@ -109,11 +112,10 @@ def plainly_meant(name: str, known: Iterable[str]) -> str | None:
 
 
 def _ranked(name: str, known: Iterable[str]) -> list[tuple[float, str]]:
-    scored = [(_likeness(_bare(name), _bare(other)), other) for other in set(known) - {name}]
-    return sorted(
-        scored,
-        key=lambda ranked_name: (-ranked_name[0], ranked_name[1][:1].isupper() != name[:1].isupper(), ranked_name[1]),
-    )
+    """The other names with their likeness, the best first. Between equals, one that is capitalised alike wins."""
+    scores = {other: _likeness(_bare(name), _bare(other)) for other in set(known) - {name}}
+    order = sorted(scores, key=lambda other: (-scores[other], other[:1].isupper() != name[:1].isupper(), other))
+    return [(scores[other], other) for other in order]
 
 
 def _likeness(name: str, other: str) -> float:

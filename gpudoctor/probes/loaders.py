@@ -8,6 +8,7 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, package_of
 from gpudoctor.probes.data import Column, columns
+from gpudoctor.probes.torch_objects import is_exactly
 
 _LARGEST_COPY = 64 << 20  # bytes
 
@@ -20,7 +21,7 @@ class Samples:
     @property
     def tensors(self) -> tuple[Any, ...]:
         """Those of a `TensorDataset`."""
-        return tuple(self.dataset.tensors) if _is_exactly(self.dataset, "TensorDataset") else ()
+        return tuple(self.dataset.tensors) if is_exactly(self.dataset, "TensorDataset") else ()
 
     def taken_from(self, whole: list[Column]) -> list[Column]:
         return whole if self.rows is None else [self._taken_from(column) for column in whole]
@@ -34,7 +35,7 @@ class Samples:
 
 
 def is_loader(value: object) -> bool:
-    return _is_exactly(value, "DataLoader")
+    return is_exactly(value, "DataLoader")
 
 
 def samples_of(loader: Any) -> Samples | None:
@@ -43,28 +44,23 @@ def samples_of(loader: Any) -> Samples | None:
     if attribute(collate, "__name__") != "default_collate" or package_of(collate) != "torch":
         return None
     dataset, rows = loader.dataset, _chosen_by(loader.sampler)
-    while _is_exactly(dataset, "Subset"):
+    while is_exactly(dataset, "Subset"):
         chosen = _positions(dataset.indices)
         if chosen is None or rows is ...:
             return None
         dataset, rows = dataset.dataset, chosen if rows is None else chosen[rows]
-    is_batched_plainly = _is_exactly(loader.batch_sampler, "BatchSampler") and loader.batch_size is not None
+    is_batched_plainly = is_exactly(loader.batch_sampler, "BatchSampler") and loader.batch_size is not None
     return Samples(dataset, rows) if is_batched_plainly and rows is not ... else None
 
 
 def _chosen_by(sampler: Any) -> Any:
     """Positions, None for all, or `...` if that is up to the user's code."""
-    if _is_exactly(sampler, "SequentialSampler", "RandomSampler", "WeightedRandomSampler"):
+    if is_exactly(sampler, "SequentialSampler", "RandomSampler", "WeightedRandomSampler"):
         return None
-    chosen = _positions(sampler.indices) if _is_exactly(sampler, "SubsetRandomSampler") else None
+    chosen = _positions(sampler.indices) if is_exactly(sampler, "SubsetRandomSampler") else None
     return ... if chosen is None else chosen
 
 
 def _positions(indices: Any) -> Any:
-    found = columns(list(indices) if type(indices) is range else indices, "")
-    return found[0].value if len(found) == 1 and found[0].dtype.startswith(("int", "uint")) else None
-
-
-def _is_exactly(value: object, *class_names: str) -> bool:
-    """A subclass may read its samples in another way."""
-    return type(value).__name__ in class_names and package_of(type(value)) == "torch"
+    arrays = columns(list(indices) if type(indices) is range else indices, "")
+    return arrays[0].value if len(arrays) == 1 and arrays[0].dtype.startswith(("int", "uint")) else None

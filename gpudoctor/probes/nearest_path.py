@@ -30,28 +30,27 @@ def exists(path: str) -> bool:
 
 def nearest(path: str, budget: Budget) -> list[str]:
     """The closest paths or patterns that exist, all equally close. A number is never taken for a slip."""
-    tried = {path}
     for slips in (_sure_slips, _from_here, _all_slips):
         level = [path]
         for _ in range(2):
-            level = [
-                slip for at in level[:_MOST_BRANCHES] if not budget.spent for slip in slips(at) if slip not in tried
-            ]
-            if found := [path for path in dict.fromkeys(level) if exists(path)]:
-                return _without_special_cases(found)
+            starts = (start for start in level[:_MOST_BRANCHES] if not budget.spent)
+            level = [slip for start in starts for slip in slips(start) if slip != path]
+            if existing := list(filter(exists, dict.fromkeys(level))):
+                return _without_special_cases(existing)
     return []
 
 
 def names_another_file(path: str, near: str) -> bool:
     """Whether a word differs by more than a slip of the keys, as `decoder` does from `encoder`."""
-    wanted, found = (set(re.findall(r"[^\W_]+", os.path.splitext(each)[0].casefold())) for each in (path, near))
-    if len({_folded(os.path.splitext(each)[0]).replace("/", "") for each in (path, near)}) == 1:
+    stem, near_stem = os.path.splitext(path)[0], os.path.splitext(near)[0]
+    if _folded(stem).replace("/", "") == _folded(near_stem).replace("/", ""):
         return False
-    for word in wanted - found:
-        others = found - wanted
-        if others and not any(_is_a_typo(word, other) for other in others):
-            return True
-    return False
+    lost, gained = _words(stem) - _words(near_stem), _words(near_stem) - _words(stem)
+    return bool(gained) and not all(any(_is_a_typo(word, other) for other in gained) for word in lost)
+
+
+def _words(stem: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", stem.casefold()))
 
 
 def _is_a_typo(word: str, other: str) -> bool:
@@ -68,7 +67,7 @@ def in_other_splits(path: str) -> list[str]:
     folder, name = os.path.split(path)
     parent, own = os.path.split(folder)
     others = [entry for entry in entries(parent) if _SPLIT_NAME.sub("*", entry) == _SPLIT_NAME.sub("*", f"{own}/")]
-    return [found for other in others if os.path.isfile(found := os.path.join(parent, other, name))]
+    return list(filter(os.path.isfile, (os.path.join(parent, other, name) for other in others)))
 
 
 def deepest_folder(path: str) -> str:
@@ -83,8 +82,8 @@ def entries(folder: str) -> list[str]:
     names: set[str] = set()
     for match in itertools.islice(glob.iglob(folder), 20) if glob.has_magic(folder) else [folder or "."]:
         try:
-            with os.scandir(match) as found:
-                names.update(entry.name + "/" * entry.is_dir() for entry in itertools.islice(found, _MOST_ENTRIES))
+            with os.scandir(match) as listed:
+                names.update(entry.name + "/" * entry.is_dir() for entry in itertools.islice(listed, _MOST_ENTRIES))
         except OSError:
             continue
     return sorted(name for name in names if not name.startswith("."))
@@ -103,43 +102,62 @@ def _sure_slips(path: str) -> Iterator[str]:
     head, part, rest = _split(path)
     yield from {path.strip(), path.replace("\\", "/"), os.path.expanduser(path), path.removeprefix("/")} - {path}
     names = entries(head)
-    stem, extension = os.path.splitext(part)
     if glob.has_magic(part):
-        extensions = {os.path.splitext(name)[1] for name in names if not name.endswith("/")}
-        yield from (
-            head + stem + other_extension + rest
-            for other_extension in sorted(extensions)
-            if _is_same_kind(extension, other_extension)
-        )
+        yield from (head + pattern + rest for pattern in _with_other_extensions(part, names))
     for name in (name.rstrip("/") for name in names):
-        other_stem, other = os.path.splitext(name)
-        same_stem = other_stem == part or (other_stem == stem and _is_same_kind(extension, other))
-        if _folded(name) == _folded(part) or (same_stem and other) or (name == stem and stem.endswith(extension)):
+        if _is_another_spelling(name, part):
             yield head + name + rest
         elif part.startswith(name) and f"{name}/" in names:  # a missing slash
             yield f"{head}{name}/{part[len(name) :]}{rest}"
 
 
+def _with_other_extensions(pattern: str, names: list[str]) -> list[str]:
+    """`*.png` for `*.jpg`, if files of that kind are among the names."""
+    stem, extension = os.path.splitext(pattern)
+    present = {os.path.splitext(name)[1] for name in names if not name.endswith("/")}
+    return [stem + other for other in sorted(present) if _is_same_kind(extension, other)]
+
+
+def _is_another_spelling(name: str, written: str) -> bool:
+    """Whether they differ only in case and separators, or in an extension that is missing, alike or doubled."""
+    stem, extension = os.path.splitext(name)
+    written_stem, written_extension = os.path.splitext(written)
+    same_stem = stem == written or (stem == written_stem and _is_same_kind(written_extension, extension))
+    is_doubled = name == written_stem and written_stem.endswith(written_extension)
+    return _folded(name) == _folded(written) or (same_stem and bool(extension)) or is_doubled
+
+
 def _all_slips(path: str) -> Iterator[str]:
-    """Also a folder level too many or too few, and a typo."""
+    """The sure slips, a folder level too few or too many, and a typo."""
     head, part, rest = _split(path)
     yield from _sure_slips(path)
     if not head:
         yield f"../{path}"
     names = entries(head)
+    yield from _one_level_deeper(head, part, rest, names)
+    yield from _one_level_up(head, part, rest)
+    for name in difflib.get_close_matches(part, [name.rstrip("/") for name in names[:2000]], cutoff=0.75):
+        if _meaning(name) == _meaning(part):
+            yield head + name + rest
+
+
+def _one_level_deeper(head: str, part: str, rest: str, names: list[str]) -> Iterator[str]:
     folders = [name for name in names if name.endswith("/")][:_MOST_BRANCHES]
     yield from (head + folder + part + rest for folder in folders)
     if glob.has_magic(part) and len(folders) > 1 and not any(map(_SPLIT_NAME.search, folders)):
         yield f"{head}*/{part}{rest}"  # one folder for each class
-    if rest.strip("/") and (not _SPLIT_NAME.search(part) or head.endswith(f"{part}/")):
+
+
+def _one_level_up(head: str, part: str, rest: str) -> Iterator[str]:
+    """The path without the missing part, or without a pattern before it. A split's name stays, unless it is doubled."""
+    is_doubled = head.endswith(f"{part}/")
+    if rest.strip("/") and (is_doubled or not _SPLIT_NAME.search(part)):
         yield head + rest[1:]
-    elif head.endswith(f"{part}/"):
+    elif is_doubled:
         yield head[:-1] + rest
-    if len(parts := head.split("/")) > 2 and glob.has_magic(parts[-2]):
-        yield "/".join([*parts[:-2], part + rest])
-    for name in difflib.get_close_matches(part, [name.rstrip("/") for name in names[:2000]], cutoff=0.75):
-        if _meaning(name) == _meaning(part):
-            yield head + name + rest
+    folders = head.split("/")
+    if len(folders) > 2 and glob.has_magic(folders[-2]):
+        yield "/".join([*folders[:-2], part + rest])
 
 
 def _from_here(path: str) -> Iterator[str]:
@@ -149,10 +167,10 @@ def _from_here(path: str) -> Iterator[str]:
         yield from itertools.islice((tail for tail in tails if not glob.has_magic(tail[:1]) and exists(tail)), 1)
 
 
-def _without_special_cases(found: list[str]) -> list[str]:
+def _without_special_cases(paths: list[str]) -> list[str]:
     """`data/*/*.jpg` covers `data/cats/*.jpg`."""
-    most = max(path.count("*") for path in found)
-    return [path for path in found if path.count("*") == most]
+    most = max(path.count("*") for path in paths)
+    return [path for path in paths if path.count("*") == most]
 
 
 def _is_same_kind(extension: str, other: str) -> bool:

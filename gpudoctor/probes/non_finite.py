@@ -38,28 +38,35 @@ class NonFinite:
     def __str__(self) -> str:
         """A clause, such as "column `Age` of `X` holds 3 NaN among 90 values"."""
         place = f"`{self.name}`" if self.column is None else f"column `{self.column}` of `{self.name}`"
-        held = [f"{self.nans} NaN"] * bool(self.nans) + [count(self.infinities, "infinity", "infinities")] * bool(
-            self.infinities
-        )
+        held = [f"{self.nans} NaN"] if self.nans else []
+        if self.infinities:
+            held.append(count(self.infinities, "infinity", "infinities"))
         return f"{place} holds {listing(held)} among {'' if self.complete else 'the first '}{self.total} values"
 
 
 def non_finite_in(value: Any, name: str, budget: Budget) -> list[NonFinite]:
     """For an array, table, tensor, pipeline, or list or dict of arrays. A table gives an entry for each bad column."""
     if is_a(value, "DataFrame"):
-        floats = [
-            (label, value.iloc[:, at]) for at, label in enumerate(value.columns) if value.dtypes.iloc[at].kind == "f"
-        ]
-        parts = [(label, column) for label, series in floats for column in columns(series, name)]
-    elif pipeline.is_dataset(value):
-        inputs, labels = inputs_and_labels(value, None, name)
-        parts = [(None, column) for column in inputs + labels]
-    elif is_loader(value) and (samples := samples_of(value)):
-        whole = [column for tensor in samples.tensors for column in columns(tensor, name)]
-        parts = [(None, column) for column in samples.taken_from(whole) if column.value is not None]
+        parts = _float_columns(value, name)
     else:
-        parts = [(None, column) for column in columns(value, name)]
+        parts = [(None, column) for column in _columns_in(value, name)]
     return [bad for label, column in parts if column.dtype.startswith("float") for bad in _scan(column, label, budget)]
+
+
+def _float_columns(table: Any, name: str) -> list[tuple[Any, Column]]:
+    """Each with its label."""
+    floats = [(label, table.iloc[:, at]) for at, label in enumerate(table.columns) if table.dtypes.iloc[at].kind == "f"]
+    return [(label, column) for label, series in floats for column in columns(series, name)]
+
+
+def _columns_in(value: Any, name: str) -> list[Column]:
+    if pipeline.is_dataset(value):
+        inputs, labels = inputs_and_labels(value, None, name)
+        return inputs + labels
+    if is_loader(value) and (samples := samples_of(value)):
+        whole = [column for tensor in samples.tensors for column in columns(tensor, name)]
+        return [column for column in samples.taken_from(whole) if column.value is not None]
+    return columns(value, name)
 
 
 def broken_layers(model: Any, budget: Budget) -> list[str]:
@@ -82,6 +89,7 @@ def is_broken(variable: Any) -> bool:
 
 
 def _scan(column: Column, label: Any, budget: Budget) -> list[NonFinite]:
+    """Count the bad values in each column of a matrix, or in any other array as a whole."""
     numpy, shape = sys.modules["numpy"], column.shape or ()
     width = (shape[1] or 0) if len(shape) == 2 else 0
     by_column = 1 < width <= _WIDEST_TABLE

@@ -68,16 +68,16 @@ def stages(dataset: Any) -> list[Stage]:
     function is no stage, but gives that stage its `compression_type` ("" for none) where that is a constant.
     `repeat()` and `take(-1)` have the count -1, as has AUTOTUNE.
     """
-    found: dict[int, Stage] = {}
+    by_id: dict[int, Stage] = {}
     pending = [dataset] if is_dataset(dataset) else []
     while pending:
-        waiting = [source for source in inputs_of(pending[-1]) if id(source) not in found]
+        waiting = [source for source in inputs_of(pending[-1]) if id(source) not in by_id]
         if waiting:
             pending += reversed(waiting)
         else:
             current = pending.pop()
-            found.setdefault(id(current), stage_of(current))
-    return list(found.values())
+            by_id.setdefault(id(current), stage_of(current))
+    return list(by_id.values())
 
 
 def source_arrays(dataset: Any) -> Any:
@@ -106,9 +106,9 @@ def source_files(dataset: Any) -> list[str]:
     map function joins from a constant folder and a name come whole. Stages that select files (take, shard, filter) are
     not applied.
     """
-    from gpudoctor.probes.pipeline_files import paths_read
+    from gpudoctor.probes.pipeline_files import reads
 
-    return list(dict.fromkeys(os.fsdecode(path) for path in paths_read(dataset)))
+    return list(dict.fromkeys(os.fsdecode(path) for _, paths in reads(dataset) for path in paths))
 
 
 def elements(dataset: Any, budget: Budget) -> Elements:
@@ -137,8 +137,8 @@ def inputs_of(dataset: Any) -> list[Any]:
     for name in ("_input_datasets", "_datasets", "_data_inputs", "_input_dataset", "_filenames", "_dataset", "_impl"):
         if name == "_filenames" and "_impl" in own and not is_dataset(own.get(name)):
             return inputs_of(own["_impl"])
-        if found := [leaf for leaf in leaves(own.get(name)) if is_dataset(leaf)]:
-            return found
+        if sources := [leaf for leaf in leaves(own.get(name)) if is_dataset(leaf)]:
+            return sources
     return []
 
 

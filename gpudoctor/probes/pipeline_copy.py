@@ -71,17 +71,17 @@ def _without_threads(dataset: Any) -> Any:
 
 
 def _copy(dataset: Any, budget: Budget, order_matters: bool) -> Any:
+    """The pipeline on new ops. `order_matters` says that a later stage selects elements by their position."""
     stage, own = stage_of(dataset), vars(dataset)
     if stage.kind in _READERS and "_impl" in own:
         return _copy(own["_impl"], budget, order_matters)
     if stage.kind in _SOURCES | _READERS or _is_counter(dataset):
         return dataset
-    if stage.kind == "zip" and len({_repeats(source) for source in inputs_of(dataset) if not _is_counter(source)}) > 1:
+    if stage.kind == "zip" and _repeats_only_some_inputs(dataset):
         raise Blocked
     _refuse_side_effects(stage)
-    sources = [
-        _copy(source, budget, order_matters or stage.kind in _SELECT_BY_POSITION) for source in inputs_of(dataset)
-    ]
+    input_order_matters = order_matters or stage.kind in _SELECT_BY_POSITION
+    sources = [_copy(source, budget, input_order_matters) for source in inputs_of(dataset)]
     if stage.kind in _PASSED_ROUND and not (stage.kind == "shuffle" and order_matters):
         return sources[0]
     if stage.kind in _MAY_READ_LONG:
@@ -91,9 +91,14 @@ def _copy(dataset: Any, budget: Budget, order_matters: bool) -> Any:
 
 def _is_counter(dataset: Any) -> bool:
     """`enumerate` hides its range in a variant."""
-    return is_a(dataset, "_VariantDataset") and bool(
-        dataset.element_spec == loaded_tensorflow().TensorSpec([], "int64")
-    )
+    if not is_a(dataset, "_VariantDataset"):
+        return False
+    return bool(dataset.element_spec == loaded_tensorflow().TensorSpec([], "int64"))
+
+
+def _repeats_only_some_inputs(zipped: Any) -> bool:
+    """The copy has no `repeat`, so such a zip would end too early."""
+    return len({_repeats(source) for source in inputs_of(zipped) if not _is_counter(source)}) > 1
 
 
 def _repeats(dataset: Any) -> bool:
@@ -144,7 +149,7 @@ def rebuilt(stage: Stage, sources: list[Any]) -> Any:
 def _raw_call(stage: Stage) -> tuple[str, dict[str, Any]]:
     own = vars(stage.dataset)
 
-    def given(*names: str) -> dict[str, Any]:
+    def settings(*names: str) -> dict[str, Any]:
         return {name: own[f"_{name}"] for name in names}
 
     op = stage.kind.title().replace("_", "") + "Dataset"
@@ -155,25 +160,25 @@ def _raw_call(stage: Stage) -> tuple[str, dict[str, Any]]:
         case "flat_map":
             return op, {"f": stage.traced, **captured}
         case "interleave":
-            return op, {"f": stage.traced, **captured, **given("cycle_length", "block_length")}
+            return op, {"f": stage.traced, **captured, **settings("cycle_length", "block_length")}
         case "filter" | "take_while":
             return op, {"predicate": stage.traced, **captured}
         case "batch":
-            return op + "V2", given("batch_size", "drop_remainder")
+            return op + "V2", settings("batch_size", "drop_remainder")
         case "padded_batch":
             padding = {
                 "padded_shapes": list(leaves(own["_padded_shapes"])),
                 "padding_values": list(leaves(own["_padding_values"])),
             }
-            return op + "V2", {**given("batch_size", "drop_remainder"), **padding}
+            return op + "V2", {**settings("batch_size", "drop_remainder"), **padding}
         case "take" | "skip":
-            return op, given("count")
+            return op, settings("count")
         case "shard":
-            return op, given("num_shards", "index")
+            return op, settings("num_shards", "index")
         case "window":
-            return op, given("size", "shift", "stride", "drop_remainder")
+            return op, settings("size", "shift", "stride", "drop_remainder")
         case "shuffle":  # a new op has its own generator, and gives the order of the user's first pass
-            return op, given("buffer_size", "seed", "seed2", "reshuffle_each_iteration")
+            return op, settings("buffer_size", "seed", "seed2", "reshuffle_each_iteration")
         case "unbatch" | "ignore_errors":
             return op, {}
     raise Blocked

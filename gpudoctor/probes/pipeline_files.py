@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.pipeline import FILE_READERS, Stage, inputs_of, leaves, source_arrays, stage_of, stages
 
-Column = list[bytes] | None  # every value that one string component of the elements takes, if known
+_Strings = list[bytes] | None  # every value that one string component of the elements takes, if known
 _OTHER_READERS = ("MatchingFiles", "FixedLengthRecordDatasetV2")
 _STRING = 7  # `DT_STRING`, to which a dtype compares equal
 
 
-def paths_read(dataset: Any) -> list[bytes]:
-    return [path for _, paths in reads(dataset) for path in paths]
-
-
 def reads(dataset: Any, decoder: str = "") -> list[tuple[Stage, list[bytes]]]:
     """Each stage that opens files, with their paths. With a `decoder` op, not those that go to another one."""
-    found = []
-    for stage in stages(dataset):
-        if stage.kind.endswith("Dataset") or stage.ops & FILE_READERS:
-            found.append((stage, _opened_by(stage, decoder)))
-    return found
+    readers = (stage for stage in stages(dataset) if stage.kind.endswith("Dataset") or stage.ops & FILE_READERS)
+    return [(stage, _opened_by(stage, decoder)) for stage in readers]
 
 
 def may_read_remote_files(dataset: Any) -> bool:
@@ -51,18 +45,27 @@ def _holds_a_url(stage: Stage) -> bool:
 
 
 def _opened_by(stage: Stage, decoder: str) -> list[bytes]:
-    columns = [column for source in inputs_of(stage.dataset) for column in _columns(source)]
+    arguments = [strings for source in inputs_of(stage.dataset) for strings in _strings_of(source)]
     if stage.traced is None:
-        return [path for column in columns for path in column or ()]
+        return _joined(arguments)
     readers = [op for op in stage.traced.graph.get_operations() if op.type in FILE_READERS]
-    followed = [_follow(op.inputs[0], stage, columns) for op in readers]
-    if any(followed) and decoder:
-        followed = [column for op, column in zip(readers, followed, strict=True) if _may_reach(op, decoder)]
-    elif not any(followed):  # the reader sits in a nested function, so take the strings that look like paths
-        sources = [stage for stage in stages(stage.dataset) if stage.kind == "from_tensor_slices"]
-        columns = [column for source in sources for column in _columns(source.dataset)]
-        followed = [column for column in columns if column and (len(columns) == 1 or b"." in column[0])]
-    return [path for column in followed for path in column or ()]
+    opened = [_follow(reader.inputs[0], stage, arguments) for reader in readers]
+    if not any(opened):  # the reader sits in a nested function
+        return _likely_paths(stage.dataset)
+    if decoder:
+        opened = [paths for reader, paths in zip(readers, opened, strict=True) if _may_reach(reader, decoder)]
+    return _joined(opened)
+
+
+def _likely_paths(dataset: Any) -> list[bytes]:
+    """The strings at the pipeline's sources that look like file names, or that are all that the sources hold."""
+    sources = (stage.dataset for stage in stages(dataset) if stage.kind == "from_tensor_slices")
+    components = [strings for source in sources for strings in _strings_of(source)]
+    return _joined(strings for strings in components if strings and (len(components) == 1 or b"." in strings[0]))
+
+
+def _joined(components: Iterable[_Strings]) -> list[bytes]:
+    return [text for strings in components for text in strings or ()]
 
 
 def _may_reach(reader: Any, decoder: str) -> bool:
@@ -70,31 +73,32 @@ def _may_reach(reader: Any, decoder: str) -> bool:
     return not decoders or decoder in decoders
 
 
-def _columns(dataset: Any) -> list[Column]:
+def _strings_of(dataset: Any) -> list[_Strings]:
+    """The values of each component of the pipeline's elements."""
     stage = stage_of(dataset)
     if stage.kind == "from_tensor_slices":
-        return [_strings(array) for array in leaves(source_arrays(dataset))]
-    columns = [_columns(source) for source in inputs_of(dataset)]
-    if stage.kind.endswith("Dataset") or stage.kind in ("flat_map", "interleave") or not columns:
+        return [_strings_in(array) for array in leaves(source_arrays(dataset))]
+    by_source = [_strings_of(source) for source in inputs_of(dataset)]
+    if stage.kind.endswith("Dataset") or stage.kind in ("flat_map", "interleave") or not by_source:
         return [None for _ in leaves(dataset.element_spec)]
     if stage.kind == "zip":
-        return [column for source in columns for column in source]
+        return [strings for components in by_source for strings in components]
     if stage.kind == "map":
-        return [_follow(output, stage, columns[0]) for output in stage.traced.graph.outputs]
-    return [[path for column in same for path in column or ()] or None for same in zip(*columns, strict=False)]
+        return [_follow(output, stage, by_source[0]) for output in stage.traced.graph.outputs]
+    return [_joined(same_component) or None for same_component in zip(*by_source, strict=False)]
 
 
-def _strings(array: Any) -> Column:
+def _strings_in(array: Any) -> _Strings:
     return array.ravel().tolist() if array is not None and array.dtype == object else None
 
 
-def _follow(tensor: Any, stage: Stage, arguments: list[Column]) -> Column:
+def _follow(tensor: Any, stage: Stage, arguments: list[_Strings]) -> _Strings:
     """The values of a string tensor that is made of the function's arguments and constants."""
     op = tensor.op
     if tensor.dtype.name != "string":
         return None
     if op.type == "Placeholder":
-        position = [given.name for given in stage.traced.graph.inputs].index(tensor.name)
+        position = [placeholder.name for placeholder in stage.traced.graph.inputs].index(tensor.name)
         return arguments[position] if position < len(arguments) else None
     if op.type == "Const":
         return list(op.get_attr("value").string_val) or None
@@ -103,7 +107,11 @@ def _follow(tensor: Any, stage: Stage, arguments: list[Column]) -> Column:
     if op.type not in ("Add", "AddV2", "StringJoin"):
         return None
     parts = [_follow(part, stage, arguments) or [] for part in op.inputs]
-    separator = op.get_attr("separator") if op.type == "StringJoin" else b""
+    return _row_by_row(parts, op.get_attr("separator") if op.type == "StringJoin" else b"")
+
+
+def _row_by_row(parts: list[list[bytes]], separator: bytes) -> _Strings:
+    """Join the parts' strings in each row. A part with one string stands in every row."""
     rows = max(map(len, parts))
     whole = [part * rows if len(part) == 1 else part for part in parts]
     return [separator.join(row) for row in zip(*whole, strict=False)] or None

@@ -48,33 +48,39 @@ def read_weights(path: str) -> SavedWeights | None:
     try:
         with ExitStack() as stack:
             is_archive = zipfile.is_zipfile(path)
-            source = (
-                stack.enter_context(stack.enter_context(zipfile.ZipFile(path)).open("model.weights.h5"))
-                if is_archive
-                else path
-            )
+            source: Any = path
+            if is_archive:
+                archive = stack.enter_context(zipfile.ZipFile(path))
+                source = stack.enter_context(archive.open("model.weights.h5"))
             file = stack.enter_context(h5py.File(source, "r"))
             root = file.get("model_weights", file)
             if "layer_names" in root.attrs:
-                return SavedWeights(_legacy_groups(root), True, "model_config" in file.attrs)
-            return SavedWeights(dict(_groups(file, "")), False, is_archive)
+                return SavedWeights(_legacy_groups(root), is_legacy=True, has_model="model_config" in file.attrs)
+            return SavedWeights(dict(_groups(file, "")), is_legacy=False, has_model=is_archive)
     except (OSError, KeyError, zipfile.BadZipFile):
         return None
 
 
 def pair_up(model: Any, saved: SavedWeights) -> list[Pair]:
-    """As Keras matches them: by position in the legacy format, else by class and position, or by attribute."""
-    if saved.is_legacy:
-        layers = [layer for layer in children(model) if shapes_of(layer)]
-        pairs = [
-            Pair(name, layer, shapes_of(layer), shapes)
-            for layer, (name, shapes) in zip(layers, saved.groups.items(), strict=False)
-        ]
-        pairs += [Pair("", layer, shapes_of(layer), []) for layer in layers[len(pairs) :]]
-        return pairs + [Pair(name, None, [], shapes) for name, shapes in list(saved.groups.items())[len(pairs) :]]
+    """Match the model's layers with the file's groups, as Keras does."""
+    return _by_position(model, saved) if saved.is_legacy else _by_path(model, saved)
+
+
+def _by_position(model: Any, saved: SavedWeights) -> list[Pair]:
+    layers = [layer for layer in children(model) if shapes_of(layer)]
+    groups = list(saved.groups.items())
+    pairs = [Pair(name, layer, shapes_of(layer), shapes) for layer, (name, shapes) in zip(layers, groups, strict=False)]
+    only_in_the_model = [Pair("", layer, shapes_of(layer), []) for layer in layers[len(groups) :]]
+    only_in_the_file = [Pair(name, None, [], shapes) for name, shapes in groups[len(layers) :]]
+    return pairs + only_in_the_model + only_in_the_file
+
+
+def _by_path(model: Any, saved: SavedWeights) -> list[Pair]:
+    """A layer's path is made of its class and position, or of the attribute that holds it."""
     unclaimed, pairs = dict(saved.groups), []
     for path, layer in _paths(model, "", set()):
-        shapes = [shape for key in list(unclaimed) if f"{key}/".startswith(f"{path}/") for shape in unclaimed.pop(key)]
+        keys = [key for key in unclaimed if f"{key}/".startswith(f"{path}/")]
+        shapes = [shape for key in keys for shape in unclaimed.pop(key)]
         if shapes or shapes_of(layer):
             pairs.append(Pair(path.rpartition("/")[2], layer, shapes_of(layer), shapes))
     return pairs + [Pair(key.removeprefix("layers/"), None, [], shapes) for key, shapes in unclaimed.items()]
@@ -105,19 +111,19 @@ def _groups(group: Any, path: str) -> Iterator[tuple[str, list[Shape]]]:
 
 
 def _paths(model: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    members = (
-        {"layers": attribute(model, "layers")}
-        if is_a(model, "Sequential", "Functional")
-        else {
-            name: found_member for name, found_member in sorted(members_of(model).items()) if not name.startswith("_")
-        }
-    )
-    for name, member in members.items():
+    """Each layer once, with its path in the file."""
+    for name, member in _saved_members(model).items():
         for key, layer in _numbered(name, member) if is_a(member, "list", "tuple") else [(name, member)]:
             if is_a(layer, "Layer") and not is_a(layer, "Metric") and id(layer) not in seen:
                 seen.add(id(layer))
                 inner = f"{path}/{key}".lstrip("/")
                 yield from _paths(layer, inner, seen) if is_a(layer, "Model") else [(inner, layer)]
+
+
+def _saved_members(model: Any) -> dict[str, Any]:
+    if is_a(model, "Sequential", "Functional"):
+        return {"layers": attribute(model, "layers")}
+    return {name: member for name, member in sorted(members_of(model).items()) if not name.startswith("_")}
 
 
 def _numbered(container: str, members: Any) -> Iterator[tuple[str, Any]]:

@@ -14,9 +14,13 @@ def is_torch(value: object, *class_names: str) -> bool:
     return any(base.__name__ in class_names and package_of(base) == "torch" for base in type(value).__mro__)
 
 
+def is_exactly(value: object, *class_names: str) -> bool:
+    """Whether it is of one of PyTorch's own classes, and of no subclass, which may run the user's code."""
+    return type(value).__name__ in class_names and package_of(type(value)) == "torch"
+
+
 def is_tensor(value: object) -> bool:
-    """Any op on a subclass may run the user's code."""
-    return type(value).__name__ in ("Tensor", "Parameter") and package_of(type(value)) == "torch"
+    return is_exactly(value, "Tensor", "Parameter")
 
 
 def is_trainer(value: object) -> bool:

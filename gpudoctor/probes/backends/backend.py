@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -21,6 +22,11 @@ class Usage:
 
     current: int
     peak: int
+
+
+def are_gpus_hidden() -> bool:
+    """Whether the user has hidden them all from CUDA."""
+    return os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1")
 
 
 class Backend(Protocol):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import traceback
 import weakref
@@ -13,7 +12,7 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, package_of
 from gpudoctor.parse.phrase import Shape
-from gpudoctor.probes.backends.backend import Backend, Usage, Weights
+from gpudoctor.probes.backends.backend import Backend, Usage, Weights, are_gpus_hidden
 
 _PACKAGES = ("jax", "jaxlib")
 # The variables in the `state` of each of Keras' methods, in order. Those of the metrics follow, and start at 0 anyway.
@@ -62,7 +61,7 @@ class Jax(Backend):
         variables = _variables_of(model)
         states = [*_states_in(model, frames), vars(model).get("_jax_state") or {}]
         for group, members in variables.items():
-            fitting = [state[group] for state in states if _fit(members, state.get(group))]
+            fitting = [state[group] for state in states if _have_their_shapes(members, state.get(group))]
             for position, variable in enumerate(members):
                 if vars(variable).get("_value", ...) is None and id(variable) not in self._taken:
                     self._take(variable, fitting[0][position] if fitting else None)
@@ -76,18 +75,18 @@ class Jax(Backend):
     def restore_weights(self) -> int:
         self._let_go_of_the_refilled()
         variables: Iterator[Any] = (reference() for reference, _ in list(self._taken.values()))
-        found = [(variable, held) for variable in variables if (held := self.stored(variable)) is not None]
-        for variable, held in found:
+        left_behind = [(variable, held) for variable in variables if (held := self.stored(variable)) is not None]
+        for variable, held in left_behind:
             variable.assign(held)
         self._let_go_of_the_refilled()
-        return len(found)
+        return len(left_behind)
 
     def unchecked_ids(self, model: Any) -> str:
         return "JAX does not check ids"
 
     def has_found_no_gpu(self) -> bool:
         is_chosen = self.module.config.jax_platforms or self.module.config.values.get("jax_platform_name")
-        is_hidden = is_chosen or os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1")
+        is_hidden = is_chosen or are_gpus_hidden()
         return not is_hidden and list(_clients()) == ["cpu"]
 
     def is_stateless(self, value: Any) -> bool:
@@ -151,12 +150,11 @@ def _name_of(device: Any) -> str:
 
 
 def _variables_of(model: Any) -> dict[str, list[Any]]:
-    owners = {
-        "trainable_variables": (model, "trainable_variables"),
-        "non_trainable_variables": (model, "non_trainable_variables"),
-        "optimizer_variables": (attribute(model, "optimizer"), "variables"),
+    return {
+        "trainable_variables": list(attribute(model, "trainable_variables") or ()),
+        "non_trainable_variables": list(attribute(model, "non_trainable_variables") or ()),
+        "optimizer_variables": list(attribute(attribute(model, "optimizer"), "variables") or ()),
     }
-    return {group: list(attribute(*owner) or ()) for group, owner in owners.items()}
 
 
 def _states_in(model: Any, frames: Sequence[FrameType]) -> Iterator[dict[str, Any]]:
@@ -168,7 +166,7 @@ def _states_in(model: Any, frames: Sequence[FrameType]) -> Iterator[dict[str, An
             yield dict(zip(groups, caller.f_locals["state"], strict=False))
 
 
-def _fit(variables: list[Any], arrays: Any) -> bool:
+def _have_their_shapes(variables: list[Any], arrays: Any) -> bool:
     if type(arrays) not in (list, tuple) and not issubclass(type(arrays), list):
         return False
     return [tuple(variable.shape) for variable in variables] == [getattr(array, "shape", None) for array in arrays]

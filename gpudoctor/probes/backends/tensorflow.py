@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import random
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a, package_of
-from gpudoctor.probes.backends.backend import Backend, Restorer, Usage
+from gpudoctor.probes.backends.backend import Backend, Restorer, Usage, are_gpus_hidden
 from gpudoctor.system.machine import has_started, tensorflow_devices, tensorflow_memory, tensorflow_physical_gpus
 
 _TRACED_STEPS = ("train_function", "test_function", "predict_function")
@@ -53,7 +52,7 @@ class TensorFlow(Backend):
         return "XLA and GPUs do not check ids" if is_unchecked else ""
 
     def has_found_no_gpu(self) -> bool:
-        is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1") or tensorflow_physical_gpus()
+        is_hidden = are_gpus_hidden() or tensorflow_physical_gpus()
         return not is_hidden and "GPU:0" not in (tensorflow_devices() or ["GPU:0"])
 
     def random_restorer(self) -> Restorer:

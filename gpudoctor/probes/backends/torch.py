@@ -11,7 +11,8 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, package_of
 from gpudoctor.parse.phrase import Shape
-from gpudoctor.probes.backends.backend import Backend, Restorer, Usage
+from gpudoctor.probes.backends.backend import Backend, Restorer, Usage, are_gpus_hidden
+from gpudoctor.probes.torch_objects import is_tensor as is_plain_tensor
 
 _PLAIN_VALUES = ("dtype", "device", "layout", "memory_format", "finfo", "iinfo")
 _STATELESS_MODULES = ("torch._C", "torch._ops", "torch._dynamo", "torch._inductor", "torch.fx")
@@ -24,10 +25,10 @@ class Torch(Backend):
     nan_check = "torch.autograd", "set_detect_anomaly(True)", "set_detect_anomaly(False)"
 
     def is_tensor(self, value: Any) -> bool:
-        return self._is_plain_tensor(value) and not value.is_meta and value.layout is self.module.strided
+        return is_plain_tensor(value) and not value.is_meta and value.layout is self.module.strided
 
     def shape_of(self, value: Any) -> Shape | None:
-        return tuple(value.shape) if self._is_plain_tensor(value) and not value.is_nested else None
+        return tuple(value.shape) if is_plain_tensor(value) and not value.is_nested else None
 
     def dtype_of(self, tensor: Any) -> str:
         return str(tensor.dtype).removeprefix("torch.")
@@ -56,7 +57,7 @@ class Torch(Backend):
 
     def has_found_no_gpu(self) -> bool:
         is_chosen = "KERAS_TORCH_DEVICE" in os.environ
-        is_hidden = is_chosen or os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1")
+        is_hidden = is_chosen or are_gpus_hidden()
         return not is_hidden and _keras_device() == "cpu"
 
     def random_restorer(self) -> Restorer:
@@ -114,11 +115,6 @@ class Torch(Backend):
         cuda = self.module.cuda
         indices = range(cuda.device_count()) if cuda.is_initialized() else ()
         return [index for index in indices if cuda.max_memory_reserved(index)]
-
-    def _is_plain_tensor(self, value: object) -> bool:
-        """Any op on a subclass may run the user's code."""
-        kind = type(value)
-        return kind.__name__ in ("Tensor", "Parameter") and package_of(kind) == self.name
 
     def _tensor_restorer(self, tensor: Any) -> Restorer:
         """Through `data`, which leaves the count of changes alone, so that a graph that holds the tensor stays good."""
