@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 def batch_sources(scene: Scene) -> list[Any]:
     """Those that the failed code reads, then those that the rest of its cell will."""
-    given = [scene.call.x, scene.call.arguments.get("validation_data")] if scene.call else []
-    found = [*given, *(value for _, value in scene.involved("PyDataset", "Sequence")), *used_later(scene)]
-    sources = (value for value in found if is_a(value, "PyDataset", "Sequence"))
+    passed = [scene.call.x, scene.call.arguments.get("validation_data")] if scene.call else []
+    values = [*passed, *(value for _, value in scene.involved("PyDataset", "Sequence")), *used_later(scene)]
+    sources = (value for value in values if is_a(value, "PyDataset", "Sequence"))
     return distinct(source for source in sources if package_of(type(source)) not in LIBRARIES)
 
 
@@ -24,8 +24,8 @@ def used_later(scene: Scene) -> list[Any]:
     """The values of the variables that the rest of the failed cell reads, and does not make itself."""
     history, later = scene.code.history, scene.code.unfinished[1:]
     read = {name for statement in later for name in history.reach(statement).names}
-    made = {name for statement in later for name in statement.usage.binds}
-    return [scene.namespace.get(name) for name in sorted(read - made)]
+    bound = {name for statement in later for name in statement.usage.binds}
+    return [scene.namespace.get(name) for name in sorted(read - bound)]
 
 
 def class_around(site: Site) -> Site | None:

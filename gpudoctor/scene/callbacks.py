@@ -11,6 +11,7 @@ from gpudoctor.core.objects import is_a
 from gpudoctor.probes import pipeline
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.batch_sources import batch_sources
+from gpudoctor.scene.methods import method_of
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -56,20 +57,21 @@ class Callback:
 
 
 def callbacks_of(scene: Scene) -> list[Callback]:
+    """Those that are handed to TensorFlow, then the generators and `PyDataset`s that are read directly."""
     code, call = scene.code, scene.call
-    found = []
+    callbacks = []
     for wrapper in code.calls(*_WRAPPERS):
-        given = wrapper.argument(_WRAPPERS[wrapper.callee], 0)
-        if given and (definition := _definition(code, given)):
-            found.append(Callback(definition.title, definition, wrapper))
-    for argument in ("x", "validation_data") if call else ():
-        assert call is not None
-        if definition := _definition_of_live(code, call.arguments.get(argument)):
-            found.append(Callback(definition.title, definition, passed=call.site_of(argument)))
-    for source in [] if call else batch_sources(scene):  # as in `images, labels = batches[0]`
+        function = wrapper.argument(_WRAPPERS[wrapper.callee], 0)
+        if function and (definition := _definition(code, function)):
+            callbacks.append(Callback(definition.title, definition, wrapper))
+    if call:
+        sources = [(call.arguments.get(name), call.site_of(name)) for name in ("x", "validation_data")]
+    else:  # as in `images, labels = batches[0]`
+        sources = [(source, None) for source in batch_sources(scene)]
+    for source, passed in sources:
         if definition := _definition_of_live(code, source):
-            found.append(Callback(definition.title, definition))
-    return found
+            callbacks.append(Callback(definition.title, definition, passed=passed))
+    return callbacks
 
 
 def argument_specs(scene: Scene, callback: Callback) -> list[tuple[str, int | None]]:
@@ -78,18 +80,18 @@ def argument_specs(scene: Scene, callback: Callback) -> list[tuple[str, int | No
     if wrapper is None:
         return []
     if callback.is_generator:
-        given = scene.code.value(wrapper.argument("args", 3), ())
-        return [_spec_of_value(value) for value in given] if type(given) in (tuple, list) else []
-    kind = "EagerPyFunc" if wrapper.callee == "py_function" else "PyFunc"
-    stages = (
-        stage
-        for dataset in scene.datasets
-        for stage in pipeline.stages(dataset)
-        if stage.traced and stage.kind == "map"
-    )
-    ops = [op for stage in stages for op in stage.traced.graph.get_operations() if op.type == kind]
+        arguments = scene.code.value(wrapper.argument("args", 3), ())
+        return list(map(_spec_of_value, arguments)) if type(arguments) in (tuple, list) else []
+    ops = _mapped_ops(scene, "EagerPyFunc" if wrapper.callee == "py_function" else "PyFunc")
     specs = {tuple((tensor.dtype.name, tensor.shape.rank) for tensor in op.inputs) for op in ops}
     return list(specs.pop()) if len(specs) == 1 else []
+
+
+def _mapped_ops(scene: Scene, op_type: str) -> list[Any]:
+    """The ops of this type in the `map` functions of the failed code's pipelines."""
+    stages = (stage for dataset in scene.datasets for stage in pipeline.stages(dataset))
+    graphs = (stage.traced.graph for stage in stages if stage.traced and stage.kind == "map")
+    return [op for graph in graphs for op in graph.get_operations() if op.type == op_type]
 
 
 def _spec_of_value(value: Any) -> tuple[str, int | None]:
@@ -98,22 +100,29 @@ def _spec_of_value(value: Any) -> tuple[str, int | None]:
     return ("string", 0) if type(value) is str else ("other", None)
 
 
-def _definition(code: Code, given: Site) -> Site | None:
-    """Through `lambda: batches(x)`, `partial` and a function that returns one, and from an object to its method."""
-    if (made := code.origin(given)).callee == "partial" and made.positional:
-        given = made.positional[0]
-    kind = code.definition(made.func) if made.callee else None
-    if kind and isinstance(kind.node, ast.ClassDef):
-        return kind.method("__call__")
-    if kind and len(kind.results) == 1 and (inner := code.definition(kind.results[0])):
-        return inner
-    definition = code.definition(given)
-    if definition and isinstance(definition.node, ast.Lambda):
-        called = definition.results[0].func
-        return code.definition(called) or _definition_of_live(code, code.value(called)) or definition
-    if definition or not isinstance(given.node, ast.Attribute):
-        return definition or method_of(code, code.value(given), "__call__")
-    return method_of(code, code.value(given.holder), given.attr)
+def _definition(code: Code, function: Site) -> Site | None:
+    """The `def` that runs when TensorFlow calls this: through `partial`, a lambda, a factory or an object."""
+    origin = code.origin(function)
+    if origin.callee == "partial" and origin.positional:
+        function = origin.positional[0]
+    if maker := origin.callee and code.definition(origin.func):
+        if isinstance(maker.node, ast.ClassDef):
+            return maker.method("__call__")
+        if len(maker.results) == 1 and (returned := code.definition(maker.results[0])):
+            return returned
+    if definition := code.definition(function):
+        return _behind_lambda(code, definition)
+    if isinstance(function.node, ast.Attribute):
+        return method_of(code, code.value(function.holder), function.attr)
+    return method_of(code, code.value(function), "__call__")
+
+
+def _behind_lambda(code: Code, definition: Site) -> Site:
+    """The `def` of `batches` for `lambda: batches(x)`. Anything else stands for itself."""
+    if not isinstance(definition.node, ast.Lambda):
+        return definition
+    called = definition.results[0].func
+    return code.definition(called) or _definition_of_live(code, code.value(called)) or definition
 
 
 def _definition_of_live(code: Code, value: Any) -> Site | None:
@@ -121,8 +130,3 @@ def _definition_of_live(code: Code, value: Any) -> Site | None:
         binding = code.binding(value.gi_code.co_name)
         return binding if binding and isinstance(binding.node, ast.FunctionDef) else None
     return method_of(code, value, "__getitem__") if is_a(value, "PyDataset", "Sequence") else None
-
-
-def method_of(code: Code, value: Any, name: str) -> Site | None:
-    classes = filter(None, (code.binding(kind.__name__) for kind in type(value).__mro__))
-    return next(filter(None, (kind.method(name) for kind in classes)), None)

@@ -17,24 +17,27 @@ if TYPE_CHECKING:
 
 GLOBS = ("glob", "iglob", "list_files", "matching_files")
 TABLES = ("DataFrame", "Series", "ExtensionArray", "ndarray", "list")  # `values` of a text column is no ndarray
+_LONGEST_PATH = 4096  # longer bytes are a file's contents
 _PASS_ON = ("sorted", "list", "tuple", "str", "array", "constant", "from_tensor_slices", "Path")
 
 
 def strings_in(value: Any) -> list[str]:
     """The items of a string, path, list, array, tensor or Series, if they are all strings or paths."""
+    items = _items_of(value)
+    if not all(type(item) in (str, bytes) or is_a(item, "str_") or _is_a_path(item) for item in items):
+        return []
+    return [str(os.fsdecode(item)) for item in items if type(item) is not bytes or len(item) < _LONGEST_PATH]
+
+
+def _items_of(value: Any) -> Any:
+    """A list or tuple of the items of anything that may hold strings. Any other value is its only item."""
     if is_a(value, "_EagerTensorBase") and value.dtype.name == "string":
         value = value.numpy()
     if package_of(type(value)) == "pandas" and is_a(value, "Series", "Index", "ExtensionArray"):
         value = value.to_numpy()
     if is_a(value, "ndarray") and value.dtype.kind in "OUS" and value.ndim == 1:
         value = value.tolist()
-    items = value if type(value) in (list, tuple) else [value]
-    are_paths = all(
-        type(item) in (str, bytes) or is_a(item, "str_") or package_of(type(item)) == "pathlib" for item in items
-    )
-    return (
-        [str(os.fsdecode(item)) for item in items if type(item) is not bytes or len(item) < 4096] if are_paths else []
-    )
+    return value if type(value) in (list, tuple) else [value]
 
 
 def string_columns(value: Any) -> dict[Any, list[str]]:
@@ -54,17 +57,17 @@ def source_strings(dataset: Any) -> list[list[str]]:
 
 def pipelines(scene: Scene) -> list[Any]:
     """The pipelines that the failed code reads, also those that only a library's frame or an iterator holds."""
-    hidden = [
-        *scene.locals_named("dataset"),
-        *(attribute(adapter, "_dataset") for adapter in scene.locals_named("self")),
-    ]
-    found = scene.datasets or [value for value in hidden if is_dataset(value)]
-    # A fix to `train, test = load(a), load(b)` makes both anew, so it must know the files of both.
-    bindings = [scene.code.binding(name) for dataset in found if (name := scene.code.name_of(dataset))]
-    siblings = [
-        scene.namespace.get(name) for binding in bindings if binding for name in sorted(binding.statement.usage.binds)
-    ]
-    return distinct(dataset for dataset in [*found, *siblings] if is_dataset(dataset))
+    in_adapters = (attribute(adapter, "_dataset") for adapter in scene.locals_named("self"))
+    read = scene.datasets or list(filter(is_dataset, [*scene.locals_named("dataset"), *in_adapters]))
+    siblings = [sibling for dataset in read for sibling in _bound_with(scene, dataset)]
+    return distinct(filter(is_dataset, [*read, *siblings]))
+
+
+def _bound_with(scene: Scene, dataset: Any) -> list[Any]:
+    """All that its statement binds. A fix to `train, test = load(a), load(b)` must know the files of both."""
+    name = scene.code.name_of(dataset)
+    binding = scene.code.binding(name) if name else None
+    return [scene.namespace.get(bound) for bound in sorted(binding.statement.usage.binds)] if binding else []
 
 
 def paths_at(code: Code, site: Site | None) -> list[str]:
@@ -72,8 +75,8 @@ def paths_at(code: Code, site: Site | None) -> list[str]:
     if site is None:
         return []
     value = code.value(site)
-    if found := [path for column in source_strings(value) for path in column] or strings_in(value):
-        return found
+    if paths := [path for column in source_strings(value) for path in column] or strings_in(value):
+        return paths
     if site.callee in GLOBS:
         return [path for pattern in patterns_at(code, site) for path in matching(pattern)]
     if site.callee in _PASS_ON:
@@ -86,7 +89,7 @@ def patterns_at(code: Code, call: Site) -> list[str]:
     """The patterns of a call to one of GLOBS, with the folder of `Path.glob` in front."""
     argument = call.argument("file_pattern", 0) or call.argument("pattern") or call.argument("pathname")
     folder = code.value(call.receiver)
-    prefix = os.fspath(folder) if package_of(type(folder)) == "pathlib" else ""
+    prefix = os.fspath(folder) if _is_a_path(folder) else ""
     return [os.path.join(prefix, pattern) for pattern in paths_at(code, argument)]
 
 
@@ -101,4 +104,8 @@ def matching(pattern: str) -> list[str]:
 
 def path_in(value: object) -> str | None:
     """The text of a string or a `Path`."""
-    return str(value) if type(value) is str or package_of(type(value)) == "pathlib" else None
+    return str(value) if type(value) is str or _is_a_path(value) else None
+
+
+def _is_a_path(value: object) -> bool:
+    return package_of(type(value)) == "pathlib"

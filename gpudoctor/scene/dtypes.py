@@ -15,28 +15,18 @@ if TYPE_CHECKING:
 FRACTION = "a Python float"  # it takes the dtype of any floating tensor that it meets
 TENSORS = ("Tensor", "_EagerTensorBase", "Variable", "KerasVariable", "KerasTensor", "RaggedTensor")
 # Calls that need their leading arguments alike, and how many those are.
-JOINERS = {
+_JOINERS = {
     **dict.fromkeys(("add", "subtract", "multiply", "divide", "truediv", "pow", "maximum", "minimum"), 2),
     **dict.fromkeys(("matmul", "dot", "tensordot", "squared_difference", "divide_no_nan", "conv2d", "bias_add"), 2),
     **dict.fromkeys(("equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "matvec"), 2),
     "clip_by_value": 3,
 }
-_KEEP = {
+_KEEP_THE_DTYPE = {
     *("reduce_mean", "reduce_sum", "reduce_max", "reduce_min", "mean", "sum", "square", "abs", "sqrt", "exp", "log"),
-    *(
-        "reshape",
-        "flatten",
-        "squeeze",
-        "expand_dims",
-        "transpose",
-        "gather",
-        "round",
-        "identity",
-        "zeros_like",
-        "ones_like",
-    ),
+    *("reshape", "flatten", "squeeze", "expand_dims", "transpose", "gather", "round", "identity"),
+    *("zeros_like", "ones_like"),
 }
-_GIVE = {
+_RESULT_DTYPES = {
     **dict.fromkeys(("argmax", "argmin", "count_nonzero"), "int64"),
     **dict.fromkeys(("shape", "size", "rank"), "int32"),
     **dict.fromkeys(("equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "logical_not"), "bool"),
@@ -44,11 +34,12 @@ _GIVE = {
     **dict.fromkeys(("one_hot", "resize", "normal", "uniform", "zeros", "ones", "eye"), "float32"),
     **dict.fromkeys(("decode_jpeg", "decode_png", "decode_image"), "uint8"),
 }
+_DTYPE_POSITIONS = {"cast": 1, "astype": 0, "constant": 1, "convert_to_tensor": 1, "convert_image_dtype": 1}
 _NATIVE_NAMES = {"float": "float32", "double": "float64", "half": "float16"}
 
 
 def dtype_name(written: str) -> str:
-    """ "tf.float32", "float" and "float32_ref" are all "float32"."""
+    """The plain name of a dtype: "float32" for "tf.float32", "float" and "float32_ref"."""
     name = written.strip("'\"").rpartition(".")[2].removesuffix("_ref")
     return _NATIVE_NAMES.get(name, name)
 
@@ -61,7 +52,7 @@ def dtype_of_value(value: Any) -> str | None:
 
 
 class Dtypes:
-    """`assumed` overrides the live variables, for statements that have not run yet."""
+    """Works out dtypes in one scene. `assumed` overrides the live variables, for statements that have not run yet."""
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
@@ -70,20 +61,19 @@ class Dtypes:
 
     def of(self, site: Site) -> str | None:
         node = site.node
-        if site in self.cast or site.name in self.assumed:
-            return self.cast.get(site) or self.assumed[site.name or ""]
+        if site in self.cast:
+            return self.cast[site]
+        if site.name and site.name in self.assumed:
+            return self.assumed[site.name]
         if dtype := dtype_of_value(self.value(site)):
             return dtype
         if isinstance(node, ast.Compare):
             return "bool"
         if isinstance(node, ast.Call) and (stated := self._stated(site)):
             return stated
-        found = [dtype for dtype in map(self.of, self.carriers(site)) if dtype]
-        typed = [dtype for dtype in found if dtype != FRACTION] or found
-        typed.sort(key=lambda dtype: not dtype.startswith("float"))
-        if typed and isinstance(getattr(node, "op", None), ast.Div) and "int" in typed[0]:
-            return "float32" if typed[0].endswith(("int8", "int16")) else "float64"
-        return typed[0] if typed else None
+        dtype = _prevailing([dtype for dtype in map(self.of, self.carriers(site)) if dtype])
+        is_a_division = isinstance(getattr(node, "op", None), ast.Div)
+        return _of_quotient(dtype) if dtype and is_a_division else dtype
 
     def value(self, site: Site) -> Any:
         try:
@@ -98,30 +88,27 @@ class Dtypes:
             return [site.at(node.operand)]
         if isinstance(node, ast.Subscript):
             return [site.holder]
-        if isinstance(node, ast.Call) and site.callee in _KEEP:
-            is_method = site.receiver and dtype_of_value(self.value(site.receiver))
-            return [site.receiver] if is_method and site.receiver else site.positional[:1]
-        return [] if isinstance(node, ast.Compare) or site.callee in _GIVE else operands_of(site)
+        if isinstance(node, ast.Call) and site.callee in _KEEP_THE_DTYPE:
+            receiver = site.receiver
+            return [receiver] if receiver and dtype_of_value(self.value(receiver)) else site.positional[:1]
+        return [] if isinstance(node, ast.Compare) or site.callee in _RESULT_DTYPES else operands_of(site)
 
     def _stated(self, call: Site) -> str | None:
-        position = {"cast": 1, "astype": 0, "constant": 1, "convert_to_tensor": 1, "convert_image_dtype": 1}.get(
-            call.callee
-        )
-        if stated := call.argument("dtype", position) or call.argument("output_type"):
-            if stated.attr == "dtype":
-                return self.of(stated.holder)
-            value = self.value(stated)
-            return str(value.name) if is_a(value, "DType") else dtype_name(stated.text)
+        """The dtype that a call gives whatever its operands: by an argument, or by what it calls."""
+        if stated := call.argument("dtype", _DTYPE_POSITIONS.get(call.callee)) or call.argument("output_type"):
+            return self._named_by(stated)
         layer = self.value(call.func)
         if is_a(layer, "Layer", "Loss"):
             return "float32" if attribute(layer, "compute_dtype", "float32") == "float32" else None
-        if (
-            call.callee == "range"
-            and call.receiver
-            and not any(self.of(argument) == FRACTION for argument in call.positional)
-        ):
+        if call.callee == "range" and call.receiver and FRACTION not in map(self.of, call.positional):
             return "int32"
-        return None if call.text.startswith(("np.", "numpy.")) else _GIVE.get(call.callee)
+        return None if call.text.startswith(("np.", "numpy.")) else _RESULT_DTYPES.get(call.callee)
+
+    def _named_by(self, argument: Site) -> str | None:
+        if argument.attr == "dtype":
+            return self.of(argument.holder)
+        value = self.value(argument)
+        return str(value.name) if is_a(value, "DType") else dtype_name(argument.text)
 
     def _look_up(self, name: ast.Name) -> Any:
         scene = self._scene
@@ -144,5 +131,18 @@ def operands_of(site: Site) -> list[Site]:
         if site.callee in ("concat", "concatenate", "stack", "add_n") and node.args:
             parts = getattr(node.args[0], "elts", [])
         else:
-            parts = node.args[1:3] if site.callee == "where" else node.args[: JOINERS.get(site.callee, 0)]
+            parts = node.args[1:3] if site.callee == "where" else node.args[: _JOINERS.get(site.callee, 0)]
     return [site.at(part) for part in parts]
+
+
+def _prevailing(dtypes: list[str]) -> str | None:
+    """The dtype of an operation on these: a tensor's before a Python float, and a floating one before the rest."""
+    of_tensors = [dtype for dtype in dtypes if dtype != FRACTION]
+    floating = [dtype for dtype in of_tensors if dtype.startswith("float")]
+    return next(iter(floating or of_tensors or dtypes), None)
+
+
+def _of_quotient(dtype: str) -> str:
+    if "int" not in dtype:
+        return dtype
+    return "float32" if dtype.endswith(("int8", "int16")) else "float64"

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import ast
-import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from gpudoctor.core.objects import attribute, distinct, is_a, members_of
-from gpudoctor.probes.data import Column, Values, columns, inputs_and_labels, values_of
-from gpudoctor.probes.layers import all_layers, children, layer_at, name_of
+from gpudoctor.core.objects import distinct, is_a, members_of
+from gpudoctor.probes.data import Column, Values, values_of
+from gpudoctor.probes.layers import all_layers, layer_at, name_of
+from gpudoctor.scene.layer_inputs import SplitInputs, columns_reaching, sequences_counted_for, split_inputs
 from gpudoctor.scene.layer_sites import site_of_layer
-from gpudoctor.scene.splits import splits_of
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
-
-_KEEP_IDS = ("InputLayer", "Flatten", "Reshape", "Identity", "Cast")
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Ids:
     rows: int  # the table's
     size_expression: str = ""  # code for the number of rows needed
     are_positions: bool = False
-    leaf: int | None = None
+    leaf: int | None = None  # which component of a pipeline's elements
 
     @property
     def rows_needed(self) -> int:
@@ -49,15 +46,6 @@ class Table:
     size: Site | None  # the number of rows in that call
 
 
-@dataclass(frozen=True, eq=False)
-class _Use:
-    """A `call` that hands something to a layer, such as `inputs[:, 0]`."""
-
-    given: Site
-    parameter: str
-    groups: list[list[Column]]  # what that parameter holds, for each split
-
-
 def embedding_table(scene: Scene, layer: Any) -> Table:
     made = site_of_layer(scene.code, layer, all_layers(*scene.models) or [layer])
     members = members_of(scene.model).items()
@@ -67,13 +55,19 @@ def embedding_table(scene: Scene, layer: Any) -> Table:
 
 
 def failing_table(scene: Scene, rows: int) -> Table | None:
+    """The table of this many rows in which the lookup failed."""
     layers = all_layers(*scene.models) + [layer for _, layer in scene.involved("Embedding")]
     if lookup := scene.code.failing_call("embedding_lookup", "gather", "take"):
         return _own_table(scene, lookup, rows, layer_at(scene.report.node, layers))
     alike = distinct(layer for layer in layers if is_a(layer, "Embedding") and layer.input_dim == rows)
-    running = next((caller for caller in scene.locals_named("self") if any(caller is layer for layer in alike)), None)
-    layer = running or layer_at(scene.report.node, alike) or (alike[0] if len(alike) == 1 else None)
+    layer = _failed_among(scene, alike)
     return embedding_table(scene, layer) if layer else None
+
+
+def _failed_among(scene: Scene, layers: list[Any]) -> Any:
+    """The layer that was running, or that the error's node names, or else the only one."""
+    running = next((caller for caller in scene.locals_named("self") if any(caller is layer for layer in layers)), None)
+    return running or layer_at(scene.report.node, layers) or (layers[0] if len(layers) == 1 else None)
 
 
 def _own_table(scene: Scene, lookup: Site, rows: int, layer: Any) -> Table | None:
@@ -90,176 +84,72 @@ def _own_table(scene: Scene, lookup: Site, rows: int, layer: Any) -> Table | Non
 
 def ids_for(scene: Scene, table: Table, reported: int | None) -> Ids | None:
     """The data whose ids do not fit the table. Without a reported id, only data that is seen to feed it counts."""
-    groups = _data(scene)
-    if fed := _fed_to(scene, table.layer, groups):
-        candidates = [fed]
-    elif sequences := _counted_for(scene, table.layer, groups):
+    inputs = split_inputs(scene)
+    if reaching := columns_reaching(scene, table.layer, inputs):
+        candidates = [reaching]
+    elif sequences := sequences_counted_for(scene, table.layer, inputs):
         return _past_the_positions(table, sequences)
     elif reported is None:
         return None
-    elif positions := _positions(scene, table, groups, reported):
+    elif positions := _positions(scene, table, inputs, reported):
         return positions
     else:
-        candidates = [list(same) for same in zip(*groups, strict=False)]
+        candidates = [list(same_input) for same_input in zip(*inputs, strict=False)]
     for same_input in candidates:
-        ids = _read(scene, table, same_input)
-        if ids and (ids.values.outside or ids.values.not_finite) and _could_hold(ids.values, reported):
+        ids = _read_ids(scene, table, same_input)
+        if ids and _is_at_fault(ids.values, reported):
             return ids
     return _vocabulary(scene, table) if reported is not None else None
 
 
 def are_ids_seen(scene: Scene, table: Table) -> bool:
-    groups = _data(scene)
-    return bool(_fed_to(scene, table.layer, groups) or _counted_for(scene, table.layer, groups))
+    """Whether it is known which data the table is looked up with."""
+    inputs = split_inputs(scene)
+    return bool(columns_reaching(scene, table.layer, inputs) or sequences_counted_for(scene, table.layer, inputs))
 
 
-def _fed_to(scene: Scene, layer: Any, groups: list[list[Column]]) -> list[Column]:
-    """For each split, the column that reaches a layer unchanged."""
-    if layer is None:
-        return []
-    position = _input_feeding(scene.model, layer)
-    if position is not None and groups and all(position < len(group) for group in groups):
-        return [_by_position(scene.model, group, position) for group in groups]
-    use = _use_of(scene, layer, groups)
-    picked = [_pick(scene, use.given, use.parameter, group) for group in use.groups] if use else []
-    return list(filter(None, picked)) if all(picked) else []
-
-
-def _counted_for(scene: Scene, layer: Any, groups: list[list[Column]]) -> list[Column]:
-    """The sequences along which a layer is given `arange(shape(x)[-1])`."""
-    code, use = scene.code, _use_of(scene, layer, groups)
-    counting = code.origin(use.given) if use else None
-    if not use or not counting or counting.callee not in ("range", "arange") or any(len(g) != 1 for g in use.groups):
-        return []
-    limit = counting.argument("limit", 1) or counting.argument("stop") or counting.argument("start", 0)
-    shapes = "|".join((rf"[\w.]*shape\({use.parameter}\)", rf"{use.parameter}\.shape"))
-    is_the_length = limit and re.fullmatch(rf"(?:{shapes})\[-?1\]", code.origin(limit).text)
-    return [group[0] for group in use.groups if len(group[0].shape or ()) == 2] if is_the_length else []
-
-
-def _data(scene: Scene) -> list[list[Column]]:
-    """The input columns of the training data, then those of the validation data."""
-    if scene.call:
-        splits = splits_of(scene)
-        groups = [
-            [column for column in split.inputs if column.value is not None] or _held_by(split.x, split.name)
-            for split in splits
-        ]
-        return [group for group in groups if group]
-    pipelines = [
-        column for name, value in scene.involved("DatasetV2") for column in inputs_and_labels(value, None, name)[0]
-    ]
-    arrays = [column for name, value in scene.involved_data("ndarray", "Series") for column in columns(value, name)]
-    by_size = sorted(
-        arrays, key=lambda column: -((column.shape or (0,))[0] or 0)
-    )  # the whole data before one batch of it
-    return [pipelines + by_size]
-
-
-def _held_by(batches: Any, name: str) -> list[Column]:
-    """The arrays inside a PyDataset or Sequence, whose own methods we may not run."""
-    own = vars(batches) if is_a(batches, "PyDataset", "Sequence") else {}
-    return [
-        column for key, value in own.items() if is_a(value, "ndarray") for column in columns(value, f"{name}.{key}")
-    ]
-
-
-def _input_feeding(model: Any, layer: Any) -> int | None:
-    """Which of the model's inputs reaches the layer unchanged."""
-    if is_a(model, "Sequential"):
-        first = next((layer for layer in children(model) if not is_a(layer, *_KEEP_IDS)), None)
-        return 0 if first is layer else None
-    tensor = attribute(layer, "input")
-    while (history := attribute(tensor, "_keras_history")) and is_a(history[0], *_KEEP_IDS):
-        if is_a(history[0], "InputLayer"):
-            return next(
-                (
-                    index
-                    for index, other_tensor in enumerate(attribute(model, "inputs") or [])
-                    if other_tensor is tensor
-                ),
-                None,
-            )
-        tensor = attribute(history[0], "input")
-    return None
-
-
-def _use_of(scene: Scene, layer: Any, groups: list[list[Column]]) -> _Use | None:
-    """In the `call` of the user's model or layer that holds this one."""
-    for holder in [scene.model, *all_layers(scene.model)] if layer is not None and scene.model is not None else ():
-        member = next((name for name, held in members_of(holder).items() if held is layer), None)
-        kind = scene.code.binding(type(holder).__name__) if member else None
-        method = kind and kind.method("call")
-        calls = [call for call in method.calls(member or "") if call.positional] if method and method.parameters else []
-        if method and len(calls) == 1:
-            inputs = groups if holder is scene.model else [[column] for column in _fed_to(scene, holder, groups)]
-            return _Use(calls[0].positional[0], method.parameters[0], inputs)
-    return None
-
-
-def _pick(scene: Scene, site: Site, parameter: str, group: list[Column]) -> Column | None:
-    unpacked = (
-        target.items
-        for statement in (site.function or site).walk(ast.Assign)
-        if isinstance(statement.node, ast.Assign) and statement.at(statement.node.value).name == parameter
-        for target in map(statement.at, statement.node.targets)
-    )
-    for names in ([part.name for part in parts] for parts in unpacked):
-        if site.name in names and len(names) == len(group):
-            return group[names.index(site.name)]
-    origin = site if site.name == parameter else scene.code.origin(site)
-    if origin.holder.name != parameter:
+def _read_ids(scene: Scene, table: Table, same_input: list[Column]) -> Ids | None:
+    """The ids of one input over all splits, under the name of the split that has the worst."""
+    scanned = [(column, values_of(column, scene.budget, (0, table.rows))) for column in same_input]
+    readable = [(column, values) for column, values in scanned if values]
+    if not readable:
         return None
-    if not isinstance(origin.node, ast.Subscript):
-        return group[0] if len(group) == 1 and origin.name else None
-    key = scene.code.value(origin.at(origin.node.slice))
-    if type(key) in (int, str):
-        return next((column for column in group if column.name.endswith(f"[{key!r}]")), None)
-    whole: Any = group[0].value if len(group) == 1 else None
-    is_a_column = type(key) is tuple and len(key) == 2 and key[0] == slice(None) and type(key[1]) is int
-    if not is_a_column or not is_a(whole, "ndarray", "DataFrame") or whole.ndim != 2 or key[1] >= whole.shape[1]:
-        return None
-    part = whole.iloc[key] if is_a(whole, "DataFrame") else whole[key]
-    return next(iter(columns(part, f"{group[0].name}[:, {key[1]}]")), None)
-
-
-def _by_position(model: Any, group: list[Column], position: int) -> Column:
-    inputs = attribute(model, "inputs") or []
-    key = f"[{name_of(inputs[position])!r}]" if position < len(inputs) else None
-    return next((column for column in group if key and column.name.endswith(key)), group[position])
-
-
-def _read(scene: Scene, table: Table, same_input: list[Column]) -> Ids | None:
-    read = [(column, values_of(column, scene.budget, (0, table.rows))) for column in same_input]
-    known = [(column, values) for column, values in read if values]
-    if not known:
-        return None
-    column, values = max(known, key=lambda pair: (pair[1].not_finite > 0 or pair[1].lowest < 0, pair[1].highest))
-    every = [values for _, values in known]
-    values = replace(
-        values,
-        lowest=min(values.lowest for values in every),
-        total=sum(values.total for values in every),
-        outside=sum(values.outside for values in every),
-        complete=len(known) == len(read) and all(values.complete for values in every),
+    column, worst = max(readable, key=lambda pair: _badness(pair[1]))
+    by_split = [values for _, values in readable]
+    overall = replace(
+        worst,
+        lowest=min(values.lowest for values in by_split),
+        total=sum(values.total for values in by_split),
+        outside=sum(values.outside for values in by_split),
+        complete=len(readable) == len(scanned) and all(values.complete for values in by_split),
     )
     is_array = is_a(column.value, "ndarray") and is_a(scene.namespace.get(column.name), "ndarray", "Series")
     expression = f"int({column.name}.max()) + 1" if is_array else ""
-    return Ids(column.name, values, table.rows, expression, leaf=column.leaf)
+    return Ids(column.name, overall, table.rows, expression, leaf=column.leaf)
 
 
-def _could_hold(values: Values, reported: int | None) -> bool:
-    return reported is None or values.lowest <= reported <= values.highest or (reported < 0 < values.not_finite)
+def _badness(values: Values) -> tuple[bool, float]:
+    """NaN and negative ids come first, as no larger table would mend them."""
+    return values.not_finite > 0 or values.lowest < 0, values.highest
 
 
-def _positions(scene: Scene, table: Table, groups: list[list[Column]], reported: int) -> Ids | None:
+def _is_at_fault(values: Values, reported: int | None) -> bool:
+    """Whether some of the ids do not fit, and the reported one may be among them."""
+    if not (values.outside or values.not_finite):
+        return False
+    if reported is None or values.lowest <= reported <= values.highest:
+        return True
+    return reported < 0 and values.not_finite > 0  # a cast makes a negative number of NaN
+
+
+def _positions(scene: Scene, table: Table, inputs: SplitInputs, reported: int) -> Ids | None:
     """A table of positions is looked up with `range(length)`, so it fails exactly at its end."""
-    lookups = [call.argument("inputs", 0) for site in scene.code.stack[:1] for call in site.calls()]
-    if reported != table.rows or not any(
-        lookup and scene.code.upstream(lookup, "range", "arange") for lookup in lookups
-    ):
+    if reported != table.rows:
         return None
-    return _past_the_positions(table, [column for group in groups for column in group])
+    arguments = (call.argument("inputs", 0) for site in scene.code.stack[:1] for call in site.calls())
+    if not any(argument and scene.code.upstream(argument, "range", "arange") for argument in arguments):
+        return None
+    return _past_the_positions(table, [column for split in inputs for column in split])
 
 
 def _past_the_positions(table: Table, sequences: list[Column]) -> Ids | None:
@@ -276,7 +166,7 @@ def _vocabulary(scene: Scene, table: Table) -> Ids | None:
     """Ids that a lookup layer inside the model makes."""
     lookups = [layer for layer in all_layers(*scene.models) if is_a(layer, "TextVectorization", "IndexLookup")]
     sizes = [(int(lookup.vocabulary_size()), lookup) for lookup in lookups]
-    too_large = [(size, described) for size, described in sizes if size > table.rows]
+    too_large = [(size, lookup) for size, lookup in sizes if size > table.rows]
     if len({size for size, _ in too_large}) != 1:
         return None
     size, lookup = too_large[0]

@@ -81,17 +81,16 @@ def heads_of(scene: Scene) -> list[Head]:
     for index, output in enumerate(outputs):
         path = _opened(path_to_output(model, index))
         key = name_of(path[-1]) if path else ""
-        site = partial(_loss_site, scene.code, model, index, key)
+        find_loss = partial(_loss_site, scene.code, model, index, key)
         labels = [(split, labels_for(split, index, key)) for split in splits if len(split.labels) == len(outputs)]
-        shape = shape_of(output)
+        shape = _for_any_batch(output)
         name = _name_of_loss(_loss_of(model, index, key))
-        heads.append(
-            Head(model, path, shape and (None, *shape[1:]), _kind(name), name, site, labels, len(outputs) == 1)
-        )
+        heads.append(Head(model, path, shape, _kind(name), name, find_loss, labels, alone=len(outputs) == 1))
     return heads
 
 
 def compile_call(code: Code, model: Any) -> Site | None:
+    """The last `compile` of this model, or else of any."""
     calls = [call for call in code.calls("compile") if call.receiver and call.receiver.text != "re"]
     return next(reversed([call for call in calls if code.value(call.receiver) is model] or calls), None)
 
@@ -99,9 +98,15 @@ def compile_call(code: Code, model: Any) -> Site | None:
 def compiled_functions(code: Code, model: Any) -> list[Site]:
     """The user's own functions and classes among a model's losses and metrics."""
     call = compile_call(code, model)
-    given = filter(None, [call.argument("loss", 1), call.argument("metrics")] if call else [])
-    parts = (part for site in given for part in code.upstream(site) if part.name or isinstance(part.node, ast.Lambda))
-    return list(dict.fromkeys(filter(None, map(code.definition, parts))))
+    arguments = filter(None, [call.argument("loss", 1), call.argument("metrics")] if call else [])
+    parts = (part for argument in arguments for part in code.upstream(argument))
+    definitions = (code.definition(part) for part in parts if part.name or isinstance(part.node, ast.Lambda))
+    return list(dict.fromkeys(filter(None, definitions)))
+
+
+def _for_any_batch(output: Any) -> Shape | None:
+    shape = shape_of(output)
+    return shape and (None, *shape[1:])
 
 
 def _opened(path: list[Any]) -> list[Any]:
@@ -156,19 +161,18 @@ def _in_custom_loop(scene: Scene) -> list[Head]:
         target = call.argument("y_true", 0) or call.argument("labels")
         if _kind(name) == "other" or target is None:
             continue
-        shape = shape_of(code.value(call.argument("y_pred", 1) or call.argument("logits")))
-        site = partial(code.origin, call.func)
+        shape = _for_any_batch(code.value(call.argument("y_pred", 1) or call.argument("logits")))
+        find_loss = partial(code.origin, call.func)
         path = _opened(path_to_output(scene.model)) if scene.model is not None else []
         labels = _labels_in_loop(scene, target)
-        return [Head(scene.model, path, shape and (None, *shape[1:]), _kind(name), name, site, labels)]
+        return [Head(scene.model, path, shape, _kind(name), name, find_loss, labels)]
     return []
 
 
 def _labels_in_loop(scene: Scene, target: Site) -> list[tuple[Split, Column]]:
     """All the labels of which `target` is one batch."""
     code, batch = scene.code, scene.code.value(target)
-    upstream = code.upstream(target)
-    for site in upstream:
+    for site in code.upstream(target):
         if pipeline.is_dataset(dataset := code.value(site)):
             inputs, labels = inputs_and_labels(dataset, None, name_at(site, "the data set"))
             if len(labels) == 1:

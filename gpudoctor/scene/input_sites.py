@@ -12,13 +12,13 @@ from gpudoctor.source.site import Site
 
 def input_sites(code: Code) -> list[Site]:
     """The arguments that declare the shape of one sample: `Input(shape)`, `input_shape=` and `input_dim=`."""
-    found = []
+    sites = []
     for call in code.calls():
         if call.callee in ("Input", "InputLayer"):
-            found.append(call.argument("shape", 0) or call.argument("input_shape"))
+            sites.append(call.argument("shape", 0) or call.argument("input_shape"))
         elif call.callee[:1].isupper() and call.callee != "Embedding" and not _is_users(code, call):
-            found.append(call.argument("input_shape") or call.argument("input_dim"))
-    return [site for site in found if site]
+            sites.append(call.argument("input_shape") or call.argument("input_dim"))
+    return [site for site in sites if site]
 
 
 def declared_shape(code: Code, site: Site) -> Shape | None:
@@ -38,9 +38,11 @@ def set_shape(code: Code, site: Site, shape: Shape, leave: Sequence[Site] = ()) 
     sources = [code.origin(item) for item in items]
     changes = []
     for item, source, size in zip(items, sources, shape, strict=True):
-        agreed = all(other == size for site, other in zip(sources, shape, strict=True) if site == source)
+        # `SIZE` in `(SIZE, SIZE, 3)` can change only if both axes get one length.
+        sizes_from_source = {wanted for other, wanted in zip(sources, shape, strict=True) if other == source}
+        can_change_source = len(sizes_from_source) == 1 and source not in leave
         if code.value(item, ...) not in (size, None):
-            changes.append((source if agreed and source not in leave else item, str(size)))
+            changes.append((source if can_change_source else item, str(size)))
     return list(dict.fromkeys(changes))
 
 

@@ -15,14 +15,14 @@ _DEEPEST = 4
 
 
 def every_call(code: Code, callee: str) -> list[Site]:
-    """Those in any cell's latest run, in the rest of the failed cell, and in the `%%writefile` modules in use."""
+    """The calls in any cell's latest run, in the rest of the failed cell, and in the `%%writefile` modules in use."""
     history = code.history
     calls = [*code.calls_for_cell(callee), *code.calls_anywhere(callee)]
     latest = (call for call in calls if history.latest_run(call.statement.cell) is call.statement.cell)
     return list(dict.fromkeys(latest))
 
 
-def called_as(function: Site) -> str:
+def _called_as(function: Site) -> str:
     """The name by which a `def` is called."""
     return function.parent.defines if function.defines == "__init__" and function.parent else function.defines
 
@@ -34,7 +34,7 @@ def helper_around(site: Site) -> Site | None:
 
 
 def callers_of(code: Code, helper: Site) -> list[Site]:
-    return [call for call in every_call(code, called_as(helper)) if helper_around(call) != helper]
+    return [call for call in every_call(code, _called_as(helper)) if helper_around(call) != helper]
 
 
 def invocations(code: Code, site: Site, depth: int = _DEEPEST) -> list[Site]:
@@ -52,9 +52,9 @@ def outermost(site: Site) -> Site:
 
 
 def argument_of(code: Code, call: Site, keyword: str, position: int | None = None) -> Site | None:
-    """Also from `**common`, if that dict is written out."""
-    if given := call.argument(keyword, position):
-        return given
+    """A call's argument, also from `**common` if that dict is written out."""
+    if argument := call.argument(keyword, position):
+        return argument
     spread = call.keywords.get(None)
     if spread is None:
         return None
@@ -73,7 +73,7 @@ def default_of(helper: Site, parameter: str) -> Site | None:
 
 
 def parameter_position(site: Site) -> int | None:
-    """For a parameter of the helper that `site.caller` calls, unless the helper has given it another value."""
+    """Which parameter of the helper that `site.caller` calls this is. None once the helper has bound it anew."""
     helper = helper_around(site)
     if not (helper and site.caller and site.name and site.name in helper.parameters):
         return None
@@ -86,8 +86,8 @@ def passed_for(code: Code, site: Site) -> Site:
     position = parameter_position(site)
     if position is None or site.caller is None:
         return site
-    given = argument_of(code, site.caller, site.text, position)
-    return passed_for(code, given) if given else site
+    argument = argument_of(code, site.caller, site.text, position)
+    return passed_for(code, argument) if argument else site
 
 
 def value_for_caller(code: Code, site: Site | None, default: Any = None) -> Any:

@@ -71,16 +71,17 @@ def find_keras_call(frames: Sequence[FrameType], code: Code) -> KerasCall | None
 
 
 def call_through(frame: FrameType) -> KerasCall | None:
-    """Keras filters its own frames out of a traceback, but not the wrapper that does so, which has the arguments."""
+    """The call that a frame of Keras' `error_handler` wraps. Keras filters all its other frames out of a traceback."""
     own = frame.f_locals if frame.f_code.co_name == "error_handler" else {}
-    method, given = attribute(own.get("fn"), "__name__"), own.get("args")
-    if method not in _POSITIONAL or not given or not is_a(given[0], "Model"):
+    method, positional = attribute(own.get("fn"), "__name__"), own.get("args")
+    if method not in _POSITIONAL or not positional or not is_a(positional[0], "Model"):
         return None
-    return KerasCall(method, given[0], dict(zip(_POSITIONAL[method], given[1:], strict=False)) | own["kwargs"], None)
+    arguments = dict(zip(_POSITIONAL[method], positional[1:], strict=False)) | own["kwargs"]
+    return KerasCall(method, positional[0], arguments, site=None)
 
 
 def call_at(code: Code, site: Site, model: Any) -> KerasCall:
-    """With those arguments whose values the source shows."""
+    """The call written at a site, with those arguments whose values the source shows."""
     positions = {name: position for position, name in enumerate(_POSITIONAL[site.callee])}
     names = [*positions, *filter(None, site.keywords)]
     values = {name: code.value(site.argument(name, positions.get(name))) for name in names}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.core.objects import attribute, is_a
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 MIRROR_PREFIX = "readable-copy-"  # of the temporary folder of links that a fix reads in place of the user's
+_IMAGE_ITERATORS = ("DirectoryIterator", "DataFrameIterator")
 FOLDER_READERS = ("image_dataset_from_directory", "audio_dataset_from_directory", "flow_from_directory")
 DECODERS = {
     "decode_image": "DecodeImage",
@@ -32,35 +34,44 @@ DECODERS = {
 
 
 def decoder_of(scene: Scene) -> Decoder:
+    """What decodes the failed code's images: OpenCV, Pillow, or one of TensorFlow's ops."""
     if opencv_files(scene):
         return OPENCV
     if scene.report.ran_through("/pil/") or scene.report.has("cannot identify image file", "image file is truncated"):
         return PILLOW
-    nodes = [node for dataset in pipelines(scene) for stage in stages(dataset) for node in stage.nodes]
-    used = [Decoder(node.op, node.attr["channels"].i) for node in nodes if node.op in DECODERS.values()]
+    if used := [*_traced_decoders(scene), *_written_decoders(scene)]:
+        return next((decoder for decoder in used if decoder.op == scene.report.op), used[0])
+    return PILLOW if _opened_in_python(scene) else Decoder()
+
+
+def _traced_decoders(scene: Scene) -> list[Decoder]:
+    nodes = (node for dataset in pipelines(scene) for stage in stages(dataset) for node in stage.nodes)
+    return [Decoder(node.op, node.attr["channels"].i) for node in nodes if node.op in DECODERS.values()]
+
+
+def _written_decoders(scene: Scene) -> Iterator[Decoder]:
     for call in scene.code.calls(*DECODERS):
         channels = scene.code.value(call.argument("channels", None if "crop" in call.callee else 1))
-        used.append(Decoder(DECODERS[call.callee], channels if type(channels) is int else 0))
-    otherwise = PILLOW if _opened_in_python(scene) else Decoder()
-    return next((decoder for decoder in used if decoder.op == scene.report.op), used[0] if used else otherwise)
+        yield Decoder(DECODERS[call.callee], channels if type(channels) is int else 0)
 
 
 def files_read(scene: Scene, decoder: str = "") -> list[str]:
     """The files that a pipeline or a Keras iterator names. They need not exist."""
-    found = [
+    files = [
         os.fsdecode(path)
         for dataset in pipelines(scene)
         for stage, paths in reads(dataset, decoder)
         if "ReadFile" in stage.ops
         for path in paths
     ]
-    iterators = [value for _, value in scene.involved("DirectoryIterator", "DataFrameIterator")]
-    iterators += [value for value in used_later(scene) if is_a(value, "DirectoryIterator", "DataFrameIterator")]
-    found += [path for iterator in iterators for path in strings_in(attribute(iterator, "_filepaths"))]
-    return list(dict.fromkeys(map(_original, found)))
+    iterators = [value for _, value in scene.involved(*_IMAGE_ITERATORS)]
+    iterators += [value for value in used_later(scene) if is_a(value, *_IMAGE_ITERATORS)]
+    files += [path for iterator in iterators for path in strings_in(attribute(iterator, "_filepaths"))]
+    return list(dict.fromkeys(map(_original, files)))
 
 
 def _original(path: str) -> str:
+    """The user's own file, for a link to it that an earlier fix has made."""
     while MIRROR_PREFIX in path and os.path.islink(path):
         path = os.readlink(path).removeprefix(os.getcwd() + os.sep)
     return path
@@ -68,17 +79,25 @@ def _original(path: str) -> str:
 
 def media_files(scene: Scene, decoder: str = "") -> list[str]:
     """`files_read`, or else the files that the user's Python opens, or else those that its variables name."""
-    if found := opencv_files(scene) or files_read(scene, decoder) or _opened_in_python(scene):
-        return list(dict.fromkeys([*found, *_in_later_folders(scene)]))
+    if files := opencv_files(scene) or files_read(scene, decoder) or _opened_in_python(scene):
+        return list(dict.fromkeys([*files, *_in_later_folders(scene)]))
+    columns = list(filter(_names_media, _string_columns_in_use(scene)))
+    files = [path for column in columns if len(column) > 1 for path in column]
+    for lone in {column[0] for column in columns} - set(files):
+        files += [lone, *_beside(lone, scene)]
+    return list(dict.fromkeys(files))
+
+
+def _string_columns_in_use(scene: Scene) -> list[list[str]]:
+    """Each list of strings that may be paths: in pipelines, variables, globs and the error's text."""
     columns = [column for dataset in pipelines(scene) for column in source_strings(dataset)]
     columns += [column for value in _variables(scene) for column in string_columns(value).values()]
     columns += [paths_at(scene.code, call) for call in scene.code.calls("glob", "list_files")]
-    columns += [[path] for path in re.findall(r"image file '(.{1,1000}?)'", scene.report.text)]
-    columns = [column for column in columns if column and any(map(_is_media, (column[0], column[-1])))]
-    found = [path for column in columns if len(column) > 1 for path in column]
-    for lone in {column[0] for column in columns} - set(found):
-        found += [lone, *_beside(lone, scene)]
-    return list(dict.fromkeys(found))
+    return columns + [[path] for path in re.findall(r"image file '(.{1,1000}?)'", scene.report.text)]
+
+
+def _names_media(column: list[str]) -> bool:
+    return bool(column) and (_is_media(column[0]) or _is_media(column[-1]))
 
 
 def _in_later_folders(scene: Scene) -> list[str]:
@@ -112,9 +131,5 @@ def _beside(path: str, scene: Scene) -> list[str]:
     folders = [folder]
     if len(scene.code.calls("listdir", "glob", "iterdir")) > 1 and (parent := os.path.dirname(folder)):
         folders = [entry.path for entry in os.scandir(parent) if entry.is_dir()]
-    return [
-        found_path
-        for at in folders
-        for name in sorted(os.listdir(at or "."))
-        if _is_media(found_path := os.path.join(at, name))
-    ]
+    paths = (os.path.join(folder, name) for folder in folders for name in sorted(os.listdir(folder or ".")))
+    return list(filter(_is_media, paths))

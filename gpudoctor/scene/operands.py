@@ -39,6 +39,15 @@ class Operation:
     right: Operand
 
 
+_Shapes = tuple[Shape | None, Shape | None]
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    operation: Operation
+    seen: int  # how many of its two shapes were read from live values, and not from the message
+
+
 def failing_operation(
     code: Code, a: Shape | None, b: Shape | None, kinds: tuple[Kind, ...], sizes: tuple[int, int] | None = None
 ) -> Operation | None:
@@ -49,17 +58,27 @@ def failing_operation(
     for statement in code.stack:
         candidates = []
         for site in head_of(statement):
-            kind, sites = _parts(code, site)
-            said = _around_sizes(code, sites, sizes) if sizes and len(sites) == 2 else (a, b)
-            if kind in kinds and len(sites) > 1 and (found := _with_shapes(code, kind, site, sites, *said)):
-                candidates.append(found)
-        best = [operation for known, operation in candidates if known == max(candidate[0] for candidate in candidates)]
-        if best:
-            return best[0] if len(best) == 1 or candidates[0][0] == 2 else None
+            kind, operands = _parts(code, site)
+            if kind not in kinds or len(operands) < 2:
+                continue
+            reported = _around_sizes(code, operands, sizes) if sizes and len(operands) == 2 else (a, b)
+            if candidate := _with_shapes(code, kind, site, operands, reported):
+                candidates.append(candidate)
+        if candidates:
+            return _surest(candidates)
     return None
 
 
-def _around_sizes(code: Code, sites: list[Site], sizes: tuple[int, int]) -> tuple[Shape | None, Shape | None]:
+def _surest(candidates: list[_Candidate]) -> Operation | None:
+    """The first to run if both its shapes were seen, or else the one of which more was seen than of any other."""
+    if candidates[0].seen == 2:
+        return candidates[0].operation
+    most = max(candidate.seen for candidate in candidates)
+    best = [candidate.operation for candidate in candidates if candidate.seen == most]
+    return best[0] if len(best) == 1 else None
+
+
+def _around_sizes(code: Code, sites: list[Site], sizes: tuple[int, int]) -> _Shapes:
     """An operand that cannot be seen is taken to be like the other, but for the size that differs."""
     seen = [shape_of(code.value(site)) for site in sites]
     for known, other in ((0, 1), (1, 0)):
@@ -71,12 +90,11 @@ def _around_sizes(code: Code, sites: list[Site], sizes: tuple[int, int]) -> tupl
 
 
 def _parts(code: Code, site: Site) -> tuple[Kind | None, list[Site]]:
+    """The kind of operation that an expression is, if any, and its operands."""
     node = site.node
     if isinstance(node, ast.BinOp):
-        return "matmul" if isinstance(node.op, ast.MatMult) else "elementwise", [
-            site.at(node.left),
-            site.at(node.right),
-        ]
+        operands = [site.at(node.left), site.at(node.right)]
+        return ("matmul" if isinstance(node.op, ast.MatMult) else "elementwise"), operands
     if not isinstance(node, ast.Call) or not node.args:
         return None, []
     layer = code.called(site)
@@ -88,27 +106,34 @@ def _parts(code: Code, site: Site) -> tuple[Kind | None, list[Site]]:
     return _CALLS.get(name), site.positional[:2]
 
 
-def _with_shapes(
-    code: Code, kind: Kind, site: Site, sites: list[Site], a: Shape | None, b: Shape | None
-) -> tuple[int, Operation] | None:
-    values = [code.value(site) for site in sites]
+def _with_shapes(code: Code, kind: Kind, site: Site, operands: list[Site], reported: _Shapes) -> _Candidate | None:
+    """The operation on its first operand and the first other one with which it can have the reported shapes."""
+    values = [code.value(operand) for operand in operands]
     if any(type(value) in (int, float) for value in values):
         return None
-    seen = [shape_of(value) for value in values]
-    symbolic = kind == "merge" or any(is_a(value, "KerasTensor") for value in values)
-    for index in range(1, len(sites)):
-        for said in ((a, b), (b, a)):
-            pair = (seen[0], seen[index])
-            if not all(
-                own is None or shape is None or fits(own, shape) or fits(own[1:], shape)
-                for own, shape in zip(pair, said, strict=True)
-            ):
-                continue
-            batch = (None,) if kind == "merge" else ()  # a merge layer's message leaves it out
-            left, right = (own or (shape and (*batch, *shape)) for own, shape in zip(pair, said, strict=True))
-            if left and right and (left != right or kind == "matmul"):
-                operation = Operation(
-                    kind, site, Operand(sites[0], left, symbolic), Operand(sites[index], right, symbolic)
-                )
-                return sum(shape is not None for shape in pair), operation
+    shapes = [shape_of(value) for value in values]
+    is_symbolic = kind == "merge" or any(is_a(value, "KerasTensor") for value in values)
+    for other, other_shape in zip(operands[1:], shapes[1:], strict=True):
+        seen = (shapes[0], other_shape)
+        if clash := _clash(kind, seen, reported) or _clash(kind, seen, (reported[1], reported[0])):
+            left, right = Operand(operands[0], clash[0], is_symbolic), Operand(other, clash[1], is_symbolic)
+            return _Candidate(Operation(kind, site, left, right), seen=2 - seen.count(None))
     return None
+
+
+def _clash(kind: Kind, seen: _Shapes, reported: _Shapes) -> tuple[Shape, Shape] | None:
+    """Two operands' shapes, if they agree with the message and not with each other. The message fills in the unseen."""
+    if not all(map(_may_be_reported_as, seen, reported)):
+        return None
+    if kind == "merge":  # a merge layer's message leaves the batch out
+        reported = (_with_batch(reported[0]), _with_batch(reported[1]))
+    left, right = seen[0] or reported[0], seen[1] or reported[1]
+    return (left, right) if left and right and (left != right or kind == "matmul") else None
+
+
+def _may_be_reported_as(seen: Shape | None, reported: Shape | None) -> bool:
+    return seen is None or reported is None or fits(seen, reported) or fits(seen[1:], reported)
+
+
+def _with_batch(shape: Shape | None) -> Shape | None:
+    return shape and (None, *shape)

@@ -83,32 +83,34 @@ def _converted(code: Code, call: Site, value: Any) -> list[PassedData]:
 
 
 def _pair(code: Code, site: Site | None, value: Any, taker: str, name: str) -> Iterator[PassedData]:
-    """`(inputs, labels)`, or the inputs alone."""
-    written = site and code.origin(site)
-    if not written or not isinstance(written.node, ast.Tuple):
-        if type(value) is not tuple:
-            yield from _parts(code, site, value, "inputs", taker, name)
-            return
-        pieces = [(None, item) for item in value]
+    """The data in `(inputs, labels)`, or in the inputs alone."""
+    origin = site and code.origin(site)
+    if origin and isinstance(origin.node, ast.Tuple):
+        members = _with_values(origin.items, value)
+    elif type(value) is tuple:
+        members = [(None, item) for item in value]
     else:
-        pieces = _zipped(written, written.node.elts, value)  # type: ignore[assignment]
-    for index, (part, held) in enumerate(pieces[:2]):
-        yield from _parts(code, part, held, "labels" if index else "inputs", taker, f"{name}[{index}]")
+        yield from _parts(code, site, value, "inputs", taker, name)
+        return
+    for index, (member, member_value) in enumerate(members[:2]):
+        yield from _parts(code, member, member_value, "labels" if index else "inputs", taker, f"{name}[{index}]")
 
 
 def _parts(code: Code, site: Site | None, value: Any, role: Role, taker: str, name: str = "x") -> Iterator[PassedData]:
-    node = site and site.node
-    if site and isinstance(node, ast.Tuple | ast.List | ast.Dict) and (inner := _written_parts(node)):
-        for part, held in _zipped(site, inner, list(value.values()) if type(value) is dict else value):
-            yield from _parts(code, part, held, role, taker, name)
+    """The data in one argument. A `value` of None is read from the site."""
+    if site and (members := _written_members(site)):
+        for member, member_value in _with_values(members, list(value.values()) if type(value) is dict else value):
+            yield from _parts(code, member, member_value, role, taker, name)
     elif site and site.callee == "dict" and (table := site.argument("", 0)):
         yield from _parts(code, table, None, role, "dict", name)
     elif site and (table := _table_in(code, site)):
         yield from _parts(code, table, None, role, taker, name)
-    elif is_a(value := _value_of(code, site) if value is None else value, "DatasetV2"):
-        yield from sliced_into(code, site) if site else ()
-    elif value is not None:
-        yield PassedData(name_at(site, name), value, site, role, taker)
+    else:
+        value = _value_of(code, site) if value is None else value
+        if is_a(value, "DatasetV2"):
+            yield from sliced_into(code, site) if site else ()
+        elif value is not None:
+            yield PassedData(name_at(site, name), value, site, role, taker)
 
 
 def _table_in(code: Code, site: Site) -> Site | None:
@@ -121,16 +123,20 @@ def _table_in(code: Code, site: Site) -> Site | None:
     return inner if inner and inner.name and is_a(code.value(inner), "DataFrame") else None
 
 
-def _written_parts(node: ast.Tuple | ast.List | ast.Dict) -> list[ast.expr]:
-    """The members of `[a, b]`, but not those of data that is written out."""
-    parts = node.values if isinstance(node, ast.Dict) else node.elts
-    is_data = not isinstance(node, ast.Dict) and all(isinstance(part, ast.Constant | ast.List) for part in parts)
-    return [] if is_data else parts
+def _written_members(site: Site) -> list[Site]:
+    """The members of `[a, b]`, `(a, b)` or `{"a": a}`, but not those of data that is written out."""
+    if isinstance(site.node, ast.Dict):
+        return [site.at(value) for value in site.node.values]
+    if not isinstance(site.node, ast.Tuple | ast.List):
+        return []
+    is_data = all(isinstance(item.node, ast.Constant | ast.List) for item in site.items)
+    return [] if is_data else site.items
 
 
-def _zipped(site: Site, nodes: list[ast.expr], value: Any) -> list[tuple[Site | None, Any]]:
-    values = value if type(value) in (tuple, list) and len(value) == len(nodes) else [None] * len(nodes)
-    return [(site.at(node), held) for node, held in zip(nodes, values, strict=True)]
+def _with_values(members: list[Site], whole: Any) -> list[tuple[Site | None, Any]]:
+    """Each member with its part of the whole value, or with None if the two do not match."""
+    values = whole if type(whole) in (tuple, list) and len(whole) == len(members) else [None] * len(members)
+    return list(zip(members, values, strict=True))
 
 
 def _value_of(code: Code, site: Site | None) -> Any:

@@ -122,9 +122,9 @@ class RowTexts:
         function = parameter.function
         assert function is not None
         for call in self._code.calls("map", "apply", "progress_apply"):
-            given = call.argument("", 0)
-            is_given = given is not None and self._code.definition(given) == function
-            if is_given and not is_a(self._code.value(call.receiver), "DatasetV2"):
+            mapped = call.argument("", 0)
+            maps_the_function = mapped is not None and self._code.definition(mapped) == function
+            if maps_the_function and not is_a(self._code.value(call.receiver), "DatasetV2"):
                 with suppress(_Unknown):
                     return self._value(call.receiver)
         if not self._fed or function.parameters[0] != parameter.name:
@@ -157,22 +157,23 @@ class RowTexts:
         return holder
 
     def _result(self, call: Site) -> Any:
-        callee, receiver, given = call.callee, call.receiver, call.positional
+        callee, receiver, arguments = call.callee, call.receiver, call.positional
         is_a_method = receiver is not None and not is_a(self._code.value(receiver), "module")
-        if callee in _SAME_ROWS_METHODS and is_a_method:
-            return self._value(receiver)
-        if (callee in _SAME_ROWS_FUNCTIONS and len(given) == 1) or (callee == "array" and given):
-            return self._value(given[0])
-        if (callee == "join" and not is_a_method) or callee == "Path":
-            return self._combined(os.path.join, *given)
-        if callee == "format" and receiver and type(template := self._code.value(receiver)) is str:
-            return self._combined(lambda *texts: template.replace("{}", "%s") % texts, *given)
-        if callee in ("zip", "enumerate"):
-            return (None,) * (callee == "enumerate") + tuple(self._or_none(argument) for argument in given)
-        if callee == "iterrows":
-            return None, self._value(receiver)
-        if callee in ("listdir", "iterdir", "glob", "rglob", "walk"):
-            return self._listing(call, is_a_method)
+        if source := _same_rows_as(call, is_a_method):
+            return self._value(source)
+        if callee == "Path" or (callee == "join" and not is_a_method):
+            return self._combined(os.path.join, *arguments)
+        match callee:
+            case "format" if type(template := self._code.value(receiver)) is str:
+                return self._combined(lambda *texts: template.replace("{}", "%s") % texts, *arguments)
+            case "zip":
+                return tuple(map(self._or_none, arguments))
+            case "enumerate":
+                return None, *map(self._or_none, arguments)
+            case "iterrows":
+                return None, self._value(receiver)
+            case "listdir" | "iterdir" | "glob" | "rglob" | "walk":
+                return self._listing(call, is_a_method)
         return self._returned(call)
 
     def _returned(self, call: Site) -> Any:
@@ -201,12 +202,11 @@ class RowTexts:
             roots = _spread(places, call, lambda top: [root for root, _, _ in os.walk(top)])
             return roots, None, _spread(roots, (call, "files"), _files_in)
         if call.callee == "rglob":
-            places = _mapped(
-                places, lambda pattern: os.path.join(os.path.dirname(pattern), "**", os.path.basename(pattern))
-            )
+            places = _mapped(places, _at_any_depth)
         return _spread(places, call, matching)
 
     def _combined(self, join: Callable[..., str], *sites: Site) -> _Texts:
+        """Join the sites' texts on each pass of the innermost loop. Their loops must be nested."""
         parts = [self._texts(site) for site in sites]
         innermost = max(parts, key=lambda part: len(part.loops), default=None)
         if innermost is None or any(part.loops != innermost.loops[: len(part.loops)] for part in parts):
@@ -216,6 +216,16 @@ class RowTexts:
         except (TypeError, ValueError, KeyError) as error:
             raise _Unknown from error
         return _Texts(innermost.loops, joined)
+
+
+def _same_rows_as(call: Site, is_a_method: bool) -> Site | None:
+    """`x` in `x.tolist()` and `sorted(x)`, whose rows the call only converts or reorders."""
+    arguments = call.positional
+    if call.callee in _SAME_ROWS_METHODS and is_a_method:
+        return call.receiver
+    if (call.callee in _SAME_ROWS_FUNCTIONS and len(arguments) == 1) or (call.callee == "array" and arguments):
+        return arguments[0]
+    return None
 
 
 def _is_tabular(value: Any) -> bool:
@@ -264,8 +274,12 @@ def _spread(places: _Texts, loop: object, listing: Callable[[str], list[str]]) -
     """One more loop, over what each of these folders or patterns holds."""
     if any(map(is_remote, places.by_pass.values())):
         raise _Unknown
-    found = {(*at, entry): entry for at, place in places.by_pass.items() for entry in listing(place)}
-    return _Texts((*places.loops, loop), found)
+    by_pass = {(*at, entry): entry for at, place in places.by_pass.items() for entry in listing(place)}
+    return _Texts((*places.loops, loop), by_pass)
+
+
+def _at_any_depth(pattern: str) -> str:
+    return os.path.join(os.path.dirname(pattern), "**", os.path.basename(pattern))
 
 
 def _names_in(folder: str) -> list[str]:

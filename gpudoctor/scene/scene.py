@@ -26,7 +26,7 @@ from gpudoctor.system.other_frameworks import as_seen_by
 
 
 class Scene:
-    """It holds the user's frames and objects, so it lives only as long as one diagnosis takes."""
+    """All that can be seen of a failure. It holds the user's frames and objects, so it lasts for one diagnosis."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class Scene:
 
     @cached_property
     def hidden_errors(self) -> list[BaseException]:
-        """Those that Keras has raised another in place of, as it does when it builds a model on JAX or PyTorch."""
+        """The errors that Keras has replaced with its own, as it does when it builds a model on JAX or PyTorch."""
         shown = chain_of(self.error) if self.error and not backends.active().runs_tensorflow_ops else []
         hidden: list[BaseException] = []
         link = shown[0].__context__ if shown else None
@@ -77,9 +77,9 @@ class Scene:
     @cached_property
     def models(self) -> list[Any]:
         """The Keras models involved, the one that failed first."""
-        found = [self.call.model] if self.call else []
-        found += [value for _, value in self.involved("Model")]
-        return distinct(found)
+        models = [self.call.model] if self.call else []
+        models += [model for _, model in self.involved("Model")]
+        return distinct(models)
 
     @property
     def model(self) -> Any:
@@ -88,9 +88,9 @@ class Scene:
     @cached_property
     def datasets(self) -> list[Any]:
         """The `tf.data` pipelines involved, the one that was being read first."""
-        found = [self.call.x, self.call.arguments.get("validation_data")] if self.call else []
-        found += [value for _, value in self.involved("DatasetV2")]
-        return distinct(dataset for dataset in found if is_a(dataset, "DatasetV2"))
+        data = [self.call.x, self.call.arguments.get("validation_data")] if self.call else []
+        data += [dataset for _, dataset in self.involved("DatasetV2")]
+        return distinct(value for value in data if is_a(value, "DatasetV2"))
 
     @property
     def is_training(self) -> bool:
@@ -124,7 +124,7 @@ class Scene:
                 yield frame.f_locals[name]
 
     def _is_in_a_cell(self, frame: FrameType) -> bool:
-        """Or in a file that a cell has written."""
+        """Whether the frame's code stands in a cell, or in a file that a cell has written."""
         file = frame.f_code.co_filename
         return frame.f_globals is self.namespace or (Frame(file).is_users and bool(self._history.locate(file, 1)))
 

@@ -13,6 +13,7 @@ from gpudoctor.probes.loaders import is_loader, samples_of
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.keras_call import KerasCall, calls_to_make
+from gpudoctor.scene.methods import own_method
 from gpudoctor.source.site import Site, name_at
 
 if TYPE_CHECKING:
@@ -38,15 +39,16 @@ def splits_of(scene: Scene) -> list[Split]:
     """The data of the failed `fit`, `evaluate` or `predict`, then its validation data; or that of `model(x)`."""
     code, call = scene.code, scene.call
     if call is None:
-        sites = (call.argument("inputs", 0) for call in model_calls(scene))
-        return [split for site in sites if (split := split_of(code, code.value(site), None, site, None)).inputs][:1]
+        sites = (call.argument("inputs", 0) for call in _model_calls(scene))
+        passed = [_split_of(code, code.value(site), None, site, None) for site in sites]
+        return [split for split in passed if split.inputs][:1]
     splits = [_main_split(code, call)]
     held_out, site = call.arguments.get("validation_data"), call.site_of("validation_data")
     if held_out is not None and type(held_out) in (tuple, list) and len(held_out) > 1:
         x_site, y_site = parts_of(code, site, 2)[:2]
-        splits.append(split_of(code, held_out[0], held_out[1], x_site, y_site, held_out=True))
+        splits.append(_split_of(code, held_out[0], held_out[1], x_site, y_site, held_out=True))
     elif held_out is not None:
-        splits.append(split_of(code, held_out, None, site, None, held_out=True))
+        splits.append(_split_of(code, held_out, None, site, None, held_out=True))
     return splits
 
 
@@ -54,26 +56,25 @@ def later_splits(scene: Scene) -> list[Split]:
     """The data that the rest of the failed cell gives to the same model."""
     failed = scene.call and scene.call.site
     model = failed and failed.receiver
-    later = (
-        keras_call
-        for keras_call in calls_to_make(scene.code)
-        if model and keras_call.site != failed and keras_call.receiver_text == model.text
-    )
-    return [_main_split(scene.code, keras_call) for keras_call in later]
+    if not model:
+        return []
+    later = (call for call in calls_to_make(scene.code) if call.site != failed and call.receiver_text == model.text)
+    return [_main_split(scene.code, call) for call in later]
 
 
 def _main_split(code: Code, call: KerasCall) -> Split:
-    return split_of(code, call.x, call.y, call.site_of("x"), call.site_of("y"))
+    return _split_of(code, call.x, call.y, call.site_of("x"), call.site_of("y"))
 
 
-def split_of(code: Code, x: Any, y: Any, x_site: Site | None, y_site: Site | None, held_out: bool = False) -> Split:
+def _split_of(code: Code, x: Any, y: Any, x_site: Site | None, y_site: Site | None, held_out: bool = False) -> Split:
     prefix = "validation " if held_out else ""
     name = name_at(x_site, f"{prefix}x")
     if is_a(x, "Iterator") and attribute(x, "image_data_generator"):
         return Split(name, "batches", x, *_image_iterator(x, name), x_site, None, held_out)
     if is_a(x, "PyDataset", "Sequence", "generator") or is_loader(x):
         read = _loaded if is_loader(x) else _sliced
-        (inputs, inputs_site), (labels, labels_site) = (read(code, x, x_site, name, part) for part in (0, 1))
+        inputs, inputs_site = read(code, x, x_site, name, part=0)
+        labels, labels_site = read(code, x, x_site, name, part=1)
         return Split(name, "batches", x, inputs, labels, inputs_site, labels_site, held_out)
     inputs, labels = inputs_and_labels(x, y, name, name_at(y_site, f"{prefix}y"))
     if not inputs and shape_of(x) is not None:  # a symbolic tensor
@@ -81,7 +82,7 @@ def split_of(code: Code, x: Any, y: Any, x_site: Site | None, y_site: Site | Non
     return Split(name, "pipeline" if pipeline.is_dataset(x) else "arrays", x, inputs, labels, x_site, y_site, held_out)
 
 
-def model_calls(scene: Scene) -> list[Site]:
+def _model_calls(scene: Scene) -> list[Site]:
     """The running calls of the form `model(x)`."""
     calls = scene.code.running_calls
     return [call for call in calls if scene.model is not None and scene.code.called(call) is scene.model]
@@ -128,8 +129,7 @@ def _before_conversion(site: Site) -> Site:
 
 def _sliced(code: Code, batches: Any, site: Site | None, name: str, part: int) -> tuple[list[Column], Site | None]:
     """The array of which `__getitem__` returns slices as its inputs (part 0) or labels, and where it was passed."""
-    kind = code.binding(type(batches).__name__)
-    method = kind and kind.method("__getitem__")
+    method = own_method(code, batches, "__getitem__")
     returned = parts_of(code, method.results[-1], 2)[part] if method and method.results else None
     while returned and (inner := _before_conversion(code.origin(returned))) != returned:
         returned = inner
@@ -137,9 +137,8 @@ def _sliced(code: Code, batches: Any, site: Site | None, name: str, part: int) -
         return [], None
     member = returned.holder.attr
     array = vars(batches).get(member)
-    passed = (
-        next((other_site for other_site in code.upstream(site) if code.value(other_site) is array), None)
-        if site and member
-        else None
-    )
-    return columns(array, name_at(passed, f"{name}.{member}")), passed if array is not None else None
+    if array is None:
+        return [], None
+    sources = code.upstream(site) if site else []
+    passed = next((source for source in sources if code.value(source) is array), None)
+    return columns(array, name_at(passed, f"{name}.{member}")), passed

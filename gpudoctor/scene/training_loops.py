@@ -38,8 +38,8 @@ def is_training(scene: Scene) -> bool:
     """Whether the batch that failed was to be learnt from."""
     if any(frame.f_code.co_name in _TRAINING_FRAMES for frame in scene.frames):
         return True
-    loops = [batch_loop(scene) or next(iter(running_loops(scene)), None)]
-    return any(_trains(scene, site, _DEEPEST_HELPER) for site in [*filter(None, loops)] or scene.code.stack[-1:])
+    around = batch_loop(scene) or next(iter(running_loops(scene) or scene.code.stack[-1:]), None)
+    return around is not None and _trains(scene, around, _DEEPEST_HELPER)
 
 
 def steppers(scene: Scene, in_libraries: bool = False) -> list[Any]:
@@ -54,8 +54,8 @@ def steppers(scene: Scene, in_libraries: bool = False) -> list[Any]:
 
 def has_yet_to_step(scene: Scene) -> bool:
     """Whether it is certain that nothing has been trained."""
-    found = steppers(scene)
-    return bool(found) and not any(map(has_stepped, found))
+    optimizers = steppers(scene)
+    return bool(optimizers) and not any(map(has_stepped, optimizers))
 
 
 def _is_outside(file: str) -> bool:
