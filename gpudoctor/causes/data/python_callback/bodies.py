@@ -10,7 +10,8 @@ from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.batch_sources import batch_sources
-from gpudoctor.scene.callbacks import Callback, argument_specs, method_of
+from gpudoctor.scene.callbacks import Callback, argument_specs
+from gpudoctor.scene.methods import method_of
 from gpudoctor.source.changes import Change
 
 if TYPE_CHECKING:
