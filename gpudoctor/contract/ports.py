@@ -8,13 +8,14 @@ from typing import Any
 from gpudoctor.causes.data.not_numeric.conversions import takes_text
 from gpudoctor.core.objects import LIBRARIES, attribute, is_a, members_of, package_of
 from gpudoctor.parse.phrase import Shape
-from gpudoctor.probes.contents import content_of, is_table, table_contents
-from gpudoctor.probes.layers import all_layers, children, input_shapes
+from gpudoctor.probes.contents import Content, content_of, is_table, table_contents
+from gpudoctor.probes.layers import all_layers, children, input_shapes, overrides
 from gpudoctor.probes.library import runs_keras3
 from gpudoctor.probes.shapes import accepts, fits
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.heads import Head, compile_call, compiled_functions, heads_of
 from gpudoctor.scene.keras_call import KERAS_METHODS
+from gpudoctor.scene.methods import own_method
 from gpudoctor.scene.passed_data import PassedData
 from gpudoctor.scene.scene import Scene
 from gpudoctor.scene.splits import Split, splits_of
@@ -27,16 +28,14 @@ _PER_CLASS_METRICS = ("Precision", "Recall", "AUC", "F1Score", "FBetaScore")
 def is_built_in(model: Any) -> bool:
     """Whether all that it does is Keras' own, and none of it deals with missing values."""
     parts = [model, *all_layers(model)]
-    return all(
-        package_of(type(part)) in LIBRARIES and not is_a(part, "Lambda", "Masking") for part in parts
-    ) and not any(
-        package_of(type(operation)) in LIBRARIES and not is_a(operation, "Layer")
-        for operation in attribute(model, "operations") or ()
-    )
+    if any(package_of(type(part)) not in LIBRARIES or is_a(part, "Lambda", "Masking") for part in parts):
+        return False
+    operations = attribute(model, "operations") or ()  # an op between the layers may be `nan_to_num`
+    return not any(package_of(type(op)) in LIBRARIES and not is_a(op, "Layer") for op in operations)
 
 
 def runs_the_users_code(scene: Scene) -> bool:
-    """In a layer, loss, metric or callback, or in a source of batches. The contract cannot speak for that."""
+    """Whether the call has a layer, loss, metric, callback or source of batches that the contract cannot speak for."""
     call = scene.call
     assert call is not None
     callbacks = call.site_of("callbacks")
@@ -50,8 +49,7 @@ def runs_the_users_code(scene: Scene) -> bool:
 
 
 def has_keras_own_steps(model: Any) -> bool:
-    own = (kind for kind in type(model).__mro__ if package_of(kind) not in LIBRARIES)
-    return not any(name in vars(kind) for kind in own for name in _OWN_STEPS)
+    return not overrides(model, *_OWN_STEPS)
 
 
 def scored_heads(scene: Scene) -> list[Head]:
@@ -63,8 +61,7 @@ def scored_heads(scene: Scene) -> list[Head]:
 
 def ends_in_its_last_layer(code: Code, head: Head) -> bool:
     """Whether the `call` of a subclassed model returns what the head's layer gives."""
-    kind = code.binding(type(head.model).__name__) if head.layer is not None else None
-    method = kind and kind.method("call")
+    method = own_method(code, head.model, "call") if head.layer is not None else None
     results = [code.origin(result) for result in method.results] if method else []
     members = members_of(head.model)
     return bool(results) and all(
@@ -73,28 +70,41 @@ def ends_in_its_last_layer(code: Code, head: Head) -> bool:
 
 
 def is_no_tensor(scene: Scene, passed: PassedData) -> bool:
-    """Keras takes no array of objects but of texts, and those only as an input and with none missing."""
+    """Whether Keras is sure to refuse an array or table for what it holds. Of all objects, it takes only texts."""
     value = passed.value
-    adapting = scene.code.failing_call("adapt") if passed.taker == "adapt" else None
-    needs_numbers = bool(adapting) and is_a(scene.code.value(adapting and adapting.receiver), *_ADAPT_TO_NUMBERS)
+    needs_numbers = passed.taker == "adapt" and _adapts_to_numbers(scene.code)
     if not (needs_numbers or passed.taker in KERAS_METHODS) or not is_a(value, "ndarray", "DataFrame", "Series"):
         return False
     contents = table_contents(value, scene.budget).values() if is_table(value) else [content_of(value)]
-    if is_a(value, "ndarray") and value.dtype.hasobject and not any(content.texts for content in contents):
-        return value.size > 0 and has_keras_own_steps(scene.model)
-    has_text = any(content.texts for content in contents)
-    if needs_numbers or not has_text or not has_keras_own_steps(scene.model):
-        return needs_numbers and has_text
-    is_refused = is_a(value, "ndarray") and value.dtype.kind in "SU" and runs_keras3()
-    if passed.role == "labels" or is_refused or any(content.texts and content.missing for content in contents):
+    if texts := [content for content in contents if content.texts]:
+        return needs_numbers or _refuses_text(scene.model, passed, texts)
+    holds_objects = is_a(value, "ndarray") and value.dtype.hasobject and value.size > 0
+    return holds_objects and has_keras_own_steps(scene.model)
+
+
+def _adapts_to_numbers(code: Code) -> bool:
+    adapt = code.failing_call("adapt")
+    return adapt is not None and is_a(code.value(adapt.receiver), *_ADAPT_TO_NUMBERS)
+
+
+def _refuses_text(model: Any, passed: PassedData, texts: list[Content]) -> bool:
+    """Keras takes texts only as an input, with none missing, and Keras 3 not in NumPy's own string dtypes."""
+    if not has_keras_own_steps(model):
+        return False
+    has_refused_dtype = is_a(passed.value, "ndarray") and passed.value.dtype.kind in "SU" and runs_keras3()
+    if passed.role == "labels" or has_refused_dtype or any(content.missing for content in texts):
         return True
-    return is_built_in(scene.model) and not takes_text(scene.model)
+    return _takes_only_numbers(model)
+
+
+def _takes_only_numbers(model: Any) -> bool:
+    return is_built_in(model) and not takes_text(model)
 
 
 def piped_text(scene: Scene) -> str:
     """In words, how a pipeline gives text to a built-in loss, or to a model that takes only numbers."""
     has_built_in_loss = any(head.loss != "other" for head in scored_heads(scene))
-    takes_numbers = is_built_in(scene.model) and not takes_text(scene.model)
+    takes_numbers = _takes_only_numbers(scene.model)
     for split in (split for split in splits_of(scene) if split.kind == "pipeline"):
         if has_built_in_loss and any(column.dtype == "string" for column in split.labels):
             return "" if compiled_functions(scene.code, scene.model) else f"The labels in `{split.name}` are text"
@@ -109,20 +119,20 @@ def misses_its_inputs(model: Any, split: Split) -> bool:
         return False
     if len(wanted) > 1 or len(split.inputs) > 1:
         return split.kind == "arrays" and len(wanted) != len(split.inputs)
-    given = split.inputs[0].shape
-    if given is None or accepts(wanted[0], given):
+    shape = split.inputs[0].shape
+    if shape is None or accepts(wanted[0], shape):
         return False
-    return not is_a(model, "Sequential") or _depends_on(model, wanted[0], given)
+    return not is_a(model, "Sequential") or _layers_refuse(model, wanted[0], shape)
 
 
-def _depends_on(stack: Any, wanted: Shape, given: Shape) -> bool:
+def _layers_refuse(stack: Any, wanted: Shape, shape: Shape) -> bool:
     """A `Sequential` checks only the rank itself, and its layers may take another length, height or width."""
     layers = children(stack)
-    if len(given) != len(wanted):
+    if len(shape) != len(wanted):
         return True
     if any(is_a(layer, "Resizing", "CenterCrop", "RandomCrop", "Lambda") for layer in all_layers(stack)):
         return False
-    has_other_features = not fits(given[-1:], wanted[-1:]) and not any(is_a(layer, "Embedding") for layer in layers)
+    has_other_features = not fits(shape[-1:], wanted[-1:]) and not any(is_a(layer, "Embedding") for layer in layers)
     return has_other_features or any(is_a(layer, "Flatten") for layer in layers)
 
 
@@ -145,7 +155,7 @@ def _can_score(head: Head, output: Shape, labels: Shape) -> bool:
 
 
 def misses_its_metrics(scene: Scene, head: Head) -> bool:
-    """One of Keras' metrics that wants a label for each class, beside class ids; or the other way round."""
+    """Whether one of Keras' metrics wants a label for each class and gets class ids, or the other way round."""
     if head.loss not in ("sparse", "categorical") or not head.shape or head.shape[-1] in (1, None):
         return False
     compiled = compile_call(scene.code, head.model)

@@ -47,7 +47,7 @@ class Violation:
 
 
 def violations(scene: Scene) -> Iterator[Violation]:
-    """In the order in which Keras would meet them."""
+    """Those of the scene's call, in the order in which Keras would meet them."""
     anywhere = (_foreign_ops, _text)
     in_a_call = (_lengths, _input_shapes, _ids, _loss, _label_range, _metrics, _gradient, _one_unit, _gaps)
     for check in (*anywhere, *in_a_call) if scene.call else anywhere:
@@ -104,13 +104,15 @@ def _loss(scene: Scene) -> Violation | None:
 
 def _label_range(scene: Scene) -> Violation | None:
     is_checked = backends.active().checks_labels
-    heads = [head for head in scored_heads(scene) if _has_stray_labels(scene, head)]
-    finding = labels_past_the_units(scene, heads) if is_checked else unlearnt_labels(scene)
+    if is_checked:
+        finding = labels_past_the_units(scene, [head for head in scored_heads(scene) if _has_stray_labels(scene, head)])
+    else:
+        finding = unlearnt_labels(scene)
     return Violation(label_out_of_range.CAUSE, finding, raises=is_checked) if finding else None
 
 
 def unlearnt_labels(scene: Scene) -> Finding | None:
-    """Where a label past the units adds no loss. People use that on purpose, for padding and for unlabelled pixels."""
+    """Labels past the units, on a back end where they add no loss. Marks for padding or unlabelled pixels may stay."""
     is_scored = scene.call and scene.call.method != "predict" and has_keras_own_steps(scene.call.model)
     heads = [head for head in heads_of(scene) if _has_stray_labels(scene, head)] if is_scored else []
     return labels_past_the_units(scene, [head for head in heads if not _only_marks_positions(scene, head)])
@@ -158,7 +160,7 @@ def _one_unit(scene: Scene) -> Violation | None:
 
 
 def _gaps(scene: Scene) -> Violation | None:
-    """A layer or a loss of the user's may deal with them."""
+    """NaN or infinity in the data, unless a layer or a loss of the user's may deal with it."""
     data = passed_data(scene)
     has_own_loss = any(not head.loss_name for head in scored_heads(scene))
     if has_own_loss or not is_built_in(scene.model) or not any(_has_gaps(scene, passed.value) for passed in data):

@@ -65,12 +65,13 @@ class CellRuns:
             self.has_trained = True
             self._judge(finished_fit(call, callbacks, start), frame)
         elif call.method != "fit" and not self._fault:
-            self._judge((finished_evaluation if call.method == "evaluate" else finished_prediction)(call, frame), frame)
+            read_run = finished_evaluation if call.method == "evaluate" else finished_prediction
+            self._judge(read_run(call, frame), frame)
 
     def verdict(self, history: History) -> tuple[RunScene, Cause, Finding] | None:
-        """Once the cell has ended. There is a fix only if the fault still looks as it did when its call ended."""
+        """The cell's fault, once it has ended. There is a fix only if that still looks as it did after its call."""
         fault = self._fault
-        if fault is None or self._was_a_trial(fault):
+        if fault is None or self._was_part_of_a_search(fault):
             return None
         lines = history.places_of(fault.frames)
         scene = RunScene(fault.run, history, self._namespace, lines, Budget(self._seconds), fault.variables)
@@ -120,13 +121,13 @@ class CellRuns:
     def _variables_of(self, run: Run, callers: list[FrameType]) -> Variables:
         """The helpers' variables, and the globals that are the call's own arguments, which a loop will bind anew."""
         helpers = [frame for frame in callers if frame.f_globals is self._namespace and not is_top_level(frame)]
-        given = [run.call.model, *run.call.arguments.values()]
-        given += [part for value in given if type(value) in (tuple, list) for part in value[:8]]
-        ids = {id(value) for value in given if type(value) not in (int, float, bool, str, type(None))}
+        passed = [run.call.model, *run.call.arguments.values()]
+        passed += [part for value in passed if type(value) in (tuple, list) for part in value[:8]]
+        ids = {id(value) for value in passed if type(value) not in (int, float, bool, str, type(None))}
         own = {name: value for name, value in self._namespace.items() if id(value) in ids}
         return {TOP_LEVEL: own, **{frame.f_code.co_name: dict(frame.f_locals) for frame in helpers}}
 
-    def _was_a_trial(self, fault: _Fault) -> bool:
+    def _was_part_of_a_search(self, fault: _Fault) -> bool:
         """A search expects some of its settings to diverge."""
         others = {setting for caller, setting in self._sound_fits if caller == _caller(fault.frames)}
         return bool(fault.is_divergence and fault.run.start and others and fault.run.start.setting not in others)
@@ -137,7 +138,7 @@ def _caller(frames: list[Frame]) -> Frame | None:
 
 
 def _is_a_range_test(run: Run) -> bool:
-    """That raises the learning rate on purpose until the loss is lost, and so keeps no checkpoint."""
+    """A range test raises the learning rate on purpose until the loss is lost, and so keeps no checkpoint."""
     callbacks = run.call.arguments.get("callbacks")
     if type(callbacks) in (list, tuple) and any(is_a(callback, "ModelCheckpoint") for callback in callbacks or ()):
         return False

@@ -63,22 +63,32 @@ def is_divergence(scene: RunScene) -> bool:
 
 
 def _too_little_data(scene: RunScene) -> Verdict:
-    run, given = scene.run, scene.run.call.arguments
+    run = scene.run
     planned = (run.steps_per_epoch or 0) * (run.epochs - run.was_stopped)
     taken = run.steps_taken if trainable_weights_of(run.call.model) else None
-    has_read_nothing = any(values and not any(values) for name, values in run.losses.items() if name in _TOTALS)
-    is_unknown = taken is None and not run.was_stopped
-    is_short = "steps_per_epoch" in given and (is_unknown or (taken is not None and taken < planned))
-    has_a_pipeline = any(is_a(given.get(name), "DatasetV2") for name in ("x", "validation_data"))
-    if (has_read_nothing or is_short or taken == 0) and has_a_pipeline and (finding := exhausted.CAUSE.ask(scene)):
+    may_be_short = not run.was_stopped if taken is None else taken < planned
+    is_short = taken == 0 or ("steps_per_epoch" in run.call.arguments and may_be_short)
+    if (is_short or _has_read_nothing(run)) and _reads_a_pipeline(run) and (finding := exhausted.CAUSE.ask(scene)):
         return exhausted.CAUSE, finding
-    if taken is not None and taken >= 0 and (is_short or not taken) and _can_run_out(run.call.x):
-        headline = f"`{scene.call.text_of('x')}` ran out before the {count(planned or 1, 'step')} that `fit` asked for"
-        finding = None if taken else exhausted.CAUSE.ask(scene)
-        return exhausted.CAUSE, finding or Finding(
-            headline, [f"It took {count(taken, 'step')}."], remedies=[exhausted.FEWER_STEPS], probed=True
-        )
+    if is_short and taken is not None and taken >= 0 and _can_run_out(run.call.x):
+        return exhausted.CAUSE, _ran_out(scene, planned, taken)
     return None
+
+
+def _has_read_nothing(run: Run) -> bool:
+    """Keras logs a loss of 0 for an epoch without a batch."""
+    return any(values and not any(values) for name, values in run.losses.items() if name in _TOTALS)
+
+
+def _reads_a_pipeline(run: Run) -> bool:
+    return any(is_a(run.call.arguments.get(name), "DatasetV2") for name in ("x", "validation_data"))
+
+
+def _ran_out(scene: RunScene, planned: int, taken: int) -> Finding:
+    if not taken and (finding := exhausted.CAUSE.ask(scene)):
+        return finding
+    headline = f"`{scene.call.text_of('x')}` ran out before the {count(planned or 1, 'step')} that `fit` asked for"
+    return Finding(headline, [f"It took {count(taken, 'step')}."], remedies=[exhausted.FEWER_STEPS], probed=True)
 
 
 def _can_run_out(data: Any) -> bool:
@@ -112,20 +122,18 @@ def _labels_past_the_units(scene: RunScene) -> Verdict:
     cause, finding = (loss_mismatch.CAUSE, for_the_loss) if for_the_loss else (label_out_of_range.CAUSE, finding)
     if backend.checks_labels:
         return cause, _with_symptom(scene, finding)
-    said = (
-        f"`{scene.call.method}` raised nothing, as {backend.title} does not check labels. Those samples added no loss."
-    )
-    return cause, replace(finding, evidence=[said, *finding.evidence])
+    silence = f"`{scene.call.method}` raised nothing, as {backend.title} does not check labels."
+    return cause, _led_by(f"{silence} Those samples added no loss.", finding)
 
 
 def _no_gradient(scene: RunScene) -> Verdict:
     backend = backends.active()
     is_unchecked = not backend.checks_gradients and scored_heads(scene)
     finding = no_gradients.loss_without_gradient(scene) if is_unchecked else None
-    said = (
-        f"`fit` raised nothing, as {backend.title} takes such a gradient for 0. The loss has taught the model nothing."
-    )
-    return (no_gradients.CAUSE, replace(finding, evidence=[said, *finding.evidence])) if finding else None
+    if finding is None:
+        return None
+    silence = f"`fit` raised nothing, as {backend.title} takes such a gradient for 0."
+    return no_gradients.CAUSE, _led_by(f"{silence} The loss has taught the model nothing.", finding)
 
 
 def _foreign_ops(scene: RunScene) -> Verdict:
@@ -134,8 +142,9 @@ def _foreign_ops(scene: RunScene) -> Verdict:
     weights = trainable_weights_of(call.model) if call.trains and not attribute(call.model, "jit_compile") else []
     untaught = [str(attribute(weight, "path")) for weight in weights if backend.got_no_gradient(weight)]
     finding = with_keras_ops(scene, lost_a_gradient=True) if untaught and not has_own_step(call.model) else None
-    said = f"`fit` raised nothing, but no gradient reached {names(untaught)}." if finding else ""
-    return (keras3.CAUSE, replace(finding, evidence=[said, *finding.evidence])) if finding else None
+    if finding is None:
+        return None
+    return keras3.CAUSE, _led_by(f"`fit` raised nothing, but no gradient reached {names(untaught)}.", finding)
 
 
 def _nothing_to_learn(scene: RunScene) -> Verdict:
@@ -149,22 +158,39 @@ def _nothing_to_learn(scene: RunScene) -> Verdict:
 
 
 def _nan(scene: RunScene) -> Verdict:
-    run = scene.run
-    if not (run.lost_loss or run.predicts_nan or (run.call.trains and scene.broken_layers)):
+    symptom = _nan_headline(scene)
+    if not symptom or (scene.run.predicts_nan and _writes_nan_itself(scene)):
         return None
-    if run.predicts_nan and _writes_nan_itself(scene):
-        return None
-    was_broken = run.start.is_broken if run.start else bool(scene.broken_layers)
-    only_held_out = not scene.broken_layers and (not run.call.trains or (run.lost_loss or "").startswith("val_"))
-    history: nan.Weights = "broken before" if was_broken else "sound" if only_held_out else "trained"
-    finding = nan.explain_nan(scene, passed_to(scene.call, scene.code), history)
+    weights = _state_of_the_weights(scene)
+    finding = nan.explain_nan(scene, passed_to(scene.call, scene.code), weights)
     if not finding.probed and (table := _unread_table(scene)):
-        doubt = f"An id past the end of {table.title} would give NaN too, and its ids could not be read."
-        guesses = [replace(fix, grade="guess") if fix and fix.kind == "repair" else fix for fix in finding.fixes]
-        finding = replace(finding, evidence=[doubt, *finding.evidence], fixes=guesses)
-    what = "The predictions hold NaN" if run.predicts_nan else "The loss became NaN or infinite"
-    headline = finding.headline or (what if run.lost_loss or run.predicts_nan else "The weights became NaN")
-    return nan.CAUSE, _with_symptom(scene, replace(finding, headline=headline))
+        finding = _in_doubt(finding, table)
+    return nan.CAUSE, _with_symptom(scene, replace(finding, headline=finding.headline or symptom))
+
+
+def _nan_headline(scene: RunScene) -> str:
+    """Where the call has left NaN. Empty if nowhere."""
+    run = scene.run
+    if run.predicts_nan:
+        return "The predictions hold NaN"
+    if run.lost_loss:
+        return "The loss became NaN or infinite"
+    return "The weights became NaN" if run.call.trains and scene.broken_layers else ""
+
+
+def _state_of_the_weights(scene: RunScene) -> nan.Weights:
+    run = scene.run
+    was_broken = run.start.is_broken if run.start else bool(scene.broken_layers)
+    if was_broken:
+        return "broken before"
+    is_only_in_held_out_data = not run.call.trains or (run.lost_loss or "").startswith("val_")
+    return "sound" if not scene.broken_layers and is_only_in_held_out_data else "trained"
+
+
+def _in_doubt(finding: Finding, table: Table) -> Finding:
+    doubt = f"An id past the end of {table.title} would give NaN too, and its ids could not be read."
+    guesses = [replace(fix, grade="guess") if fix and fix.kind == "repair" else fix for fix in finding.fixes]
+    return _led_by(doubt, replace(finding, fixes=guesses))
 
 
 def _unread_table(scene: RunScene) -> Table | None:
@@ -189,4 +215,8 @@ def _with_symptom(scene: RunScene, finding: Finding) -> Finding:
         symptom = "its result holds NaN"
     else:
         symptom = f"it left NaN in the weights of {names(scene.broken_layers)}, although the loss looks sound"
-    return replace(finding, evidence=[f"`{run.call.method}` raised nothing, but {symptom}.", *finding.evidence])
+    return _led_by(f"`{run.call.method}` raised nothing, but {symptom}.", finding)
+
+
+def _led_by(evidence: str, finding: Finding) -> Finding:
+    return replace(finding, evidence=[evidence, *finding.evidence])

@@ -63,10 +63,13 @@ def _device_calls(history: History) -> list[tuple[Statement, Site]]:
 
 
 def _surely_ran(call: Site, statement: Site) -> bool:
+    """Whether no branch or `return` could have kept the statement from making the call."""
+    if any(isinstance(around.node, _MAY_BE_SKIPPED) for around in call.ancestors()):
+        return False
     function = call.function
     if function is None:
-        return not any(isinstance(around.node, _MAY_BE_SKIPPED) for around in call.ancestors())
-    returns_early = any(part.node.lineno < call.node.lineno for part in function.walk(ast.Return))
-    entries = [call for call in statement.calls(function.defines) if call.function is None]
-    guarded = any(isinstance(around.node, _MAY_BE_SKIPPED) for around in call.ancestors())
-    return not (returns_early or guarded) and any(_surely_ran(entry, statement) for entry in entries)
+        return True
+    if any(leaving.node.lineno < call.node.lineno for leaving in function.walk(ast.Return)):
+        return False
+    entries = (entry for entry in statement.calls(function.defines) if entry.function is None)
+    return any(_surely_ran(entry, statement) for entry in entries)

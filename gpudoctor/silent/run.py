@@ -52,10 +52,12 @@ class Run:
 
 
 def outermost_call(frame: FrameType) -> KerasCall | None:
-    """That of the frame of Keras' own method, unless it is a part of another, as validation is of `fit`."""
-    call = frame.f_back and call_through(frame.f_back)
-    outer = traceback.walk_stack(frame.f_back.f_back) if frame.f_back and frame.f_back.f_back else ()
-    return None if any(call_through(caller) for caller, _ in outer) else call
+    """The call that a frame of Keras' own method runs, unless it is a part of another, as validation is of `fit`."""
+    wrapper = frame.f_back
+    if wrapper is None:
+        return None
+    callers = traceback.walk_stack(wrapper.f_back) if wrapper.f_back else ()
+    return None if any(call_through(caller) for caller, _ in callers) else call_through(wrapper)
 
 
 def start_of(call: KerasCall) -> Start:
@@ -72,12 +74,12 @@ def finished_fit(call: KerasCall, callbacks: Any, start: Start) -> Run:
     return Run(
         call,
         start,
-        _losses(logged),
-        epochs,
-        (record.get("params") or {}).get("steps"),
-        None if steps is None or start.steps is None else steps - start.steps,
-        attribute(call.model, "stop_training") is True,
-        _rate_of(attribute(call.model, "optimizer")),
+        losses=_losses(logged),
+        epochs=epochs,
+        steps_per_epoch=(record.get("params") or {}).get("steps"),
+        steps_taken=None if steps is None or start.steps is None else steps - start.steps,
+        was_stopped=attribute(call.model, "stop_training") is True,
+        rate=_rate_of(attribute(call.model, "optimizer")),
     )
 
 
