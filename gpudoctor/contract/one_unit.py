@@ -151,7 +151,7 @@ def _constant_output(scene: Scene, head: Head, is_softmax: bool) -> Finding | No
         call = layer_site(code, head, head.activation[0])
         activation = call and call.argument("activation", 1 if is_a(head.activation[0], "Dense") else 0)
         fixes = [code.fix("Take the softmax off", activation.replace('"linear"') if activation else None)]
-    elif is_softmax or head.loss == "categorical":
+    elif is_softmax or (head.loss == "categorical" and "entropy" in head.loss_name.lower()):  # a hinge does learn
         fixes = [head_fix(scene, head, "Use one sigmoid unit with the binary loss", 1, "binary", "sigmoid")]
         if fixes[0] and fixes[0].grade == "guess":
             fixes.append(head_fix(scene, head, _A_UNIT_FOR_EACH_CLASS, 2, "sparse"))

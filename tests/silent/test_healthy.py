@@ -18,6 +18,7 @@ HEALTHY = {
     "logits": "net(layers.Dense(1), loss=keras.losses.BinaryCrossentropy(from_logits=True)).fit(ds)",
     "several labels": "net(layers.Dense(4, activation='sigmoid'), loss='binary_crossentropy').fit(X, X > 0.5)",
     "hinge on -1 and 1": "net(loss='hinge').fit(X, 2 * y - 1)",
+    "a categorical hinge on one unit": "net(loss='categorical_hinge').fit(X, y)",
     "counts": "net(layers.Dense(1, activation='softplus'), loss='poisson').fit(X, np.arange(24))",
     "a loss of exactly 0": "net(layers.Dense(1, kernel_initializer='zeros')).fit(X, 0 * y)",
     "a softmax over time": "net(layers.Dense(1), layers.Softmax(axis=1)).fit(X[..., None], X[..., None])",
