@@ -75,6 +75,9 @@ def _classes_without_weight(scene: Scene) -> set[int]:
 
 def _sample_weights(scene: Scene, split: Split) -> Any:
     """A split's array of weights, or else anything but None where there may be weights that cannot be read."""
+    if split.kind == "batches" and attribute(split.x, "image_data_generator"):
+        from_a_table = attribute(split.x, "_sample_weight")
+        return vars(split.x).get("sample_weight", from_a_table)
     if split.kind == "batches":
         return split.x if _may_yield_weights(scene, split.x) else None
     parts: Any = None
@@ -89,7 +92,7 @@ def _sample_weights(scene: Scene, split: Split) -> Any:
 
 def _may_yield_weights(scene: Scene, batches: Any) -> bool:
     samples = samples_of(batches) if is_loader(batches) else None
-    if attribute(batches, "image_data_generator") or (samples and len(samples.tensors) == 2):
+    if samples and len(samples.tensors) == 2:
         return False
     return not _yields_pairs(scene, samples.dataset if samples else batches)
 

@@ -7,7 +7,7 @@ import re
 from gpudoctor.scan.compression import compression_of, inflated_head, starts_with_a_record
 from gpudoctor.scan.formats import format_of
 from gpudoctor.scan.images import Decoder, check_image
-from gpudoctor.scan.paths import first_bytes, open_binary
+from gpudoctor.scan.paths import first_bytes, is_remote, open_binary
 from gpudoctor.scan.report import NOT_READ, Damage, FileReport, Kind, Undecodable
 from gpudoctor.scan.tfrecord import Tick, check_tfrecord
 from gpudoctor.scan.wav import check_wav
@@ -74,6 +74,13 @@ def check_file(path: str, size: int, kind: Kind, decoder: Decoder, tick: Tick) -
     except OSError as error:
         damage = Damage(f"{NOT_READ}: {error.strerror or error}")
         return FileReport(path, kind, size, damage=(damage,), damage_count=1)
+
+
+def raise_if_out_of_reach(file: FileReport) -> None:
+    """A remote read may fail for a moment. That is no reason to leave a sound file out."""
+    problem = file.damage[0].problem
+    if is_remote(file.path) and problem.startswith(NOT_READ):
+        raise OSError(f"{file.path} {problem}")
 
 
 def _check_media(path: str, size: int, kind: Kind, decoder: Decoder) -> FileReport:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from gpudoctor.scan.check import kind_by_name
+from gpudoctor.scan.check import kind_by_name, raise_if_out_of_reach
 from gpudoctor.scan.images import PILLOW, Decoder, pillow_reads
 from gpudoctor.scan.paths import files_in, is_remote, open_binary
 from gpudoctor.scan.report import FileReport, Kind
@@ -21,6 +21,8 @@ def undecodable(folder: str, op: str = "DecodeImage", channels: int = 0) -> tupl
     report = scan_files(files, kind, decoder=decoder)
     if not report.complete:
         raise KeyboardInterrupt
+    for file in report.bad:
+        raise_if_out_of_reach(file)
     convertible = {file.path for file in report.bad if is_convertible(file, decoder)}
     unreadable = [file.path for file in report.bad if file.path not in convertible]
     print(f"{len(files)} files: {len(convertible)} to convert, {len(unreadable)} unreadable")

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from gpudoctor.core.wording import count
+from gpudoctor.scan.check import raise_if_out_of_reach
 from gpudoctor.scan.compression import WINDOW_BITS, open_records
-from gpudoctor.scan.paths import files_in, is_remote, size_of
-from gpudoctor.scan.report import NOT_READ, FileReport
+from gpudoctor.scan.paths import files_in, size_of
+from gpudoctor.scan.report import FileReport
 from gpudoctor.scan.run import scan_files
 from gpudoctor.scan.tfrecord import BUFFER_SIZE, Walk
 
@@ -47,8 +48,7 @@ def _salvaged(file: FileReport, folder: str | None) -> str:
     """The path of a copy of the file's readable records, or empty if it has none."""
     if not file.records:
         first = file.damage[0]
-        if is_remote(file.path) and first.problem.startswith(NOT_READ):
-            raise OSError(f"{file.path} {first.problem}")
+        raise_if_out_of_reach(file)
         print(f"{file.path}: left out, as {'it ' if first.record is None else ''}{first.problem}")
         return ""
     key = (file, os.path.getmtime(file.path) if os.path.exists(file.path) else size_of(file.path), folder)

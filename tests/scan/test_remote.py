@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 from data_files import broken, repaired
 
-from gpudoctor.scan import ScanError, salvage, scan
+from gpudoctor.scan import ScanError, salvage, scan, undecodable
 from gpudoctor.scan_command import run_scan
 
 ROWS = [b"row %d" % number for number in range(3)]
@@ -111,6 +111,12 @@ def test_salvage_leaves_no_file_out_for_a_read_that_fails(bucket, drop_connectio
     drop_connection(f"{bucket}/shard")
     with pytest.raises(OSError, match="shard cannot be read: the connection was reset"):
         salvage(f"{bucket}/shard")
+
+
+def test_no_image_counts_as_unreadable_for_a_read_that_fails(bucket, drop_connection):
+    drop_connection(f"{bucket}/cats/good.png")
+    with pytest.raises(OSError, match="png cannot be read: the connection was reset"):
+        undecodable(f"{bucket}/cats", "DecodeImage", 3)
 
 
 UPLOAD = """

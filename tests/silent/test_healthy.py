@@ -64,6 +64,9 @@ HEALTHY = {
     "masked labels": f"net(layers.Embedding(3, 2, mask_zero=True), {BINARY})"
     ".fit(np.c_[y + 1, 0 * y], np.c_[y, 0 * y + 2][..., None])",
     "labels of no weight": f"marks = np.arange(24) % 4\nnet({BINARY}).fit(X, marks, sample_weight=1.0 * (marks < 2))",
+    "images of no weight": "marks = np.arange(24) % 4\nimages = tf.keras.preprocessing.image.ImageDataGenerator()\n"
+    "flow = images.flow(X[:, None, :, None], marks, sample_weight=1.0 * (marks < 2))\n"
+    f"net(layers.Flatten(), {BINARY}).fit(flow)",
     "labels changed afterwards": f"labels = y.copy()\nnet({BINARY}).fit(X, labels)\nlabels += 1",
     "a search in which a trial diverges": "for rate in (1e9, 0.01):\n    model = net()\n"
     "    model.compile(keras.optimizers.SGD(rate), 'mse')\n    model.fit(X, y, epochs=6)",
