@@ -18,11 +18,13 @@ from gpudoctor.probes.holders import largest_holders, size_of
 from gpudoctor.repair.code import head_of
 from gpudoctor.scene.keras_call import DEFAULT_BATCH_SIZE, KerasCall
 from gpudoctor.source.changes import Change
+from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _CONVERSIONS = ("from_tensor_slices", "from_tensors", "constant", "convert_to_tensor")
+_TAKEN_OVER = ("y", "batch_size", "validation_split")  # by a pipeline
 _SMALL, _SMALL_SHARE = 128 << 20, 0.05  # an array under this is not what fills a GPU
 _STREAM = "Feed the array in batches, through `tf.data.Dataset.from_generator` or a `keras.utils.PyDataset`."
 
@@ -51,74 +53,85 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         name, amount, fix = largest.text, size_of(scene.code.value(largest)), _keep_in_ram(scene)
     else:
         return None
-    limit = limit_of(scene, allocation)
-    if limit and _is_the_last_straw(max(amount, arrays_copied(scene), allocation.size or 0), limit):
-        in_use = allocation.in_use or (gpu and gpu.tensorflow_memory and gpu.tensorflow_memory.current)
-        taken_up = f"about {size(in_use)} of " if in_use else ""
-        return Finding(
-            f"Other tensors fill {taken_up}the {size(limit)} available, "
-            f"so that even `{name}` ({size(amount)}) cannot be copied to the GPU",
-            ["The array is not the problem, and a smaller batch does not help."],
-            holders=largest_holders(scene.namespace),
-            remedies=[RELEASE, "If that frees too little, restart the kernel."],
-            probed=bool(in_use),
-        )
+    limit, asked = limit_of(scene, allocation), allocation.size or 0
+    if limit and _is_the_last_straw(max(amount, arrays_copied(scene), asked), limit):
+        return _already_full(scene, f"`{name}` ({size(amount)})", limit)
     return Finding(
         f"All of `{name}` ({size(amount)}) is copied to the GPU at once, and does not fit",
         ["The batch size does not matter: the copy is made before any batch is cut."],
         [fix],
         holders=largest_holders(scene.namespace),
-        probed=2 * amount >= (allocation.size or 0),
+        probed=2 * amount >= asked,
+    )
+
+
+def _already_full(scene: Scene, array: str, limit: int) -> Finding:
+    gpu = failed_gpu(scene)
+    in_use = failed_allocation(scene.report).in_use or (gpu and gpu.tensorflow_memory and gpu.tensorflow_memory.current)
+    taken_up = f"about {size(in_use)} of " if in_use else ""
+    return Finding(
+        f"Other tensors fill {taken_up}the {size(limit)} available, so that even {array} cannot be copied to the GPU",
+        ["The array is not the problem, and a smaller batch does not help."],
+        holders=largest_holders(scene.namespace),
+        remedies=[RELEASE, "If that frees too little, restart the kernel."],
+        probed=bool(in_use),
     )
 
 
 def _keep_in_ram(scene: Scene) -> Fix | None:
-    statement = next(
-        (site for site in scene.code.stack if any(other_site.callee in _CONVERSIONS for other_site in head_of(site))),
-        None,
-    )
+    converting = (site for site in scene.code.stack if any(part.callee in _CONVERSIONS for part in head_of(site)))
+    statement = next(converting, None)
     if statement is None or hasattr(statement.node, "body"):
         return None
-    on_cpu = f'with {scene.code.spell("tensorflow.device")}("/CPU:0"):\n{textwrap.indent(statement.text, "    ")}'
-    return memory_fix(scene, "Keep the data in RAM", [statement.replace(on_cpu)])
+    return memory_fix(scene, "Keep the data in RAM", [statement.replace(_on_the_cpu(scene, statement.text))])
+
+
+def _on_the_cpu(scene: Scene, statements: str) -> str:
+    return f'with {scene.code.spell("tensorflow.device")}("/CPU:0"):\n{textwrap.indent(statements, "    ")}'
 
 
 def _stream(scene: Scene, call: KerasCall) -> Fix | None:
+    """Give the call a pipeline over its arrays, in place of them and of the arguments that cut them."""
     site, x = call.site, call.site_of("x")
-    if (
-        site is None
-        or x is None
-        or call.position("batch_size") is None
-        or call.arguments.get("sample_weight") is not None
-    ):
+    if site is None or x is None or call.position("batch_size") is None:
         return None
-    given = {
-        name: argument.text for name in ("y", "batch_size", "validation_split") if (argument := call.site_of(name))
-    }
+    if call.arguments.get("sample_weight") is not None:
+        return None
+    arguments = {name: argument for name in _TAKEN_OVER if (argument := call.site_of(name))}
+    lines, changes = _pipelines(scene, call, site, x, arguments)
+    changes += [
+        site.precede(_on_the_cpu(scene, "\n".join(lines))),
+        x.replace(scene.code.new_name("batches")),
+        *site.remove_arguments("shuffle", *arguments),
+    ]
+    positional = (argument for name, argument in arguments.items() if not site.argument(name))
+    changes += [argument.replace("None") for argument in positional]
+    return memory_fix(scene, "Keep the data in RAM and stream it to the GPU in batches", changes)
+
+
+def _pipelines(
+    scene: Scene, call: KerasCall, site: Site, x: Site, arguments: dict[str, Site]
+) -> tuple[list[str], list[Change]]:
+    """The lines that make `batches` and any for validation, and the change that gives the call the latter."""
     inputs = f"tuple({x.text})" if type(call.x) is list else x.text
-    data = f"({inputs}, {given['y']})" if "y" in given else f"({inputs},)"
+    data = f"({inputs}, {arguments['y'].text})" if "y" in arguments else f"({inputs},)"
     slices = scene.code.spell("tensorflow.data.Dataset.from_tensor_slices")
-    batched = f".batch({given.get('batch_size', DEFAULT_BATCH_SIZE)})"
-    examples, batches, held_back = map(scene.code.new_name, ("examples", "batches", "validation_batches"))
+    batched = f".batch({arguments['batch_size'].text if 'batch_size' in arguments else DEFAULT_BATCH_SIZE})"
+    examples, batches, validation = map(scene.code.new_name, ("examples", "batches", "validation_batches"))
     lines = [f"{examples} = {slices}({data})"]
     changes: list[Change] = []
     held_out = call.site_of("validation_data")
     if held_out and type(call.arguments.get("validation_data")) in (tuple, list):
-        lines.append(f"{held_back} = {slices}(tuple({held_out.text})){batched}")
-        changes.append(held_out.replace(held_back))
-    elif "validation_split" in given:
+        lines.append(f"{validation} = {slices}(tuple({held_out.text})){batched}")
+        changes.append(held_out.replace(validation))
+    elif "validation_split" in arguments:
         split = scene.code.new_name("n_train")
-        lines.append(f"{split} = int(len({examples}) * (1 - {given['validation_split']}))")
-        lines.append(f"{examples}, {held_back} = {examples}.take({split}), {examples}.skip({split}){batched}")
-        changes.append(site.set_argument("validation_data", held_back))
+        lines.append(f"{split} = int(len({examples}) * (1 - {arguments['validation_split'].text}))")
+        lines.append(f"{examples}, {validation} = {examples}.take({split}), {examples}.skip({split}){batched}")
+        changes.append(site.set_argument("validation_data", validation))
     shuffled = f".shuffle(len({examples}))" if call.method == "fit" and call.arguments.get("shuffle", True) else ""
     lines.append(f"{batches} = {examples}{shuffled}{batched}.prefetch(2)")
-    setup = f'with {scene.code.spell("tensorflow.device")}("/CPU:0"):\n' + textwrap.indent("\n".join(lines), "    ")
-    changes += [site.precede(setup), x.replace(batches), *site.remove_arguments("shuffle", *given)]
-    changes += [
-        argument.replace("None") for name in given if (argument := call.site_of(name)) and not site.argument(name)
-    ]
-    return memory_fix(scene, "Keep the data in RAM and stream it to the GPU in batches", changes)
+    return lines, changes
 
 
 CAUSE = Cause(

@@ -6,16 +6,16 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign, advising
-from gpudoctor.causes.memory.shared import oversized as _oversized
+from gpudoctor.causes.memory.shared import oversized
 from gpudoctor.causes.memory.shared.gpu_holders import held_by_others
-from gpudoctor.causes.memory.shared.room import failed_gpu
+from gpudoctor.causes.memory.shared.oversized import from_text
+from gpudoctor.causes.memory.shared.room import GPU_MEMORY, failed_gpu
 from gpudoctor.causes.shared.cuda import is_ours
 from gpudoctor.probes.allocator import XLA_WORDINGS, failed_allocation
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
-_MEMORY = "GPU memory"
 _SMALLER_BATCH = (
     "Halve `batch_size` until it fits. In Keras 3, `gradient_accumulation_steps` on the optimizer keeps the "
     "effective batch."
@@ -25,11 +25,11 @@ _FREE = "If it fitted before, run `%gpudoctor free`, delete old models, and call
 
 
 def _says(match: Match) -> str:
-    return _oversized.says(match, _MEMORY)
+    return from_text.says(match, GPU_MEMORY)
 
 
 def _advises(match: Match) -> list[str]:
-    if advice := _oversized.advice(match):
+    if advice := from_text.advice(match):
         return advice
     if failed_allocation(match.report).rows == 1:
         return ["Use smaller inputs or a smaller model: the batch is already 1.", _HALF_PRECISION, _FREE]
@@ -53,7 +53,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         return None
     if held_by_others(filter(None, [failed_gpu(scene)])):
         return None  # memory.gpu-unavailable looks next
-    return _oversized.examine(scene, _MEMORY)
+    return oversized.examine(scene, GPU_MEMORY)
 
 
 CAUSE = Cause(

@@ -63,7 +63,7 @@ def _says_free(match: Match) -> str:
 
 
 def _is_mismatched(stack: Stack) -> bool:
-    """A full GPU is TensorFlow's normal state, so a wrong version or architecture outranks it."""
+    """Whether a version or architecture is wrong, which outranks a full GPU: that is TensorFlow's normal state."""
     from gpudoctor.system.stack.hardware_links import capability_link, driver_link
     from gpudoctor.system.stack.library_links import cudnn_link
 
@@ -76,7 +76,9 @@ def _involved(gpus: list[Gpu], match: Match) -> list[Gpu]:
     """The GPU that failed, which is the first unless the error says otherwise. A full neighbour proves nothing."""
     named = re.search(r"(?:GPU[:_]|ordinal )(\d{1,3})", f"{match.report.device} {match.passage.text}")
     numbered = [gpu for gpu in gpus if gpu.tensorflow_index == int(named[1] if named else 0)]
-    return numbered or ([] if gpus[1:] and not all(held_by_others([gpu]) for gpu in gpus) else gpus)
+    if numbered:
+        return numbered
+    return gpus if len(gpus) == 1 or all(held_by_others([gpu]) for gpu in gpus) else []
 
 
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
@@ -93,9 +95,14 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     least, gpu = min(free, key=lambda pair: pair[0])
     if least > (gpu.memory_total or 0) / 2:
         return RULED_OUT if is_symptom(match) else None
-    is_full = least < _ROOM_TO_START and gpu.reserved_by_this_kernel is not None
-    headline = f"TensorFlow's reservation leaves only {size(least)} of GPU {gpu.index} free for cuDNN and cuBLAS"
-    evidence = [f"{size(least)} of {size(gpu.memory_total or 0)} is free on GPU {gpu.index}.", reservation(gpu)]
+    return _little_left(gpu, least)
+
+
+def _little_left(gpu: Gpu, free: int) -> Finding:
+    """The finding that no other process fills the GPU, but this kernel's own reservation may."""
+    is_full = free < _ROOM_TO_START and gpu.reserved_by_this_kernel is not None
+    headline = f"TensorFlow's reservation leaves only {size(free)} of GPU {gpu.index} free for cuDNN and cuBLAS"
+    evidence = [f"{size(free)} of {size(gpu.memory_total or 0)} is free on GPU {gpu.index}.", reservation(gpu)]
     return Finding(headline if is_full else "", evidence, [memory_growth()], settles=is_full, probed=True)
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign, advising
-from gpudoctor.causes.memory.shared import oversized as _oversized
+from gpudoctor.causes.memory.shared import oversized
+from gpudoctor.causes.memory.shared.oversized import from_text
+from gpudoctor.causes.memory.shared.room import RAM
 from gpudoctor.core.wording import size
 from gpudoctor.probes.holders import largest_holders
 
@@ -26,16 +28,16 @@ _FEWER_AT_ONCE = "Halve `batch_size`, and lower `prefetch` and `num_parallel_cal
 
 
 def _says(match: Match) -> str:
-    return _oversized.says(match, "RAM")
+    return from_text.says(match, RAM)
 
 
 def _for_a_tensor(match: Match) -> list[str]:
-    return _oversized.advice(match) or ["Halve `batch_size` until it fits.", IN_BATCHES]
+    return from_text.advice(match) or ["Halve `batch_size` until it fits.", IN_BATCHES]
 
 
 def _then_died(match: Match) -> bool:
     deaths = (match.report.find(death) for death in _DEATHS)
-    return any(found and found.start > match.start for found in deaths) or match.report.text.rstrip().endswith("^C")
+    return any(notice and notice.start > match.start for notice in deaths) or match.report.text.rstrip().endswith("^C")
 
 
 def _says_killed(match: Match) -> str:
@@ -44,7 +46,7 @@ def _says_killed(match: Match) -> str:
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
     if scene.report.error_type == "ResourceExhaustedError" or scene.report.has(_XLA_ON_THE_CPU):
-        return _oversized.examine(scene, "RAM")
+        return oversized.examine(scene, RAM)
     return Finding(holders=largest_holders(scene.namespace), settles=False)
 
 

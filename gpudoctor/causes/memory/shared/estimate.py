@@ -36,7 +36,7 @@ class Estimate:
     weights: WeightMemory
     activations: Activations
     rows: int  # in the step that failed
-    each: float  # for each of them; 0 if nothing shows it
+    per_row: float  # 0 if nothing shows it
     held: int  # by tensors from outside the step
     limit: int | None
     trains: bool
@@ -49,25 +49,25 @@ class Estimate:
 
     @property
     def most_rows(self) -> float:
-        """Always under those that failed. With nothing to go by, a quarter of them."""
-        if not (self.limit and self.each):
+        """How many rows should fit: at most half of those that failed, and with nothing to go by a quarter."""
+        if not (self.limit and self.per_row):
             return self.rows / 4
         free = self.limit - self.fixed
         usable = HEADROOM * max(free - self.activations.workspace, free / 3)
-        return min(usable / (self.each + self.read_ahead), self.rows / 2)
+        return min(usable / (self.per_row + self.read_ahead), self.rows / 2)
 
     @property
     def has_room_for_one(self) -> bool:
-        return self.rows > 1 and (not self.limit or self.fixed + self.each / _UNEXPLAINED <= self.limit)
+        return self.rows > 1 and (not self.limit or self.fixed + self.per_row / _UNEXPLAINED <= self.limit)
 
     @property
     def blames_the_weights(self) -> bool:
-        """They do not fit by themselves, or no smaller batch would free enough to matter."""
+        """Whether they do not fit by themselves, or no smaller batch would free enough to matter."""
         total = self.weights.total
-        if self.limit and total + min(self.each, _NEXT_TO_NOTHING * total) > self.limit:
+        if self.limit and total + min(self.per_row, _NEXT_TO_NOTHING * total) > self.limit:
             return True
         is_most = total > max(self.held, (self.limit or 0) / 2)
-        return is_most and 0 < self.rows * self.each < _NEXT_TO_NOTHING * total
+        return is_most and 0 < self.rows * self.per_row < _NEXT_TO_NOTHING * total
 
 
 def estimate_of(scene: Scene, allocation: Allocation, limit: int | None, rows: int, trains: bool) -> Estimate:
@@ -85,12 +85,13 @@ def estimate_of(scene: Scene, allocation: Allocation, limit: int | None, rows: i
 def activations_in(
     scene: Scene, trains: bool, allocation: Allocation | None = None, is_eager: bool = False
 ) -> Activations:
+    """For one example. Training holds those of all the models at once, and inference those of the largest."""
     passes = [(model, _forward_pass(scene, model, allocation)) for model in _models(scene)]
-    found = [activations_of(model, forward, trains, is_eager) for model, forward in passes if forward.is_sized]
+    by_model = [activations_of(model, forward, trains, is_eager) for model, forward in passes if forward.is_sized]
     if not trains:
-        return max(found, key=lambda each: each.total, default=Activations())
-    by_layer = sorted((part for each in found for part in each.by_layer), key=lambda part: -part[1])
-    return Activations(tuple(by_layer), max((each.workspace for each in found), default=0))
+        return max(by_model, key=lambda activations: activations.total, default=Activations())
+    by_layer = sorted((part for activations in by_model for part in activations.by_layer), key=lambda part: -part[1])
+    return Activations(tuple(by_layer), max((activations.workspace for activations in by_model), default=0))
 
 
 def owner_of(scene: Scene, allocation: Allocation) -> Any:
@@ -104,31 +105,38 @@ def power_of_two_under(most: float) -> int:
 
 
 def _corrected(estimate: Estimate, allocation: Allocation, is_measured: bool) -> Estimate:
-    rows, weights, reckoned = estimate.rows, estimate.weights, estimate.each
-    failed = allocation.size or 0
-    if allocation.is_whole_step and failed <= weights.total and estimate.blames_the_weights:
-        return estimate
-    if allocation.is_whole_step and failed >= _SMALLEST_BLOCK * reckoned * rows:
-        # The block holds the gradients too, unless XLA has fused them away.
-        in_block = min(weights.gradients, max(failed // 2, failed - int(reckoned * rows)))
-        return replace(estimate, each=(failed - in_block) / rows, weights=replace(weights, gradients=in_block))
-    in_step = max(
-        0, (allocation.in_use or 0) - estimate.fixed - estimate.activations.workspace - rows * estimate.read_ahead
-    )
+    """Bring the reckoning in line with the error. `is_measured` says that `held` is the allocator's own count."""
+    if allocation.is_whole_step and (by_block := _corrected_by_the_block(estimate, allocation.size or 0)):
+        return by_block
+    rows, reckoned, in_use = estimate.rows, estimate.per_row, allocation.in_use or 0
+    in_step = max(0, in_use - estimate.fixed - estimate.activations.workspace - rows * estimate.read_ahead)
     unexplained = in_step - _UNEXPLAINED * reckoned * rows
-    if reckoned and not is_measured and unexplained > (allocation.in_use or 0) / 2:
+    if reckoned and not is_measured and unexplained > in_use / 2:
         return replace(estimate, held=estimate.held + int(in_step - reckoned * rows))
-    own = failed / rows
-    reached = in_step / rows + own
+    failed_per_row = (allocation.size or 0) / rows
+    reached = in_step / rows + failed_per_row
     if reached <= _UNEXPLAINED * reckoned:
         at_least = (estimate.limit - estimate.fixed) / rows if estimate.limit else 0  # or it would not have failed
-        return replace(estimate, each=max(reckoned, reached, min(at_least, _UNEXPLAINED * reckoned)))
+        return replace(estimate, per_row=max(reckoned, reached, min(at_least, _UNEXPLAINED * reckoned)))
     # The step may have been only half way, and each tensor gets a gradient.
-    return replace(estimate, each=2 * (reached + own) if estimate.trains else max(3 * own, 2 * reached))
+    per_row = 2 * (reached + failed_per_row) if estimate.trains else max(3 * failed_per_row, 2 * reached)
+    return replace(estimate, per_row=per_row)
+
+
+def _corrected_by_the_block(estimate: Estimate, block: int) -> Estimate | None:
+    """Size the step by the one block that XLA asks for. None if that is too small to be the step's."""
+    rows, weights, reckoned = estimate.rows, estimate.weights, estimate.per_row
+    if block <= weights.total and estimate.blames_the_weights:
+        return estimate
+    if block < _SMALLEST_BLOCK * reckoned * rows:
+        return None
+    # The block holds the gradients too, unless XLA has fused them away.
+    gradients = min(weights.gradients, max(block // 2, block - int(reckoned * rows)))
+    return replace(estimate, per_row=(block - gradients) / rows, weights=replace(weights, gradients=gradients))
 
 
 def _models(scene: Scene) -> list[Any]:
-    """A loop of the user's may run several, of which one may be part of another."""
+    """The models that the step runs. A loop of the user's may run several, of which one may be part of another."""
     if scene.call:
         return scene.models[:1]
     inner = {id(layer) for layer in all_layers(*scene.models)}
@@ -148,28 +156,36 @@ def _is_eager(scene: Scene, allocation: Allocation) -> bool:
 
 
 def _forward_pass(scene: Scene, model: Any, allocation: Allocation | None) -> ForwardPass:
-    """An axis that both the model and the data leave open is as long as the tensor that failed shows."""
+    """The model's tensors. An axis that the model and the data leave open is as long as the failed tensor shows."""
     shapes = _data_shapes(scene, model)
     forward = forward_pass(model, shapes)
-    failed = allocation.shape if allocation and not forward.is_sized else None
-    for length in sorted(set(filter(None, (failed or ())[1:])), reverse=True):
+    if allocation is None or forward.is_sized:
+        return forward
+    failed_axes = (allocation.shape or ())[1:]
+    for length in sorted(set(filter(None, failed_axes)), reverse=True):
         tried = forward_pass(model, shapes, length)
-        made = (tensor.shape for operation in tried.operations for tensor in operation.outputs)
-        if any(Counter(shape) == Counter((failed or ())[1:]) for shape in made):
+        outputs = (tensor for operation in tried.operations for tensor in operation.outputs)
+        if any(Counter(tensor.shape) == Counter(failed_axes) for tensor in outputs):
             return tried
     return forward
 
 
 def _data_shapes(scene: Scene, model: Any) -> list[Shape]:
+    """The shapes of the inputs that the model is given, as far as they can be read."""
     code = scene.code
-    calls = (call for call in code.running_calls if code.value(call.func) is model)
-    given = [scene.call.x] if scene.call else [code.value(call.argument("inputs", 0)) for call in calls]
-    given += [] if scene.call else scene.datasets
-    return next(filter(None, ([each.shape for each in inputs_and_labels(x, None)[0] if each.shape] for x in given)), [])
+    if scene.call:
+        candidates = [scene.call.x]
+    else:
+        calls = (call for call in code.running_calls if code.value(call.func) is model)
+        candidates = [*(code.value(call.argument("inputs", 0)) for call in calls), *scene.datasets]
+    for data in candidates:
+        if shapes := [tensor.shape for tensor in inputs_and_labels(data, None)[0] if tensor.shape]:
+            return shapes
+    return []
 
 
 def _results(scene: Scene) -> int:
-    """On TensorFlow, Keras keeps each batch's predictions on the device until it joins them."""
+    """The bytes of all predictions, which Keras on TensorFlow keeps on the device until it joins them."""
     call = scene.call
     shapes = _data_shapes(scene, call.model) if call and call.method == "predict" and arrays_copied(scene) else []
     outputs = forward_pass(scene.model, shapes).outputs if shapes else []
@@ -177,7 +193,7 @@ def _results(scene: Scene) -> int:
 
 
 def _held(scene: Scene, allocation: Allocation, rows: int) -> int:
-    """What will be there for the next try too. A fix first frees what the failed call has left behind."""
+    """The bytes that will be there for the next try too. A fix first frees what the failed call has left behind."""
     known = sum(holder.size for holder in variables_on_the_device(scene)) + arrays_copied(scene)
     now = _in_use_now(scene, allocation)
     if now is None:
@@ -189,11 +205,11 @@ def _held(scene: Scene, allocation: Allocation, rows: int) -> int:
 
 
 def _input_bytes(scene: Scene) -> int:
-    """Of one example."""
+    """The size of one example's inputs."""
     shapes = _data_shapes(scene, scene.model) if scene.call else []
     return sum(4 * math.prod(length or 1 for length in shape[1:]) for shape in shapes)
 
 
 def _in_use_now(scene: Scene, allocation: Allocation) -> int | None:
-    """After a step that ran eagerly, the error still holds the step's own tensors."""
+    """The allocator's count, unless the step ran eagerly: then the error still holds the step's own tensors."""
     return None if _is_eager(scene, allocation) else in_use_now(scene)

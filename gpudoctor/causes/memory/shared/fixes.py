@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gpudoctor.causes.memory.shared.batch import Batch, SameWork
+from gpudoctor.causes.memory.shared.batch import Batch
 from gpudoctor.causes.memory.shared.room import in_use_now
+from gpudoctor.causes.memory.shared.same_work import SameWork
 from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import attribute
 from gpudoctor.edits.models import rebuild_model
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _WORTH_FREEING = 1 << 20
-_FREE = "%gpudoctor free  # the failed cell still holds its tensors"
+FREE = Prepare("%gpudoctor free  # the failed cell still holds its tensors")
+COST_OF_FREEING = "clears the last traceback and `Out`"
 
 
 def memory_fix(
@@ -37,20 +39,20 @@ def memory_fix(
     """A fix that first lets go of the failed cell's tensors, if it holds any."""
     changes = list(changes)
     if _left_behind(scene) >= _WORTH_FREEING:
-        changes.append(Prepare(_FREE))
-        consequences = [*consequences, "clears the last traceback and `Out`"]
+        changes.append(FREE)
+        consequences = [*consequences, COST_OF_FREEING]
     return scene.code.fix(title, changes, consequences=consequences, grade=grade)
 
 
 def _left_behind(scene: Scene) -> int:
-    """Keras' frames also keep its copy of the data, and the batches that it has read ahead."""
+    """The bytes that the error keeps alive, with Keras' copy of the data and the batches that it read ahead."""
     in_use = (in_use_now(scene) or 0) if scene.call else 0
     optimizer = optimizer_state(attribute(scene.model, "optimizer"))
     return max(tensors_held_by(scene.frames), in_use - size_of(scene.model) - optimizer)
 
 
 def smaller_batch(scene: Scene, batch: Batch, size: int, limit: int | None = None) -> Fix | None:
-    """With it go drafts for the sizes around this one, in case a trial is asked to measure them."""
+    """The fix for this size, with drafts for the sizes around it, in case a trial is asked to measure them."""
     work = SameWork(scene, batch)
     fix = _batches_of(work, size)
     if fix is None or fix.recipe is None or not fix.can_run:
@@ -74,6 +76,7 @@ def _batches_of(work: SameWork, size: int) -> Fix | None:
 
 
 def accumulated_batch(scene: Scene, batch: Batch, size: int) -> Fix | None:
+    """A smaller batch whose gradients are added up, so that each update sees the old batch."""
     code, optimizer = scene.code, attribute(scene.model, "optimizer")
     work = SameWork(scene, batch)
     size = work.divisor_near(size)
@@ -81,15 +84,15 @@ def accumulated_batch(scene: Scene, batch: Batch, size: int) -> Fix | None:
         return None
     if not work.trains or "gradient_accumulation_steps" not in getattr(optimizer, "__dict__", ()):
         return None  # Keras 2 has no such setting
-    given = next((call.argument("optimizer", 0) for call in reversed(code.calls("compile"))), None)
-    if given is None:
+    argument = next((call.argument("optimizer", 0) for call in reversed(code.calls("compile"))), None)
+    if argument is None:
         return None
-    origin, steps = code.origin(given), batch.size // size
+    origin, steps = code.origin(argument), batch.size // size
     if origin.callee == kind_of(optimizer):
         change = origin.set_argument("gradient_accumulation_steps", str(steps))
     elif isinstance(code.value(origin), str):
         kind = code.spell(f"keras.optimizers.{kind_of(optimizer)}")
-        change = given.replace(f"{kind}(gradient_accumulation_steps={steps})")
+        change = argument.replace(f"{kind}(gradient_accumulation_steps={steps})")
     else:
         return None
     title = f"Use batches of {size}, and add up {steps} of them for each step as if the batch were {batch.size}"
@@ -97,11 +100,11 @@ def accumulated_batch(scene: Scene, batch: Batch, size: int) -> Fix | None:
 
 
 def mixed_precision(scene: Scene) -> Fix | None:
-    """Only GPUs of compute capability 7.0 and up have float16 units."""
+    """Build the model again to compute in float16, with its last layer in float32."""
     code, model = scene.code, scene.model
-    gpus = [gpu for gpu in scene.machine.gpus if gpu.tensorflow_index is not None] or scene.machine.gpus
-    capable = bool(gpus) and all((gpu.compute_capability or ()) >= (7, 0) for gpu in gpus)
-    if not (capable and scene.call and children(model)) or "float16" in str(attribute(model, "compute_dtype")):
+    if not (_has_float16_units(scene) and scene.call and children(model)):
+        return None
+    if "float16" in str(attribute(model, "compute_dtype")):
         return None
     layers, name = all_layers(model), code.name_of(model)
     last, binding = site_of_layer(code, children(model)[-1], layers), name and code.binding(name)
@@ -112,6 +115,11 @@ def mixed_precision(scene: Scene) -> Fix | None:
     changes: list[Change] = [policy, *rebuild_model(code, model), last.set_argument("dtype", '"float32"')]
     effect = "layers made from now on compute in float16, which halves their outputs but may not be enough"
     return memory_fix(scene, "Use mixed precision", changes, [effect])
+
+
+def _has_float16_units(scene: Scene) -> bool:
+    gpus = [gpu for gpu in scene.machine.gpus if gpu.tensorflow_index is not None] or scene.machine.gpus
+    return bool(gpus) and all((gpu.compute_capability or ()) >= (7, 0) for gpu in gpus)
 
 
 def pooling_for_flatten(scene: Scene) -> Fix | None:
@@ -130,14 +138,15 @@ def pooling_for_flatten(scene: Scene) -> Fix | None:
 
 
 def predict_in_batches(scene: Scene, call: Site, size: int) -> Fix | None:
+    """Turn `model(x)` into `model.predict(x)`, here and in the model's later calls."""
     if call.argument("inputs", 0) is None or scene.is_training:
         return None
     code, changes = scene.code, []
     ahead = call.function.calls() if call.function else code.calls_ahead()
-    for each in dict.fromkeys([call, *(other for other in ahead if other.func.text == call.func.text)]):
-        data, training = each.argument("inputs", 0), each.argument("training")
+    for model_call in dict.fromkeys([call, *(other for other in ahead if other.func.text == call.func.text)]):
+        data, training = model_call.argument("inputs", 0), model_call.argument("training")
         if data is None or (training and code.value(training) is not False):
             return None  # `predict` would turn dropout off
-        batched = f"{each.func.text}.predict({data.text}, batch_size={size}, verbose=0)"
-        changes.append(each.replace(f"{code.spell('tensorflow.convert_to_tensor')}({batched})"))
+        batched = f"{model_call.func.text}.predict({data.text}, batch_size={size}, verbose=0)"
+        changes.append(model_call.replace(f"{code.spell('tensorflow.convert_to_tensor')}({batched})"))
     return memory_fix(scene, f"Run the model on {size} examples at a time", changes)

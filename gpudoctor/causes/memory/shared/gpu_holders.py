@@ -52,7 +52,7 @@ def memory_growth() -> Fix:
 
 
 def _others(gpu: Gpu) -> list[GpuProcess]:
-    """In a container, a process without a name may be this very kernel under its id on the host."""
+    """The other processes on the GPU. In a container, one without a name may be this kernel under its host's id."""
     from gpudoctor.system.gpu_processes import uses_cuda
 
     processes = gpu.processes or ()

@@ -26,7 +26,7 @@ def what_would_fit(memory: WeightMemory, room: int | None) -> list[str]:
     if fitting:
         return [f"{way}: about {size(amount)}." for way, amount in fitting[:4]]
     least = min((amount for _, amount in ways), default=0)
-    return [SMALLER_MODEL, *[f"Even in int8 they would take about {size(least)}."] * bool(least)]
+    return [SMALLER_MODEL, f"Even in int8 they would take about {size(least)}."] if least else [SMALLER_MODEL]
 
 
 def for_a_preset(report: Report, room: int | None) -> list[str]:

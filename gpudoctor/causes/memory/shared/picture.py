@@ -39,8 +39,8 @@ def breakdown_of(scene: Scene, estimate: Estimate) -> Breakdown:
 
 
 def _activations(estimate: Estimate) -> Iterator[tuple[str, float]]:
-    """In the model's proportions, at the size that the error shows, as XLA's block does."""
-    activations, total = estimate.activations, estimate.rows * estimate.each
+    """The step's bytes by layer: in the model's proportions, at the size that the error shows."""
+    activations, total = estimate.activations, estimate.rows * estimate.per_row
     layers = [(layer, amount) for layer, amount in activations.by_layer if layer is not None]
     named = [(layer, total * amount / activations.total) for layer, amount in layers[:_NAMED_LAYERS]]
     yield from ((f"activations of `{name_of(layer)}`", amount) for layer, amount in named)
@@ -55,4 +55,6 @@ def _held_by(scene: Scene, estimate: Estimate) -> str:
     if scene.call and copied > estimate.held / 10:
         names.append(f"the copy of `{scene.call.text_of('x')}`")
     unnamed = estimate.held - copied - sum(holder.size for holder in variables)
-    return listing([*names, *["other tensors"] * (unnamed > estimate.held / 10 or not names)])
+    if unnamed > estimate.held / 10 or not names:
+        names.append("other tensors")
+    return listing(names)

@@ -23,7 +23,7 @@ _FLOAT_BYTES = 4  # Keras casts float64 first
 
 
 def limit_of(scene: Scene, allocation: Allocation, memory: str = GPU_MEMORY) -> int | None:
-    """The log's limit dates from the start. A pool that grows may since have lost room to another process."""
+    """The bytes that the allocator may use. A pool that grows may have lost room since its limit was logged."""
     if memory == RAM:
         ram = scene.machine.ram
         return allocation.limit or (ram.total - ram.used if ram else None)
@@ -35,7 +35,7 @@ def limit_of(scene: Scene, allocation: Allocation, memory: str = GPU_MEMORY) -> 
 
 
 def failed_gpu(scene: Scene) -> Gpu | None:
-    """XLA's errors name no device, so then it is the first."""
+    """The GPU on which the error arose. XLA's errors name no device, so then it is the first."""
     if scene.report.has("by allocator bfc_cpu_allocator"):
         return None
     ordinal = scene.report.find("on device ordinal {index:int}")
@@ -58,7 +58,7 @@ def variables_on_the_device(scene: Scene) -> list[Holder]:
 
 
 def arrays_copied(scene: Scene) -> int:
-    """On TensorFlow, Keras turns the arrays of a call into tensors, whole, before it cuts batches."""
+    """The bytes of the call's arrays, which Keras on TensorFlow turns into tensors before it cuts batches."""
     if scene.call is None or not any(base.__name__ == "Trackable" for base in type(scene.model).__mro__):
         return 0
     waiting: list[Any] = [scene.call.arguments.get(name) for name in ("x", "y", "validation_data")]
@@ -73,14 +73,14 @@ def arrays_copied(scene: Scene) -> int:
 
 
 def in_use_now(scene: Scene) -> int | None:
-    """Where the allocator keeps a count."""
+    """The bytes that tensors take up now, where the allocator keeps a count."""
     gpu = failed_gpu(scene)
     memory = gpu.tensorflow_memory if gpu else tensorflow_memory("CPU:0")
     return memory.current if memory and memory.peak else None
 
 
 def _cpu_limit() -> int | None:
-    """TensorFlow can run the GPU's allocator on the CPU."""
+    """The limit of the GPU's allocator, where TensorFlow has been told to run that on the CPU."""
     megabytes = os.environ.get("TF_CPU_BFC_MEM_LIMIT_IN_MB", "")
     is_on = os.environ.get("TF_CPU_ALLOCATOR_USE_BFC", "").lower() in ("1", "true")
     return int(megabytes) << 20 if is_on and megabytes.isdigit() else None
