@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.causes.device.shared.xla import without_xla
 from gpudoctor.source.changes import Insert
-from gpudoctor.source.site import site_of
+from gpudoctor.source.site import Site, site_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _SWITCHES = ("enable_op_determinism", "TF_DETERMINISTIC_OPS")
+_UNDER_XLA = ("XLA implementation", "tf2xla", "HLO instruction")
 _NO_SEED = "Op determinism is on, so random ops need a seed, and none is set"
 _SEED = "Call `keras.utils.set_random_seed(1)` before the first random op."
 
@@ -26,19 +27,13 @@ def _says(match: Match) -> str:
 
 def _advises(match: Match) -> list[str]:
     off = "Remove `enable_op_determinism()` or `TF_DETERMINISTIC_OPS`, keep the seeds, and restart."
-    if match.report.has("XLA implementation", "tf2xla", "HLO instruction"):
+    if match.report.has(*_UNDER_XLA):
         return ["Compile with `jit_compile=False`: the ordinary kernel may be deterministic.", off]
     return [off, 'To keep determinism, run that op under `tf.device("/CPU:0")`.']
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    code = scene.code
-    switch = next(
-        (statement for word in _SWITCHES for statement in code.history.mentioning(word) if word in statement.text), None
-    )
-    site = switch and next(
-        (part for part in site_of(switch).walk(ast.stmt) if any(word in part.text for word in _SWITCHES)), None
-    )
+    code, site = scene.code, _switch(scene)
     evidence = [f"`{site.text}` turned determinism on." if site else ""]
     if "seed" in match.text:
         seed = _users_seed(scene)
@@ -49,18 +44,28 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         off = Insert("from tensorflow.python.framework.config import disable_op_determinism\ndisable_op_determinism()")
         varies = ["results may differ slightly from run to run"]
         fixes = [
-            without_xla(scene) if scene.report.has("XLA implementation", "tf2xla", "HLO instruction") else None,
+            without_xla(scene) if scene.report.has(*_UNDER_XLA) else None,
             code.fix("Turn op determinism off, keeping the seeds", off, consequences=varies),
         ]
     return Finding(evidence=evidence, fixes=fixes, set_in=site.location if site else None)
+
+
+def _switch(scene: Scene) -> Site | None:
+    """The statement that turned determinism on."""
+    for word in _SWITCHES:
+        for statement in scene.code.history.mentioning(word):
+            if word in statement.text:
+                parts = site_of(statement).walk(ast.stmt)
+                return next((part for part in parts if any(switch in part.text for switch in _SWITCHES)), None)
+    return None
 
 
 def _users_seed(scene: Scene) -> str | None:
     """The seed that the user gave to Python or NumPy, or else a variable that is named like one."""
     code = scene.code
     calls = [call for statement in code.history.mentioning("seed") for call in site_of(statement).calls()]
-    given = (call.argument("seed", 0) for call in reversed(calls) if "seed" in call.callee.lower())
-    written = (site.text for site in given if site and not site.function and type(code.value(site)) is int)
+    seeds = (call.argument("seed", 0) for call in reversed(calls) if "seed" in call.callee.lower())
+    written = (site.text for site in seeds if site and not site.function and type(code.value(site)) is int)
     named = (
         name
         for name, value in scene.namespace.items()

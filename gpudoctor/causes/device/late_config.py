@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
@@ -11,7 +12,9 @@ from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import shorten
 from gpudoctor.source.changes import Insert
 from gpudoctor.source.cuts import removed
+from gpudoctor.source.history import History
 from gpudoctor.source.site import Site, site_of
+from gpudoctor.source.statement import Statement
 from gpudoctor.source.usage import callee_of
 
 if TYPE_CHECKING:
@@ -50,41 +53,39 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
 
 
 def _first_use(scene: Scene) -> Site | None:
-    history = scene.code.history
-    done = (statement for cell in history.cells for statement in history.statements(cell) if statement.status == "done")
-    calls = (call for statement in done if not statement.is_definition for call in site_of(statement).calls())
+    statements = (statement for statement in _finished(scene.code.history) if not statement.is_definition)
+    calls = (call for statement in statements for call in site_of(statement).calls())
     return next((call for call in calls if _STARTS_TENSORFLOW.match(call.text)), None)
+
+
+def _finished(history: History) -> Iterator[Statement]:
+    return (statement for cell in history.cells for statement in history.statements(cell) if statement.status == "done")
 
 
 def _for_the_top(scene: Scene) -> Fix | None:
     """Move the settings, and what they need from their cell, to just after the import of TensorFlow."""
     code, history = scene.code, scene.code.history
-    settings = [
-        statement
-        for statement in code.unfinished
-        if any(callee_of(call) in _SETTINGS for call in history.reach(statement).calls)
-    ]
-    done = (statement for cell in history.cells for statement in history.statements(cell) if statement.status == "done")
-    imported = next(
-        (
-            statement
-            for statement in done
-            if statement.is_import and re.search(r"\b(?:tensorflow|keras)\b", statement.code)
-        ),
-        None,
-    )
-    moved = [statement for statement in history.leading_to(settings) if imported and imported < statement]
-    if not moved or any(
-        statement.cell is not code.unfinished[0].cell and not isinstance(statement.node, ast.Assign)
-        for statement in moved
-    ):
+    imported = next(filter(_imports_tensorflow, _finished(history)), None)
+    if imported is None:
         return None
-    at_the_top = Insert(
-        "\n".join(statement.text for statement in moved), after=imported, location=site_of(settings[0]).location
-    )
+    settings = [statement for statement in code.unfinished if _makes_a_setting(history, statement)]
+    moved = [statement for statement in history.leading_to(settings) if imported < statement]
+    from_other_cells = [statement for statement in moved if statement.cell is not code.unfinished[0].cell]
+    if not moved or not all(isinstance(statement.node, ast.Assign) for statement in from_other_cells):
+        return None
+    lines = "\n".join(statement.text for statement in moved)
+    at_the_top = Insert(lines, after=imported, location=site_of(settings[0]).location)
     cuts = [removed(site_of(statement)) for statement in settings]
     reason = "TensorFlow has started already"
     return code.fix("Make the setting before TensorFlow starts", at_the_top, cuts, grade="exact", needs_restart=reason)
+
+
+def _imports_tensorflow(statement: Statement) -> bool:
+    return statement.is_import and bool(re.search(r"\b(?:tensorflow|keras)\b", statement.code))
+
+
+def _makes_a_setting(history: History, statement: Statement) -> bool:
+    return any(callee_of(call) in _SETTINGS for call in history.reach(statement).calls)
 
 
 CAUSE = Cause(

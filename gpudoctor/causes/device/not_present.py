@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, RULED_OUT, STRONG, Cause, Finding, Match, RuledOut, Sign
-from gpudoctor.causes.device.shared.placement import asked_device_exists, device_in, listed_devices, place_softly
-from gpudoctor.core.diagnosis import Evidence
+from gpudoctor.causes.device.shared.placement import (
+    asked_device_exists,
+    device_in,
+    listed_devices,
+    place_softly,
+    sessions_in,
+)
+from gpudoctor.core.diagnosis import Evidence, Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count, listing
 from gpudoctor.repair.code import Code, head_of
@@ -18,6 +24,7 @@ from gpudoctor.source.site import Site
 from gpudoctor.system.machine import tensorflow_devices
 
 if TYPE_CHECKING:
+    from gpudoctor.core.checkup import Link
     from gpudoctor.scene.scene import Scene
 
 
@@ -73,43 +80,55 @@ def _is_listed_as_absent(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
-    from gpudoctor.system.stack import why_no_gpu  # explaining text needs none of the probes
-
-    devices = tensorflow_devices() or listed_devices(match)
     if match.text.startswith("IndexError"):
         return _index_past_the_list(scene.code)
     asked = device_in(match.fields.get("device", ""))
+    devices = tensorflow_devices() or listed_devices(match)
     if asked is None or not devices:
         return None
-    misspelt = "device spec:" in match.text
+    misspelt = match["device"] if "device spec:" in match.text else None
     if asked in devices and not misspelt:
         return RULED_OUT
-    code, has_gpu = scene.code, "GPU:0" in devices
-    sites = _naming_absent_devices(code, devices, match["device"] if misspelt else None)
-    origin = code.origin(sites[0]) if sites else None
-    broken = why_no_gpu(scene.machine, scene.budget) if asked.startswith("GPU") and not has_gpu else None
-    moved = (
-        [] if asked in devices else [f"runs on {'GPU:0' if has_gpu and asked[0] != 'C' else 'the CPU'}, not {asked}"]
-    )
-    renamed = code.fix("Use a device that exists", [_rename(code, site, devices) for site in sites], consequences=moved)
-    reads_memory = code.failing_call(*_MEMORY_CALLS)  # placement has no bearing on that
-    soft = None if misspelt or reads_memory else place_softly(code, "Let TensorFlow choose a device that exists", moved)
+    return _absent_device(scene, asked, devices, misspelt)
+
+
+def _absent_device(scene: Scene, asked: str, devices: list[str], misspelt: str | None) -> Finding:
+    sites = _naming_absent_devices(scene.code, devices, misspelt)
+    origin = scene.code.origin(sites[0]) if sites else None
+    evidence: list[str | Evidence] = [
+        f"`{sites[0].text}` is `{origin.text}`." if origin and origin != sites[0] else "",
+        f"TensorFlow's devices: {listing(devices)}.",
+    ]
+    broken = _why_not_listed(scene, asked, devices)
+    fixes = _elsewhere(scene.code, sites, asked, devices, is_misspelt=bool(misspelt))
+    if broken:
+        evidence.append(Evidence(broken.notes[0], "No GPU"))
+        fixes.append(broken.fix)
     return Finding(
         "" if misspelt else _headline(asked, devices),
-        [
-            f"`{sites[0].text}` is `{origin.text}`." if origin and origin != sites[0] else "",
-            f"TensorFlow's devices: {listing(devices)}.",
-            Evidence(broken.notes[0], "No GPU") if broken else "",
-        ],
-        [
-            soft if calls_to_come(code, "Session", "InteractiveSession") else renamed,
-            soft,
-            broken.fix if broken else None,
-        ],
+        evidence,
+        fixes,
         set_in=origin.location if origin else None,
         remedies=[*broken.remedies, CAUSE.remedies[0]] if broken and not misspelt else (),
         probed=bool(tensorflow_devices()),
     )
+
+
+def _why_not_listed(scene: Scene, asked: str, devices: list[str]) -> Link | None:
+    """The check-up's broken link, if a GPU is asked for and TensorFlow has none."""
+    from gpudoctor.system.stack import why_no_gpu  # explaining text needs none of the probes
+
+    return why_no_gpu(scene.machine, scene.budget) if asked.startswith("GPU") and "GPU:0" not in devices else None
+
+
+def _elsewhere(code: Code, sites: list[Site], asked: str, devices: list[str], is_misspelt: bool) -> list[Fix | None]:
+    """The fixes that run the code on a device that exists: by naming one, or by soft placement."""
+    instead = "GPU:0" if "GPU:0" in devices and not asked.startswith("CPU") else "the CPU"
+    moved = [] if asked in devices else [f"runs on {instead}, not {asked}"]
+    renamed = code.fix("Use a device that exists", [_rename(code, site, devices) for site in sites], consequences=moved)
+    placement_cannot_help = is_misspelt or code.failing_call(*_MEMORY_CALLS)
+    soft = None if placement_cannot_help else place_softly(code, "Let TensorFlow choose a device that exists", moved)
+    return [soft] if sessions_in(code) else [renamed, soft]
 
 
 def _naming_absent_devices(code: Code, devices: list[str], misspelt: str | None) -> list[Site]:
@@ -118,16 +137,15 @@ def _naming_absent_devices(code: Code, devices: list[str], misspelt: str | None)
     sites = []
     for call in calls_to_come(code, *_TAKE_A_DEVICE):
         site = call.argument(_TAKE_A_DEVICE[call.callee], 0)
-        value = code.value(site)
-        named = [
-            text
-            for text in (value if type(value) in (list, tuple) else [value])
-            if type(text) is str and device_in(text)
-        ]
-        is_absent = any(device_in(text) not in devices or text == misspelt for text in named)
+        is_absent = any(device_in(name) not in devices or name == misspelt for name in _device_names(code.value(site)))
         if site and is_absent and (call.callee not in _MEMORY_CALLS or call.statement in running):
             sites.append(site)
     return sites
+
+
+def _device_names(value: Any) -> list[str]:
+    items = value if type(value) in (list, tuple) else [value]
+    return [item for item in items if type(item) is str and device_in(item)]
 
 
 def _rename(code: Code, site: Site, devices: list[str]) -> Change | None:
@@ -140,8 +158,10 @@ def _rename(code: Code, site: Site, devices: list[str]) -> Change | None:
     if type(value) is not str:
         present = [text for text in value if device_in(text) in devices]
         return origin.replace(repr(present) if present else "None")  # a strategy then takes all that there are
-    if device_in(value) in devices or "cpu" in value.lower():
-        return origin.replace(repr(f"/{device_in(value)}" if device_in(value) in devices else "/CPU:0"))
+    if device_in(value) in devices:
+        return origin.replace(repr(f"/{device_in(value)}"))
+    if "cpu" in value.lower():
+        return origin.replace("'/CPU:0'")
     return origin.replace(f"'/GPU:0' if {code.spell('tensorflow.config.list_logical_devices')}('GPU') else '/CPU:0'")
 
 

@@ -9,6 +9,7 @@ from gpudoctor.causes.cause import PROOF, STRONG, Cause, Finding, Match, Sign
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.core.wording import names
 from gpudoctor.probes.layers import all_layers, weights_of
+from gpudoctor.repair.code import Code
 from gpudoctor.source.changes import Change, Enclose, Rerun
 from gpudoctor.source.site import site_of
 from gpudoctor.source.statement import Statement
@@ -25,49 +26,47 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if chosen is None or not code.unfinished or re.search("cross-replica|a replica|losses", match.text):
         return None
     name, strategy = chosen
-    leading_up = [
-        statement
-        for statement in code.history.leading_to(code.unfinished[:1])
-        if statement.status == "done" and not statement.is_definition
-    ]
-    bound = {
-        variable: scene.namespace.get(variable)
-        for statement in leading_up
-        for variable in sorted(statement.usage.binds)
-    }
-    outside = [variable for variable, value in bound.items() if _is_outside(value, strategy)]
-    if any(
-        is_a(bound[name], "Model", "Layer") for name in outside
-    ):  # a graph of layers is made anew from its inputs on
-        outside += [variable for variable, value in bound.items() if is_a(value, "KerasTensor")]
+    leading_up = _finished_statements(code)
+    outside = _made_outside(scene, leading_up, strategy)
     makers = [statement for statement in leading_up if statement.usage.binds.intersection(outside)]
-    compiles = [
-        statement
-        for statement in leading_up
-        if statement.usage.updates and site_of(statement).calls("compile") and not _is_scoped(statement)
-    ]
-    again = sorted({*makers, *compiles})
+    again = sorted({*makers, *filter(_compiles_outside_a_scope, leading_up)})
     if not again and _is_scoped(code.unfinished[0]):
         return None
-    scoped = [
-        *again,
-        *(statement for statement in code.unfinished if _makes_variables(statement) and not _is_scoped(statement)),
-    ]
-    fix = code.fix(
-        f"Make them inside `{name}.scope()`", [_in_scope(statement, name) for statement in scoped], grade="exact"
-    )
-    culprits = (
-        names(name for name in outside if not is_a(bound[name], "KerasTensor"))
-        or "the model, its optimizer or a metric"
-    )
+    ahead = [statement for statement in code.unfinished if _makes_variables(statement) and not _is_scoped(statement)]
+    changes = [_in_scope(statement, name) for statement in [*again, *ahead]]
     where = "under another strategy than" if any(map(_is_scoped, makers)) else "outside"
     return Finding(
-        f"The variables of {culprits} were made {where} `{name}.scope()`",
+        f"The variables of {_owners(scene, outside)} were made {where} `{name}.scope()`",
         [f"`{name}` is a `{type(strategy).__name__}`."],
-        [fix],
+        [code.fix(f"Make them inside `{name}.scope()`", changes, grade="exact")],
         set_in=site_of(again[0]).location if again else None,
         probed=bool(outside),
     )
+
+
+def _finished_statements(code: Code) -> list[Statement]:
+    """Those on which the failed statement depends, without definitions."""
+    statements = code.history.leading_to(code.unfinished[:1])
+    return [statement for statement in statements if statement.status == "done" and not statement.is_definition]
+
+
+def _made_outside(scene: Scene, statements: list[Statement], strategy: Any) -> list[str]:
+    """The names that these statements bind, and whose values must be made again under the strategy."""
+    bound = {name: scene.namespace.get(name) for statement in statements for name in sorted(statement.usage.binds)}
+    outside = [name for name, value in bound.items() if _is_outside(value, strategy)]
+    if any(is_a(bound[name], "Model", "Layer") for name in outside):
+        # A graph of layers is made anew from its inputs on.
+        outside += [name for name, value in bound.items() if is_a(value, "KerasTensor")]
+    return outside
+
+
+def _owners(scene: Scene, outside: list[str]) -> str:
+    owners = [name for name in outside if not is_a(scene.namespace.get(name), "KerasTensor")]
+    return names(owners) or "the model, its optimizer or a metric"
+
+
+def _compiles_outside_a_scope(statement: Statement) -> bool:
+    return bool(statement.usage.updates and site_of(statement).calls("compile")) and not _is_scoped(statement)
 
 
 def _strategy(scene: Scene) -> tuple[str, Any] | None:
@@ -83,15 +82,14 @@ def _is_outside(value: Any, strategy: Any) -> bool:
         return any(_is_outside(item, strategy) for item in value[:50])
     if is_a(value, "Layer", "Metric", "Optimizer", "BaseOptimizer"):
         own = [attribute(variable, "_value", variable) for variable in _variables_of(value)]
-        owners = [attribute(variable, "_distribute_strategy") for variable in own] or [
-            attribute(value, "distribute_strategy")
-        ]
-        return any(owner is not strategy for owner in owners)
+        if not own:
+            return attribute(value, "distribute_strategy") is not strategy
+        return any(attribute(variable, "_distribute_strategy") is not strategy for variable in own)
     return is_a(value, "Variable") and attribute(value, "_distribute_strategy") is not strategy
 
 
 def _variables_of(value: Any) -> list[Any]:
-    """From Keras' own lists, as its `variables` asks each layer or metric inside, and those may be the user's."""
+    """Read from Keras' own lists, as its `variables` asks each part inside, and those may be the user's."""
     if is_a(value, "Layer"):
         seeds = (
             generator for layer in [value, *all_layers(value)] for generator in vars(layer).get("_seed_generators", ())
@@ -102,15 +100,12 @@ def _variables_of(value: Any) -> list[Any]:
 
 
 def _in_scope(statement: Statement, strategy: str) -> Change:
-    """One that is under this strategy's scope already ran before the strategy was made again."""
+    """Put a statement under the strategy's scope. One that is there already ran before the strategy was made again."""
     scopes = site_of(statement).calls("scope")
-    if not scopes or not scopes[0].receiver:
+    entered = scopes[0].receiver if scopes else None
+    if entered is None:
         return Enclose(statement, f"with {strategy}.scope():")
-    return (
-        Rerun(statement, on_todays_values=True)
-        if scopes[0].receiver.text == strategy
-        else scopes[0].receiver.replace(strategy)
-    )
+    return Rerun(statement, on_todays_values=True) if entered.text == strategy else entered.replace(strategy)
 
 
 def _makes_variables(statement: Statement) -> bool:

@@ -11,7 +11,6 @@ from gpudoctor.causes.shared.cuda import finding_of
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.remaining import still_to_run
-from gpudoctor.source.changes import Change
 from gpudoctor.source.cuts import without_call
 from gpudoctor.source.site import Site
 
@@ -83,7 +82,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
         also = [_LOCAL] if resolvers else []
         return replace(finding, evidence=[seen], remedies=[*finding.remedies, *also])
     if resolvers and scene.code.failing_call("TPUClusterResolver", "connect"):
-        changes = [_make_local(call) for call in resolvers]
+        changes = [call.set_argument("tpu", '"local"', 0) for call in resolvers]
         return Finding(
             'The TPU is attached to this machine, so `TPUClusterResolver` needs `tpu="local"`',
             [seen],
@@ -118,11 +117,6 @@ def _resolvers(code: Code) -> list[Site]:
     """Those still to run that do not ask for the local TPU."""
     calls = filter(_is_resolver, still_to_run(code, ast.Call))
     return [call for call in calls if code.value(call.argument("tpu", 0)) != "local"]
-
-
-def _make_local(call: Site) -> Change:
-    given = call.argument("tpu", 0)
-    return given.replace('"local"') if given else call.set_argument("tpu", '"local"')
 
 
 def _use_default_strategy(code: Code) -> Fix | None:

@@ -23,24 +23,30 @@ def _says(match: Match) -> str:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
-    code, sites = scene.code, switches(scene)
+    sites = switches(scene)
     if not sites and not model_uses_xla(scene):
         return None
     op = match["op"] if "op" in match and not match["op"].startswith("_") else ""
-    callbacks = calls_to_come(code, "py_function", "numpy_function", "py_func") if "PyFunc" in op else []
-    maker = callbacks[0] if callbacks else code.stack[0] if code.stack else None
-    name = maker and maker.function_name
-    what = f"`{callbacks[0].callee}`, which calls Python" if callbacks else f"`{op}`"
     return Finding(
-        f"`{name}` uses {what}, and XLA (`jit_compile`) cannot compile that" if name and op else "",
+        _who_uses(scene, op) if op else "",
         [
             f"`jit_compile={sites[0].text}` turns XLA on." if sites else "Keras turned `jit_compile` on by itself.",
             f"XLA has no kernel for the op `{op}`." if op else "",
         ],
         [without_xla(scene)],
-        set_in=code.origin(sites[0]).location if sites else None,
+        set_in=scene.code.origin(sites[0]).location if sites else None,
         settles=not re.match("tf2xla|Compilation", match.text),  # these wrap any fault that XLA meets
     )
+
+
+def _who_uses(scene: Scene, op: str) -> str:
+    """A headline that names the user's function, if the op was made in one."""
+    callbacks = calls_to_come(scene.code, "py_function", "numpy_function", "py_func") if "PyFunc" in op else []
+    maker = next(iter(callbacks or scene.code.stack), None)
+    if maker is None or not maker.function_name:
+        return ""
+    what = f"`{maker.callee}`, which calls Python" if callbacks else f"`{op}`"
+    return f"`{maker.function_name}` uses {what}, and XLA (`jit_compile`) cannot compile that"
 
 
 CAUSE = Cause(

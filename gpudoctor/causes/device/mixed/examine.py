@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def examine_meeting(scene: Scene) -> Finding | None:
-    """From the outside in, since a batch is best moved where it enters the model."""
+    """Find operands on different devices, from the outside in: a batch is best moved where it enters the model."""
     for statement in reversed(list(statements_running(scene))):
         operands = [operand for operand in operands_in(scene, statement) if not operand.is_a_number]
         if statement != scene.code.stack[0]:
@@ -30,7 +30,7 @@ def examine_meeting(scene: Scene) -> Finding | None:
 
 
 def examine_reading(scene: Scene) -> Finding | None:
-    """Of a tensor that NumPy cannot read."""
+    """Find the tensors that NumPy cannot read."""
     statement = next(statements_running(scene), None)
     away = [operand for operand in operands_in(scene, statement) if operand.devices != {CPU}] if statement else []
     if statement is None or not away:
@@ -63,12 +63,12 @@ def _entering_a_module(scene: Scene, operands: list[Operand]) -> list[Operand]:
 def _devices_given_to(scene: Scene, module: Any) -> set[str]:
     calls = (frame.f_locals for frame in scene.frames if frame.f_code.co_name == "_call_impl")
     own = next((variables for variables in calls if variables.get("self") is module), {})
-    given = [*own.get("args", ()), *own.get("kwargs", {}).values()]
-    return {device for value in given for device in devices_of(value)}
+    arguments = [*own.get("args", ()), *own.get("kwargs", {}).values()]
+    return {device for value in arguments for device in devices_of(value)}
 
 
 def _split_model(scene: Scene) -> Finding | None:
-    """One that has a layer on another device, as after a new head was put on it."""
+    """The finding for a model with a layer on another device, as after a new head was put on it."""
     running = [value for value in scene.locals_named("self") if is_torch(value, "Module")]
     if not running or len(devices_of(running[-1])) < 2:
         return None

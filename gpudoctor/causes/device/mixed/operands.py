@@ -46,7 +46,7 @@ class Operand:
 
 
 def statements_running(scene: Scene) -> Iterator[Site]:
-    """Innermost first. Of functions with one name, such as `forward`, only the innermost one's variables are known."""
+    """The user's, innermost first. Of functions with one name, only the innermost one's variables are known."""
     functions: dict[str, Site | None] = {}
     for site in scene.code.stack:
         if functions.setdefault(site.function_name, site.function) == site.function:
@@ -55,12 +55,12 @@ def statements_running(scene: Scene) -> Iterator[Site]:
 
 def operands_in(scene: Scene, statement: Site) -> list[Operand]:
     """The outermost expressions that are tensors or modules, but for those that it moves or only measures."""
-    found: list[Operand] = []
+    operands: list[Operand] = []
     for site in reversed(head_of(statement)):
         operand = operand_at(scene, site)
-        if operand and not any(outer.site in site.ancestors() for outer in found):
-            found.append(operand)
-    return [operand for operand in reversed(found) if operand.is_module or not _is_moved(operand.site)]
+        if operand and not any(outer.site in site.ancestors() for outer in operands):
+            operands.append(operand)
+    return [operand for operand in reversed(operands) if operand.is_module or not _is_moved(operand.site)]
 
 
 def operand_at(scene: Scene, site: Site) -> Operand | None:

@@ -16,10 +16,8 @@ if TYPE_CHECKING:
 
 
 def copy_to_the_host(scene: Scene, statement: Site, away: list[Operand]) -> Fix | None:
-    """Not inside a layer or a loss, where a copy would cut off the gradients."""
-    function = statement.function_name.lower()
-    is_in_a_model = function in ("forward", "call") or "loss" in function or bool(scene.call and statement.function)
-    if is_in_a_model or any("meta" in operand.devices for operand in away):
+    """Copy these operands to the CPU, but not inside a layer or a loss, where that would cut off the gradients."""
+    if _is_in_a_model(scene, statement) or any("meta" in operand.devices for operand in away):
         return None
     read = [call.receiver for call in statement.calls("numpy") if call.receiver and not call.receiver.calls("cpu")]
     if read:
@@ -27,6 +25,11 @@ def copy_to_the_host(scene: Scene, statement: Site, away: list[Operand]) -> Fix 
     else:
         changes = [change for operand in away for change in _as_an_argument(operand)]
     return loop_fix(scene, "Copy to the CPU first", changes)
+
+
+def _is_in_a_model(scene: Scene, statement: Site) -> bool:
+    function = statement.function_name.lower()
+    return function in ("forward", "call") or "loss" in function or bool(scene.call and statement.function)
 
 
 def _before_numpy(tensor: Site, away: list[Operand]) -> list[Change]:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.device.no_kernel.dtype import WIDER, wrong_dtype
 from gpudoctor.causes.device.no_kernel.layout import channels_first_calls, transposed
 from gpudoctor.causes.device.shared.placement import asked_device_exists, device_in, place_softly
 from gpudoctor.core.diagnosis import Evidence
-from gpudoctor.core.objects import attribute
-from gpudoctor.core.wording import names
 from gpudoctor.parse import Report
-from gpudoctor.repair.code import head_of
 from gpudoctor.scene.dtypes import dtype_name
 from gpudoctor.scene.remaining import calls_to_come
 from gpudoctor.source.site import Site
@@ -22,11 +19,6 @@ from gpudoctor.system.machine import tensorflow_devices
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
-_WIDER = {
-    **dict.fromkeys(("float16", "bfloat16"), "float32"),
-    **dict.fromkeys(("uint8", "int8", "int16", "uint16"), "int32"),
-    "uint32": "int64",
-}
 _CHANNELS_FIRST = "On the CPU this op takes only channels-last data (NHWC), but it was given channels-first (NCHW)"
 _CHANNELS_LAST = 'Use `data_format="channels_last"` with the data transposed to match, or run on a GPU.'
 _UNPIN = (
@@ -61,7 +53,7 @@ def _advises(match: Match) -> str:
         return "Run `gpudoctor check` to see why no GPU is used, or use the plain `LSTM` and `GRU` layers."
     if "device" in match and not report.has("No registered"):
         return _UNPIN
-    wider = _WIDER.get(_dtype(report))
+    wider = WIDER.get(_dtype(report))
     return f'Cast the input of the op with `tf.cast(x, "{wider}")`.' if wider else ""
 
 
@@ -79,7 +71,7 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if "device" in match and (pinned := calls_to_come(code, "device")):
         fix = place_softly(code, "Let this op run where it has a kernel", ["the op runs on the CPU"])
         return Finding(evidence=[f"`{pinned[-1].text}` pins it there."], fixes=[fix], set_in=pinned[-1].location)
-    return _wrong_dtype(scene)
+    return wrong_dtype(code, (report.op or "").lower(), _dtype(report))
 
 
 def _wrong_layout(scene: Scene, calls: list[tuple[Site, Site]]) -> Finding:
@@ -99,30 +91,6 @@ def _why_the_cpu(scene: Scene) -> str | Evidence:
 
     broken = None if "GPU:0" in (tensorflow_devices() or ()) else why_no_gpu(scene.machine, scene.budget)
     return Evidence(broken.notes[0], "No GPU") if broken else ""
-
-
-def _wrong_dtype(scene: Scene) -> Finding | None:
-    """Compute the op in a dtype that holds every value of its input, and give the result the input's dtype again."""
-    code, dtype, op = scene.code, _dtype(scene.report), (scene.report.op or "").lower()
-    calls = head_of(code.stack[0], ast.Call) if code.stack and dtype in _WIDER else []
-    alike = [call for call in calls if op and call.callee.replace("_", "")[:3] in op and call.argument("x", 0)]
-    call = alike[-1] if alike else calls[0] if len(calls) == 1 else None
-    if call is None:
-        return None
-    given = call.arguments
-    narrow = [site for site in given if attribute(attribute(code.value(site), "dtype"), "name") == dtype] or given[:1]
-    cast, wider = code.spell("tensorflow.cast"), _WIDER[dtype]
-    changes = [change for site in narrow for change in site.wrap(f"{cast}(", f", {code.spell(f'tensorflow.{wider}')})")]
-    if dtype.endswith("float16") and not re.search("svd|qr|eig|top|arg|unique|lu$", op):
-        changes += call.wrap(f"{cast}(", f", {code.spell(f'tensorflow.{dtype}')})")
-        result = []
-    else:
-        result = [f"the result is {wider}"]
-    return Finding(
-        f"`{call.callee}` has no kernel here for {dtype}, the dtype of {names(site.text for site in narrow)}",
-        fixes=[code.fix(f"Compute it in {wider}", changes, consequences=result)],
-        set_in=call.location,
-    )
 
 
 CAUSE = Cause(

@@ -28,17 +28,17 @@ _LAYERS = tuple(
 
 def channels_first_calls(code: Code) -> list[tuple[Site, Site]]:
     """Each op or layer that is told to work channels-first, with the argument that says so."""
-    found = []
+    calls = []
     for call in calls_to_come(code, *_OPS, *_LAYERS):
         for argument in call.arguments:
             value = code.value(argument)
             if type(value) is str and (value in _CHANNELS_LAST or value == "channels_first"):
-                found.append((call, argument))
-    return found
+                calls.append((call, argument))
+    return calls
 
 
 def transposed(code: Code, call: Site, layout: Site) -> list[Change]:
-    """No changes if an argument that has one entry for each axis cannot be reordered."""
+    """The changes for one call; none if an argument with one entry for each axis cannot be reordered."""
     rank = int(re.sub(r"\D", "", call.callee)) + 2 if call.callee in _LAYERS else len(code.value(layout))
     there, back = [0, *range(2, rank), 1], [0, rank - 1, *range(1, rank - 1)]
     if call.callee in _LAYERS:
@@ -55,9 +55,8 @@ def transposed(code: Code, call: Site, layout: Site) -> list[Change]:
             changes.append(argument.replace(f"[{', '.join(parts[axis] for axis in there)}]"))
         elif argument != data and type(per_axis) in (list, tuple) and len(per_axis) == rank:
             changes.append(argument.replace(f"[{argument.operand}[axis] for axis in {there}]"))
-    if call.callee.endswith("transpose") and not isinstance(
-        getattr(call.argument("output_shape", 2), "node", 0), ast.List
-    ):
+    output_shape = call.argument("output_shape", 2)
+    if call.callee.endswith("transpose") and not (output_shape and isinstance(output_shape.node, ast.List)):
         return []
     return [*call.wrap(f"{transpose}(", f", {back})"), *data.wrap(f"{transpose}(", f", {there})"), *changes]
 

@@ -31,13 +31,17 @@ def asked_device_exists(match: Match) -> bool:
     return device_in(match["device"]) in listed_devices(match)
 
 
+def sessions_in(code: Code) -> list[Site]:
+    return calls_to_come(code, "Session", "InteractiveSession")
+
+
 def _spelt(kind: str, index: str) -> str:
     return f"{kind.upper().replace('CUDA', 'GPU')}:{index or 0}"
 
 
 def place_softly(code: Code, title: str, consequences: Sequence[str]) -> Fix | None:
     """Let TensorFlow move the op. In a TensorFlow 1 graph the op stays pinned, so its session must allow that."""
-    sessions = calls_to_come(code, "Session", "InteractiveSession")
+    sessions = sessions_in(code)
     if not sessions:
         setting = Insert(f"{code.spell('tensorflow.config.set_soft_device_placement')}(True)")
         return code.fix(title, setting, consequences=consequences)

@@ -18,17 +18,16 @@ _STEPS = {"fit": "train", "evaluate": "test", "predict": "predict"}
 
 def switches(scene: Scene) -> list[Site]:
     """The `jit_compile` arguments that are on. A function's own counts only if it was running, when any was."""
-    code = scene.code
-    calls = calls_to_come(code, "compile", "function")
-    given = [call.argument("jit_compile") or call.argument("experimental_compile") for call in calls]
-    on = [site for site in given if site and code.value(site, True) is not False]
-    running = {site.statement for site in code.stack}
-    functions = [site for site in on if site.parent and site.parent.callee == "function"]
-    at_fault = [
-        function for function in functions if function.statement in running or _is_named(scene, function)
-    ] or functions
-    compiles = [site for site in on if site not in functions]
+    functions, compiles = (_turned_on(scene, callee) for callee in ("function", "compile"))
+    running = {site.statement for site in scene.code.stack}
+    at_fault = [switch for switch in functions if switch.statement in running or _is_named(scene, switch)] or functions
     return [*compiles[-1:], *at_fault] if scene.call else at_fault or compiles
+
+
+def _turned_on(scene: Scene, callee: str) -> list[Site]:
+    calls = calls_to_come(scene.code, callee)
+    arguments = (call.argument("jit_compile") or call.argument("experimental_compile") for call in calls)
+    return [argument for argument in arguments if argument and scene.code.value(argument, True) is not False]
 
 
 def _is_named(scene: Scene, switch: Site) -> bool:
