@@ -68,7 +68,7 @@ def is_symptom(match: Match) -> bool:
 
 
 def is_ours(match: Match) -> bool:
-    """Other libraries print CUDA's messages too, but their remedies are not ours."""
+    """Whether the error may be TensorFlow's. Other libraries print CUDA's messages too, but need other remedies."""
     report = match.report
     foreign = report.ran_through("/cupy/", "/paddle/") or report.has("CudaAPIError:")
     return report.from_tensorflow or not foreign

@@ -31,7 +31,7 @@ def loop_fix(
     consequences: Sequence[str] = (),
     grade: Grade = "likely",
 ) -> Fix | None:
-    """Only the edits, if running them here would spoil the training so far."""
+    """A fix as `code.fix` makes it, but with edits alone if running it here would spoil the training so far."""
     code, changes = scene.code, list(changes)
     if has_yet_to_step(scene):  # which shows that the loops that train had only just begun
         loops = takewhile(lambda loop: not _makes_an_optimizer(loop), _loops_around_the_steps(scene))
@@ -46,18 +46,18 @@ def loop_fix(
 
 
 def _loops_around_the_steps(scene: Scene) -> list[Site]:
-    """An optimizer that is a helper's own says nothing of the loops from which that helper was called."""
+    """The loops that train. An optimizer that is a helper's own says nothing of the loops around that helper."""
     loops = running_loops(scene) if is_training(scene) else []
     if all(map(scene.code.name_of, steppers(scene))):
         return loops
     helpers = [site.function for site in scene.code.stack if site.function]
-    owner = next((at for at, helper in enumerate(helpers) if _makes_an_optimizer(helper)), 0)
+    owner = next((depth for depth, helper in enumerate(helpers) if _makes_an_optimizer(helper)), 0)
     return [loop for loop in loops if loop.function in helpers[: owner + 1]]
 
 
-def _makes_an_optimizer(code: Site) -> bool:
-    """As a loop over folds does, which may well be in a later pass when its optimizer is new."""
-    return any(_OPTIMIZER.search(call.func.text) for call in code.calls())
+def _makes_an_optimizer(site: Site) -> bool:
+    """Whether it does, as a loop over folds, which may well be in a later pass when its optimizer is new."""
+    return any(_OPTIMIZER.search(call.func.text) for call in site.calls())
 
 
 def _place(loop: Site) -> tuple[int, int]:
@@ -70,21 +70,28 @@ def _remade(plan: Plan) -> list[str]:
 
 
 def _harm_of(plan: Plan, scene: Scene) -> str:
-    """It completes "Use Restart and Run All: in this kernel, …"."""
+    """What the plan would spoil, if anything. It completes "Use Restart and Run All: in this kernel, …"."""
     if has_yet_to_step(scene):
         return ""
-    if steppers(scene):
-        for name in _remade(plan):
-            value = scene.namespace.get(name)
-            if is_torch(value, "Optimizer", "LRScheduler") or (is_torch(value, "Module") and devices_of(value)):
-                return f"it would make `{name}` anew, in the middle of its training"
+    for name in _remade(plan) if steppers(scene) else ():
+        value = scene.namespace.get(name)
+        if is_torch(value, "Optimizer", "LRScheduler") or _has_weights(value):
+            return f"it would make `{name}` anew, in the middle of its training"
+    return _TWICE if _trains_twice(plan, scene) else ""
+
+
+def _trains_twice(plan: Plan, scene: Scene) -> bool:
     if is_training(scene) and any(map(has_stepped, steppers(scene, in_libraries=True))):
-        return _TWICE
+        return True
     if plan.rest or not _had_trained(plan):
-        return ""
+        return False
     later_passes = [loop for loop in running_loops(scene) if _place(loop) not in plan.recipe.incident.first_passes]
     is_in_the_first_epoch = is_training(scene) and later_passes == [batch_loop(scene)]
-    return "" if is_in_the_first_epoch else _TWICE
+    return not is_in_the_first_epoch
+
+
+def _has_weights(value: object) -> bool:
+    return is_torch(value, "Module") and bool(devices_of(value))
 
 
 def _had_trained(plan: Plan) -> bool:
@@ -92,18 +99,22 @@ def _had_trained(plan: Plan) -> bool:
 
 
 def _costs_of(plan: Plan, scene: Scene) -> Iterator[str]:
-    values = {name: scene.namespace.get(name) for name in _remade(plan)}
-    if models := [name for name, value in values.items() if is_torch(value, "Module") and devices_of(value)]:
+    remade = _remade(plan)
+    if models := [name for name in remade if _has_weights(scene.namespace.get(name))]:
         yield f"makes {names(models)} anew, which resets the weights"
     failed = plan.failed
-    if not (failed and _had_trained(plan) and is_training(scene) and batch_loop(scene)) or has_yet_to_step(scene):
+    if failed is None or not _had_begun_an_epoch(plan, scene):
         return
-    if restarted := [name for name in values if name in failed.past.binds and not steppers(scene)]:
+    if restarted := [name for name in remade if name in failed.past.binds and not steppers(scene)]:
         yield f"starts the training over, from the first values of {names(restarted)}"
     elif _starts_with_a_new_optimizer(plan, scene):
         yield "starts the training that failed over, with the model and optimizer that its code makes"
     else:
         yield "starts the epoch that failed again: the model keeps any steps that it took in it"
+
+
+def _had_begun_an_epoch(plan: Plan, scene: Scene) -> bool:
+    return _had_trained(plan) and is_training(scene) and batch_loop(scene) is not None and not has_yet_to_step(scene)
 
 
 def _starts_with_a_new_optimizer(plan: Plan, scene: Scene) -> bool:

@@ -1,4 +1,4 @@
-"""Hold every `flow_from_dataframe` and `flow_from_directory` to what Keras asks of it, and mend them in one fix."""
+"""Hold every `flow_from_dataframe` and `flow_from_directory` to what Keras asks of it, and repair them in one fix."""
 
 from __future__ import annotations
 

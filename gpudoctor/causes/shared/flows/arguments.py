@@ -35,5 +35,5 @@ def change_argument(flow: Flow, keyword: str, text: str, suits_every_caller: boo
 
 
 def in_order(flow: Flow) -> Changes:
-    """Predictions must line up with the files."""
+    """Turn shuffling off, since predictions must line up with the files."""
     return [] if flow["shuffle"] is False else change_argument(flow, "shuffle", "False", suits_every_caller=False)

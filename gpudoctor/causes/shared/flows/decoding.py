@@ -16,7 +16,7 @@ _KEEP_THE_VALUES = ("astype", "flatten", "numpy", "ravel", "tolist")
 
 
 def decode_predictions(code: Code, classes: str) -> list[Change]:
-    """Only where the bare numbers go into a table. Code that adds to them or looks them up decodes them itself."""
+    """Look up bare numbers that go into a table. Code that adds to them or looks them up decodes them itself."""
     values = [value for statement in code.unfinished for value in _table_values(site_of(statement))]
     numbers = [value for value in values if _is_a_predicted_number(code, value)]
     return [change for value in numbers for change in value.wrap(f"{code.spell('numpy.take')}({classes}, ", ")")]

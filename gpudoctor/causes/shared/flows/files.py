@@ -39,7 +39,7 @@ class _Layout:
         return os.path.join(self.folder, label if self.by_class else "", name + self.extension)
 
     def finds_most(self, rows: list[tuple[str, str]]) -> bool:
-        """Keras passes over a few files that are missing."""
+        """Whether most of these rows have their file. Keras passes over a few that are missing."""
         return 2 * sum(os.path.isfile(self.path(*row)) for row in rows) > len(rows)
 
 
@@ -55,30 +55,39 @@ def file_faults(scene: Scene, flow: Flow, flows: list[Flow]) -> list[Proposal]:
         return _no_names(flow)
     if not len(column) or not (is_a(column.iloc[0], "int", "integer") or path_in(column.iloc[0])):
         return []
-    layouts = _layouts(scene, flow)
-    if layouts == [_Layout(flow.folder)] and type(column.iloc[0]) is not str:
-        fault = f"`{flow['x_col']}` of `{flow.table_name}` names the files, but not as strings"
+    return _name_faults(scene, flow, flows, flow.folder, column.iloc[0])
+
+
+def _name_faults(scene: Scene, flow: Flow, flows: list[Flow], folder: str, first_name: object) -> list[Proposal]:
+    """The faults in a table's column of file names."""
+    layouts, column = _layouts(scene, flow), f"`{flow['x_col']}` of `{flow.table_name}`"
+    are_strings = type(first_name) is str
+    if layouts == [_Layout(folder)]:
+        if are_strings:
+            return []
         as_text = change_table(flow, _completion(flow, layouts[0]), suits_every_caller=True)
+        fault = f"{column} names the files, but not as strings"
         return [Proposal(fault, flow.call, "pass the names as strings", as_text)]
-    if layouts == [_Layout(flow.folder)]:
-        return []
-    name = str(column.iloc[0])
-    path = os.path.join(flow.folder, name)
-    fault = f"`{flow['x_col']}` of `{flow.table_name}` holds `{name}`, but there is no `{path}`"
+    fault = f"{column} holds `{first_name!s}`, but there is no `{os.path.join(folder, str(first_name))}`"
     if len(layouts) != 1:
         return [Proposal(fault, flow.call)]
-    (layout,) = layouts
-    fault += f": the file is `{layout.path(*_sample(flow)[0])}`"
+    fault += f": the file is `{layouts[0].path(*_sample(flow)[0])}`"
+    changes = _point_at(scene, flow, flows, layouts[0], are_strings)
+    ordering = in_order(flow) if _is_only_predicted(scene, flow) else []
+    costs = [f"stops shuffling `{flow.table_name}`, so that predictions line up with its rows"] if ordering else []
+    return [Proposal(fault, flow.call, "point the generators at the files", [*changes, *ordering], costs)]
+
+
+def _point_at(scene: Scene, flow: Flow, flows: list[Flow], layout: _Layout, are_strings: bool) -> Changes:
+    """Change the folder and the names. Where a helper's generators all agree, that is done in the helper."""
     others = [next(iter(_layouts(scene, other)), None) for other in sharing_the_call(flow, flows)]
     changes: Changes = []
     if layout.folder != flow.folder:
         changes += _set_folder(flow, layout.folder, all(other and other.folder == layout.folder for other in others))
-    if layout.extension or layout.by_class or type(column.iloc[0]) is not str:
+    if layout.extension or layout.by_class or not are_strings:
         are_named_alike = all(other and replace(other, folder=layout.folder) == layout for other in others)
         changes += change_table(flow, _completion(flow, layout), are_named_alike)
-    ordering = in_order(flow) if _is_only_predicted(scene, flow) else []
-    said = [f"stops shuffling `{flow.table_name}`, so that predictions line up with its rows"] if ordering else []
-    return [Proposal(fault, flow.call, "point the generators at the files", [*changes, *ordering], said)]
+    return changes
 
 
 def _no_names(flow: Flow) -> list[Proposal]:
@@ -93,8 +102,8 @@ def _no_names(flow: Flow) -> list[Proposal]:
 
 
 def _is_only_predicted(scene: Scene, flow: Flow) -> bool:
-    given = scene.call.site_of("x") if scene.call and scene.call.method == "predict" else None
-    return flow["class_mode"] is None or bool(given and outermost(flow.call) in scene.code.origin(given).walk())
+    predicted = scene.call.site_of("x") if scene.call and scene.call.method == "predict" else None
+    return flow["class_mode"] is None or bool(predicted and outermost(flow.call) in scene.code.origin(predicted).walk())
 
 
 def _sample(flow: Flow) -> list[tuple[str, str]]:
@@ -105,7 +114,7 @@ def _sample(flow: Flow) -> list[tuple[str, str]]:
 
 
 def _layouts(scene: Scene, flow: Flow) -> list[_Layout]:
-    """The nearest that find the files."""
+    """The nearest layouts that find the files."""
     rows = _sample(flow)
     if not rows or flow.folder is None:
         return []
@@ -113,13 +122,14 @@ def _layouts(scene: Scene, flow: Flow) -> list[_Layout]:
     for folders in _folders_to_try(scene, flow.folder, first_name):
         for by_class in (False, True) if first_label else (False,):
             tried = (_Layout(folder, extension, by_class) for folder in folders for extension in _EXTENSIONS)
-            found = [layout for layout in tried if not scene.budget.spent and layout.finds_most(rows)]
-            if found:  # some file systems ignore case, and so find each file twice
-                return list({layout.path(*rows[0]).lower(): layout for layout in reversed(found)}.values())
+            working = [layout for layout in tried if not scene.budget.spent and layout.finds_most(rows)]
+            if working:  # some file systems ignore case, and so find each file twice
+                return list({layout.path(*rows[0]).lower(): layout for layout in reversed(working)}.values())
     return []
 
 
 def _folders_to_try(scene: Scene, folder: str, name: str) -> Iterator[list[str]]:
+    """Groups of folders, the nearest first: this one, none, those named like it, its subfolders, other splits'."""
     yield [folder]
     yield [""]
     if folder and not os.path.isdir(folder):
@@ -139,6 +149,8 @@ def _subfolders(folder: str) -> list[str]:
 
 
 def _completion(flow: Flow, layout: _Layout) -> str:
+    """A call to `assign` that makes the table's names those of the files."""
+
     def as_text(keyword: str) -> str:
         column = flow.column(keyword)
         is_text = type(column.iloc[0]) is str and column.dtype.name != "category"
@@ -161,23 +173,27 @@ def _set_folder(flow: Flow, folder: str, suits_every_caller: bool) -> Changes:
 
 
 def _folder_faults(scene: Scene, flow: Flow, folder: str) -> list[Proposal]:
+    """The faults of a `flow_from_directory`."""
     held = entries(folder) if os.path.isdir(folder) else []
-    inner = [name[:-1] for name in held if name.endswith("/")]
-    classes = flow["classes"]
-    if type(classes) in (list, tuple):
-        missing = [name for name in classes if type(name) is str and not os.path.isdir(os.path.join(folder, name))]
-        if not inner or len(missing) < len(classes):
-            return []
-        meant = [plainly_meant(name, inner) or "" for name in classes]
-        changes = (
-            change_argument(flow, "classes", literal(meant)) if all(meant) and len(set(meant)) == len(meant) else []
-        )
-        fault = f"`classes` names {names(classes)}, but the folders in `{folder}` are {names(inner)}"
-        return [Proposal(fault, flow.call, "name the classes as their folders are named", changes)]
-    if not held or inner or classes is not None:
+    subfolders = [name[:-1] for name in held if name.endswith("/")]
+    if type(flow["classes"]) in (list, tuple):
+        return _misnamed_classes(flow, folder, subfolders)
+    if not held or subfolders or flow["classes"] is not None:
         return []
     fault = f"`flow_from_directory` reads a subfolder for each class, but `{folder}` holds only files"
     if not _is_only_predicted(scene, flow):
         return [Proposal(fault, flow.call)]
     changes = [*change_argument(flow, "classes", '["."]', suits_every_caller=False), *in_order(flow)]
     return [Proposal(fault, flow.call, "read the folder itself, in order", changes, grade="exact")]
+
+
+def _misnamed_classes(flow: Flow, folder: str, subfolders: list[str]) -> list[Proposal]:
+    classes = flow["classes"]
+    are_all_missing = all(type(name) is str and not os.path.isdir(os.path.join(folder, name)) for name in classes)
+    if not (subfolders and are_all_missing):
+        return []
+    meant = [plainly_meant(name, subfolders) or "" for name in classes]
+    is_clear = all(meant) and len(set(meant)) == len(meant)
+    changes = change_argument(flow, "classes", literal(meant)) if is_clear else []
+    fault = f"`classes` names {names(classes)}, but the folders in `{folder}` are {names(subfolders)}"
+    return [Proposal(fault, flow.call, "name the classes as their folders are named", changes)]

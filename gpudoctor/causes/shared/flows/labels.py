@@ -16,6 +16,7 @@ from gpudoctor.scene.invocations import invocations, outermost, value_for_caller
 
 if TYPE_CHECKING:
     from gpudoctor.core.diagnosis import Grade
+    from gpudoctor.edits.callers import Changes
     from gpudoctor.scene.scene import Scene
 
 _CLASS_MODES = ("binary", "sparse", "categorical")
@@ -33,6 +34,12 @@ def label_faults(scene: Scene, flow: Flow, flows: list[Flow]) -> list[Proposal]:
         return [] if flow.may_change_its_table else [_no_labels(scene, flow, flows)]
     if mode not in _CLASS_MODES or flow.may_change_its_table:
         return []
+    return _value_faults(scene, flow, flows, labels)
+
+
+def _value_faults(scene: Scene, flow: Flow, flows: list[Flow], labels: Any) -> list[Proposal]:
+    """The faults in one column of class labels."""
+    mode, label = flow["class_mode"], flow["y_col"]
     if labels.isna().any():
         return [_unlabelled_rows(flow, labels)]
     if not _holds_numbers(labels):
@@ -56,36 +63,51 @@ def _unlabelled_rows(flow: Flow, labels: Any) -> Proposal:
 
 
 def _as_strings(flow: Flow, flows: list[Flow], fault: str) -> Proposal:
-    """Keras sorts the strings, which puts "10" before "2", and numbers only those that one split has."""
+    """Pass numeric labels as strings, with the classes in the order of their numbers."""
     label = flow["y_col"]
     alike = [other for other in flows if other["y_col"] == label and other["class_mode"] in _CLASS_MODES]
-    columns = [column for other in alike if (column := other.column("y_col")) is not None and _holds_numbers(column)]
-    if label in flow.whole_table.columns and _holds_numbers(flow.whole_table[label]):
-        columns.append(flow.whole_table[label])
-    held = [set(column.dropna().unique().tolist()) for column in columns]
-    classes = sorted(set().union(*held))
+    by_split = _classes_by_split(flow, alike)
+    classes = sorted(set().union(*by_split))
     suits_all = all(other in alike and other.column("y_col") is not None for other in sharing_the_call(flow, flows))
     changes = change_table(flow, f".astype({{{literal(label)}: str}})", suits_all)
+    if listed := flow.site_of("classes"):
+        if type(flow["classes"]) not in (list, tuple) or set(map(str, flow["classes"])) != set(map(str, classes)):
+            return Proposal(f"{fault}, and `classes` names others", flow.call)
+        if not all(type(name) is str for name in flow["classes"]):
+            changes += listed.wrap("[str(label) for label in ", "]")
+        return Proposal(fault, flow.call, "pass the labels as strings", changes)
+    numbering, consequences = _keep_the_numbering(flow, classes, by_split)
+    return Proposal(fault, flow.call, "pass the labels as strings", [*changes, *numbering], consequences)
+
+
+def _classes_by_split(flow: Flow, alike: list[Flow]) -> list[set[Any]]:
+    """The numeric labels of each of these generators, and of the table from which this one's was cut."""
+    columns = [other.column("y_col") for other in alike]
+    if flow["y_col"] in flow.whole_table.columns:
+        columns.append(flow.whole_table[flow["y_col"]])
+    numeric = [column for column in columns if column is not None and _holds_numbers(column)]
+    return [set(column.dropna().unique().tolist()) for column in numeric]
+
+
+def _keep_the_numbering(flow: Flow, classes: list[Any], by_split: list[set[Any]]) -> tuple[Changes, list[str]]:
+    """The changes that number the classes in order, and their consequences.
+
+    Keras sorts the strings, which puts "10" before "2", and numbers only those that one split has.
+    """
     texts = [str(number) for number in classes]
     if flow["class_mode"] != "binary":
         classes = _with_unused_classes(flow, classes)
     counts_from_zero = classes == list(range(len(classes)))
     numbers = f"range({len(classes)})" if counts_from_zero and type(classes[0]) is int else str(classes)
-    may_lack_a_class = any(len(own) < len(classes) for own in held) or not flow.has_own_table
-    may_lack_a_class |= flow.whole_table is not flow.table
-    if given := flow.site_of("classes"):
-        if type(flow["classes"]) not in (list, tuple) or set(map(str, flow["classes"])) != set(texts):
-            return Proposal(f"{fault}, and `classes` names others", flow.call)
-        if not all(type(name) is str for name in flow["classes"]):
-            changes += given.wrap("[str(label) for label in ", "]")
-        return Proposal(fault, flow.call, "pass the labels as strings", changes)
+    is_the_whole_table = flow.has_own_table and flow.whole_table is flow.table
+    may_lack_a_class = not is_the_whole_table or any(len(own) < len(classes) for own in by_split)
+    changes: Changes = []
     if texts != sorted(texts) or may_lack_a_class:
         changes += change_argument(flow, "classes", f"[str(label) for label in {numbers}]")
     if counts_from_zero:
-        return Proposal(fault, flow.call, "pass the labels as strings", changes)
+        return changes, []
     order = f"numbers the classes from 0, so a prediction is a place in this order: {names(classes)}"
-    changes += decode_predictions(flow.code, numbers)
-    return Proposal(fault, flow.call, "pass the labels as strings", changes, [order])
+    return [*changes, *decode_predictions(flow.code, numbers)], [order]
 
 
 def _with_unused_classes(flow: Flow, classes: list[Any]) -> list[Any]:
@@ -122,9 +144,9 @@ def _no_labels(scene: Scene, flow: Flow, flows: list[Flow]) -> Proposal:
 
 def _is_scored(scene: Scene, flow: Flow) -> bool:
     """Whether the generator is trained or evaluated on, so that it cannot do without labels."""
-    code, made = scene.code, outermost(flow.call)
-    given = (argument for call in code.calls_ahead("fit", "evaluate") for argument in call.arguments)
-    return any(made in code.origin(argument).walk() for argument in given)
+    code, generator = scene.code, outermost(flow.call)
+    arguments = (argument for call in code.calls_ahead("fit", "evaluate") for argument in call.arguments)
+    return any(generator in code.origin(argument).walk() for argument in arguments)
 
 
 def _too_many_for_binary(scene: Scene, flow: Flow, labels: Any) -> list[Proposal]:
@@ -139,6 +161,6 @@ def _too_many_for_binary(scene: Scene, flow: Flow, labels: Any) -> list[Proposal
 
 
 def _losses(scene: Scene) -> str:
-    """Their source. The model need not exist yet."""
-    given = (call.argument("loss", 1) for call in scene.code.calls_anywhere("compile"))
-    return " ".join(scene.code.origin(loss).text for loss in given if loss)
+    """The source of each loss that is compiled. The model need not exist yet."""
+    losses = (call.argument("loss", 1) for call in scene.code.calls_anywhere("compile"))
+    return " ".join(scene.code.origin(loss).text for loss in losses if loss)
