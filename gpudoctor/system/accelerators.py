@@ -32,7 +32,7 @@ def find_tpu() -> Tpu | None:
         return Tpu(name, True, "The PCI bus shows it.")
     if device := next(ROOT.glob("dev/accel[0-9]*"), None):  # other makers' are in the folder `/dev/accel`
         return Tpu(name, True, f"`/dev/{device.name}` exists.")
-    variable = next((each for each in (*_SET_ON_A_TPU, *_NAME_A_TPU) if os.environ.get(each, "") not in ("", "0")), "")
+    variable = next((key for key in (*_SET_ON_A_TPU, *_NAME_A_TPU) if os.environ.get(key, "") not in ("", "0")), "")
     if not variable:
         return None
     return Tpu(name, variable in _SET_ON_A_TPU or os.environ[variable] == "local", f"`{variable}` is set.")

@@ -53,6 +53,7 @@ _LAST_CUDA_AND_DRIVER: dict[Version, tuple[int, int] | None] = {
 OLDEST_FOR_CUDNN = (3, 0)
 CUDNN_DROPS_OLD_GPUS = (9, 11)  # from here on it has no kernels below TURING
 TURING = (7, 5)
+BLACKWELLS_CUDA = (12, 8)
 BAD_PTXAS = (12, 3, 103)  # XLA refuses it
 FOR_BLACKWELL = (
     "An RTX 50 or other Blackwell card needs a build with CUDA 12.8 or later: use NVIDIA's container "

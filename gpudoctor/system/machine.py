@@ -38,7 +38,7 @@ def read_machine(patience: float = 1.0) -> Machine:
 
 def tensorflow_devices() -> list[str] | None:
     """The devices that ops can be placed on, such as ["CPU:0", "GPU:0"], if TensorFlow has already looked."""
-    context = _context()
+    context = eager_context()
     devices = context.get("_logical_devices")
     if devices is None and context.get("_physical_devices") is not None and not context.get("_virtual_device_map"):
         kinds = [device.device_type for device in context["_visible_device_list"]]
@@ -48,18 +48,18 @@ def tensorflow_devices() -> list[str] | None:
 
 def has_started() -> bool:
     """Whether TensorFlow has set up its devices, after which an op of ours starts nothing."""
-    return bool(_context().get("_initialized"))
+    return bool(eager_context().get("_initialized"))
 
 
 def tensorflow_physical_gpus() -> int | None:
     """How many GPUs TensorFlow found, hidden ones included, if it has already looked."""
-    devices = _context().get("_physical_devices")
+    devices = eager_context().get("_physical_devices")
     return None if devices is None else sum(device.device_type == "GPU" for device in devices)
 
 
 def tensorflow_memory(device: str) -> TensorFlowMemory | None:
     """What tensors take up on a device such as "GPU:0". Asking too early would freeze TensorFlow's settings."""
-    if not _context().get("_initialized"):
+    if not has_started():
         return None
     try:
         info = sys.modules["tensorflow"].config.experimental.get_memory_info(device)
@@ -68,20 +68,20 @@ def tensorflow_memory(device: str) -> TensorFlowMemory | None:
     return TensorFlowMemory(info["current"], info["peak"])
 
 
-def _context() -> dict[str, Any]:
+def eager_context() -> dict[str, Any]:
     """The fields of TensorFlow's eager context. Its public methods would initialise it."""
     context = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
     return {} if context is None else vars(context)
 
 
 def _as_tensorflow_sees(gpus: list[Gpu], notes: list[str]) -> list[Gpu]:
-    visible, found = cuda_visible(gpus), tensorflow_physical_gpus()
-    if found == 0:
+    visible, physical = cuda_visible(gpus), tensorflow_physical_gpus()
+    if physical == 0:
         return gpus
     if visible is None:
         notes.append(UNKNOWN_INSTANCE)
         return gpus
-    if found is not None and found != len(visible):
+    if physical is not None and physical != len(visible):
         notes.append(LATE_SETTING)
         return gpus
     if None in visible:
@@ -96,7 +96,7 @@ def _as_tensorflow_sees(gpus: list[Gpu], notes: list[str]) -> list[Gpu]:
 
 def _logical_indices(count: int) -> dict[int, range]:
     """For each CUDA index, the Ns of "GPU:N" after `set_visible_devices` and any split into logical devices."""
-    context = _context()
+    context = eager_context()
     if context.get("_physical_devices") is None:
         return {index: range(index, index + 1) for index in range(count)}
     indices, start = {}, 0

@@ -106,7 +106,7 @@ def _beside_the_machine(text, gpus):
     report = parse(text)
     with (
         mock.patch.dict(os.environ, CUDA_VISIBLE_DEVICES=f"GPU-{fullest}c"),
-        mock.patch.object(machine, "_context", dict),
+        mock.patch.object(machine, "eager_context", dict),
     ):
         return from_scene(Scene(report, History([Cell(0, "")]), {}, Budget(10)), rank(report))
 

@@ -29,7 +29,15 @@ from gpudoctor.causes.shared.cuda import (
     stack_of,
 )
 from gpudoctor.core.machine import Gpu
-from gpudoctor.system.cuda_releases import FOR_BLACKWELL, OLDEST_FOR_CUDNN, Version, dotted, first_cuda_for, version
+from gpudoctor.system.cuda_releases import (
+    BLACKWELLS_CUDA,
+    FOR_BLACKWELL,
+    OLDEST_FOR_CUDNN,
+    Version,
+    dotted,
+    first_cuda_for,
+    version,
+)
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -65,7 +73,7 @@ def _advises(match: Match) -> list[str]:
     if not capability:
         return [FOR_BLACKWELL, _FOR_AN_OLD_GPU]
     needed = first_cuda_for(capability)
-    if needed >= (12, 8):
+    if needed >= BLACKWELLS_CUDA:
         return [FOR_BLACKWELL]
     if needed >= (11,):
         newer = 'from 2.15 on, `pip install --upgrade "tensorflow[and-cuda]"` gets one'

@@ -57,9 +57,8 @@ def _says(match: Match) -> str | Finding:
     stated = version(match["loaded"]), version(match["built"])
     if not all(stated):
         return ""
-    loaded, built = (
-        shape if len(shape) > 1 else cudnn_version(shape[0]) for shape in stated
-    )  # TensorFlow 1 printed 5103
+    # TensorFlow 1 printed 5103 for 5.1.3.
+    loaded, built = (release if len(release) > 1 else cudnn_version(release[0]) for release in stated)
     needed = f"cuDNN {dotted(built[:2])} or a later {built[0]}.x"
     first = f"Install {needed}"
     can_limit = (9,) <= built < CUDNN_DROPS_OLD_GPUS
@@ -92,7 +91,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
 
 
 def _newer_for_2_21(stack: Stack, link: Link) -> Finding | None:
-    """No report says whether the releases between those that fail and those that work are enough."""
+    """Offer a cuDNN that is known to work. No report says whether those between it and the failing ones do."""
     from gpudoctor.system.stack import installs
 
     build = stack.cuda_build

@@ -84,8 +84,7 @@ def _says(match: Match) -> str | Finding:
         step = "Put the driver's folder (`/usr/lib/wsl/lib` on WSL) on `LD_LIBRARY_PATH`, or link that name to it."
         return Finding("cuDNN looks for `libcuda.so`, but the driver provides only `libcuda.so.1`", remedies=[step])
     if missing and all("cupti" in name.lower() for name in missing):
-        step = "Put CUDA's `extras/CUPTI/lib64` on `LD_LIBRARY_PATH` (`PATH` on Windows), or pass `profile_batch=0`."
-        return Finding(f"The profiler cannot load {names(missing)}", remedies=[step])
+        return Finding(f"The profiler cannot load {names(missing)}", remedies=[_CUPTI])
     return f"{names(missing)} cannot be loaded, so the GPU cannot be used" if missing else ""
 
 
@@ -137,7 +136,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
 
 
 def _skipped_the_gpu(match: Match) -> bool:
-    """For want of libraries, though the driver works."""
+    """Whether TensorFlow went without the GPU for want of libraries, though the driver works."""
     no_driver = match.report.has("Could not find cuda drivers", "failed call to cuInit")
     return match.report.has("Cannot dlopen some GPU libraries") and not no_driver
 
@@ -152,7 +151,7 @@ CAUSE = Cause(
     check="Look for `Could not load dynamic library` in the log, or run `gpudoctor check`.",
     remedies=[
         'Install the matching CUDA and cuDNN: from TensorFlow 2.15 on, `pip install "tensorflow[and-cuda]"` does.',
-        "If the file exists, put its folder on `LD_LIBRARY_PATH` (`PATH` on Windows) before Jupyter starts.",
+        _SEARCH_PATH,
         "Do not rename or link another version's file: the number in the name is the version that is needed.",
     ],
     signs=advising(

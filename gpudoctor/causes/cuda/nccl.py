@@ -17,6 +17,7 @@ _SHARED_MEMORY = "/dev/shm"
 _ENOUGH = 256 * 2**20  # Docker gives 64 MiB
 _MORE_SHARED_MEMORY = "In a container, start it with `--shm-size=1g` or `--ipc=host`."
 _WITHOUT_NCCL = "Avoid NCCL: `tf.distribute.MirroredStrategy(cross_device_ops=tf.distribute.ReductionToOneDevice())`."
+_READ_THE_LOG = "Set `NCCL_DEBUG=INFO` before importing TensorFlow, and read the first `NCCL WARN` line."
 _NO_ROOM = "NCCL cannot get the shared memory through which the GPUs talk"
 
 
@@ -27,12 +28,11 @@ def _says_absent(match: Match) -> Finding:
 
 
 def _advises(match: Match) -> list[str]:
-    log = "Set `NCCL_DEBUG=INFO` before importing TensorFlow, and read the first `NCCL WARN` line."
     if match.report.has("unhandled system error"):
-        return [_MORE_SHARED_MEMORY, log, _WITHOUT_NCCL]
+        return [_MORE_SHARED_MEMORY, _READ_THE_LOG, _WITHOUT_NCCL]
     if match.report.has("unhandled cuda error"):
-        return ["Leave NCCL some GPU memory: set `TF_FORCE_GPU_ALLOW_GROWTH=true` first.", log, _WITHOUT_NCCL]
-    return [log, _WITHOUT_NCCL]
+        return ["Leave NCCL some GPU memory: set `TF_FORCE_GPU_ALLOW_GROWTH=true` first.", _READ_THE_LOG, _WITHOUT_NCCL]
+    return [_READ_THE_LOG, _WITHOUT_NCCL]
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
@@ -66,7 +66,7 @@ CAUSE = Cause(
     check="Run again with `NCCL_DEBUG=INFO`, and read the first `NCCL WARN` line.",
     remedies=[
         _MORE_SHARED_MEMORY,
-        "Set `NCCL_DEBUG=INFO` before importing TensorFlow, and read the first `NCCL WARN` line.",
+        _READ_THE_LOG,
         "Leave NCCL some GPU memory with `TF_FORCE_GPU_ALLOW_GROWTH=true`. Across machines, set `NCCL_SOCKET_IFNAME`.",
         _WITHOUT_NCCL,
     ],

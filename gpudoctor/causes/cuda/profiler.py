@@ -44,17 +44,20 @@ def _says_unified(match: Match) -> Finding:
 
 
 def _without_unified_memory(scene: Scene) -> Fix | None:
-    """The user's own command, or the whole cell if that is a script."""
-    cell = scene.code.history.cells[-1].source
-    lines = [line.strip() for line in cell.replace("\\\n", " ").splitlines() if _NVPROF.search(line)]
+    """Run the user's own command again, or the whole cell if that is a script."""
+    cell = scene.code.history.cells[-1]
+    lines = [line.strip() for line in cell.source.replace("\\\n", " ").splitlines() if _NVPROF.search(line)]
     commands = [line for line in lines if line.startswith("!")]
-    original = cell if cell.startswith("%%") else "\n".join(commands)
-    changed = _NVPROF.sub(rf"\g<0> {_OFF}", _UNIFIED_OPTION.sub("", original))
+    original = cell.source if cell.source.startswith("%%") else "\n".join(commands)
+    changed = _turned_off(original)
     if changed == original:
         return None
-    last = scene.code.history.cells[-1]
-    edit = Edit(last.raw, _NVPROF.sub(rf"\g<0> {_OFF}", _UNIFIED_OPTION.sub("", last.raw)), last.number, last.id)
+    edit = Edit(cell.raw, _turned_off(cell.raw), cell.number, cell.id)
     return Fix("Profile again, without unified memory", changed, edits=(edit,), grade="exact")
+
+
+def _turned_off(commands: str) -> str:
+    return _NVPROF.sub(rf"\g<0> {_OFF}", _UNIFIED_OPTION.sub("", commands))
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:

@@ -98,7 +98,10 @@ def _jax(folder: Path) -> Build:
         has_cuda=bool(cuda),
         cuda=version(cuda and cuda[1]),
         requirements={
-            name: wanted for each in (plugin, distribution) if each for name, wanted in requirements_of(each).items()
+            name: wanted
+            for package in (plugin, distribution)
+            if package
+            for name, wanted in requirements_of(package).items()
         },
         by_conda=_is_condas(distribution),
         has_rocm=any(folder.parent.glob("jax_rocm*_plugin*")) or bool(jaxlib and "rocm" in jaxlib.version),

@@ -11,32 +11,38 @@ from gpudoctor.system.stack import remedies
 from gpudoctor.system.stack.facts import Stack
 from gpudoctor.system.stack.start import Answer, jax_platforms
 
+_HIDDEN = "TensorFlow found a GPU but does not use it, as after `tf.config.set_visible_devices([], 'GPU')`."
 _SHOW_LOADING = "Set `TF_CPP_VMODULE=dso_loader=1` before importing it, and it logs each library that fails to load."
 
 
 def devices_link(stack: Stack, answer: Answer) -> Link:
-    device = "TPU" if stack.kind == "tpu" else "GPU"
+    device, cause = ("TPU", "device.tpu") if stack.kind == "tpu" else ("GPU", "cuda.no-gpu")
     link = Link(f"{stack.title}'s {device}s", "unknown", "not tried", "1 or more")
-    broken = replace(link, status="broken", cause="device.tpu" if stack.kind == "tpu" else "cuda.no-gpu")
+    broken = replace(link, status="broken", found=count(answer.devices or 0, device), cause=cause)
     if answer.failure:
         return _failed_import(stack, broken, answer.failure)
-    if stack.framework == "jax" and jax_platforms() == "cpu" and not answer.devices:
+    if answer.devices:
+        if device == "GPU" and stack.framework == "tensorflow" and _tensorflow_hides_them():
+            return replace(broken, notes=(_HIDDEN,), remedies=("Remove that call, and restart the kernel.",))
+        return replace(link, status="ok", found=broken.found)
+    if stack.framework == "jax" and jax_platforms() == "cpu":
         step = "Remove that setting, and restart the kernel."
-        return replace(broken, found=f"0 {device}s", notes=("`JAX_PLATFORMS` keeps JAX on the CPU.",), remedies=(step,))
+        return replace(broken, notes=("`JAX_PLATFORMS` keeps JAX on the CPU.",), remedies=(step,))
     if answer.devices is None:
         found = "not tried, as that would take the TPU" if stack.tpu else link.found
         return replace(link, found="no answer in time" if answer.is_late else found)
-    found = count(answer.devices, device)
-    if answer.devices and device == "GPU" and stack.framework == "tensorflow" and _tensorflow_hides_them():
-        note = "TensorFlow found a GPU but does not use it, as after `tf.config.set_visible_devices([], 'GPU')`."
-        return replace(broken, found=found, notes=(note,), remedies=("Remove that call, and restart the kernel.",))
-    if answer.devices:
-        return replace(link, status="ok", found=found)
+    notes = (f"{stack.title} lists no {device}.", *answer.reasons)
+    return replace(broken, notes=notes, remedies=_to_list_one(stack, answer, device))
+
+
+def _to_list_one(stack: Stack, answer: Answer, device: str) -> tuple[str, ...]:
+    """The steps for a framework that lists no device, though the machine has one."""
+    if not (stack.gpus or stack.tpu):
+        return ()
     steps = [f"Restart the kernel: {stack.title} looks for {device}s only once."] if answer.is_from_here else []
     if stack.framework == "tensorflow" and stack.gpus:
         steps.append(_SHOW_LOADING)
-    notes = (f"{stack.title} lists no {device}.", *answer.reasons)
-    return replace(broken, found=found, notes=notes, remedies=tuple(steps) if stack.gpus or stack.tpu else ())
+    return tuple(steps)
 
 
 def _tensorflow_hides_them() -> bool:

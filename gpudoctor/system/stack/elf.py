@@ -32,9 +32,8 @@ def _read(file: BinaryIO) -> tuple[str, str]:
     if magic != b"\x7fELF\x02\x01":
         return "", ""
     segments = list(struct.iter_unpack("<I4xQQ8xQ16x", at(table, 56 * count)))  # kind, offset, address, size
-    tags = next(
-        dict(struct.iter_unpack("<qQ", at(segment[1], segment[3]))) for segment in segments if segment[0] == _PT_DYNAMIC
-    )
+    dynamic = next(at(offset, size) for kind, offset, _, size in segments if kind == _PT_DYNAMIC)
+    tags = dict(struct.iter_unpack("<qQ", dynamic))
     strings = next(
         offset + tags[_DT_STRTAB] - address
         for kind, offset, address, size in segments

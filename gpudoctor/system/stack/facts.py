@@ -69,7 +69,7 @@ class Stack:
     def gpus(self) -> list[Gpu]:
         """The GPUs that may be the ones in use."""
         in_use = [gpu for gpu in self.machine.gpus if gpu.tensorflow_index is not None]
+        if in_use:
+            return in_use
         visible = cuda_visible(self.machine.gpus)
-        return in_use or (
-            list(self.machine.gpus) if visible is None or None in visible else list(filter(None, visible))
-        )
+        return list(self.machine.gpus) if visible is None or None in visible else list(filter(None, visible))

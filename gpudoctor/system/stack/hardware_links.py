@@ -11,6 +11,7 @@ from gpudoctor.core.machine import Gpu
 from gpudoctor.core.wording import listing
 from gpudoctor.system.accelerators import has_nvidia_board, is_jetson
 from gpudoctor.system.cuda_releases import (
+    BLACKWELLS_CUDA,
     FOR_BLACKWELL,
     Version,
     dotted,
@@ -96,24 +97,32 @@ def driver_link(stack: Stack) -> Link:
     supports, branch = (build and oldest_driver(build.cuda)) or ((), None)
     found = (machine.driver or "none") + (f", for CUDA up to {machine.driver_cuda}" if machine.driver_cuda else "")
     link = Link("Driver", "ok", found, f"{branch} or later" if branch else "")
-    broken = replace(
-        link, status="broken", cause="cuda.driver", remedies=(remedies.new_driver(stack.platform, branch),)
-    )
     if not machine.gpus:
-        if gpu_link(stack).status == "broken" or stack.kind != "nvidia" or is_jetson():
-            return link if machine.driver else replace(link, status="unknown")
-        if any(note.startswith(_SILENT) for note in machine.notes):
-            return replace(link, status="unknown", found="no answer", notes=machine.notes)
-        found = "none" if nvml.NO_DRIVER in machine.notes else "not working"
-        return replace(broken, found=found, notes=machine.notes, remedies=_revive(stack) or broken.remedies)
+        return _driver_without_gpus(stack, link, branch)
     if not machine.driver:
         return replace(link, status="unknown", found="not readable")
+    if not (build and branch):
+        return link
     # Old bindings cannot ask for the driver's CUDA.
-    has, needs = (machine.driver_cuda, supports) if machine.driver_cuda else (machine.driver, (branch or 0,))
-    if build and branch and version(has) < needs:
-        note = f"Driver {machine.driver} is too old for {build.name}, whose CUDA {dotted(build.cuda)} needs {branch}."
-        return _within_support(replace(broken, notes=(note,)), stack, branch)
-    return link
+    has, needs = (machine.driver_cuda, supports) if machine.driver_cuda else (machine.driver, (branch,))
+    if version(has) >= needs:
+        return link
+    note = f"Driver {machine.driver} is too old for {build.name}, whose CUDA {dotted(build.cuda)} needs {branch}."
+    step = remedies.new_driver(stack.platform, branch)
+    broken = replace(link, status="broken", notes=(note,), cause="cuda.driver", remedies=(step,))
+    return _within_support(broken, stack, branch)
+
+
+def _driver_without_gpus(stack: Stack, link: Link, branch: int | None) -> Link:
+    """The link where NVML lists no GPU, which is the driver's fault only if the machine may have one."""
+    notes = stack.machine.notes
+    if gpu_link(stack).status == "broken" or stack.kind != "nvidia" or is_jetson():
+        return link if stack.machine.driver else replace(link, status="unknown")
+    if any(note.startswith(_SILENT) for note in notes):
+        return replace(link, status="unknown", found="no answer", notes=notes)
+    found = "none" if nvml.NO_DRIVER in notes else "not working"
+    steps = _revive(stack) or (remedies.new_driver(stack.platform, branch),)
+    return replace(link, status="broken", found=found, notes=notes, cause="cuda.driver", remedies=steps)
 
 
 def _revive(stack: Stack) -> tuple[str, ...]:
@@ -130,7 +139,7 @@ def _revive(stack: Stack) -> tuple[str, ...]:
 
 
 def _within_support(link: Link, stack: Stack, branch: int) -> Link:
-    """A driver that is too new for a retired GPU would leave the machine with none."""
+    """Keep the advice to drivers that support the GPU: one too new for a retired GPU would leave it with none."""
     limits = [last for gpu in stack.gpus if (last := last_support_for(gpu.compute_capability or ()))]
     if not limits:
         return link
@@ -157,7 +166,7 @@ def capability_link(stack: Stack) -> Link:
 
 
 def has_kernels(compiled: tuple[Version, ...], capability: Version) -> bool:
-    """Compiled kernels also run on later GPUs of the same generation."""
+    """Whether any was compiled for this GPU, or for an earlier one of the same generation."""
     return any(built[0] == capability[0] and built <= capability for built in compiled)
 
 
@@ -182,7 +191,7 @@ def _misfit(link: Link, gpu: Gpu, capability: Version, build: Build) -> Link:
         notes.append("The driver must compile them from PTX, which can take half an hour, and may fail.")
     newer = f"Use a TensorFlow built with CUDA {dotted(max(first_cuda, build.cuda))} or later for this GPU"
     steps: tuple[str, ...] = (f"{newer}: a newer release, or NVIDIA's TensorFlow container.", from_source)
-    if build.cuda < (12, 8) <= first_cuda:
+    if build.cuda < BLACKWELLS_CUDA <= first_cuda:
         steps = (FOR_BLACKWELL,)
     if can_compile and build.cuda >= first_cuda:
         cache = "Set `CUDA_CACHE_MAXSIZE=4294967296`, so that the driver compiles only once."

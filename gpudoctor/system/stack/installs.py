@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+from typing import Literal
 
 from packaging.requirements import Requirement
 
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.system.cuda_releases import (
+    BLACKWELLS_CUDA,
     CUDNN_DROPS_OLD_GPUS,
     FOR_BLACKWELL,
     TURING,
@@ -20,11 +22,13 @@ from gpudoctor.system.stack import remedies
 from gpudoctor.system.stack.build import Build
 from gpudoctor.system.stack.facts import Stack
 
+_Part = Literal["", "cudnn", "cuda-nvcc"]  # "" is all of CUDA, with cuDNN
+
 OLDEST_FOR_JAX = (5, 2)
 _OLDEST_FOR_TENSORFLOW = (6, 0)  # of the newest release
-_BLACKWELLS_CUDA = (12, 8)
 _CUDNN_FOR_OLD_GPUS = f"nvidia-cudnn-cu12<{dotted(CUDNN_DROPS_OLD_GPUS)}"
 _LAST_PYTHON_FOR_METAL = (3, 12)
+_JAX_ON_WINDOWS = "JAX uses no GPU on native Windows. Use WSL."
 _FOR_ARM = (
     "On ARM Linux, PyPI's TensorFlow is built for the CPU only. Use NVIDIA's TensorFlow container, or on a Jetson "
     "NVIDIA's wheel for your JetPack."
@@ -33,6 +37,10 @@ _FOR_ARM = (
 
 def has_old_gpu(stack: Stack) -> bool:
     return any(capability < TURING for capability in stack.capabilities)
+
+
+def _has_blackwell(stack: Stack) -> bool:
+    return any(first_cuda_for(capability) >= BLACKWELLS_CUDA for capability in stack.capabilities)
 
 
 def lowest_allowed(wanted: Requirement) -> Version:
@@ -54,30 +62,52 @@ def cudnn_wheel(stack: Stack, build: Build) -> Requirement | None:
     return Requirement(f"{wanted.name}>={'9.10.2.21' if is_2_21 else dotted(lowest)},<{dotted(CUDNN_DROPS_OLD_GPUS)}")
 
 
-def install_cuda(stack: Stack, build: Build, only: str = "") -> tuple[Fix | None, tuple[str, ...]]:
-    """The cell, if one can do it, and the steps that give TensorFlow its CUDA, or one library such as "cudnn"."""
+def install_cuda(stack: Stack, build: Build, only: _Part = "") -> tuple[Fix | None, tuple[str, ...]]:
+    """The cell, if one can do it, and the steps that give TensorFlow its CUDA, or only one part of that."""
     platform = stack.platform
     if obstacle := _cannot_run(stack, build):
         return None, (obstacle,)
-    cuda, cudnn = dotted(build.cuda), dotted(build.cudnn)
-    below = CUDNN_DROPS_OLD_GPUS if has_old_gpu(stack) and build.cudnn[:1] == (9,) else ()
-    a_cudnn = f"cuDNN {cudnn}" + (f" (not {dotted(below)} or later)" if below else "")
-    what = {"": f"CUDA {cuda} and {a_cudnn}", "cudnn": a_cudnn}.get(only, f"CUDA {cuda}'s compiler")
-    named = {"": f"CUDA {cuda} and cuDNN", "cudnn": "a cuDNN that suits this GPU"}.get(only, what)
-    title, fix = f"Install {named} for {build.name}", None
-    if (wheels := _wheels(stack, build, only)) and not build.by_conda:
-        fix = remedies.install(title, *wheels)
-    elif platform.in_conda and only != "cuda-nvcc":
-        toolkit = f"{'cudatoolkit' if build.cuda < (12,) else 'cuda-libraries'}=={cuda}.*"
-        library = f"cudnn>={cudnn},<{dotted(below) or build.cudnn[0] + 1}" if build.cudnn else "cudnn"
-        fix = remedies.install(title, *([] if only else [toolkit]), library, tool="conda")
+    fix = _installing_cell(stack, build, only)
     steps = list(remedies.as_steps(fix, platform))
     if fix is None:
-        where = f", and put the library folder first on `{platform.library_variable}` before Jupyter starts"
-        steps.insert(0, f"Install {what} from NVIDIA's archive{'' if only == 'cuda-nvcc' else where}.")
+        steps.insert(0, _from_the_archive(stack, build, only))
     if platform.kind == "container":
         steps.append(f"Or build on the image `tensorflow/tensorflow:{build.version or 'latest'}-gpu`.")
     return fix, tuple(steps)
+
+
+def _installing_cell(stack: Stack, build: Build, only: _Part) -> Fix | None:
+    cuda = dotted(build.cuda)
+    parts = {
+        "": f"CUDA {cuda} and cuDNN",
+        "cudnn": "a cuDNN that suits this GPU",
+        "cuda-nvcc": f"CUDA {cuda}'s compiler",
+    }
+    title = f"Install {parts[only]} for {build.name}"
+    if (wheels := _wheels(stack, build, only)) and not build.by_conda:
+        return remedies.install(title, *wheels)
+    if not stack.platform.in_conda or only == "cuda-nvcc":
+        return None
+    toolkit = f"{'cudatoolkit' if build.cuda < (12,) else 'cuda-libraries'}=={cuda}.*"
+    cudnn = "cudnn"
+    if build.cudnn:
+        cudnn += f">={dotted(build.cudnn)},<{dotted(_cudnn_limit(stack, build)) or build.cudnn[0] + 1}"
+    return remedies.install(title, *([cudnn] if only else [toolkit, cudnn]), tool="conda")
+
+
+def _from_the_archive(stack: Stack, build: Build, only: _Part) -> str:
+    if only == "cuda-nvcc":
+        return f"Install CUDA {dotted(build.cuda)}'s compiler from NVIDIA's archive."
+    limit = _cudnn_limit(stack, build)
+    cudnn = f"cuDNN {dotted(build.cudnn)}" + (f" (not {dotted(limit)} or later)" if limit else "")
+    what = cudnn if only else f"CUDA {dotted(build.cuda)} and {cudnn}"
+    where = f"put the library folder first on `{stack.platform.library_variable}` before Jupyter starts"
+    return f"Install {what} from NVIDIA's archive, and {where}."
+
+
+def _cudnn_limit(stack: Stack, build: Build) -> Version:
+    """The first release of the build's major version that the GPUs cannot run; empty if there is none."""
+    return CUDNN_DROPS_OLD_GPUS if has_old_gpu(stack) and build.cudnn[:1] == (9,) else ()
 
 
 def gpu_build(stack: Stack) -> tuple[list[str], str]:
@@ -87,10 +117,7 @@ def gpu_build(stack: Stack) -> tuple[list[str], str]:
     if stack.framework == "torch":
         return [], pytorch_build_for(stack)
     if stack.platform.system == "windows":
-        return (
-            [],
-            remedies.USE_WSL if stack.framework == "tensorflow" else "JAX uses no GPU on native Windows. Use WSL.",
-        )
+        return [], remedies.USE_WSL if stack.framework == "tensorflow" else _JAX_ON_WINDOWS
     if stack.framework == "jax":
         if oldest < OLDEST_FOR_JAX:
             return [], f"JAX needs compute capability {dotted(OLDEST_FOR_JAX)} or more, so use the CPU."
@@ -100,18 +127,18 @@ def gpu_build(stack: Stack) -> tuple[list[str], str]:
         return [], _FOR_ARM
     if oldest < _OLDEST_FOR_TENSORFLOW:
         return [], remedies.FOR_AN_OLD_GPU
-    if any(first_cuda_for(capability) >= _BLACKWELLS_CUDA for capability in stack.capabilities):
+    if _has_blackwell(stack):
         return [], FOR_BLACKWELL
     return ["tensorflow[and-cuda]", *limits], ""
 
 
 def pytorch_build_for(stack: Stack) -> str:
-    """PyPI has one build of each release, and the others are on PyTorch's own index."""
+    """Name the build that suits the GPUs. PyPI has one of each release, and the others are on PyTorch's index."""
     if any(capability < (5, 0) for capability in stack.capabilities):
         return "No current PyTorch has kernels below compute capability 5.0, so use the CPU."
     if has_old_gpu(stack):
         cuda = "CUDA 12.6, the last with kernels below compute capability 7.5"
-    elif any(first_cuda_for(capability) >= _BLACKWELLS_CUDA for capability in stack.capabilities):
+    elif _has_blackwell(stack):
         cuda = "CUDA 12.8 or later"
     else:
         cuda = f"CUDA {version(stack.machine.driver_cuda)[0]}" if stack.machine.driver_cuda else "CUDA"
@@ -147,6 +174,6 @@ def _cannot_run(stack: Stack, build: Build) -> str:
     capabilities = stack.capabilities
     if capabilities and build.capabilities and max(capabilities) < build.capabilities[0]:
         return remedies.FOR_AN_OLD_GPU
-    if capabilities and build.cuda < _BLACKWELLS_CUDA <= first_cuda_for(min(capabilities)):
+    if capabilities and build.cuda < BLACKWELLS_CUDA <= first_cuda_for(min(capabilities)):
         return FOR_BLACKWELL
     return ""

@@ -32,21 +32,26 @@ def cuda_link(stack: Stack) -> Link:
         return not_checked(name)
     loader = stack.loader
     copies = {loader.file_name(*wanted): loader.copies(*wanted) for wanted in build.library_numbers.items()}
-    chosen = {file: found[0] for file, found in copies.items() if found and found[0].is_reachable}
-    link = Link(name, "ok", f"{len(chosen)} of {len(copies)}", f"CUDA {dotted(build.cuda)}")
-    if missing := [file for file in copies if file not in chosen]:
-        strays = [copies[file][0] for file in missing if copies[file]]
-        others = [copy for copy in loader.copies("cudart", "*") if not chosen and copy not in strays]
-        notes = (
-            f"{build.name} needs CUDA {dotted(build.cuda)}, but cannot find {names(missing)}.",
-            *(f"`{copy.path}` is of another CUDA release." for copy in others[:_MOST_COPIES]),
-        )
-        return _missing(stack, build, replace(link, notes=notes), strays, all_are_stray=len(strays) == len(missing))
-    notes = tuple(
-        f"`{copy.path}`, {copy.route}" + (f", shadows `{copies[file][1].path}`." if copies[file][1:] else ".")
-        for file, copy in chosen.items()
-    )
-    return replace(link, notes=notes)
+    missing = {file: found for file, found in copies.items() if not (found and found[0].is_reachable)}
+    link = Link(name, "ok", f"{len(copies) - len(missing)} of {len(copies)}", f"CUDA {dotted(build.cuda)}")
+    if missing:
+        return _no_cuda(stack, build, link, missing)
+    return replace(link, notes=tuple(map(_which_loads, copies.values())))
+
+
+def _which_loads(copies: list[Copy]) -> str:
+    shadowed = f", shadows `{copies[1].path}`" if copies[1:] else ""
+    return f"`{copies[0].path}`, {copies[0].route}{shadowed}."
+
+
+def _no_cuda(stack: Stack, build: Build, link: Link, missing: dict[str, list[Copy]]) -> Link:
+    """`missing` has each file that would not load, with any copies of it that are out of reach."""
+    strays = [copies[0] for copies in missing.values() if copies]
+    notes = [f"{build.name} needs CUDA {dotted(build.cuda)}, but cannot find {names(missing)}."]
+    if len(missing) == len(build.library_numbers):
+        others = [copy for copy in stack.loader.copies("cudart", "*") if copy not in strays]
+        notes += [f"`{copy.path}` is of another CUDA release." for copy in others[:_MOST_COPIES]]
+    return _missing(stack, build, replace(link, notes=tuple(notes)), strays, all_are_stray=len(strays) == len(missing))
 
 
 def cudnn_link(stack: Stack) -> Link:
@@ -54,21 +59,18 @@ def cudnn_link(stack: Stack) -> Link:
     if build is None or not build.cudnn:
         return not_checked("cuDNN")
     loader, major = stack.loader, str(build.cudnn[0])
-    link = Link("cuDNN", "ok", "none", f"{dotted(build.cudnn)} or a later {major}.x")
-    if build.cudnn[0] == CUDNN_DROPS_OLD_GPUS[0] and installs.has_old_gpu(stack):
-        link = replace(link, needed=f"{dotted(build.cudnn)} or later, below {dotted(CUDNN_DROPS_OLD_GPUS)}")
+    link = Link("cuDNN", "ok", "none", _cudnn_needed(stack, build))
     chosen = loader.chosen("cudnn", major)
-    others = [copy for copy in loader.copies("cudnn", "*") if not (chosen and copy.path.samefile(chosen.path))]
-    versions = {copy: loader.cudnn_version(copy)[0] for copy in others[:_MOST_COPIES]}
-    suitable = [copy for copy, found in versions.items() if not _misfit(stack, build, found)]
+    others = _other_cudnns(stack, chosen)
+    suitable = [copy for copy, release in others.items() if not _misfit(stack, build, release)]
     if chosen is None:
-        return _no_cudnn(stack, build, link, versions, suitable)
+        return _no_cudnn(stack, build, link, others, suitable)
     found, complaint = loader.cudnn_version(chosen)
-    notes = [f"`{chosen.path}`, {chosen.route}."]
+    notes = [_which_loads([chosen])]
     notes += [
-        f"It shadows cuDNN {dotted(shape)} in `{copy.path.parent}`."
-        for copy, shape in versions.items()
-        if shape[:1] == found[:1]
+        f"It shadows cuDNN {dotted(release)} in `{copy.path.parent}`."
+        for copy, release in others.items()
+        if release[:1] == found[:1]
     ]
     link = replace(link, found=dotted(found), notes=tuple(notes))
     if complaint:
@@ -82,8 +84,20 @@ def cudnn_link(stack: Stack) -> Link:
     return _shadowed(stack, link, chosen, suitable)
 
 
+def _cudnn_needed(stack: Stack, build: Build) -> str:
+    if build.cudnn[0] == CUDNN_DROPS_OLD_GPUS[0] and installs.has_old_gpu(stack):
+        return f"{dotted(build.cudnn)} or later, below {dotted(CUDNN_DROPS_OLD_GPUS)}"
+    return f"{dotted(build.cudnn)} or a later {build.cudnn[0]}.x"
+
+
+def _other_cudnns(stack: Stack, chosen: Copy | None) -> dict[Copy, Version]:
+    """The first few copies besides the one that would load, each with its version."""
+    others = [copy for copy in stack.loader.copies("cudnn", "*") if not (chosen and copy.path.samefile(chosen.path))]
+    return {copy: stack.loader.cudnn_version(copy)[0] for copy in others[:_MOST_COPIES]}
+
+
 def cudnn_to_start_link(stack: Stack) -> Link:
-    """TensorFlow lists a GPU with any cuDNN of the right major version, and fails only when it uses it."""
+    """As far as listing a GPU goes: for that, any cuDNN of the right major version will do."""
     link, build = cudnn_link(stack), stack.cuda_build
     is_found = build and link.cause == "cuda.cudnn-version" and stack.loader.chosen("cudnn", str(build.cudnn[0]))
     return replace(link, status="warning") if is_found else link
@@ -130,7 +144,7 @@ def _needs_install(stack: Stack, build: Build, link: Link, cause: str) -> Link:
 
 
 def _shadowed(stack: Stack, link: Link, chosen: Copy, suitable: list[Copy]) -> Link:
-    """Installing a wheel changes nothing while another copy comes first."""
+    """Add the step that moves the chosen copy out of the way: installing changes nothing while that comes first."""
     variable, folder = stack.loader.variable, chosen.path.parent
     if stack.loader.is_on_setting(folder):
         if not (suitable or link.fix):
@@ -150,7 +164,7 @@ def _shadowed(stack: Stack, link: Link, chosen: Copy, suitable: list[Copy]) -> L
 
 
 def _missing(stack: Stack, build: Build, link: Link, strays: list[Copy], all_are_stray: bool) -> Link:
-    """Without a GPU, missing libraries break nothing."""
+    """The link for libraries that are not found. Without a GPU, that breaks nothing."""
     notes = [*link.notes, *(f"`{copy.path}` exists, but is {copy.route}." for copy in strays)]
     if strays and stack.loader.setting_came_late:
         notes.append("`LD_LIBRARY_PATH` was changed after this process started, which has no effect on it.")

@@ -56,8 +56,9 @@ def _supports_tpus(build: Build) -> bool | None:
     if build.framework == "torch":
         return bool(installed_version("torch_xla"))
     if build.framework == "jax":
-        has_wheel = installed_version("libtpu") or installed_version("libtpu-nightly")
-        return True if has_wheel else None if os.environ.get("TPU_LIBRARY_PATH") else False
+        if installed_version("libtpu") or installed_version("libtpu-nightly"):
+            return True
+        return None if os.environ.get("TPU_LIBRARY_PATH") else False
     if build.distribution == "tensorflow-tpu":
         return True
     return False if build.has_cuda or build.distribution == "tensorflow-cpu" else None
@@ -122,7 +123,8 @@ def metal_link(stack: Stack) -> Link:
         note = "macOS has no CUDA, and TensorFlow needs the plug-in `tensorflow-metal` to use a Mac's GPU."
         return replace(broken, notes=(note,), cause="cuda.no-gpu")
     release = version(build.version)
-    if version(plugin) < (1, 3) and release >= (_NEEDS_NEW_METAL if version(plugin) < (1, 2) else _BREAKS_METAL):
+    first_broken = _NEEDS_NEW_METAL if version(plugin) < (1, 2) else _BREAKS_METAL
+    if version(plugin) < (1, 3) and release >= first_broken:
         note = f"`tensorflow-metal` {plugin} breaks the import of {build.name}."
         return replace(broken, notes=(note,), remedies=(*steps, _NO_METAL))
     return Link("tensorflow-metal", "ok", plugin)

@@ -81,12 +81,12 @@ def package_link(stack: Stack, title: str) -> Link:
 
 
 def wanted_by(build: Build, name: str) -> Requirement | None:
+    """The build's requirement for a package, with any upper limit that it could not state."""
     wanted = build.requirements.get(name)
     if wanted and name in _UNSTATED and build.framework == "tensorflow":
         before, limit = _UNSTATED[name]
-        if version(build.version) < before and not any(
-            specifier.operator[0] in "<~=" for specifier in wanted.specifier
-        ):
+        has_a_limit = any(specifier.operator[0] in "<~=" for specifier in wanted.specifier)
+        if version(build.version) < before and not has_a_limit:
             return Requirement(f"{name}{wanted.specifier & limit}")
     return wanted
 

@@ -89,24 +89,31 @@ def jax_platforms() -> str:
 
 
 def _from_this_process(stack: Stack) -> Answer | None:
-    """Only from what it has already worked out, since asking would start CUDA or take the TPU."""
-    wanted = "tpu" if stack.kind == "tpu" else "gpu"
+    """What the framework has already worked out, since asking it would start CUDA or take the TPU."""
     count, kernels = None, ""
     if stack.framework == "tensorflow":
-        tpus = sum(name.startswith("TPU:") for name in tensorflow_devices() or ())
-        count = (tpus or None) if wanted == "tpu" else tensorflow_physical_gpus()  # it lists TPUs once it is connected
+        count = _tensorflows_tpus() if stack.kind == "tpu" else tensorflow_physical_gpus()
     elif stack.framework == "jax":
-        backends = getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None) or {}
-        counts = [backend.device_count() for name, backend in backends.items() if name not in ("cpu", "interpreter")]
-        count = sum(counts) if backends else None
+        count = _jaxs_devices()
     elif getattr(sys.modules.get("torch.cuda"), "_initialized", False):
         native = sys.modules["torch"]._C  # `torch.cuda`'s own functions may call NVML
         count, kernels = native._cuda_getDeviceCount(), native._cuda_getArchFlags() or ""
     return None if count is None else Answer(count, kernels, is_from_here=True)
 
 
+def _tensorflows_tpus() -> int | None:
+    """How many it lists, which it does only once it is connected."""
+    return sum(name.startswith("TPU:") for name in tensorflow_devices() or ()) or None
+
+
+def _jaxs_devices() -> int | None:
+    backends = getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None) or {}
+    counts = [backend.device_count() for name, backend in backends.items() if name not in ("cpu", "interpreter")]
+    return sum(counts) if backends else None
+
+
 def _is_worth_starting(stack: Stack) -> bool:
-    """Never beside a TPU: a start would look it up, and take it from whoever uses it."""
+    """Whether to ask in a new process. Never beside a TPU: a start would look it up, and take it from its user."""
     if not stack.build or stack.tpu or stack.budget.left < _SHORTEST:
         return False
     if stack.framework == "jax" and stack.kind == "apple":

@@ -36,13 +36,7 @@ def toolchain_link(stack: Stack) -> Link:
     found = [f"ptxas {dotted(release)}".strip() if ptxas else "no ptxas", "libdevice" if libdevice else "no libdevice"]
     places = tuple(f"`{path}`" for path in (ptxas, libdevice) if path)
     link = Link(NAME, "ok", ", ".join(found), f"ptxas {dotted(oldest)} or later", places)
-    if missing := [name for name, path in (("`ptxas`", ptxas), ("`libdevice.10.bc`", libdevice)) if not path]:
-        verdict = f"XLA cannot find CUDA's {listing(missing)}."
-    elif release and release < oldest:
-        verdict = f"`ptxas` {dotted(release)} is too old for this GPU and build, which need {dotted(oldest)}."
-    elif release == BAD_PTXAS:
-        verdict = f"XLA refuses `ptxas` {dotted(release)}, which has a known bug."
-    else:
+    if not (verdict := _verdict(bool(ptxas), bool(libdevice), release, oldest)):
         return link
     link = replace(link, status="warning", notes=(verdict, *places))
     if not stack.machine.gpus:
@@ -50,6 +44,18 @@ def toolchain_link(stack: Stack) -> Link:
     is_fatal = version(build.version) >= _ALWAYS_COMPILES
     link = replace(link, status="broken" if is_fatal else "warning", cause="cuda.toolchain-missing")
     return _with_remedy(stack, build, link, roots, oldest)
+
+
+def _verdict(has_ptxas: bool, has_libdevice: bool, release: Version, oldest: Version) -> str:
+    """What is wrong, if anything. `release` is that of `ptxas`, and `oldest` the first that would do."""
+    parts = {"`ptxas`": has_ptxas, "`libdevice.10.bc`": has_libdevice}
+    if missing := [name for name, exists in parts.items() if not exists]:
+        return f"XLA cannot find CUDA's {listing(missing)}."
+    if release and release < oldest:
+        return f"`ptxas` {dotted(release)} is too old for this GPU and build, which need {dotted(oldest)}."
+    if release == BAD_PTXAS:
+        return f"XLA refuses `ptxas` {dotted(release)}, which has a known bug."
+    return ""
 
 
 def _with_remedy(stack: Stack, build: Build, link: Link, roots: list[Path], oldest: Version) -> Link:
@@ -89,7 +95,7 @@ def _roots(build: Build) -> list[Path]:
 
 
 def _newest_ptxas(stack: Stack, roots: list[Path]) -> tuple[str | None, Version]:
-    """Releases of XLA differ in which copy they prefer, so only a fault that all copies share is reported."""
+    """The best copy and its release. XLA's releases prefer different ones, so only a fault that all share counts."""
     found = [shutil.which("ptxas"), *(shutil.which("ptxas", path=root / "bin") for root in roots)]
     releases = {}
     for path in dict.fromkeys(os.path.realpath(path) for path in found if path):

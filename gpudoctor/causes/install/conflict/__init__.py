@@ -23,10 +23,8 @@ def _may_be_tensorflows(match: Match) -> bool:
 
 
 def _raised_by_a_library(match: Match) -> bool:
-    return match.report.from_tensorflow and not any(
-        frame.is_users
-        for frame in [other_frame for other_frame in match.report.frames if "numpy" not in other_frame.file][-1:]
-    )
+    callers = [frame for frame in match.report.frames if "numpy" not in frame.file]
+    return match.report.from_tensorflow and not (callers and callers[-1].is_users)
 
 
 def _being_imported(match: Match) -> str:

@@ -10,6 +10,7 @@ from gpudoctor.causes.cause import Match
 from gpudoctor.causes.shared.outdated import USE_KERAS2
 from gpudoctor.system.cuda_releases import dotted, version
 
+INSTALLED_PACKAGE = re.compile(r"-packages[/\\](\w+)")
 _OURS = ("tensorflow", "tensorflow_core", "keras", "google", "numpy", "ml_dtypes")
 _ADD_ONS = {
     "tensorflow_text": (
@@ -67,8 +68,7 @@ def for_package(match: Match) -> str:
     report = match.report
     if report.has("libmetal_plugin"):
         return _for_metal(match)
-    files = [match.passage.text, *(frame.file for frame in report.frames)]
-    packages = [name for file in files for name in re.findall(r"-packages[/\\](\w+)", file)]
+    packages = _packages_named(match)
     if addon := next((name for name in packages if name in _ADD_ONS), None):
         return _ADD_ONS[addon]
     if report.has("keras.src.{engine|saving.legacy}", "keras{.|} has no attribute __internal__", "keras.__internal__"):
@@ -81,6 +81,12 @@ def for_package(match: Match) -> str:
     if report.has("{from|module|named} {keras|tensorflow.keras|tensorflow.python.keras}"):
         return f"Upgrade `{others[0]}` to a release that knows your Keras, or pin the TensorFlow that it was made for."
     return f"Upgrade `{others[0]}` and TensorFlow in one `pip install --upgrade` command, and restart."
+
+
+def _packages_named(match: Match) -> list[str]:
+    """The installed packages whose files stand in the message, and then those in the traceback."""
+    texts = [match.passage.text, *(frame.file for frame in match.report.frames)]
+    return [name for text in texts for name in INSTALLED_PACKAGE.findall(text)]
 
 
 def _for_metal(match: Match) -> str:

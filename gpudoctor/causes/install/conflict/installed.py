@@ -12,6 +12,7 @@ from gpudoctor.causes.shared.cuda import finding_of, stack_of
 from gpudoctor.system.cuda_releases import dotted, version
 from gpudoctor.system.stack import remedies
 from gpudoctor.system.stack.build import Build
+from gpudoctor.system.stack.facts import Stack
 from gpudoctor.system.stack.other_links import metal_link
 from gpudoctor.system.stack.package_links import build_link, package_link
 from gpudoctor.system.stack.packages import installed_version
@@ -34,16 +35,24 @@ def what_is_installed(scene: Scene, match: Match) -> Finding | None:
     build = stack.build
     if build is None:
         return finding_of(build_link(stack))
-    said = " ".join(error.text for error in scene.report.errors) or match.passage.text
-    suspects = [title for title, clue in _CLUES.items() if re.search(clue, said, re.I)]
-    if "libmetal_plugin" in said and (metal := metal_link(stack)).cause == "install.conflict":
+    message = " ".join(error.text for error in scene.report.errors) or match.passage.text
+    suspects = [title for title, clue in _CLUES.items() if re.search(clue, message, re.I)]
+    if "libmetal_plugin" in message and (metal := metal_link(stack)).cause == "install.conflict":
         return finding_of(metal)
-    if own := _stale_generated_code(scene, match) or _hidden_by_own_file(scene) or _no_legacy_keras(said, build):
-        return own
-    for link in (package_link(stack, title) for title in suspects):
-        if link.cause:
-            return finding_of(link)
-    return _addon_out_of_step(scene, build) or _newer_numpy(match, build) or _versions(build, suspects)
+    return (
+        _stale_generated_code(scene, match)
+        or _hidden_by_own_file(scene)
+        or _no_legacy_keras(message, build)
+        or _unsuitable_package(stack, suspects)
+        or _addon_out_of_step(scene, build)
+        or _newer_numpy(match, build)
+        or _versions(build, suspects)
+    )
+
+
+def _unsuitable_package(stack: Stack, suspects: list[str]) -> Finding | None:
+    links = (package_link(stack, title) for title in suspects)
+    return next((finding_of(link) for link in links if link.cause), None)
 
 
 def _stale_generated_code(scene: Scene, match: Match) -> Finding | None:
@@ -61,14 +70,8 @@ def _stale_generated_code(scene: Scene, match: Match) -> Finding | None:
 
 
 def _hidden_by_own_file(scene: Scene) -> Finding | None:
-    own = next(
-        (
-            frame.file
-            for frame in scene.report.user_frames
-            if PurePath(frame.file).name in ("tensorflow.py", "keras.py")
-        ),
-        None,
-    )
+    files = (frame.file for frame in scene.report.user_frames)
+    own = next((file for file in files if PurePath(file).name in ("tensorflow.py", "keras.py")), None)
     if own is None:
         return None
     return Finding(
@@ -76,9 +79,9 @@ def _hidden_by_own_file(scene: Scene) -> Finding | None:
     )
 
 
-def _no_legacy_keras(said: str, build: Build) -> Finding | None:
+def _no_legacy_keras(message: str, build: Build) -> Finding | None:
     wanted = os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True")
-    if not wanted or "keras" not in said.lower() or installed_version("tf_keras"):
+    if not wanted or "keras" not in message.lower() or installed_version("tf_keras"):
         return None
     fix = remedies.install("Install Keras 2", f"tf_keras=={dotted(version(build.version)[:2])}.*")
     return Finding(
@@ -89,23 +92,25 @@ def _no_legacy_keras(said: str, build: Build) -> Finding | None:
 def _addon_out_of_step(scene: Scene, build: Build) -> Finding | None:
     release = version(build.version)[:2]
     for addon in _IN_STEP:
-        found = installed_version(addon)
-        if release and found and version(found)[:2] != release and scene.report.ran_through(f"/{addon}/"):
+        installed = installed_version(addon)
+        if release and installed and version(installed)[:2] != release and scene.report.ran_through(f"/{addon}/"):
             fix = remedies.install(f"Install the `{addon}` of {build.name}", f"{addon}=={dotted(release)}.*")
             return Finding(
-                f"`{addon}` {found} is installed, but {build.name} needs {dotted(release)}", fixes=[fix], probed=True
+                f"`{addon}` {installed} is installed, but {build.name} needs {dotted(release)}",
+                fixes=[fix],
+                probed=True,
             )
     return None
 
 
 def _newer_numpy(match: Match, build: Build) -> Finding | None:
     """A NumPy that came out after TensorFlow can break it, though it lies in the stated range."""
-    found = installed_version("numpy")
-    if not (found and "_tf_api_names" in match.text):
+    installed = installed_version("numpy")
+    if not (installed and "_tf_api_names" in match.text):
         return None
-    fix = remedies.install("Go back to the NumPy before this one", f"numpy<{dotted(version(found)[:2])}")
+    fix = remedies.install("Go back to the NumPy before this one", f"numpy<{dotted(version(installed)[:2])}")
     return Finding(
-        f"NumPy {found} is too new for {build.name}, which fails as it is imported", fixes=[fix], settles=False
+        f"NumPy {installed} is too new for {build.name}, which fails as it is imported", fixes=[fix], settles=False
     )
 
 

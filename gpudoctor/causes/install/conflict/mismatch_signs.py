@@ -32,7 +32,7 @@ def names_tensorflow(match: Match) -> bool:
 
 
 def package_of(file: str) -> str:
-    found = re.search(r"-packages[/\\](\w+)", file)
+    found = advice.INSTALLED_PACKAGE.search(file)
     return found[1] if found else ""
 
 
