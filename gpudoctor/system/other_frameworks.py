@@ -13,14 +13,15 @@ def as_seen_by(framework: Framework | None, machine: Machine) -> Machine:
     if framework in (None, "TensorFlow"):
         return machine
     visible = cuda_visible(machine.gpus)
-    numbers = {gpu.index: number for number, gpu in enumerate(visible or ()) if gpu}
+    # By identity, since the MIG instances of a board share its index.
+    numbers = {id(gpu): number for number, gpu in enumerate(visible or ()) if gpu}
     is_known = visible is not None and None not in visible
     gpus = tuple(
         replace(
             gpu,
-            tensorflow_index=numbers.get(gpu.index),
+            tensorflow_index=numbers.get(id(gpu)),
             tensorflow_memory=None,
-            is_hidden=is_known and gpu.index not in numbers,
+            is_hidden=is_known and id(gpu) not in numbers,
         )
         for gpu in machine.gpus
     )

@@ -10,6 +10,7 @@ from fake_nvml import GIB, gpu
 from gpudoctor.system import gpu_processes, machine
 from gpudoctor.system.machine import read_machine
 from gpudoctor.system.nvml import readings
+from gpudoctor.system.other_frameworks import as_seen_by
 from gpudoctor.system.ram import read_ram
 
 
@@ -116,6 +117,12 @@ def test_mig_instances_are_not_guessed_at(monkeypatch, setting):
     state = read(gpu("A100", mig=[gpu(), gpu()]))
     assert state.notes == (machine.UNKNOWN_INSTANCE,)
     assert [(card.tensorflow_index, card.is_hidden) for card in state.gpus] == [(None, False)] * 2
+
+
+def test_pytorch_is_given_only_the_mig_instance_that_is_named(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "MIG-1c0ffee")
+    cards = as_seen_by("PyTorch", read(gpu("A100", mig=[gpu(), gpu()]))).gpus
+    assert [(card.tensorflow_index, card.is_hidden) for card in cards] == [(None, True), (0, False)]
 
 
 def test_mig_mode_without_an_instance():
