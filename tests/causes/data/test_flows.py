@@ -2,7 +2,7 @@
 
 import pytest
 from data_files import PHOTOS
-from scenarios import DATA, Scenario, each
+from scenarios import DATA, FOLDERS, Scenario, each
 
 import gpudoctor
 
@@ -236,6 +236,15 @@ def test_no_label_is_made_up(notebook, cell, says):
     found = notebook.diagnose(DATA + SETUP, cell)
     assert (found.cause, found.fixes) == ("api.misuse", []), found.text
     assert says in found.text
+
+
+def test_an_empty_list_of_classes_is_no_fault(notebook):
+    cell = """
+    pets = maker.flow_from_directory("pets", classes=[])
+    train = maker.flow_from_dataframe(df, "train", "file", "label", class_mode="sparse")
+    """
+    found = notebook.diagnose(DATA + FOLDERS + SETUP, cell)
+    assert "takes only strings" in found.headline and "`classes` names" not in found.text, found.text
 
 
 def test_the_text_alone_gives_advice():

@@ -190,7 +190,7 @@ def _folder_faults(scene: Scene, flow: Flow, folder: str) -> list[Proposal]:
 def _misnamed_classes(flow: Flow, folder: str, subfolders: list[str]) -> list[Proposal]:
     classes = flow["classes"]
     are_all_missing = all(type(name) is str and not os.path.isdir(os.path.join(folder, name)) for name in classes)
-    if not (subfolders and are_all_missing):
+    if not (classes and subfolders and are_all_missing):  # for an empty list, Keras takes every subfolder
         return []
     meant = [plainly_meant(name, subfolders) or "" for name in classes]
     is_clear = all(meant) and len(set(meant)) == len(meant)
