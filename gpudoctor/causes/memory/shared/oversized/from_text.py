@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from gpudoctor.causes.cause import Match
 from gpudoctor.causes.memory.shared.lighter import SMALLER_MODEL, for_a_preset
 from gpudoctor.causes.memory.shared.oversized.tensor import HUGE, describe, is_square, is_too_large_alone
 from gpudoctor.core.wording import capitalised, size
 from gpudoctor.probes.allocator import Allocation, failed_allocation
-
-if TYPE_CHECKING:
-    pass
 
 _DATA_SET_ROWS = 10_000  # nobody's batch is this large
 _MOSTLY_ARGUMENTS = 10  # times the block
