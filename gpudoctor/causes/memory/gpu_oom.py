@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign, advising
 from gpudoctor.causes.memory.shared import oversized
 from gpudoctor.causes.memory.shared.gpu_holders import held_by_others
-from gpudoctor.causes.memory.shared.oversized import from_text
 from gpudoctor.causes.memory.shared.room import GPU_MEMORY, failed_gpu
 from gpudoctor.causes.shared.cuda import is_ours
 from gpudoctor.probes.allocator import XLA_WORDINGS, failed_allocation
@@ -25,11 +24,11 @@ _FREE = "If it fitted before, run `%gpudoctor free`, delete old models, and call
 
 
 def _says(match: Match) -> str:
-    return from_text.says(match, GPU_MEMORY)
+    return oversized.says(match, GPU_MEMORY)
 
 
 def _advises(match: Match) -> list[str]:
-    if advice := from_text.advice(match):
+    if advice := oversized.advice(match):
         return advice
     if failed_allocation(match.report).rows == 1:
         return ["Use smaller inputs or a smaller model: the batch is already 1.", _HALF_PRECISION, _FREE]

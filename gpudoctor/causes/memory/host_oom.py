@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import HUNCH, LIKELY, PROOF, STRONG, Cause, Finding, Match, Sign, advising
 from gpudoctor.causes.memory.shared import oversized
-from gpudoctor.causes.memory.shared.oversized import from_text
 from gpudoctor.causes.memory.shared.room import RAM
 from gpudoctor.core.wording import size
 from gpudoctor.probes.holders import largest_holders
@@ -28,11 +27,11 @@ _FEWER_AT_ONCE = "Halve `batch_size`, and lower `prefetch` and `num_parallel_cal
 
 
 def _says(match: Match) -> str:
-    return from_text.says(match, RAM)
+    return oversized.says(match, RAM)
 
 
 def _for_a_tensor(match: Match) -> list[str]:
-    return from_text.advice(match) or ["Halve `batch_size` until it fits.", IN_BATCHES]
+    return oversized.advice(match) or ["Halve `batch_size` until it fits.", IN_BATCHES]
 
 
 def _then_died(match: Match) -> bool:

@@ -240,6 +240,6 @@ def _letting_go(scene: Scene) -> Iterator[Prepare]:
         if value is not None and is_tensor(value) and value.grad_fn is not None and value._base is None:
             yield Prepare(f"{name}.detach_()  # it holds the failed step's activations")
     for stepper in steppers(scene) if is_training(scene) else ():
-        if name := scene.code.name_of(stepper):
-            holder = name if is_torch(stepper, "Optimizer") else f"{name}.model"
+        if variable := scene.code.name_of(stepper):
+            holder = variable if is_torch(stepper, "Optimizer") else f"{variable}.model"
             yield Prepare(f"{holder}.zero_grad()  # drops the failed step's gradients")

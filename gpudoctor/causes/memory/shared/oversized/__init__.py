@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.memory.shared.lighter import for_a_preset
 from gpudoctor.causes.memory.shared.oversized.all_pairs import examine_broadcast, examine_diagonal
+from gpudoctor.causes.memory.shared.oversized.from_text import advice, says
 from gpudoctor.causes.memory.shared.oversized.step import examine_step
 from gpudoctor.causes.memory.shared.oversized.whole_data import examine_whole_data
 from gpudoctor.causes.memory.shared.room import limit_of
@@ -17,6 +18,8 @@ from gpudoctor.probes.holders import largest_holders
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
+
+__all__ = ["advice", "examine", "says"]
 
 
 def examine(scene: Scene, memory: str, allocation: Allocation | None = None) -> Finding:
