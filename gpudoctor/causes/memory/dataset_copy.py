@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _CONVERSIONS = ("from_tensor_slices", "from_tensors", "constant", "convert_to_tensor")
-_TAKEN_OVER = ("y", "batch_size", "validation_split")  # by a pipeline
+_TAKEN_OVER = ("y", "batch_size", "validation_split", "validation_batch_size")  # by a pipeline
 _SMALL, _SMALL_SHARE = 128 << 20, 0.05  # an array under this is not what fills a GPU
 _STREAM = "Feed the array in batches, through `tf.data.Dataset.from_generator` or a `keras.utils.PyDataset`."
 
@@ -117,17 +117,20 @@ def _pipelines(
     data = f"({inputs}, {arguments['y'].text})" if "y" in arguments else f"({inputs},)"
     slices = scene.code.spell("tensorflow.data.Dataset.from_tensor_slices")
     batched = f".batch({arguments['batch_size'].text if 'batch_size' in arguments else DEFAULT_BATCH_SIZE})"
+    own_size = arguments.get("validation_batch_size")
+    batched_for_validation = f".batch({own_size.text})" if own_size else batched
     examples, batches, validation = map(scene.code.new_name, ("examples", "batches", "validation_batches"))
     lines = [f"{examples} = {slices}({data})"]
     changes: list[Change] = []
     held_out = call.site_of("validation_data")
     if held_out and type(call.arguments.get("validation_data")) in (tuple, list):
-        lines.append(f"{validation} = {slices}(tuple({held_out.text})){batched}")
+        lines.append(f"{validation} = {slices}(tuple({held_out.text})){batched_for_validation}")
         changes.append(held_out.replace(validation))
     elif "validation_split" in arguments:
         split = scene.code.new_name("n_train")
         lines.append(f"{split} = int(len({examples}) * (1 - {arguments['validation_split'].text}))")
-        lines.append(f"{examples}, {validation} = {examples}.take({split}), {examples}.skip({split}){batched}")
+        halves = f"{examples}.take({split}), {examples}.skip({split}){batched_for_validation}"
+        lines.append(f"{examples}, {validation} = {halves}")
         changes.append(site.set_argument("validation_data", validation))
     shuffled = f".shuffle(len({examples}))" if call.method == "fit" and call.arguments.get("shuffle", True) else ""
     lines.append(f"{batches} = {examples}{shuffled}{batched}.prefetch(2)")

@@ -38,6 +38,16 @@ def test_fit_streams_the_same_examples(notebook, arguments, steps):
     assert notebook.value("[history.params['steps'], 'val_loss' in history.history]") == [steps, True]
 
 
+def test_the_validation_keeps_its_own_batch_size(notebook):
+    found = notebook.diagnose(
+        FAIL_ONCE + "model = keras.Sequential([layers.Dense(1)])\nmodel.compile('sgd', 'mse')",
+        "failing = keras.callbacks.LambdaCallback(on_train_begin=once)",
+        "model.fit(X, y, 8, validation_data=(X, y), validation_batch_size=4, callbacks=[failing])",
+    )
+    notebook.apply(found)
+    assert notebook.value("[len(batches), len(validation_batches)]") == [5, 10]
+
+
 def test_a_pipeline_is_built_in_ram(notebook):
     found = notebook.diagnose(FAIL_ONCE, "ds = tf.data.Dataset.from_tensor_slices(once(X)).batch(4)")
     assert found.fixes[0].edits[0].new.startswith('with tf.device("/CPU:0"):\n    ds = ')
