@@ -111,8 +111,8 @@ def _slowest(profile: Profile, cause: str) -> Iterator[Evidence]:
     kinds = {causes.RETRACING: ("traced",), causes.ONE_AT_A_TIME: ("predict", "fit", "evaluate", "layer", "traced")}
     for calls in reading.calls_of(*kinds.get(cause, ()))[:1]:
         each = _milliseconds(calls.seconds / calls.count)
-        traced = f", and {calls.traces} of them traced it anew" if cause == causes.RETRACING else ""
-        yield Evidence(f"{count(calls.count, 'call')} there took {each} each{traced}.", "Slowest")
+        traced = f", and {calls.traces} of the {calls.count} that were timed traced it anew"
+        yield Evidence(f"Each call there took {each}{traced if cause == causes.RETRACING else ''}.", "Slowest")
     for calls in reading.calls_of("fit", "predict", "evaluate")[:1] if cause == causes.STEP_OVERHEAD else ():
         if calls.steps:
             yield Evidence(f"Each pass of `{calls.kind}` has {count(calls.steps, 'step')}.", "Slowest")

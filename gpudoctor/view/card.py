@@ -127,17 +127,18 @@ def _try_button(diagnosis: Diagnosis) -> str:
     if not is_in_a_cell or not diagnosis.cause.startswith(("api.", "data.", "memory.", "model.", "unknown")):
         return ""
     what = "Try runs the rest of the cell for a few steps, with each fix in turn, and changes nothing."
-    return aside(what) + buttons({"try": "Try"}, fix="", edits=[])
+    return _explained(buttons({"try": "Try"}, fix="", edits=[]), what)
+
+
+def _explained(button: str, what: str) -> str:
+    return f'<div class="gd-offer">{button}{aside(what)}</div>'
 
 
 def _details(text: str) -> str:
     if not text:
         return ""
-    return (
-        aside(f"Details has {card_rows.DETAILS}")
-        + buttons({"copy": "Copy details"}, code=text)
-        + folded("Details", text)
-    )
+    copy = buttons({"copy": "Copy details"}, code=text)
+    return _explained(copy, f"Details has {card_rows.DETAILS}") + folded("Details", text)
 
 
 def _advice(remedies: Sequence[str], *, is_open: bool) -> str:
