@@ -73,7 +73,7 @@ def command(*arguments, folder, may_fail=False):
 def repair(kernel, name, cell, must_be_checked):
     probed = to_outputs(kernel, cell + noting_the_raise(FIT))[1]
     fix = kernel.last().fixes[0]
-    assert fix.code and (fix.checked == "static" or not must_be_checked), fix
+    assert fix.code and (fix.checked == "static" or not must_be_checked), (name, ms(probed), fix.title)
     detail = f"{ms(probed)}, checked: {fix.checked}; apply {ms(timed(kernel, fix.code))}"
     detail += f", undo {ms(timed(kernel, '%gpudoctor undo'))}"
     row(f"a fix for {name} / the probes' budget", probed / BUDGET, detail, at_most=1 if must_be_checked else None)

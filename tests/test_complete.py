@@ -54,6 +54,15 @@ def test_a_model_that_waits_for_its_first_batch_is_checked_and_stays_unbuilt(ker
     keras3.apply(found)
 
 
+@pytest.mark.parametrize(("caught", "faults"), [("KeyboardInterrupt", 1), ("ValueError", 0)])
+def test_a_try_is_looked_into_unless_it_may_catch_the_fault(keras3, caught, faults):
+    keras3.run('model = keras.Sequential([layers.Dense(3, activation="softmax")])')
+    training = f"try:\n    model.fit(X, y, verbose=0)\nexcept {caught}:\n    pass"
+    found = diagnose(keras3, f'model.compile(optimizer, "categorical_crossentropy")\n{training}')
+    assert len(further_faults(found)) == faults, found.text
+    keras3.apply(found)
+
+
 def test_a_fix_that_would_stop_at_a_fault_without_a_repair_gets_no_button(keras3):
     found = diagnose(keras3, "model = stack((4,), layers.Dense(never_set))")
     assert found.fixes[0].grade == "guess"

@@ -140,6 +140,8 @@ class Reader(Expressions):
             case ast.With() if not _catches_errors(node):
                 self.skip(*node.items)
                 self._block(node.body, statement)
+            case ast.Try() if _lets_errors_through(node):
+                self._block([*node.body, *node.orelse, *node.finalbody], statement)
             case _:
                 self.skip(node)
                 if _may_return(node):
@@ -379,6 +381,13 @@ def _only_lists_settings(node: ast.ClassDef) -> bool:
 
 def _catches_errors(node: ast.With) -> bool:
     return any(callee_of(call) in ("suppress", "raises") for call in calls_in(*node.items))
+
+
+def _lets_errors_through(node: ast.Try) -> bool:
+    """Whether it runs from top to bottom, as one that only tidies up or allows for an interrupt does."""
+    leaves_early = any(isinstance(part, ast.Return | ast.Break | ast.Continue) for part in ast.walk(node))
+    caught = {handler.type and ast.unparse(handler.type) for handler in node.handlers}
+    return caught <= {"KeyboardInterrupt"} and not leaves_early
 
 
 def _may_return(node: ast.stmt) -> bool:
