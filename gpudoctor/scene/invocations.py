@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.source.site import Site
+from gpudoctor.source.usage import Function
 
 if TYPE_CHECKING:
     from gpudoctor.repair.code import Code
@@ -31,6 +32,15 @@ def helper_around(site: Site) -> Site | None:
     """The innermost `def` around it. A lambda counts as part of that, as does an inner `def` that is only handed on."""
     functions = (around for around in site.ancestors() if isinstance(around.node, ast.FunctionDef))
     return next((own for own in functions if own.function is None or own.function.calls(own.defines)), None)
+
+
+def is_local(name: str, site: Site) -> bool:
+    """Whether the name, if it stood at the site, would be a function's own variable."""
+    functions = (around for around in site.ancestors() if isinstance(around.node, Function))
+    return any(
+        name in function.parameters or any(part.name == name and part.is_stored for part in function.walk(ast.Name))
+        for function in functions
+    )
 
 
 def callers_of(code: Code, helper: Site) -> list[Site]:
