@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from gpudoctor.core.objects import attribute, is_a, members_of
+from gpudoctor.core.objects import is_a, members_of
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import children, weights_of
 from gpudoctor.probes.shapes import shape_of
@@ -111,19 +111,15 @@ def _groups(group: Any, path: str) -> Iterator[tuple[str, list[Shape]]]:
 
 
 def _paths(model: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    """Each layer once, with its path in the file."""
-    for name, member in _saved_members(model).items():
+    """Keras goes through the attributes by name, `layers` among them, and saves a layer where it first meets it."""
+    own = {} if is_a(model, "Sequential", "Functional") else members_of(model)
+    members = {name: member for name, member in own.items() if not name.startswith("_")}
+    for name, member in sorted({**members, "layers": children(model)}.items()):
         for key, layer in _numbered(name, member) if is_a(member, "list", "tuple") else [(name, member)]:
             if is_a(layer, "Layer") and not is_a(layer, "Metric") and id(layer) not in seen:
                 seen.add(id(layer))
                 inner = f"{path}/{key}".lstrip("/")
                 yield from _paths(layer, inner, seen) if is_a(layer, "Model") else [(inner, layer)]
-
-
-def _saved_members(model: Any) -> dict[str, Any]:
-    if is_a(model, "Sequential", "Functional"):
-        return {"layers": attribute(model, "layers")}
-    return {name: member for name, member in sorted(members_of(model).items()) if not name.startswith("_")}
 
 
 def _numbered(container: str, members: Any) -> Iterator[tuple[str, Any]]:
