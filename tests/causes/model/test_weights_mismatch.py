@@ -24,7 +24,67 @@ def build(side):
     return stack((side, side, 1), layers.Conv2D(1, 3), layers.MaxPooling2D({}), layers.Flatten(), layers.Dense(2))
 build({}).save_weights("a.weights.h5")
 """
+BUILDER = """
+def build(width=2, act="relu", norm=False, dropout=0.0):
+    norms = [layers.BatchNormalization()] if norm else []
+    return stack((4,), layers.Dense(width, activation=act), *norms, layers.Dropout(dropout), layers.Dense(1))
+"""
 SCENARIOS = {
+    "saved_in_a_helper_with_a_setting_that_has_changed_since": Scenario(
+        """
+        class CFG:
+            width = 3
+        def train(act):
+            net = build(CFG.width, act, norm=True, dropout=0.5)
+            net.save_weights("a.weights.h5")
+            return net
+        saved = train("tanh")
+        CFG.width = 5
+        --
+        model = build(dropout=0.1)
+        model.load_weights("a.weights.h5")
+        """,
+        'build(dropout=0.1, width=3, act="tanh", norm=True)',
+        "np.array_equal(model(X), saved(X))",
+        BUILDER,
+    ),
+    "the_winner_of_a_search_kept_in_a_dict": Scenario(
+        """
+        for width, act, is_best in [(3, "tanh", True), (5, "elu", False)]:
+            net = build(width, act=act)
+            if is_best:
+                best, saved = {"width": width, "act": act}, net
+                net.save_weights("a.weights.h5")
+        --
+        model = build()
+        model.load_weights("a.weights.h5")
+        """,
+        "act=best['act']",
+        "np.array_equal(model(X), saved(X))",
+        BUILDER,
+    ),
+    "a_subclass_saved_by_a_checkpoint_for_each_fold": Scenario(
+        """
+        class Net(keras.Model):
+            def __init__(self, width=2, act=None):
+                super().__init__()
+                self.hidden, self.out = layers.Dense(width, activation=act), layers.Dense(1)
+            def call(self, x):
+                return self.out(self.hidden(x))
+        OPTIONS = dict(width=3, act="tanh")
+        for fold in range(1):
+            saved = Net(**OPTIONS)
+            saved.compile("sgd", "mse", run_eagerly=True)
+            keep = keras.callbacks.ModelCheckpoint(f"fold{fold}.weights.h5", save_weights_only=True)
+            saved.fit(X, y, callbacks=[keep], verbose=0)
+        --
+        model = Net()
+        model(X)
+        model.load_weights("fold0.weights.h5")
+        """,
+        "act=OPTIONS['act']",
+        "np.array_equal(model(X), saved(X))",
+    ),
     "a_pretrained_matrix_of_another_size": Scenario(
         "model = stack((5,), layers.Embedding(19, 4, weights=[X]))",
         "pretrained matrix",
@@ -192,7 +252,15 @@ SCENARIOS = {
         "WIDTH == 8 and np.array_equal(model(X), saved(X))",
     ),
     "a saved image size": Scenario(LOAD_LARGER, "28 to 29", "SIDE == 28", CONVOLUTIONS.format(2, 28)),
-    "a saved image size that stays open": Scenario(LOAD_LARGER, "10 to 17", None, CONVOLUTIONS.format(8, 12)),
+    "a saved image size that stays open": Scenario(
+        "import shutil\nshutil.move('a.weights.h5', 'b.weights.h5')\n" + LOAD_LARGER.replace('"a.', '"b.'),
+        "10 to 17",
+        None,
+        CONVOLUTIONS.format(8, 12),
+    ),
+    "a saved image size that the saving call shows": Scenario(
+        LOAD_LARGER, "`build(12)`", "net.input_shape[1] == 12", CONVOLUTIONS.format(8, 12)
+    ),
 }
 
 

@@ -106,7 +106,7 @@ def _repeat_kind(code: Code, kind: str, pairs: list[Pair]) -> Change | None:
     calls, saved = code.calls(kind), _saved_in_order(kind, pairs)
     loops = [(index, items) for index, call in enumerate(calls) if (items := _loop_around(call))]
     has_as_many = len(saved) == sum(type(pair.layer).__name__ == kind for pair in pairs)
-    if len(loops) != 1 or (has_as_many and not any(pair.differs for pair in saved)):
+    if len(loops) != 1 or _lacks_a_kind(pairs, kind) or (has_as_many and not any(pair.differs for pair in saved)):
         return None
     before, items = loops[0]
     after = len(calls) - before - 1
@@ -117,6 +117,17 @@ def _repeat_kind(code: Code, kind: str, pairs: list[Pair]) -> Change | None:
     if times and code.value(times) != len(widths):
         return code.origin(times).replace(str(len(widths)))
     return None
+
+
+def _lacks_a_kind(pairs: list[Pair], repeated: str) -> bool:
+    """Whether the file has layers, such as normalisations, of which more passes of the loop would make none."""
+    own = [name for pair in pairs if pair.own for name in (type(pair.layer).__name__, name_of(pair.layer))]
+    made = {_kind_in(name) for name in [repeated, *own]}
+    return any(_kind_in(pair.name) not in made for pair in pairs if pair.saved and not pair.own)
+
+
+def _kind_in(name: str) -> str:
+    return re.sub(r"_\d+$|_", "", name.rpartition("/")[2]).lower()
 
 
 def _saved_in_order(kind: str, pairs: list[Pair]) -> list[Pair]:

@@ -17,6 +17,7 @@ from gpudoctor.causes.model.shared.saved_sizes import (
     unseen_settings,
     without_new_layers,
 )
+from gpudoctor.causes.model.shared.saving_call import Rebuilt, rebuilt_otherwise
 from gpudoctor.causes.model.shared.weights_files import (
     damaged,
     list_weights,
@@ -65,7 +66,9 @@ def examine_weights(scene: Scene, match: Match) -> Finding | None:
         other_files(scene, call, path, model),
         None if path.endswith(".keras") else list_weights(code, path),
     ]
-    return _compare(scene, call, model, pairs, f"`{os.path.basename(path)}`", others)
+    return _compare(
+        scene, call, model, pairs, f"`{os.path.basename(path)}`", others, rebuilt_otherwise(code, call, path)
+    )
 
 
 def _without_a_file(scene: Scene, match: Match) -> Finding | None:
@@ -127,7 +130,13 @@ def other_matrix(code: Code, own: Shape, saved: Shape) -> Finding | None:
 
 
 def _compare(
-    scene: Scene, call: Site, model: Any, pairs: list[Pair], source: str, others: list[Fix | None]
+    scene: Scene,
+    call: Site,
+    model: Any,
+    pairs: list[Pair],
+    source: str,
+    others: list[Fix | None],
+    rebuilt: Rebuilt | None = None,
 ) -> Finding | None:
     """Say how the weights in `source` differ from the model's. `others` are the fixes that leave the model as it is."""
     odd = [pair for pair in pairs if pair.differs]
@@ -138,12 +147,33 @@ def _compare(
     else:
         settings = settings_of(scene.code, model, pairs)
         if settings and settings[0].layer is odd[0].layer:
-            finding = _other_sizes(scene, call, model, pairs, settings, source)
+            finding = _other_sizes(scene, model, pairs, settings, source)
         else:
             finding = _other_input(scene, model, odd[0], source)
         finding = replace(finding, evidence=[*map(_both_shapes, odd[:4]), *finding.evidence])
+    if rebuilt:
+        finding = _built_as_saved(scene, finding, rebuilt)
+    finding = _with_a_new_head(scene, call, model, pairs, finding)
     layers = strip(model, odd[0].layer, lambda layer: str(next(iter(shapes_of(layer)), type(layer).__name__)))
     return replace(finding, fixes=[*finding.fixes, *others], layers=layers, probed=True)
+
+
+def _built_as_saved(scene: Scene, finding: Finding, rebuilt: Rebuilt) -> Finding:
+    """The saving call also shows what leaves no mark on the weights. A lone wrong size is best set at its origin."""
+    from_the_file = next(filter(None, finding.fixes), None)
+    is_one_size = len(rebuilt.wanted) == len(rebuilt.given) == 1 and from_the_file and from_the_file.can_run
+    fix = None if is_one_size else rebuilt.fix(scene.code, _trains_next(scene))
+    finding = replace(finding, evidence=[*finding.evidence, rebuilt.evidence])
+    return replace(finding, fixes=[fix], set_in=rebuilt.call.location) if fix else finding
+
+
+def _with_a_new_head(scene: Scene, call: Site, model: Any, pairs: list[Pair], finding: Finding) -> Finding:
+    *body, head = pairs
+    only_the_head_differs = body and not any(pair.differs for pair in body)
+    if call.callee != "load_weights" or not only_the_head_differs or not settings_of(scene.code, model, [head]):
+        return finding
+    skip = _skip_the_head(scene, call, head)
+    return replace(finding, fixes=[skip, *finding.fixes] if _trains_next(scene) else [*finding.fixes, skip])
 
 
 def _both_shapes(pair: Pair) -> str:
@@ -168,9 +198,7 @@ def _other_input(scene: Scene, model: Any, pair: Pair, source: str) -> Finding:
     return Finding(headline, [note, sides], [fix])
 
 
-def _other_sizes(
-    scene: Scene, call: Site, model: Any, pairs: list[Pair], settings: list[Setting], source: str
-) -> Finding:
+def _other_sizes(scene: Scene, model: Any, pairs: list[Pair], settings: list[Setting], source: str) -> Finding:
     code, unseen = scene.code, unseen_settings(scene.code, settings)
     resized = code.fix(
         "Build the model with the saved sizes and load again",
@@ -179,9 +207,6 @@ def _other_sizes(
         grade="guess" if unseen else "likely",
     )
     fixes = [resized or _with_the_saved_layers(scene, model, pairs)]
-    only_the_head_differs = len(pairs) > 1 and not any(pair.differs for pair in pairs[:-1])
-    if call.callee == "load_weights" and only_the_head_differs:
-        fixes.insert(0 if _trains_next(scene) else 1, _skip_the_head(scene, call, pairs[-1]))
     site = settings[0].site
     return Finding(f"In {source}, {settings[0]}", fixes=fixes, set_in=code.origin(site).location if site else None)
 
