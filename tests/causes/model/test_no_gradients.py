@@ -22,6 +22,71 @@ def step():
 LEARNT = "bool((net.get_weights()[0] != before).any())"
 CAUSE = "model.no-gradients"
 SCENARIOS = {
+    "a_variable_of_integers": Scenario(
+        """
+        w = tf.Variable(4)
+        --
+        with tf.GradientTape() as tape:
+            loss = w * w
+        slope = tape.gradient(loss, w).numpy()
+        """,
+        "`w` is int32",
+        "isinstance(w, tf.Variable) and slope == 8",
+    ),
+    "saliency_for_a_numpy_array_and_a_frozen_model": Scenario(
+        """
+        model = stack((4,), layers.Dense(3))
+        model.trainable = False
+        row = X[:1].astype("float64")
+        --
+        with tf.GradientTape() as tape:
+            score = model(row)[:, 1]
+        saliency = tape.gradient(score, row).numpy()
+        """,
+        "`row` is a NumPy array",
+        "np.allclose(saliency[0], model.get_weights()[0][:, 1]) and not model.trainable",
+    ),
+    "a_numpy_array_is_watched": Scenario(
+        """
+        with tf.GradientTape() as tape:
+            tape.watch(X)
+            total = tf.reduce_sum(X * X)
+        slopes = tape.gradient(total, X)
+        """,
+        "`X` is a NumPy array",
+        "np.allclose(slopes, 2 * X)",
+    ),
+    "integer_pixels_in_a_helper_that_has_returned": Scenario(
+        """
+        pixels = (X * 255).astype("uint8")
+        def slopes_of(batch):
+            batch = tf.convert_to_tensor(batch)
+            with tf.GradientTape() as tape:
+                tape.watch(batch)
+                total = tf.reduce_sum(3 * tf.cast(batch, tf.float32))
+            return tape.gradient(total, batch)
+        --
+        slopes = slopes_of(pixels).numpy()
+        """,
+        "`batch` is uint8",
+        "(slopes == 3).all() and pixels.dtype == 'uint8'",
+        confidence="likely",
+    ),
+    "second_derivatives_on_nested_tapes": Scenario(
+        """
+        x, t = tf.constant([2.0]), tf.constant([5.0])
+        --
+        with tf.GradientTape() as outer:
+            with tf.GradientTape(persistent=True) as inner:
+                u = x**3 * t
+            u_x = inner.gradient(u, x)
+        u_t = inner.gradient(u, t)
+        u_xx = outer.gradient(u_x, x)
+        residual = u_t - u_xx
+        """,
+        "does not watch it",
+        "np.allclose(residual, 8 - 60)",
+    ),
     "a_variable_replaced_by_its_update": Scenario(
         """
         w = tf.Variable(4.0)
@@ -282,3 +347,13 @@ def test_none_in_a_loss_is_missing_labels_unless_the_users_code_made_it():
     error = "ValueError: None values not supported."
     assert cause_of(in_the_loss + error) == "model.no-gradients"
     assert cause_of(in_the_loss + '  File "train.py", line 9, in dice\n' + error) != "model.no-gradients"
+
+
+def test_ids_are_not_cast_to_floats(notebook):
+    diagnosis = notebook.diagnose(
+        DATA + "model = stack((1,), layers.Embedding(3, 2))\nids = tf.constant(y[:, None])",
+        "with tf.GradientTape() as tape:\n    score = model(ids)\nsigns = tf.sign(tape.gradient(score, ids))",
+    )
+    assert diagnosis.cause == CAUSE
+    assert not diagnosis.fixes
+    assert "`Embedding`" in diagnosis.remedies[0]

@@ -9,11 +9,14 @@ from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Findi
 from gpudoctor.causes.model.no_gradients.gradient_breaks import SMOOTH as _SMOOTH
 from gpudoctor.causes.model.no_gradients.gradient_breaks import breaks_in, finding_for_breaks
 from gpudoctor.causes.model.no_gradients.in_fit import examine_fit, loss_without_gradient, no_labels
+from gpudoctor.causes.model.no_gradients.input_gradients import unwatched_inputs
 from gpudoctor.causes.model.no_gradients.tapes import (
     failing_tape,
     frozen_model,
     gave_none,
     outside_the_tape,
+    replaced_variables,
+    tapes_behind_the_failure,
     wrong_sources,
 )
 from gpudoctor.probes.layers import has_own_step
@@ -38,6 +41,8 @@ _NO_LOSS = "The model was compiled without a loss"
 _NUMPY = "The loss is a NumPy value, so the tape cannot follow it back to the variables"
 _PASS_LABELS = "Give `fit` the labels: `fit(x, y)`, or data that yields `(x, y)` tuples."
 _NO_NUMPY = "Compute the loss with TensorFlow's ops, from `model(x)` and not `model.predict(x)`."
+_EITHER_NUMPY = "The loss, or what its gradient is taken for, is a NumPy value, which a tape cannot follow"
+_TO_TENSOR = "For an input's gradient, make it a tensor of floats before the tape, and call `tape.watch` on that."
 _SET_A_LOSS = "Pass `loss=` to `compile`."
 
 
@@ -47,6 +52,8 @@ def _examine(scene: Scene, match: Match) -> Finding | None:
     if call and call.trains and not has_own_step(call.model):
         return no_labels(scene, call) or (examine_fit(scene, call) if is_stated else None)
     tape = failing_tape(code)
+    if finding := (tape and replaced_variables(code, tape)) or unwatched_inputs(code, tapes_behind_the_failure(code)):
+        return finding
     if tape is None or not (is_stated or gave_none(scene, tape)):
         return None
     breaks = breaks_in(code, [tape.target], lambda site: tape.is_source(code, site))
@@ -110,12 +117,20 @@ CAUSE = Cause(
             _NUMPY,
             advice=_NO_NUMPY,
         ),
-        Sign("numpy.dtype… object has no attribute is_floating", LIKELY, _NUMPY, advice=_NO_NUMPY),
+        Sign("numpy.dtype… object has no attribute is_floating", LIKELY, _EITHER_NUMPY, advice=(_TO_TENSOR, _NO_NUMPY)),
+        Sign(
+            "of type ndarray, not tf.Tensor or tf.Variable",
+            STRONG,
+            "A tape cannot watch a NumPy array",
+            advice=_TO_TENSOR,
+        ),
         Sign("Argument target should be a list or nested structure of Tensors", LIKELY, "The loss is `None`"),
         Sign("tape is required when a Tensor loss is passed", LIKELY, "`minimize` has no tape to take gradients from"),
         Sign("None values not supported", LIKELY, when=lambda found: found.report.ran_through("optimizer", "clip_ops")),
         Sign("None values not supported", HUNCH),
         Sign("NoneType object has no attribute {shape|dtype}", HUNCH, generic=True),
+        Sign("NoneType object {has no attribute numpy|is not subscriptable}", HUNCH),
+        Sign("bad operand type for …NoneType", HUNCH),
         Sign("Attempt to convert a value (None)", HUNCH),
         Sign("unsupported operand type(s) for …NoneType", HUNCH),
         Sign("not enough values to unpack (expected 2, got 0)", HUNCH, generic=True),

@@ -33,6 +33,10 @@ class Tape:
     def body(self) -> list[Site]:
         return [self.block.at(node) for node in getattr(self.block.node, "body", [])]
 
+    @property
+    def name(self) -> str:
+        return self.gradient.func.holder.text
+
     def is_source(self, code: Code, site: Site) -> bool:
         """Whether a gradient should flow back to this expression: a model's output, or a variable that is asked for."""
         if site.name and is_a(code.value(site), "Variable", "Tensor"):
@@ -61,11 +65,28 @@ class Tape:
 
 def failing_tape(code: Code) -> Tape | None:
     calls = [call for site in code.stack for call in code.upstream(site, "gradient")] or code.calls("gradient")
-    for call in calls:
+    return next(iter(_tapes_of(code, calls)), None)
+
+
+def tapes_behind_the_failure(code: Code) -> list[Tape]:
+    """Every gradient of the blocks that go into the failed line, in order."""
+    watch = code.failing_call("watch")  # which refuses an array before any gradient is asked for
+    behind = [call for site in code.stack for call in code.upstream(site, "gradient")]
+    reached = {tape.gradient: tape for tape in _tapes_of(code, behind)}  # these know their helper's caller
+    blocks = {tape.block for tape in reached.values()}
+    tapes = _tapes_of(code, code.calls_for_cell("gradient"))
+    return [
+        reached.get(tape.gradient, tape) for tape in tapes if tape.block in blocks or (watch and tape.records(watch))
+    ]
+
+
+def _tapes_of(code: Code, gradients: list[Site]) -> list[Tape]:
+    tapes = []
+    for call in dict.fromkeys(gradients):
         target, sources = call.argument("target", 0), call.argument("sources", 1)
         if target and sources and (block := _recording_block(code, call)):
-            return Tape(block, call, target, sources)
-    return None
+            tapes.append(Tape(block, call, target, sources))
+    return tapes
 
 
 def _recording_block(code: Code, gradient: Site) -> Site | None:
@@ -98,7 +119,7 @@ def gave_none(scene: Scene, tape: Tape) -> bool:
     if tape.gradient not in code.upstream(code.stack[0]):
         return False
     if target is None:
-        return scene.report.has("not enough values to unpack")
+        return scene.report.has("not enough values to unpack", "Attempt to convert a value (None)")
     values = [code.value(part, ...) for part in target.walk(ast.Name)]
     return any(value is None or (type(value) is list and all(part is None for part in value)) for value in values)
 
@@ -133,7 +154,8 @@ def _unrecorded_statements(code: Code, tape: Tape) -> list[Site]:
     strays = []
     for statement in filter(None, beside):
         value = statement.at(getattr(statement.node, "value", statement.node))
-        if any(tape.is_source(code, part) for part in code.upstream(value)):
+        makes_the_source = value.target is not None and value.target.text == tape.sources.text
+        if not makes_the_source and any(tape.is_source(code, part) for part in code.upstream(value)):
             strays.append(statement)
     return sorted(strays, key=_moment)
 
@@ -178,27 +200,29 @@ def _appended(tape: Tape, lines: list[str]) -> Change:
 
 
 def wrong_sources(code: Code, tape: Tape) -> Finding | None:
-    """The gradient is asked for something that the tape does not watch, or that the loss does not use."""
+    """The gradient is asked for the weights of a model that the loss does not use."""
     origin = code.origin(tape.sources)
     if origin.attr and is_a(model := code.value(origin.holder), "Layer"):
         return _other_model(code, tape, origin.holder, model)
+    return None
+
+
+def _unwatched_tensors(code: Code, tape: Tape) -> list[Site]:
     watched = {part.text for call in tape.block.calls("watch") for part in call.walk()}
-    tensors = [source for source in origin.items or [tape.sources] if _is_a_plain_tensor(code.value(source))]
-    unwatched = [tensor for tensor in tensors if tensor.text not in watched]
-    if not unwatched:
-        return None
-    return _replaced_variables(code, tape, unwatched) or _never_watched(code, tape, unwatched)
+    sources = code.origin(tape.sources).items or [tape.sources]
+    return [source for source in sources if _is_a_plain_tensor(code.value(source)) and source.text not in watched]
 
 
 def _is_a_plain_tensor(value: object) -> bool:
     return is_a(value, "Tensor") and not is_a(value, "Variable")
 
 
-def _replaced_variables(code: Code, tape: Tape, tensors: list[Site]) -> Finding | None:
+def replaced_variables(code: Code, tape: Tape) -> Finding | None:
     """`w = w - step` in the loop has turned a variable into a tensor."""
     loop = next((around for around in tape.block.ancestors() if isinstance(around.node, ast.For | ast.While)), None)
     if loop is None:
         return None
+    tensors = _unwatched_tensors(code, tape)
     updates = [
         (assignment, tensor.text, step)
         for assignment in loop.walk(ast.Assign)
@@ -216,16 +240,6 @@ def _replaced_variables(code: Code, tape: Tape, tensors: list[Site]) -> Finding 
     first = updates[0][0]
     headline = f"`{first.text}` replaces the variable with a plain tensor, which the tape does not watch"
     return Finding(headline, fixes=[fix], set_in=first.location, probed=True)
-
-
-def _never_watched(code: Code, tape: Tape, tensors: list[Site]) -> Finding | None:
-    recorded = {part.text for part in code.upstream(tape.target) if tape.records(part)}
-    if not all(tensor.text in recorded for tensor in tensors):
-        return None
-    watch = "\n".join(f"{tape.gradient.func.holder.text}.watch({tensor.text})" for tensor in tensors)
-    fix = code.fix("Watch it and run again", tape.body[0].precede(watch), grade="exact")
-    headline = f"`{tensors[0].text}` is a tensor and not a variable, so the tape does not watch it"
-    return Finding(headline, fixes=[fix], set_in=tape.block.location, probed=True)
 
 
 def _other_model(code: Code, tape: Tape, owner: Site, model: object) -> Finding | None:
