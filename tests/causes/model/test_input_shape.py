@@ -8,6 +8,36 @@ import gpudoctor
 CAUSE = "model.input-shape"
 
 SCENARIOS = {
+    "frames_flattened_together": Scenario(
+        """
+        maps = layers.TimeDistributed(layers.Conv2D(2, 3))(keras.Input((5, 4, 4, 1)))
+        vectors = layers.Dropout(0.1)(layers.Flatten()(maps))
+        state = layers.Bidirectional(layers.GRU(3))(vectors)
+        """,
+        "`Flatten` is not in a `TimeDistributed`",
+        "tuple(vectors.shape) == (None, 5, 8) and tuple(state.shape) == (None, 6)",
+        confidence="likely",
+    ),
+    "frames_pooled_together": Scenario(
+        """
+        model = keras.Sequential([keras.Input((5, 4, 4, 1))])
+        model.add(layers.TimeDistributed(layers.Conv2D(2, 3)))
+        model.add(layers.GlobalAveragePooling2D())
+        model.add(layers.GRU(3))
+        """,
+        "`GlobalAveragePooling2D` is not in a `TimeDistributed`",
+        "tuple(model.layers[-1].input.shape) == (None, 5, 2)",
+        confidence="likely",
+    ),
+    "frames_never_flattened": Scenario(
+        """
+        clips = keras.Input((5, 4, 4, 1))
+        model = keras.Sequential([clips, layers.TimeDistributed(layers.Conv2D(2, 3)), layers.GRU(3)])
+        """,
+        "gets feature maps",
+        "tuple(model.layers[-1].input.shape) == (None, 5, 8)",
+        confidence="likely",
+    ),
     "a_size_is_written_as_its_neighbour_is": Scenario(
         """
         windows = images[:, 0]

@@ -8,7 +8,7 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.edits.layers import take_out
+from gpudoctor.edits.layers import put_before, take_out
 from gpudoctor.edits.models import rebuild_if_made_earlier
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.layers import RECURRENT
@@ -21,23 +21,73 @@ if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
 
 _WINDOWS = re.compile(r"(?P<kind>\w*(?:Conv|Pool|Pooling|Dropout|UpSampling))(?P<axes>[123])D")
+_FLATTENS = re.compile(r"Flatten|Global\w+D")
 _KEEP_AXES = ("Dropout", "BatchNormalization", "LayerNormalization", "Activation")
 
 
 def lost_axes(scene: Scene, layer: str, shape: Shape, rank: int) -> Finding | None:
     """Find why `layer`, which needs `rank` axes, gets `shape`."""
-    evidence = [f"{layer} needs {rank} axes, counting the batch, but gets {shape}."]
+    evidence = [f"{layer} needs {rank} axes (`ndim={rank}`), counting the batch, but gets {shape}."]
+    if finding := _across_frames(scene, layer, shape, rank, evidence):
+        return finding
     if len(shape) > 2:
         return _other_dimension(scene, layer, len(shape) - 2, rank - 2, evidence)
     finding = _flattened_early(scene, layer, rank, evidence)
     return finding or (_base_gives_vectors(scene, layer, evidence) if rank == 4 else None)
 
 
+def _across_frames(scene: Scene, layer: str, shape: Shape, rank: int, evidence: list[str]) -> Finding | None:
+    """Layers that work frame by frame must hand a recurrent layer one vector for each frame."""
+    code = scene.code
+    after = _after_the_frames(code)
+    if not after:
+        return None
+    *bare, reader = after
+    flattens = any(_FLATTENS.fullmatch(call.callee) for call in bare)
+    if (len(shape), rank) not in ((5, 4), (2, 3) if flattens else (5, 3)):
+        return None
+    each_frame = code.spell("keras.layers.TimeDistributed")
+    changes: list[Change | None] = [change for call in bare for change in call.wrap(f"{each_frame}(", ")")]
+    if not flattens:
+        changes += put_before(code, reader, f"{each_frame}({code.spell('keras.layers.Flatten')}())") or [None]
+    fix = code.fix(f"Give the `{reader.callee}` one vector for each frame", changes, rebuild_if_made_earlier(scene))
+    headline = f"{layer} needs one vector for each frame, but gets feature maps"
+    if bare:
+        headline = f"`{bare[0].callee}` is not in a `TimeDistributed`, so it gets whole clips and not single frames"
+    advice = [] if fix else [f"Put `TimeDistributed(Flatten())` before the `{reader.callee}`."]
+    return Finding(headline, evidence, [fix], set_in=[*bare, reader][0].location, remedies=advice)
+
+
+def _after_the_frames(code: Code) -> list[Site]:
+    """The image layers after the last one for frames, then the recurrent layer. Empty if there is none."""
+    made = dict.fromkeys([*code.calls(), *code.calls_ahead()])
+    layers = [call for call in made if not (call.parent and call.parent.callee == "TimeDistributed")]
+    ends = [index for index, call in enumerate(layers) if _gives_frames(code, call)]
+    found: list[Site] = []
+    for call in layers[ends[-1] + 1 :] if ends else []:
+        if call.callee in RECURRENT:
+            return [*found, call]
+        if _is_for_images(call):
+            found.append(call)
+    return []
+
+
+def _gives_frames(code: Code, call: Site) -> bool:
+    if call.callee == "ConvLSTM2D":
+        return code.value(call.argument("return_sequences")) is True
+    inner = call.argument("layer", 0) if call.callee == "TimeDistributed" else None
+    return inner is not None and inner.callee not in ("Dense", *_KEEP_AXES)
+
+
+def _is_for_images(call: Site) -> bool:
+    return call.callee == "Flatten" or _rank_for(call) == 4
+
+
 def _flattened_early(scene: Scene, layer: str, rank: int, evidence: list[str]) -> Finding | None:
     code = scene.code
     layers = [call for call in code.calls() if call.callee[:1].isupper() and call.callee not in _KEEP_AXES]
     for call, following in itertools.pairwise(layers):
-        if re.fullmatch(r"Flatten|Global\w+D", call.callee) and _rank_for(following) == rank:
+        if _FLATTENS.fullmatch(call.callee) and _rank_for(following) == rank:
             changes = take_out(call)
             fix = (
                 code.fix(f"Take out that `{call.callee}`", changes, rebuild_if_made_earlier(scene)) if changes else None
