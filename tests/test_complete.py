@@ -63,6 +63,29 @@ def test_a_try_is_looked_into_unless_it_may_catch_the_fault(keras3, caught, faul
     keras3.apply(found)
 
 
+def test_single_samples_for_a_model_from_a_file_get_a_batch_axis(keras3):
+    keras3.run('stack((8, 8, 3), layers.Conv2D(1, 8)).save("a.keras")')
+    found = diagnose(
+        keras3,
+        """
+        model = keras.models.load_model("a.keras")
+        for image in images[:2]:
+            score = model.predict(image, verbose=0)
+        """,
+    )
+    assert len(further_faults(found)) == 1, found.text
+    keras3.apply(found)
+    assert keras3.value("score.shape") == [1, 1, 1, 1]
+
+
+def test_a_file_that_the_cell_saves_anew_says_nothing_of_the_model(keras3):
+    keras3.run('stack((5,), layers.Dense(1)).save("a.keras")')
+    found = diagnose(
+        keras3, 'stack((4,), layers.Dense(1)).save("a.keras")\nkeras.models.load_model("a.keras").predict(X)'
+    )
+    assert (further_faults(found), found.fixes[0].grade) == ([], "exact")
+
+
 def test_a_fix_that_would_stop_at_a_fault_without_a_repair_gets_no_button(keras3):
     found = diagnose(keras3, "model = stack((4,), layers.Dense(never_set))")
     assert found.fixes[0].grade == "guess"

@@ -60,6 +60,15 @@ def saved_config(path: Path) -> tuple[Any, Any]:
     return None, None
 
 
+def saved_input(path: Path) -> tuple[Shape, str] | None:
+    """The shape of a sample, and its dtype, for a saved model with one input."""
+    model, _ = saved_config(path)
+    layers = model.get("config", {}).get("layers", []) if type(model) is dict else []
+    inputs = [layer["config"] for layer in layers if layer.get("class_name") == "InputLayer"]
+    shape = inputs[0].get("batch_shape") or inputs[0].get("batch_input_shape") if len(inputs) == 1 else None
+    return (tuple(shape[1:]), str(inputs[0].get("dtype"))) if type(shape) is list else None
+
+
 def named_objects(config: Any) -> Iterator[str]:
     """Every string in a config that may name a class or a function."""
     if isinstance(config, str):

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from gpudoctor.core.budget import Budget
@@ -15,9 +16,10 @@ from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.probes import backends
 from gpudoctor.probes.layers import all_layers, children, input_shapes
 from gpudoctor.probes.library import is_subclass, keras_name, lineage
+from gpudoctor.probes.saved_models import saved_input
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.patches import wrapped
-from gpudoctor.sketch.values import UNKNOWN, Refusal, is_plain, parts_of
+from gpudoctor.sketch.values import UNKNOWN, Loaded, Refusal, is_plain, parts_of
 
 _SETTINGS = ("Initializer", "Regularizer", "Constraint", "Loss", "LearningRateSchedule", "DTypePolicy")
 _CALLBACKS = ("CSVLogger", "EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau", "TerminateOnNaN")
@@ -130,6 +132,16 @@ class Networks:
         vars(twin).update(loss=attribute(model, "loss"))
         self.apply(twin.build, [(None, *shape[1:])], {})
         return twin
+
+    def loaded(self, path: Any) -> Any:
+        """What `load_model` would give. Nothing in the file is run."""
+        is_a_path = type(path) is str or package_of(type(path)) == "pathlib"
+        declared = saved_input(Path(path)) if self.can_build and is_a_path else None
+        if declared is None or not declared[1].startswith(("float", "int", "uint")):
+            return UNKNOWN
+        inputs = keras_name("Input")(declared[0], dtype=declared[1])
+        outputs = self._opaque(lambda _: (None, None), "saved_layers")(inputs)
+        return Loaded(self._keep(keras_name("Model")(inputs, outputs)))
 
     def _ready_made_model(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
         """Without its weights, which would be a download."""

@@ -22,11 +22,12 @@ from gpudoctor.sketch.expressions import Expressions, items_of
 from gpudoctor.sketch.memory import Memory, holds_settings
 from gpudoctor.sketch.networks import Networks, bound_arguments
 from gpudoctor.sketch.unread import bound_in, calls_in, changed_in, changes_no_argument
-from gpudoctor.sketch.values import UNKNOWN, Helper, Refusal, Scope, is_known, is_plain, parts_of
+from gpudoctor.sketch.values import UNKNOWN, Helper, Loaded, Refusal, Scope, is_known, is_plain, parts_of
 from gpudoctor.source.statement import Statement
 from gpudoctor.source.usage import base_name, callee_of, defaults_of, has_star, root_of
 
 _USES = ("fit", "evaluate", "predict")
+_MAY_SAVE = ("fit", "save", "save_model")
 _DEEPEST = 12
 
 
@@ -77,6 +78,7 @@ class Reader(Expressions):
         self._running: list[tuple[Statement, int, Scope | None]] = []
         self._trained: dict[int, Any] = {}
         self._used_at: set[ast.Call] = set()
+        self._may_have_saved = False  # then a file on the disk may not be what the code would load
         self.has_seen_all = True  # whether each model that was used was known, and its inputs too
 
     def read(self, statement: Statement) -> None:
@@ -218,6 +220,7 @@ class Reader(Expressions):
                 self.memory.bind(node.name, UNKNOWN, self.scope)
             else:
                 self.has_seen_all &= not any(callee_of(call) in _USES for call in calls_in(node))
+                self._may_have_saved |= any(callee_of(call) in _MAY_SAVE for call in calls_in(node))
                 self._forget(node, keeps_models=False)
 
     def _forget(self, node: ast.AST, keeps_models: bool) -> None:
@@ -243,10 +246,13 @@ class Reader(Expressions):
         if arguments is None or options is None:
             self.skip(node)
             return UNKNOWN
+        self._may_have_saved |= name in _MAY_SAVE
         if is_a_method and function is UNKNOWN:
             return self._method(node, holder, name, arguments, options)
         if helper := self._as_helper(function):
             return self._enter(helper, arguments, options)
+        if computing.identity_of(function) == ("load_model", "keras"):
+            return self._loaded(arguments, options)
         result = self.networks.call(function, arguments, options)
         result = computing.call_function(function, arguments, options) if result is UNKNOWN else result
         if result is UNKNOWN and not changes_no_argument(function):
@@ -254,6 +260,10 @@ class Reader(Expressions):
         if is_a(function, "Model") and not attribute(function, "built"):
             self.memory.lose(function)
         return result
+
+    def _loaded(self, arguments: list[Any], options: dict[str, Any]) -> Any:
+        path = arguments[0] if arguments else options.get("filepath")
+        return UNKNOWN if self._may_have_saved else self.networks.loaded(path)
 
     def _options(self, node: ast.Call) -> dict[str, Any] | None:
         groups = [
@@ -266,6 +276,10 @@ class Reader(Expressions):
     def _method(self, node: ast.Call, holder: Any, name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
         if is_a(holder, "Model"):
             return self._on_a_model(node, holder, name, arguments, options)
+        if type(holder) is Loaded:
+            if name == "predict":
+                self._on_a_model(node, holder.model, name, arguments, options)
+            holder = UNKNOWN
         if holder is UNKNOWN and name in _USES:
             self.has_seen_all = False
             self._used_at.add(node)

@@ -26,6 +26,13 @@ class Unknown:
 UNKNOWN = Unknown()
 
 
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A model from a file, of which only the input is known. `model` has that input, and nothing else of it."""
+
+    model: Any
+
+
 class Refusal(Exception):
     """The code would raise `error` here."""
 
@@ -83,7 +90,7 @@ def parts_of(value: Any, depth: int = 0) -> Iterator[Any]:
 
 
 def is_known(value: Any) -> bool:
-    return not any(type(part) in (Unknown, Helper) for part in parts_of(value))
+    return not any(type(part) in (Unknown, Helper, Loaded) for part in parts_of(value))
 
 
 def is_plain(value: Any) -> bool:
