@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.core.diagnosis import Fix
+from gpudoctor.edits.images import resize_decoded
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
 from gpudoctor.probes.layers import input_shapes
@@ -104,11 +105,8 @@ def _use_own_size(code: Code, shape: Site, side: int, channels: int) -> Fix | No
 
 
 def _resize(code: Code, tensor: Site, decoder: Site, shape: tuple[int, ...]) -> Fix | None:
-    image, (height, width, channels) = tensor.text, shape
-    if decoder.callee == "decode_image":  # which leaves the rank unknown
-        image = f"{code.spell('tensorflow.ensure_shape')}({image}, [None, None, {channels}])"
-    change = tensor.replace(f"{code.spell('tensorflow.image.resize')}({image}, ({height}, {width}))")
-    return code.fix("Resize the images", change, consequences=[f"scales each image to {height} by {width}, as floats"])
+    changes, cost = resize_decoded(code, tensor, decoder, shape)
+    return code.fix("Resize the images", changes, consequences=[cost])
 
 
 def _some_fit(scene: Scene) -> bool:
