@@ -116,6 +116,18 @@ def tensor_in(data: bytes) -> tuple[str, list[int]] | None:
     return (dtype, [size.size for size in proto.tensor_shape.dim]) if proto.HasField("tensor_shape") else None
 
 
+def image_size(data: bytes) -> tuple[int, int] | None:
+    """The height and width, if these bytes are an image."""
+    tf = loaded_tensorflow()
+    if format_of(data) not in ("JPEG", "PNG"):
+        return None
+    try:
+        height, width, _ = tf.io.decode_image(data).shape
+    except tf.errors.OpError:
+        return None
+    return height, width
+
+
 def _features(record: bytes) -> dict[str, tuple[str, Any]] | None:
     try:
         example = loaded_tensorflow().train.Example.FromString(record)

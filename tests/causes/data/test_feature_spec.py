@@ -19,6 +19,21 @@ def parse(record):
 """
 READ_PARSED = 'out = list(tf.data.TFRecordDataset("a.tfrec").map(parse).as_numpy_iterator())'
 SCENARIOS = {
+    "another_key_and_images_of_another_size": Scenario(
+        """
+        write_records("a.tfrec", [{"png": tf.io.encode_png(np.full((4, 4, 3), 255, "uint8")).numpy(), "class": 1}])
+        def parse(record):
+            spec = {"png": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}
+            stored = tf.io.parse_single_example(record, spec)
+            image = tf.reshape(tf.io.decode_png(stored["png"], 3), (6, 6, 3))
+            return tf.image.convert_image_dtype(image, tf.float32), stored["label"]
+        --
+        out = list(tf.data.TFRecordDataset("a.tfrec").map(parse).as_numpy_iterator())
+        """,
+        "the records hold 4 by 4",
+        "out[0][0].shape == (6, 6, 3) and out[0][0].max() == 1",
+        FILES,
+    ),
     "images_stored_with_another_side": Scenario(
         """
         write_records("a.tfrec", [{"image": np.ones(48)}])

@@ -15,8 +15,9 @@ from gpudoctor.causes.data.shared.spec_faults import Entry, Fault, entries_of
 from gpudoctor.causes.data.shared.wrapping import wrap_each
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count
+from gpudoctor.edits.images import resize_before_reshapes
 from gpudoctor.edits.literals import literal
-from gpudoctor.probes.examples import Contents, Stored, tensor_in
+from gpudoctor.probes.examples import Contents, Stored, image_size, tensor_in
 from gpudoctor.source.changes import Change, Insert
 from gpudoctor.source.site import Site, site_of
 
@@ -44,6 +45,7 @@ def spec_fix(scene: Scene, faults: list[Fault], contents: Contents) -> Fix | Non
             changes.repair(entry, {fault.kind for fault in faults if fault.entry == entry})
     except _NoRepair:
         return None
+    changes.resize_images()
     return scene.code.fix(
         "Parse the records as they are stored, and run again",
         changes.changes,
@@ -68,6 +70,14 @@ class _SpecChanges:
             self._fill_in_a_label(entry)
         else:
             self._match(entry, self._contents.features[self._rename(entry)])
+
+    def resize_images(self) -> None:
+        """Once the records parse, a reshape to another size than their images have would fail."""
+        sizes = {image_size(stored.sample) for stored in self._contents.features.values()}
+        known = [size for size in sizes if size]
+        for changes, cost in resize_before_reshapes(self._code, known[0]) if len(known) == 1 else ():
+            self.changes += changes
+            self.consequences.append(f"{cost}: the records hold {known[0][0]} by {known[0][1]}")
 
     def _match(self, entry: Entry, stored: Stored) -> None:
         """Give the entry the stored type and length."""
