@@ -57,6 +57,7 @@ class Dtypes:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self.assumed: dict[str, str | None] = {}
+        self.passed: dict[str, Any] = {}  # the parameters of a helper that has yet to run
         self.cast: dict[Site, str] = {}  # expressions that a fix is going to cast
 
     def of(self, site: Site) -> str | None:
@@ -100,6 +101,8 @@ class Dtypes:
         layer = self.value(call.func)
         if is_a(layer, "Layer", "Loss"):
             return "float32" if attribute(layer, "compute_dtype", "float32") == "float32" else None
+        if call.callee in ("constant", "convert_to_tensor") and is_a(array := self._first_value(call), "ndarray"):
+            return dtype_of_value(array)
         if call.callee == "range" and call.receiver and FRACTION not in map(self.of, call.positional):
             return "int32"
         return None if call.text.startswith(("np.", "numpy.")) else _RESULT_DTYPES.get(call.callee)
@@ -110,8 +113,13 @@ class Dtypes:
         value = self.value(argument)
         return str(value.name) if is_a(value, "DType") else dtype_name(argument.text)
 
+    def _first_value(self, call: Site) -> Any:
+        return self.value(call.positional[0]) if call.positional else None
+
     def _look_up(self, name: ast.Name) -> Any:
         scene = self._scene
+        if name.id in self.passed:
+            return self.passed[name.id]
         # AutoGraph's copies of the user's functions share their globals, and the names of their locals.
         scopes = (frame.f_locals for frame in reversed(scene.frames) if frame.f_globals is scene.namespace)
         return next((scope for scope in scopes if name.id in scope), scene.namespace)[name.id]

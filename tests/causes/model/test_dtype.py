@@ -6,6 +6,20 @@ import gpudoctor
 
 CAUSE = "model.dtype"
 SCENARIOS = {
+    "the_same_labels_in_a_helper_that_runs_later": Scenario(
+        """
+        def error(labels):
+            return tf.reduce_mean(labels - tf.ones(20))
+        def hits(guesses):
+            return tf.equal(tf.round(guesses), tf.constant(y))
+        ones = tf.ones(20)
+        --
+        mean = error(tf.constant(y))
+        right = hits(ones)
+        """,
+        "`labels` is `int64`",
+        "right.numpy().sum() == 7",
+    ),
     "float_indices": Scenario(
         """
         labels = tf.constant(y, "float32")

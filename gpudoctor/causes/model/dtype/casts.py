@@ -97,7 +97,33 @@ class Casts:
                 changes.append(named[0].precede(f"{name} = {before}{name}{after}"))
             else:
                 changes += [change for site in named for change in site.wrap(before, after)]
-        return [*changes, *(change for site in self._in_sibling_functions() for change in site.wrap(before, after))]
+        elsewhere = dict.fromkeys([*self._in_sibling_functions(), *self._in_later_helpers()])
+        return [*changes, *(change for site in elsewhere for change in site.wrap(before, after))]
+
+    def _in_later_helpers(self) -> Iterator[Site]:
+        """The same clash in an op of a helper that the rest of the cell calls, such as one that scores the model."""
+        code = self._scene.code
+        running = {site.function for site in [*code.stack, *self.dtypes.cast]}
+        for call in (call for statement in code.unfinished[1:] for call in site_of(statement).calls()):
+            helper = code.definition(call.func)
+            if helper is None or helper in running or not isinstance(helper.node, ast.FunctionDef):
+                continue
+            later = Casts(self._scene, self.odd, self.target)
+            stored = (name.text for name in helper.walk(ast.Name) if name.is_stored)
+            later.dtypes.passed = dict.fromkeys(stored) | {
+                name: code.value(call.argument(name, position)) for position, name in enumerate(helper.parameters)
+            }
+            for statement in helper.at(helper.node.body[0]).block:
+                later._visit(statement)
+            yield from (clash.odd for clash in later.clashes if self._is_sure(later, clash))
+
+    def _is_sure(self, later: Casts, clash: Clash) -> bool:
+        """An op of TensorFlow's gets a tensor of each dtype. An array would be converted."""
+        is_an_op = clash.operation.func.holder.text == self._scene.code.spell("tensorflow")
+        is_a_tensor = clash.odd.func.holder.text == clash.operation.func.holder.text or is_a(
+            later.dtypes.value(clash.odd), *TENSORS
+        )
+        return is_an_op and is_a_tensor and clash.other is not None and later.dtypes.of(clash.other) == self.target
 
     def _in_sibling_functions(self) -> Iterator[Site]:
         """The same operand in a metric with the same parameters as the loss, which would fail next."""
