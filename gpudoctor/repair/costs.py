@@ -29,7 +29,7 @@ def what_runs(plan: Plan) -> str:
         parts.append(
             f"goes on from line {plan.rest.line} of cell [{plan.rest.levels[-1].cell.number}], with what had finished"
         )
-    elif plan.recipe.incident.repeats or any(step.is_redone for step in steps):
+    elif plan.recipe.incident.repeats or (plan.failed and plan.failed.is_redone):
         parts.append(f"does the work of cell [{failed.number}] again")
     else:
         parts.append(f"finishes cell [{failed.number}]")
@@ -82,6 +82,9 @@ def _of_recompiled_models(plan: Plan) -> Iterator[str]:
 
 def _of_skipped_steps(plan: Plan) -> Iterator[str]:
     replay = plan.replay
+    for step in replay.steps:
+        if step.is_redone and step.ran[0].order in plan.recipe.redone:
+            yield f"does the training in {step.place} again, as it had the same fault"
     for step in soundness.skipped(replay):
         is_current = any(replay.flow.at_the_end.binders.get(name) == step.position for name in step.footprint.binds)
         if _is_latest_run(step, plan) and (replay.frozen[step] != OLD_WEIGHTS or is_current):

@@ -23,6 +23,7 @@ def merged(first: Recipe, second: Recipe, history: History) -> Recipe:
         shortcuts=_shortcuts(first, second),
         reruns=first.reruns | _as_they_ran(second.reruns, first),
         reruns_today=tuple(sorted({*first.reruns_today, *_as_they_ran(second.reruns_today, first)})),
+        redone=first.redone | _as_they_ran(second.redone, first),
         skips=first.skips | _as_they_ran(second.skips, first),
         preparations=tuple(dict.fromkeys([*first.preparations, *second.preparations])),
         files={**first.files, **second.files},

@@ -83,6 +83,7 @@ class Recipe:
     batches: BatchChoices | None = None
     settled: frozenset[Order] = frozenset()  # their results hold whatever has changed, as the edits keep the meaning
     loaders: frozenset[Order] = frozenset()  # they draw only the order and the augmentation of an epoch, and no split
+    redone: frozenset[Order] = frozenset()  # the reruns whose training had the fault
 
     def fits(self, history: History) -> bool:
         """Whether its positions still mean the same cells."""
@@ -118,6 +119,7 @@ def write_recipe(
         skips=frozenset(change.statement.order for change in changes if isinstance(change, Skip)),
         preparations=_preparations(changes, namespace),
         files=_named_files(changes),
+        redone=frozenset(rerun.statement.order for rerun in reruns if rerun.had_the_fault),
     )
 
 

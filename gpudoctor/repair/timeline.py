@@ -90,7 +90,8 @@ def timeline(history: History, cells: list[Cell], recipe: Recipe, approach: Appr
         _adjust_status(step, history, recipe, approach)
         step.is_settled = step.status == "done" and order in recipe.settled
         step.makes_a_loader = order in recipe.loaders
-        if recipe.incident.is_silent and order == recipe.incident.at and step.had_finished:
+        had_the_fault = order in recipe.redone or (recipe.incident.is_silent and order == recipe.incident.at)
+        if had_the_fault and step.had_finished:
             step.redo()
     again = [Step("added", step.statement) for step in steps if step.statement.order in recipe.reruns_today]
     # The unfinished work comes after any cells that the user has run since it failed.

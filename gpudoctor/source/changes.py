@@ -46,6 +46,7 @@ class Rerun:
 
     statement: Statement
     on_todays_values: bool = False  # and not on those that it first ran on
+    had_the_fault: bool = False  # so even its training is done again
 
 
 @dataclass(frozen=True)
