@@ -8,6 +8,7 @@ from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, STRONG, Cause, Findi
 from gpudoctor.causes.data.not_numeric.conversions import takes_text
 from gpudoctor.causes.data.not_numeric.descriptions import describe
 from gpudoctor.causes.data.not_numeric.examine import conversion_fix, faults_in
+from gpudoctor.causes.data.not_numeric.unprepared import unprepared_text
 from gpudoctor.scene.passed_data import passed_data
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ def _given_a_list(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | None:
+    if finding := unprepared_text(scene):
+        return finding
     faults = [fault for fault in faults_in(scene, passed_data(scene)) if _explains(scene, fault, match)]
     if not faults:
         return None

@@ -153,11 +153,16 @@ def _gave_fractions(scene: Scene, read: Site) -> bool:
 def _encode(pandas: str, column: _Column, is_one_hot: bool) -> list[_Step]:
     texts = column.texts
     categories = f"{column.code} = {pandas}.Categorical({column.code}, categories={texts!r})"
+    blank = "all zeros" if is_one_hot else "-1"
+    missing = f", and turns its {count(column.missing, 'missing value')} into {blank}" if column.missing else ""
     if is_one_hot:
         spread = f"table = {pandas}.get_dummies(table, columns=[{column.key!r}])"
-        return [_Step(categories), _Step(spread, f"spreads `{column.label}` over {len(texts)} one-hot columns")]
+        return [
+            _Step(categories),
+            _Step(spread, f"spreads `{column.label}` over {len(texts)} one-hot columns{missing}"),
+        ]
     ordered = ", which the model reads as an order" if len(texts) > 2 else ""
-    return [_Step(f"{categories}.codes", f"numbers the values of `{column.label}` alphabetically{ordered}")]
+    return [_Step(f"{categories}.codes", f"numbers the values of `{column.label}` alphabetically{ordered}{missing}")]
 
 
 def _to_numbers(pandas: str, column: _Column, table: Any) -> list[_Step]:

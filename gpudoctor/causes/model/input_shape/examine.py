@@ -15,6 +15,7 @@ from gpudoctor.causes.model.input_shape.layer_rank import examine_layer
 from gpudoctor.causes.model.input_shape.missing_inputs import complete_inputs
 from gpudoctor.causes.model.input_shape.regrouped import regrouped
 from gpudoctor.causes.model.input_shape.unprepared import other_noise, unprepared
+from gpudoctor.causes.model.input_shape.windows import other_windows, windows_of_a_library
 from gpudoctor.causes.model.shared.shape_fixes import show_shapes
 from gpudoctor.core.diagnosis import Fix, LayerStep
 from gpudoctor.core.objects import attribute
@@ -43,7 +44,8 @@ def examine_input(scene: Scene, match: Match) -> Finding | None:
     for split in splits:
         if wanted and split.inputs and (finding := _against_model(scene, split, wanted)):
             return finding if any(finding.fixes) else replace(finding, fixes=[show_shapes(scene)])
-    return examine_layer(scene, match, splits)
+    windows = (windows_of_a_library(scene, split, wanted[0]) for split in splits if len(wanted) == 1)
+    return next(filter(None, windows), None) or examine_layer(scene, match, splits)
 
 
 def _completed(split: Split, match: Match) -> Split:
@@ -127,7 +129,7 @@ def _explained(misfit: Misfit) -> Finding:
     if finding := padded or batching(misfit) or other_columns(misfit) or layout(misfit):
         return finding
     if misfit.is_settled:
-        return other_images(misfit) or unprepared(misfit) or misfit.finding()
+        return other_images(misfit) or unprepared(misfit) or other_windows(misfit) or misfit.finding()
     return unprepared(misfit) or giveaways(misfit) or _either_side(misfit)
 
 

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.model.input_shape.data import Misfit
-from gpudoctor.edits.data import Transform, transposition
+from gpudoctor.core.objects import attribute
+from gpudoctor.edits.data import transposition
+from gpudoctor.edits.preparation import fitted_again, missed_steps, reuse, training_inputs
 from gpudoctor.probes.shapes import fits, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.source.site import Site, name_at
@@ -22,33 +24,32 @@ _WIDTHS = (
 
 
 def unprepared(misfit: Misfit) -> Finding | None:
-    if misfit.split.kind != "arrays" or misfit.split.x_site is None or len(misfit.split.inputs) != 1:
+    site = misfit.split.x_site
+    if site is None or len(misfit.split.inputs) != 1:
         return None
-    return _untransformed(misfit, misfit.split.x_site) or _transposed(misfit)
+    finding = _untransformed(misfit) or _fitted_again(misfit, site)
+    return finding or (_transposed(misfit) if misfit.split.kind == "arrays" else None)
 
 
-def _untransformed(misfit: Misfit, site: Site) -> Finding | None:
-    code = misfit.scene.code
-    done = {call.receiver.text for call in code.upstream(site, "transform", "fit_transform") if call.receiver}
-    fit_calls = code.calls_for_cell("fit")
-    training = [site.argument("x", 0) for site in fit_calls if code.value(site.receiver) is misfit.scene.model]
-    steps = [
-        transform for transform in _transforms(code, training[-1] if training else None) if transform[0] not in done
-    ]
-    if not steps or not fits((shape_of(code.value(steps[-1][1])) or ())[1:], misfit.given[1:]):
+def _untransformed(misfit: Misfit) -> Finding | None:
+    missed = missed_steps(misfit.scene, misfit.split)
+    if missed is None:
         return None
-    text = "".join(f"{name}.transform(" for name, _ in steps) + "{}" + ")" * len(steps)
-    fix = misfit.transformed("Transform it like the training data", Transform(text, text))
-    return misfit.finding(fix, note=f"The training data went through `{steps[0][0]}`, and this did not.")
+    width = attribute(missed.first_tool, "n_features_in_")
+    given_in_training = misfit.scene.code.value(missed.steps[-1].data)
+    sample = (width,) if width else (shape_of(given_in_training) or ())[1:]
+    return misfit.finding(missed.fix(misfit.alike), note=missed.note) if fits(sample, misfit.given[1:]) else None
 
 
-def _transforms(code: Code, site: Site | None) -> list[tuple[str, Site]]:
-    """The fitted transformers that led to a value, the last first, each with what it was given."""
-    origin = site and code.origin(site)
-    if not origin or origin.callee not in ("transform", "fit_transform") or not origin.receiver:
-        return []
-    name, argument = origin.receiver.name, origin.argument("X", 0)
-    return [(name, argument), *_transforms(code, argument)] if name and argument else []
+def _fitted_again(misfit: Misfit, site: Site) -> Finding | None:
+    """An encoder or vectoriser that is fitted on other rows makes other columns."""
+    code, training = misfit.scene.code, training_inputs(misfit.scene, misfit.split)
+    pairs = fitted_again(code, site, training) if training else []
+    if not pairs:
+        return None
+    fix = code.fix("Transform it without fitting again", [reuse(code, step, twin) for step, twin in pairs])
+    note = "`fit_transform` learns its columns from this data, so they are not those of the training data."
+    return misfit.finding(fix, note=note, set_in=pairs[0][0].call)
 
 
 def _transposed(misfit: Misfit) -> Finding | None:
