@@ -79,7 +79,9 @@ class Case:
         own = [call.callee for call in calls if code.value(call.receiver) is self.head.model]
         return own[-1:] == ["fit"]
 
-    def finding(self, headline: str, *fixes: Fix | None, set_in: Site | None = None, note: str = "") -> Finding:
+    def finding(
+        self, headline: str, *fixes: Fix | None, set_in: Site | None = None, note: str = "", remedy: str = ""
+    ) -> Finding:
         head, site = self.head, set_in or self.head.loss_site
         loss = f", and its loss is `{head.loss_name}`" if head.loss_name else ""
         evidence = f"The labels in `{self.column.name}` are {self.column.shape}. The model gives {head.shape}{loss}."
@@ -89,6 +91,7 @@ class Case:
             fixes if any(fixes) else [show_shapes(self.scene)],
             set_in=site.location if site else None,
             layers=strip(head.model, head.layer) if head.model is not None else (),
+            remedies=[remedy] if remedy else (),
             probed=True,
         )
 

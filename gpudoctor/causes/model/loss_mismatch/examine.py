@@ -8,6 +8,11 @@ from typing import TYPE_CHECKING
 from gpudoctor.causes.cause import Finding, Match
 from gpudoctor.causes.model.loss_mismatch.case import Case
 from gpudoctor.causes.model.loss_mismatch.output_axes import axes_fix, has_a_label_for_each_step
+from gpudoctor.causes.model.loss_mismatch.split_encodings import (
+    ONE_LIST_OF_CLASSES,
+    dummies_of_each_split,
+    narrow_encoding,
+)
 from gpudoctor.causes.model.shared.decodings import bare_picks, counts_from_0
 from gpudoctor.causes.model.shared.label_order import swapped_labels
 from gpudoctor.causes.model.shared.shape_signs import in_scoring
@@ -205,7 +210,8 @@ def _rows_of_another_width(case: Case) -> Finding:
         f"{encoding}{case.width} wide"
     )
     return (
-        _labels_at_fault(case, headline)
+        dummies_of_each_split(case, headline)
+        or _labels_at_fault(case, headline)
         or _first_class_dropped(case, headline)
         or _empty_first_column(case, headline)
         or _output_at_fault(case, headline)
@@ -217,11 +223,10 @@ def _labels_at_fault(case: Case, headline: str) -> Finding | None:
     is_narrow = case.width < case.units
     if not (case.is_settled or (case.may_be_one_hot and is_narrow and _has_a_rare_last_class(case))):
         return None
-    encoders = _encoders(case) if is_narrow else []
-    if not encoders:
-        return case.finding(headline, set_in=case.split.y_site)
-    fix = case.scene.code.fix("Encode all the classes", encoders[0].set_argument("num_classes", str(case.units), 1))
-    return case.finding(headline, fix, set_in=encoders[0])
+    if is_narrow and (finding := narrow_encoding(case, headline)):
+        return finding
+    remedy = ONE_LIST_OF_CLASSES if case.may_be_one_hot else "Make these labels as those for training were made."
+    return case.finding(headline, set_in=case.split.y_site, remedy=remedy)
 
 
 def _first_class_dropped(case: Case, headline: str) -> Finding | None:
