@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.nan.gaps import TABLES, Gap, fill_or_drop
+from gpudoctor.causes.model.nan.unmapped import Unmapped, map_the_rest, unmapped_at
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
-from gpudoctor.core.wording import capitalised
+from gpudoctor.core.wording import capitalised, names
 from gpudoctor.probes.data import columns, values_of
 from gpudoctor.probes.non_finite import NonFinite, non_finite_in
 from gpudoctor.repair.code import Code
-from gpudoctor.scene.passed_data import PassedData, passed_later
+from gpudoctor.scene.keras_call import KerasCall
+from gpudoctor.scene.passed_data import PassedData, passed_later, passed_to
+from gpudoctor.scene.preparation import trainings
 from gpudoctor.scene.remaining import calls_to_come
-from gpudoctor.source.changes import Change
+from gpudoctor.source.changes import Change, Rerun
 from gpudoctor.source.site import Site
+from gpudoctor.source.usage import member_of
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -34,17 +38,60 @@ def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Fin
     first = gap.at_source[0]
     if first.first_row is not None and not first.is_all:
         evidence.insert(0, f"The first is in row {first.first_row}, counting from 0.")
+    all_data = [*_earlier_training(scene), *data, *passed_later(scene.code)]
+    if unmapped := _unmapped(scene, gap.passed):
+        keys = f"The keys are {names(map(repr, unmapped.mapping))}."
+        fixes = [map_the_rest(scene.code, unmapped, restart)]
+        return Finding(unmapped.headline, [keys, f"{headline}."], fixes, unmapped.call.location, probed=True)
     formula = _formula_of(scene.code, gap.source or gap.passed.site)
     is_computed = any(bad.is_all for bad in gap.at_source) or (formula and formula.calls("log"))
     fix = None
     if not is_computed:
-        all_data = [*data, *passed_later(scene.code)]
         fix = fill_or_drop(scene, list(_gaps(scene, all_data)), all_data, restart)
     elif formula:
         fix = _log_of_one_more(scene, formula, gap.passed, restart) or _guard_the_division(scene, formula, restart)
         if len(formula.text) < 120:
             evidence.append(f"It is computed by `{formula.text}`.")
     return Finding(headline, evidence, [fix], formula.location if formula else None, probed=True)
+
+
+def retraining(scene: Scene) -> list[Change]:
+    """Do the model's earlier training again, if that was one call and its data had gaps: it has learnt nothing."""
+    calls = _earlier_fits(scene)
+    if len(calls) != 1 or calls[0].model is not scene.model or not calls[0].site or calls[0].site.function:
+        return []
+    trained_on = passed_to(calls[0], scene.code)
+    return [Rerun(calls[0].site.statement, had_the_fault=True)] if any(_gaps(scene, trained_on)) else []
+
+
+def _earlier_fits(scene: Scene) -> list[KerasCall]:
+    if scene.call is None or scene.call.trains:
+        return []
+    return [call for call in trainings(scene) if call.site and call.site.statement.status == "done"]
+
+
+def _earlier_training(scene: Scene) -> list[PassedData]:
+    """For an `evaluate` or `predict`, the data that the model was trained on, which is to give the statistics."""
+    return [passed for call in _earlier_fits(scene)[-1:] for passed in passed_to(call, scene.code)]
+
+
+def _unmapped(scene: Scene, passed: PassedData) -> Unmapped | None:
+    upstream = scene.code.upstream(passed.site) if passed.site else []
+    calls = (call for call in upstream if call.callee == "map" and _feeds(scene, call, passed, upstream))
+    return next(filter(None, (unmapped_at(scene.code, call) for call in calls)), None)
+
+
+def _feeds(scene: Scene, call: Site, passed: PassedData, upstream: list[Site]) -> bool:
+    """Whether a result that is kept still holds NaN, and is no column that the data leaves out."""
+    target = call.target
+    kept = scene.code.value(target and target.holder)
+    if target is None or kept is None:
+        return True
+    faults = non_finite_in(kept, "", scene.budget)
+    if not is_a(kept, "DataFrame"):
+        return bool(faults)
+    others = [site for site in upstream if site.statement is not call.statement]
+    return any(fault.column == member_of(target.node) for fault in _in_selected_columns(faults, passed, others))
 
 
 def _gaps(scene: Scene, data: list[PassedData]) -> Iterator[Gap]:

@@ -216,16 +216,31 @@ def _fill_from_the_training_rows(scene: Scene, gaps: list[Gap], data: list[Passe
     training = next(passed for passed in data if passed.role == "inputs")
     if not training.site or not _can_share_medians(training, gaps):
         return False
-    splits = _splits_with_gaps(scene, training, training.site)
+    is_held_out = scene.call is not None and not scene.call.trains and training.value is scene.call.x
+    splits = {} if is_held_out else _splits_with_gaps(scene, training, training.site)
+    later = {gap.passed.name: gap for gap in gaps if gap.passed.name not in splits}
     sources = [scene.namespace[gap.source.text] for gap in gaps if gap.source]
     has_other_rows = len(splits) > 1 or any(_length(source) != len(training.value) for source in sources)
-    if not has_other_rows or not all(gap.passed.name in splits for gap in gaps):
+    if not (has_other_rows or later) or not all(_is_like(gap.passed, training) for gap in later.values()):
         return False
-    lines = _filling_from(scene.code, training, list(splits))
-    parts.changes.append(before_use(scene.code, lines, training.site, list(splits)))
-    filled = _values([fault for faults in splits.values() for fault in faults])
-    parts.consequences.append(f"replaces {filled} in {names(splits)} with the medians of `{training.name}`")
+    uses = [(training.site, list(splits))] if splits else []
+    uses += [(gap.passed.site, [name]) for name, gap in later.items() if gap.passed.site]
+    for position, (site, variables) in enumerate(uses):
+        medians, *lines = _filling_from(scene.code, training, variables)
+        filling = "\n".join(lines if position else [medians, *lines])
+        parts.changes.append(
+            Insert(filling, before=site.statement) if position else before_use(scene.code, filling, site, variables)
+        )
+    faults = splits | {name: gap.at_use for name, gap in later.items()}
+    filled = _values([fault for own in faults.values() for fault in own])
+    parts.consequences.append(f"replaces {filled} in {names(faults)} with the medians of `{training.name}`")
     return True
+
+
+def _is_like(other: PassedData, training: PassedData) -> bool:
+    """Whether it is another split with the same columns."""
+    is_same_type = other.value is not training.value and type(other.value) is type(training.value)
+    return is_same_type and _columns(other.value) == _columns(training.value)
 
 
 def _can_share_medians(training: PassedData, gaps: list[Gap]) -> bool:
@@ -234,7 +249,8 @@ def _can_share_medians(training: PassedData, gaps: list[Gap]) -> bool:
     return are_globals and are_only_gaps and is_a(training.value, "ndarray", "DataFrame")
 
 
-def _filling_from(code: Code, training: PassedData, variables: list[str]) -> str:
+def _filling_from(code: Code, training: PassedData, variables: list[str]) -> list[str]:
+    """The line that takes the medians, then one for each variable."""
     medians, numpy = code.new_name("medians"), code.spell("numpy")
     if is_a(training.value, "DataFrame"):
         lines = [f"{medians} = {training.name}.median(numeric_only=True)"]
@@ -242,7 +258,7 @@ def _filling_from(code: Code, training: PassedData, variables: list[str]) -> str
     else:
         lines = [f"{medians} = {numpy}.nanmedian({training.name}, axis=0)"]
         lines += [f"{name} = {numpy}.where({numpy}.isnan({name}), {medians}, {name})" for name in variables]
-    return "\n".join(lines)
+    return lines
 
 
 def _splits_with_gaps(scene: Scene, first: PassedData, site: Site) -> dict[str, list[NonFinite]]:
