@@ -3,13 +3,13 @@
 import pytest
 from scenarios import DATA, Scenario, each
 
-pytest.importorskip("sklearn")
-
-TOOLS = """
+SKLEARN = """
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import LabelEncoder, StandardScaler
+"""
+TOOLS = """
 texts = ["good film", "bad film", "good plot", "a bad plot"] * 5
 kinds = pd.Series(["a", "b", "c", "d"] * 4 + ["a", "c", "d", "d"])
 series = np.arange(40, dtype="float32")[:, None] / 40
@@ -41,7 +41,8 @@ SHAPE_SCENARIOS = {
         """,
         "`scaler` and `pca`|[likely",
         "np.allclose(guess, model(reduced[:5]), atol=1e-4)",
-        TOOLS,
+        SKLEARN + TOOLS,
+        needs="sklearn",
     ),
     "a_vectoriser_that_is_fitted_again": Scenario(
         """
@@ -55,7 +56,8 @@ SHAPE_SCENARIOS = {
         """,
         "without fitting again",
         "(new == counts[:2]).all()",
-        TOOLS,
+        SKLEARN + TOOLS,
+        needs="sklearn",
     ),
     "windows_of_a_helpers_default_length": Scenario(
         WINDOWS + "new = windows(series[20:])\nguess = model.predict(new)",
@@ -94,7 +96,8 @@ LABEL_SCENARIOS = {
         """,
         "encoder.transform",
         "y_val.argmax(1).tolist() == [0, 2, 3, 3]",
-        TOOLS,
+        SKLEARN + TOOLS,
+        needs="sklearn",
     ),
 }
 
@@ -110,8 +113,10 @@ def test_labels_keep_their_columns(notebook, scenario):
 
 
 def test_a_step_that_cannot_be_repeated_makes_it_a_guess(notebook):
+    pytest.importorskip("sklearn")
     found = notebook.diagnose(
-        DATA + TOOLS + "pca = PCA(2)\nmodel = compiled((2,), layers.Dense(1))\nmodel.fit(pca.fit_transform(X / 9), y)",
+        DATA + SKLEARN + TOOLS,
+        "pca = PCA(2)\nmodel = compiled((2,), layers.Dense(1))\nmodel.fit(pca.fit_transform(X / 9), y)",
         "model.predict(X)",
     )
     assert found.fixes[0].grade == "guess" and "does not repeat" in found.text

@@ -56,13 +56,19 @@ def other_windows(misfit: Misfit) -> Finding | None:
     trained = _length_of(code, training, wanted[1], takes_a_tail=False) if training else None
     if length is None or (trained is None and len(given) == 2):
         return None
-    shared = all_upstream(code, training) if training else []
-    parts = [part for data in (site, misfit.split.y_site) if data for part in all_upstream(code, data)]
-    literals = [part for part in dict.fromkeys(parts) if part.text == str(given[1]) and part not in shared]
+    literals = _own_literals(misfit, training)
     text = _as_in_training(code, trained, length, wanted[1])
     fix = _at_the_setting(misfit, length, text, literals) or _in_each_place(misfit, text, literals)
     headline = f"`{misfit.column.name}` holds windows of {given[1]} steps, but the model takes {wanted[1]}"
     return misfit.finding(fix, headline=headline, set_in=code.origin(length))
+
+
+def _own_literals(misfit: Misfit, training: Site | None) -> list[Site]:
+    """Where the wrong length is written out on the way to these windows and their labels."""
+    code, split = misfit.scene.code, misfit.split
+    shared = all_upstream(code, training) if training else []
+    parts = [part for data in (split.x_site, split.y_site) if data for part in all_upstream(code, data)]
+    return [part for part in dict.fromkeys(parts) if part.text == str(misfit.given[1]) and part not in shared]
 
 
 def _length_of(code: Code, data: Site, steps: int | None, takes_a_tail: bool) -> Site | None:

@@ -24,10 +24,9 @@ _NUMBER_CLASSES = ("fit_transform", "factorize", "unique")
 def dummies_of_each_split(case: Case, headline: str) -> Finding | None:
     """`get_dummies` makes a column only for the classes that it sees."""
     code = case.scene.code
-    sites = [case.split.y_site, *(split.y_site for split, _ in case.head.labels), *_training_labels(case)]
-    encoders = [_encoder_of(code, site) for site in dict.fromkeys(sites) if site]
-    seen = [_classes_given_to(code, encoder) for encoder in encoders if encoder]
-    if len(encoders) < 2 or len(seen) < len(encoders) or not all(seen):
+    encoders = _dummies_of_all_splits(case)
+    seen = [_classes_given_to(code, encoder) for encoder in encoders]
+    if len(encoders) < 2 or not all(seen):
         return None
     every = set().union(*seen)
     if len({type(label) for label in every}) > 1 or len(every) < max(case.units, case.width):
@@ -35,7 +34,7 @@ def dummies_of_each_split(case: Case, headline: str) -> Finding | None:
     is_trained = case.scene.has_trained or not case.scene.is_training
     fix = None
     if len(every) == case.units or not is_trained:
-        calls = dict.fromkeys([*filter(None, encoders), *_other_encoders(code, every)])
+        calls = dict.fromkeys([*encoders, *_other_encoders(code, every)])
         changes = [_with_classes(code, call, sorted(every)) for call in calls]
         fix = code.fix("Give every split a column for each class", *changes)
     rare = sorted(every - set.intersection(*seen))
@@ -62,6 +61,13 @@ def narrow_encoding(case: Case, headline: str) -> Finding | None:
     return case.finding(
         headline, fix, set_in=[*own, *encoders][0], note=note, remedy="" if fix else ONE_LIST_OF_CLASSES
     )
+
+
+def _dummies_of_all_splits(case: Case) -> list[Site]:
+    """The `get_dummies` of these labels and of each other split's. Empty if one is made in another way."""
+    sites = [case.split.y_site, *(split.y_site for split, _ in case.head.labels), *_training_labels(case)]
+    encoders = [_encoder_of(case.scene.code, site) for site in dict.fromkeys(sites) if site]
+    return list(filter(None, encoders)) if all(encoders) else []
 
 
 def _training_labels(case: Case) -> list[Site]:

@@ -6,6 +6,7 @@ import ast
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.core.diagnosis import Fix
@@ -216,25 +217,32 @@ def _fill_from_the_training_rows(scene: Scene, gaps: list[Gap], data: list[Passe
     training = next(passed for passed in data if passed.role == "inputs")
     if not training.site or not _can_share_medians(training, gaps):
         return False
-    is_held_out = scene.call is not None and not scene.call.trains and training.value is scene.call.x
-    splits = {} if is_held_out else _splits_with_gaps(scene, training, training.site)
+    splits = {} if _is_held_out(scene, training) else _splits_with_gaps(scene, training, training.site)
     later = {gap.passed.name: gap for gap in gaps if gap.passed.name not in splits}
-    sources = [scene.namespace[gap.source.text] for gap in gaps if gap.source]
-    has_other_rows = len(splits) > 1 or any(_length(source) != len(training.value) for source in sources)
-    if not (has_other_rows or later) or not all(_is_like(gap.passed, training) for gap in later.values()):
+    has_other_rows = len(splits) > 1 or later or _is_part_of_its_source(scene, training, gaps)
+    if not has_other_rows or not all(_is_like(gap.passed, training) for gap in later.values()):
         return False
     uses = [(training.site, list(splits))] if splits else []
-    uses += [(gap.passed.site, [name]) for name, gap in later.items() if gap.passed.site]
-    for position, (site, variables) in enumerate(uses):
-        medians, *lines = _filling_from(scene.code, training, variables)
-        filling = "\n".join(lines if position else [medians, *lines])
-        parts.changes.append(
-            Insert(filling, before=site.statement) if position else before_use(scene.code, filling, site, variables)
-        )
+    parts.changes += _fillings(scene.code, training, uses, list(later.values()))
     faults = splits | {name: gap.at_use for name, gap in later.items()}
-    filled = _values([fault for own in faults.values() for fault in own])
+    filled = _values(list(chain.from_iterable(faults.values())))
     parts.consequences.append(f"replaces {filled} in {names(faults)} with the medians of `{training.name}`")
     return True
+
+
+def _is_held_out(scene: Scene, passed: PassedData) -> bool:
+    return scene.call is not None and not scene.call.trains and passed.value is scene.call.x
+
+
+def _is_part_of_its_source(scene: Scene, training: PassedData, gaps: list[Gap]) -> bool:
+    return any(_length(scene.namespace[gap.source.text]) != len(training.value) for gap in gaps if gap.source)
+
+
+def _fillings(code: Code, training: PassedData, uses: list[tuple[Site, list[str]]], later: list[Gap]) -> list[Change]:
+    """Fill variables before their uses. The medians are taken once, at the first."""
+    (site, variables), *others = [*uses, *((gap.passed.site, [gap.passed.name]) for gap in later if gap.passed.site)]
+    first = before_use(code, "\n".join(_filling_from(code, training, variables)), site, variables)
+    return [first, *(Insert(_filling_from(code, training, own)[-1], before=use.statement) for use, own in others)]
 
 
 def _is_like(other: PassedData, training: PassedData) -> bool:

@@ -61,11 +61,9 @@ def unmapped_at(code: Code, call: Site) -> Unmapped | None:
 
 def map_the_rest(code: Code, first: Unmapped, restart: list[Change]) -> Fix | None:
     """In every split that is mapped alike. A value that is no other spelling of a key gets a new number, as a guess."""
-    calls = (call for written in every_call(code, "map") for call in invocations(code, written))
-    others = (unmapped_at(code, call) for call in calls)
-    alike = [first, *(other for other in others if other and other.mapping == first.mapping)]
+    alike = _mapped_alike(code, first)
     respelt = {value: number for unmapped in alike for value, number in unmapped.respelt.items()}
-    new = sorted({value for unmapped in alike for value in unmapped.values if value not in respelt}, key=str)
+    new = sorted(set().union(*(unmapped.values for unmapped in alike)) - respelt.keys(), key=str)
     if new and not all(type(number) is int for number in first.mapping.values()):
         return None
     added = respelt | {value: max(first.mapping.values()) + offset for offset, value in enumerate(new, 1)}
@@ -79,6 +77,12 @@ def map_the_rest(code: Code, first: Unmapped, restart: list[Change]) -> Fix | No
         consequences=[f"maps {mapped}"],
         grade="guess" if new else "likely",
     )
+
+
+def _mapped_alike(code: Code, first: Unmapped) -> list[Unmapped]:
+    calls = (call for written in every_call(code, "map") for call in invocations(code, written))
+    others = (unmapped_at(code, call) for call in calls)
+    return [first, *(other for other in others if other and other.mapping == first.mapping)]
 
 
 def _extended(mapping: Site, entries: str) -> list[Change]:
