@@ -209,7 +209,8 @@ def _with_former(value: Value, former: Value | None, step: Step) -> Value:
     """Later statements ran on the old value, so they may have changed what that was a view of, or called."""
     if former is None or step.ran == (step.statement,):
         return value
-    kept = frozenset(store for store in former.stores if store.creator != step.position or store.body)
-    for store in kept:
+    kept = frozenset(store for store in former.stores if store.creator != step.position or store.is_users_code)
+    methods = (method for store in kept for member in store.fields.values() for method in member.stores if method.body)
+    for store in (*kept, *methods):
         store.is_former |= store.creator == step.position
     return join([value, Value(kept)]) if kept - value.stores else value

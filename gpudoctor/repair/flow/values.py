@@ -37,7 +37,7 @@ class Store:
     bases: Value | None = None  # of a class
     made_from: Store | None = None  # the class of an instance
     is_seeded: bool = False
-    is_former: bool = False  # a function as it was before the edit
+    is_former: bool = False  # a function, class or method as it was before the edit
 
     @property
     def is_users_code(self) -> bool:
