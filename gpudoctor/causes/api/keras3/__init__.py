@@ -12,6 +12,7 @@ from gpudoctor.causes.api.keras3.refused_layers import REBUILDING, find_refused_
 from gpudoctor.causes.api.shared import foreign_ops
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_complaint
 from gpudoctor.causes.api.shared.inner_outputs import NONE_GIVEN, lacks_a_gradient, lacks_a_tensor
+from gpudoctor.causes.api.shared.metric_names import TOO_FEW_NAMES, blamed_metric_names
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of, with_keras_ops
 from gpudoctor.causes.api.shared.old_settings import refused_settings
 from gpudoctor.causes.api.shared.uses import LAMBDA_SHAPE, Uses
@@ -67,6 +68,9 @@ def _has_an_old_setting(match: Match) -> bool:
 
 
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
+    if _is_a_plain_look_up(match):
+        uses = Uses(scene)
+        return modernise(uses, "Use the metrics' own names") if blamed_metric_names(uses) else None
     if finding := with_keras_ops(scene):
         return finding
     if scene.report.has("decay is deprecated"):  # the last versions of Keras 2 refuse it
@@ -88,6 +92,16 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     if finding is None and "path" in match and not os.path.exists(match["path"]):
         return Finding(evidence=[f"Nothing exists at `{match['path']}` itself."], settles=False)
     return finding
+
+
+def _is_a_plain_look_up(match: Match) -> bool:
+    """Whether a dict, a list or a table has raised the error, outside Keras."""
+    sightings = filter(None, map(match.report.find, TOO_FEW_NAMES))
+    return _is_outside_keras(match) and any(sighting.text == match.text for sighting in sightings)
+
+
+def _is_outside_keras(match: Match) -> bool:
+    return not match.report.from_tensorflow
 
 
 def _needs_keras2(scene: Scene) -> bool:
@@ -260,6 +274,7 @@ CAUSE = Cause(
             generic=True,
             advice=foreign_ops.ADVICE,
         ),
+        *(Sign(wording, HUNCH, when=_is_outside_keras) for wording in TOO_FEW_NAMES),
         Sign(LAMBDA_SHAPE, HUNCH),
         Sign("NotImplementedError", HUNCH),  # a functional model's `add_loss`
         Sign(NONE_GIVEN, HUNCH),  # a gradient between two graphs

@@ -6,9 +6,11 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.misuse.missing_names import missing_history_key, nearest_identifier
-from gpudoctor.causes.api.misuse.refusals import NOT_BUILT, REFUSALS
+from gpudoctor.causes.api.misuse.refusals import NOT_BUILT, REFUSALS, raised_in_tensorflow
 from gpudoctor.causes.api.misuse.validation_split import split_of_a_pipeline
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_our_callee
+from gpudoctor.causes.api.shared.counts import NOT_AN_INTEGER, REFUSED_FLOATS
+from gpudoctor.causes.api.shared.layer_calls import MERGES
 from gpudoctor.causes.api.shared.modernise import modernise, uses_of, with_keras_ops
 from gpudoctor.causes.api.shared.reused_optimizers import BUILT_FOR_OTHERS
 from gpudoctor.causes.api.shared.uses import Uses
@@ -33,7 +35,10 @@ _ON_A_TENSOR = {
     **{name: f"Write `x.numpy().{name}()`." for name in ("tolist", "item", "copy")},
 }
 _ON_A_DATASET = {
-    "class_names": "Read `class_names` from the data set as it is loaded, before `map`, `cache` or `prefetch`.",
+    **{
+        name: f"Read `{name}` from the data set as it is loaded, before `map`, `cache` or `prefetch`."
+        for name in ("class_names", "file_paths")
+    },
     "shape": "Read the shapes from `dataset.element_spec`.",
 }
 _NEW_OPTIMIZER = (
@@ -102,6 +107,11 @@ def _has_class_weights(match: Match) -> bool:
 
 def _raised_by_tensorflow(match: Match) -> bool:
     return match.report.from_tensorflow or is_our_callee(match)
+
+
+def _is_about_merging(match: Match) -> bool:
+    """Python refuses such a call before Keras has a frame in the traceback."""
+    return match["callee"].partition(".")[0].lstrip("_").capitalize() in ("Merge", *MERGES)
 
 
 def _calls_a_module(match: Match) -> bool:
@@ -179,6 +189,17 @@ CAUSE = Cause(
             advice=_for_an_identifier,
         ),
         Sign(f"Unknown {_KINDS}{{ function|}}{{:|}} {{value}}", LIKELY, _NO_SUCH_NAME, generic=True),
+        Sign(
+            NOT_AN_INTEGER,
+            LIKELY,
+            "A count, such as `steps` or `epochs`, is a float",
+            raised_in_tensorflow,
+            advice="Pass an `int`: `np.ceil` and `/` give floats, while `math.ceil` and `//` do not.",
+            gives_way=True,
+        ),
+        *(Sign(wording, HUNCH, generic=True) for wording in REFUSED_FLOATS),
+        Sign("{A KerasTensor is symbolic|is not defined on an unknown TensorShape}", HUNCH),  # `BatchNormalization(x)`
+        Sign("{callee}() {takes|missing|got multiple}", HUNCH, when=_is_about_merging),
         Sign("str object is not callable", HUNCH),
         Sign("not supported between instances of NoneType", HUNCH),
         Sign(

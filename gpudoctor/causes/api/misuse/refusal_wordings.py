@@ -225,7 +225,8 @@ WORDINGS = {
     ),
     (
         "`validation_split`, `subset` and `seed` must be given together",
-        'Pass all three, as in `validation_split=0.2, subset="training", seed=1`.',
+        'Pass all three, as in `validation_split=0.2, subset="training", seed=1`. Give both subsets the '
+        "same `seed` and `shuffle`, or they overlap.",
     ): (
         "If subset is set, validation_split must",
         "If using validation_split and shuffling",

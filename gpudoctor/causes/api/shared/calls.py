@@ -6,11 +6,10 @@ import ast
 import re
 from collections.abc import Iterator
 
+from gpudoctor.causes.api.shared.layer_calls import MERGES
 from gpudoctor.causes.api.shared.uses import FITS, Proposal, Uses
 from gpudoctor.core.objects import is_a
 from gpudoctor.probes.library import is_subclass, runs_keras3
-from gpudoctor.scene.keras_call import STEP_COUNTS
-from gpudoctor.source.changes import Insert
 from gpudoctor.source.site import Site
 
 _NO_DICT = (
@@ -18,7 +17,6 @@ _NO_DICT = (
     "{numpy.ndarray|list} object has no attribute {get|keys|items}",
     "The truth value of an array",
 )
-_MERGES = ("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate", "Dot")
 _NEED_NO_ARGUMENTS = r"Flatten|BatchNormalization|LayerNormalization|Global\w+|(?:Leaky|P)?ReLU|Softmax|MaxPool\w+"
 
 
@@ -31,7 +29,6 @@ def propose_for_values(uses: Uses) -> Iterator[Proposal]:
         if weights and (is_computed or is_refused or is_a(uses.value(weights), "ndarray", "list")):
             yield _propose_for_class_weights(uses, call, weights)
     if runs_keras3():
-        yield from _propose_for_step_counts(uses)
         yield from _propose_for_settings(uses)
 
 
@@ -73,18 +70,6 @@ def _batch_makers(uses: Uses) -> Iterator[Site]:
             yield function
 
 
-def _propose_for_step_counts(uses: Uses) -> Iterator[Proposal]:
-    """Keras 2 rounded `len(x) / 32` up."""
-    for call in uses.calls(*(method + old for method in ("fit", "evaluate", "predict") for old in ("", "_generator"))):
-        by_position = call.argument("", 1) if call.callee.endswith("_generator") else None
-        for steps in filter(None, [by_position, *map(call.argument, STEP_COUNTS)]):
-            origin = uses.code.origin(steps)
-            is_numpys = origin.callee in ("ceil", "floor") and origin.func.holder.name in ("np", "numpy")
-            if is_numpys or _is_a_fraction(uses, steps):
-                whole = "int" if is_numpys else uses.code.spell("math.ceil")
-                yield Proposal(steps, steps.text, f"{whole}({steps.text})", steps.wrap(f"{whole}(", ")"))
-
-
 def _propose_for_settings(uses: Uses) -> Iterator[Proposal]:
     for call in uses.calls("Input", "InputLayer"):
         shape = call.argument("shape", 0) or call.argument("input_shape")
@@ -101,13 +86,9 @@ def _propose_for_settings(uses: Uses) -> Iterator[Proposal]:
             yield Proposal(site, rate.text, f"float({rate.text})", rate.wrap("float(", ")"))
 
 
-def propose_for_layer_settings(uses: Uses) -> Iterator[Proposal]:
-    """Keras 2 rounded a layer's width down, and took a `/` in its name."""
+def propose_for_slashes(uses: Uses) -> Iterator[Proposal]:
+    """Keras 2 took a `/` in a layer's name."""
     for call in uses.each(ast.Call) if runs_keras3() else ():
-        width = call.argument("units" if call.callee == "Dense" else "filters", 0)
-        has_a_width = re.fullmatch(r"Dense|(?:Separable)?Conv\dD(?:Transpose)?", call.callee)
-        if width and has_a_width and _is_a_fraction(uses, width) and uses.is_of(call, "Layer"):
-            yield Proposal(call, width.text, f"int({width.text})", width.wrap("int(", ")"))
         name = call.argument("name", 0 if call.callee == "get_layer" else None)
         if name and _has_a_slash(uses, name) and (call.callee == "get_layer" or uses.is_of(call, "Layer")):
             is_literal = isinstance(name.node, ast.Constant)
@@ -118,12 +99,6 @@ def propose_for_layer_settings(uses: Uses) -> Iterator[Proposal]:
 def _has_a_slash(uses: Uses, name: Site) -> bool:
     constants = [part.node.value for part in uses.code.origin(name).walk() if isinstance(part.node, ast.Constant)]
     return name.callee != "replace" and any("/" in str(constant) for constant in constants)
-
-
-def _is_a_fraction(uses: Uses, number: Site) -> bool:
-    origin = uses.code.origin(number)
-    is_divided = isinstance(origin.node, ast.BinOp) and isinstance(origin.node.op, ast.Div)
-    return is_divided or is_a(uses.value(number), "float", "floating")
 
 
 def _is_one_size(uses: Uses, shape: Site) -> bool:
@@ -151,7 +126,7 @@ def propose_for_brackets(uses: Uses) -> Iterator[Proposal]:
 def _wants_one_list(uses: Uses, call: Site) -> bool:
     if call.callee == "Sequential":
         return all(uses.is_of(argument, "Layer") for argument in call.positional)
-    is_a_merge = call.func.callee in _MERGES and is_subclass(uses.target(call.func), "Layer")
+    is_a_merge = call.func.callee in MERGES and is_subclass(uses.target(call.func), "Layer")
     return is_a_merge and len(call.positional) > 1
 
 
@@ -167,17 +142,6 @@ def propose_for_item_assignment(uses: Uses) -> Iterator[Proposal]:
                 variable = f"{holder.name} = {uses.code.spell('tensorflow.Variable')}({holder.name})"
                 changes.insert(0, site.precede(variable))
             yield Proposal(site, f"{holder.name}[…] = …", f"{holder.name}[…].assign(…)", changes)
-
-
-def propose_for_class_names(uses: Uses) -> Iterator[Proposal]:
-    """Only the dataset that Keras reads from a folder has `class_names`, and not those made from it."""
-    for site in uses.each(ast.Attribute) if uses.is_named("class_names") else ():
-        readers = [part for part in uses.code.upstream(site.holder) if part.callee.endswith("_dataset_from_directory")]
-        reading = readers[0].statement if readers and site.attr == "class_names" else None
-        if reading and isinstance(reading.node, ast.Assign) and isinstance(first := reading.node.targets[0], ast.Name):
-            kept = f"{first.id}_class_names"
-            keep = Insert(f"{kept} = {first.id}.class_names  # later steps lose it", after=reading)
-            yield Proposal(site, site.text, kept, [keep, site.replace(kept)])
 
 
 def propose_for_shapes(uses: Uses) -> Iterator[Proposal]:

@@ -130,15 +130,3 @@ def propose_for_model_ends(uses: Uses) -> Iterator[Proposal]:
             is_unbuilt = model.live is not None and not attribute(model.live, "inputs")
             if model.is_sequential and not has_it and not is_unbuilt:
                 yield Proposal(site, site.text, f"{site.text}s[0]", site.wrap("", "s[0]"))
-
-
-def propose_for_backend_functions(uses: Uses) -> Iterator[Proposal]:
-    """`K.function(inputs, outputs)` gave a list of arrays, as a model between those tensors does."""
-    for call in uses.calls("function") if runs_keras3() and not uses.calls("gradients", "learning_phase") else ():
-        inputs, outputs = call.argument("inputs", 0), call.argument("outputs", 1)
-        is_plain = inputs and inputs.items and outputs and uses.code.origin(outputs).items and len(call.arguments) == 2
-        if is_plain and call.target and uses.dotted(call.func) == "keras.backend.function":
-            keras = uses.code.spell("keras")
-            model = call.func.replace(f"lambda values, part={keras}.Model")
-            body = call.wrap("", f": {keras}.tree.flatten(part.predict_on_batch(values))")
-            yield Proposal(call, call.func.text, f"{keras}.Model", [model, *body])

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 FITS = ("fit", "fit_generator")
 OPTIMIZERS = ("Optimizer", "BaseOptimizer")
 LAMBDA_SHAPE = "could not automatically infer the shape of the Lambda"
-_DATASET_STEPS = ("map", "batch", "shuffle", "repeat", "cache", "prefetch", "take", "skip", "filter", "padded_batch")
+DATASET_STEPS = ("map", "batch", "shuffle", "repeat", "cache", "prefetch", "take", "skip", "filter", "padded_batch")
 _DEEPEST_HELPER = 4
 _ONLY_ON_MODELS = ("fit_generator", "predict_generator", "evaluate_generator", "predict_classes", "train_on_batch")
 
@@ -49,6 +49,7 @@ class Proposal:
     ran_earlier: bool = False  # it explains the failure, though its own statement succeeded
     is_precaution: bool = False  # harmless, and needed only if other changes make its statement run again
     is_guess: bool = False  # made only where the error points at it
+    headline: str = ""  # for the card, if this is what failed
 
     def __str__(self) -> str:
         return f"`{self.old}` → `{self.new}`" if self.new else f"`{self.old}` is dropped"
@@ -213,7 +214,7 @@ class Uses:
         return bool(listed and not is_a_slice and re.search(r"\.layers(?:\[[^][]*\])?$", listed.text))
 
     def _is_a_dataset(self, origin: Site) -> bool:
-        if origin.callee in _DATASET_STEPS and origin.receiver and self.is_of(origin.receiver, "DatasetV2"):
+        if origin.callee in DATASET_STEPS and origin.receiver and self.is_of(origin.receiver, "DatasetV2"):
             return True
         return self.dotted(origin.func).startswith("tensorflow.data.Dataset.")
 
