@@ -85,5 +85,6 @@ def notebook(shared_kernel, tmp_path, snapshot):
     shared_kernel.execute(f"__import__('os').chdir({str(tmp_path)!r}); get_ipython().reset()", silent=True)
     shared_kernel.run("%reload_ext gpudoctor", IMPORTS + "keras.backend.clear_session()")
     # What TensorFlow keeps of earlier tests would make each collection of garbage slower than the last.
-    shared_kernel.execute("__import__('gc').freeze(); __import__('random').seed(0); np.random.seed(0)", silent=True)
+    shared_kernel.execute("__import__('gc').freeze()", silent=True)
+    shared_kernel.execute("__import__('random').seed(0); np.random.seed(0); tf.random.set_seed(None)", silent=True)
     return shared_kernel

@@ -13,6 +13,7 @@ NOT_REPAIRED = {
     "api.misuse--validation-split-on-a-dataset",
     "data.bad-image--photo-copied-again-before-the-click",
     "data.exhausted--rows-counted-but-batches-skipped",
+    "data.exhausted--take-and-skip-count-rows-after-batching",
     "data.feature-spec--second-export-renamed-the-target",
     "data.file-not-found--ensemble-counts-its-folds-from-one",
     "data.length-mismatch--store-listed-twice-in-the-lookup",
@@ -31,13 +32,9 @@ NOT_REPAIRED = {
     "model.nan--second-phase-diverges-beside-the-good-weights",
     "model.nan--spend-per-visit-with-no-visits",
     "model.nan--stuck-sensor-standardised-through-views",
-    "model.weights-mismatch--search-winner-rebuilt-with-defaults",
 }
 # Their first fix raises, as it stops at a further fault.
-FAILS = {
-    "data.python-callback--two-input-sequence-returns-list",
-    "model.dtype--focal-loss-integer-targets-in-distiller",
-}
+FAILS = {"data.python-callback--two-input-sequence-returns-list"}
 
 
 def read(path):
