@@ -61,19 +61,6 @@ PORTS = {
         """,
         "assert (len(train), len(held_out), int(model.optimizer.iterations)) == (5, 15, 4)",
     ),
-    "a length that is a float": Slip(
-        """
-        class Batches(keras.utils.Sequence):
-            def __len__(self):
-                return np.ceil(len(X) / 20)
-            def __getitem__(self, index):
-                return X[index * 20:(index + 1) * 20]
-        model = keras.Sequential([keras.Input((4,)), layers.Dense(1)])
-        --
-        predicted = model.predict(Batches(), verbose=0)
-        """,
-        "assert len(predicted) == 48",
-    ),
     "a subset without the other's seed": Slip(
         PETS
         + """

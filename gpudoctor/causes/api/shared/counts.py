@@ -50,7 +50,6 @@ def _made_whole(uses: Uses, count: Site, function: str, consequence: str = "") -
         f"{function}({count.text})",
         count.wrap(f"{function}(", ")"),
         consequence,
-        ran_earlier=count.function_name == "__len__" and uses.error_says(NOT_AN_INTEGER),
         headline=f"`{count.text}` is a float, but {role} must be an `int`" if is_blamed else "",
     )
 
@@ -59,9 +58,6 @@ def _step_counts(uses: Uses) -> Iterator[Site]:
     for call in uses.calls(*_RUNS) if runs_keras3() else ():
         by_position = call.argument("", 1) if call.callee.endswith("_generator") else None
         yield from filter(None, [by_position, *map(call.argument, STEP_COUNTS)])
-    for definition in uses.subclasses("PyDataset", "Sequence"):
-        if length := definition.method("__len__"):
-            yield from length.results
 
 
 def _other_counts(uses: Uses) -> Iterator[Site | None]:

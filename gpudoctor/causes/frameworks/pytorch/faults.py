@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Sign
+from gpudoctor.causes.cause import HUNCH, LIKELY, POSSIBLE, PROOF, STRONG, Cause, Match, Sign
 from gpudoctor.causes.frameworks import common
 
 _DEAD = "the GPU is unusable until a restart"
@@ -54,6 +54,40 @@ _INDEX = Cause(
     ],
 )
 
+_BAD_VALUES = [
+    Sign(
+        "Assertion {input_val >= zero && input_val <= one|*input >= 0. && *input <= 1.|input >= 0. && input <= 1.}",
+        PROOF,
+        f"Binary cross-entropy got a prediction that is outside 0 to 1, or NaN, and {_DEAD}",
+        advice=(
+            "If the model ends without a sigmoid, use `BCEWithLogitsLoss`. If it has one, its output was NaN: "
+            "check the inputs, and lower the learning rate.",
+            common.RESTART,
+        ),
+    ),
+    Sign(
+        "Assertion target_val >= zero && target_val <= one",
+        PROOF,
+        f"Binary cross-entropy got a label that is outside 0 to 1, and {_DEAD}",
+        advice=("Turn the labels into 0 and 1. Divide a mask of 0 and 255 by 255.", common.RESTART),
+    ),
+    Sign(
+        "Assertion {probability tensor contains either|invalid multinomial distribution}",
+        PROOF,
+        f"The probabilities to sample from hold NaN, infinity or a negative value, and {_DEAD}",
+        advice=(
+            common.RESTART,
+            "If the model runs in `float16`, its logits overflow: use `bfloat16` or `float32`.",
+        ),
+    ),
+]
+
+
+def _is_unfamiliar(match: Match) -> bool:
+    known = (sign for sign in (*_LABEL.signs, *_INDEX.signs, *_BAD_VALUES) if sign.weight == PROOF)
+    return not any(match.report.has(sign.template) for sign in known)
+
+
 _FAULT = Cause(
     id="cuda.kernel-fault",
     summary=f"A GPU kernel crashed, and {_DEAD}",
@@ -65,32 +99,13 @@ _FAULT = Cause(
     remedies=[common.RESTART, _ON_THE_CPU, _BLOCKING],
     is_narrow=True,
     signs=[
+        *_BAD_VALUES,
         Sign(
-            "Assertion {input_val >= zero && input_val <= one|*input >= 0. && *input <= 1.|input >= 0. && input <= 1.}",
+            "thread: [{thread:text}] Assertion {condition:text} failed",
             PROOF,
-            f"Binary cross-entropy got a prediction that is outside 0 to 1, or NaN, and {_DEAD}",
-            advice=(
-                "If the model ends without a sigmoid, use `BCEWithLogitsLoss`. If it has one, its output was NaN: "
-                "check the inputs, and lower the learning rate.",
-                common.RESTART,
-            ),
+            f"{_ASSERTED}: `{{condition}}`",
+            _is_unfamiliar,
         ),
-        Sign(
-            "Assertion target_val >= zero && target_val <= one",
-            PROOF,
-            f"Binary cross-entropy got a label that is outside 0 to 1, and {_DEAD}",
-            advice=("Turn the labels into 0 and 1. Divide a mask of 0 and 255 by 255.", common.RESTART),
-        ),
-        Sign(
-            "Assertion {probability tensor contains either|invalid multinomial distribution}",
-            PROOF,
-            f"The probabilities to sample from hold NaN, infinity or a negative value, and {_DEAD}",
-            advice=(
-                common.RESTART,
-                "If the model runs in `float16`, its logits overflow: use `bfloat16` or `float32`.",
-            ),
-        ),
-        Sign("thread: [{thread:text}] Assertion {condition:text} failed", PROOF, f"{_ASSERTED}: `{{condition}}`"),
         Sign(
             "device-side assert triggered",
             PROOF,
