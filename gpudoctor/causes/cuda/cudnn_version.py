@@ -182,7 +182,6 @@ CAUSE = Cause(
                 _CANNOT_RUN,
                 lambda match: is_ours(match) and _is_dropped(match),
                 advice=_OLD_GPUS,
-                gives_way=True,
             )
             for template in (*NO_AUTOTUNED_CONVOLUTION, *NO_CONVOLUTION, *CUDNN_RNN_FAILED, *CUDNN_FAILED)
         ),

@@ -253,7 +253,6 @@ CAUSE = Cause(
             STRONG,
             when=_while_loading,
             generic=True,
-            gives_way=True,
         ),
         Sign(
             "{not found in checkpoint|not all expected tensors were in the checkpoint}",
