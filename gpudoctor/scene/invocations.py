@@ -74,6 +74,12 @@ def argument_of(code: Code, call: Site, keyword: str, position: int | None = Non
     return argument_of(code, written, keyword) if written.callee == "dict" else written.entries.get(keyword)
 
 
+def arguments_text(call: Site, texts: dict[Site, str]) -> str:
+    """A call's arguments, each written as in `texts`. The call must have no `**options`."""
+    named = (f"{keyword}={texts[argument]}" for keyword, argument in call.keywords.items())
+    return ", ".join([*(texts[argument] for argument in call.positional), *named])
+
+
 def default_of(helper: Site, parameter: str) -> Site | None:
     if not isinstance(helper.node, ast.FunctionDef):
         return None
