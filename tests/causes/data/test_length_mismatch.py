@@ -45,6 +45,40 @@ SCENARIOS = {
         "`features`|dropna",
         "int(model.optimizer.iterations) == 1",
     ),
+    "rows_dropped_by_label_and_both_passed_as_values": Scenario(
+        """
+        df = pd.DataFrame(X, index=range(50, 30, -1)).assign(target=X[:, 0])
+        labels = df.pop("target")
+        features = df.drop([48, 35])
+        --
+        ds = tf.data.Dataset.from_tensor_slices((features.values, labels.to_numpy()))
+        """,
+        "18|20|drop",
+        "[row[0] == label for row, label in ds.as_numpy_iterator()] == [True] * 18",
+    ),
+    "labels_that_became_an_array_before_the_filter": Scenario(
+        """
+        df = pd.DataFrame(X, columns=list("abcd"), index=range(50, 30, -1)).assign(target=X[:, 0])
+        labels = df.pop("target").values
+        features = df[df.b.between(0.2, 0.9)].sort_values("c")
+        inputs = np.array(features)
+        --
+        ds = tf.data.Dataset.from_tensor_slices((inputs, labels))
+        """,
+        "20",
+        "[row[0] == label for row, label in ds.as_numpy_iterator()] == [True] * len(features)",
+    ),
+    "labels_that_were_sorted_and_numbered_anew": Scenario(
+        """
+        df = pd.DataFrame(X, columns=list("abcd"))
+        labels = df["a"].sort_values().reset_index(drop=True)
+        features = df[df.b > 0.3]
+        --
+        ds = tf.data.Dataset.from_tensor_slices((features.values, labels.values))
+        """,
+        "20",
+        None,
+    ),
     "mask_applied_to_the_inputs_only": Scenario(
         """
         keep = X[:, 0] > 0.3

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import Finding, Match
+from gpudoctor.causes.data.length_mismatch.lineage import drops_by_label, is_as_it_was, same_rows
 from gpudoctor.causes.data.length_mismatch.partners import partner_of
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
@@ -39,6 +40,7 @@ _FITTING = {
     "test": ("test", "validation", "training"),
 }
 _FILTERS = ("dropna", "drop_duplicates", "query")
+_CONDITIONS = ("between", "isin", "isna", "isnull", "notna", "notnull", "duplicated", "lt", "le", "gt", "ge", "ne")
 _WINDOW = re.compile(r"(\w+) ?: ?\(?\1 ?\+ ?[\w.]+\)?|(\w+) ?- ?[\w.]+ ?: ?\2")  # `i : i + n` or `i - n : i`
 
 Clue = tuple[str, Site, Fix | None]  # what happened, where, and its repair
@@ -109,7 +111,12 @@ def _paired_outside_keras(code: Code) -> Sequence[Site | None]:
 
 
 def _arrays_at(code: Code, sites: Sequence[Site | None]) -> list[_Array]:
-    return [array for site in sites for array in _first_array(site, columns(code.value(site), ""))]
+    return [array for site in sites for array in _first_array(site, columns(_held_at(code, site), ""))]
+
+
+def _held_at(code: Code, site: Site | None) -> Any:
+    """A table stands for its `to_numpy()`, which is not run."""
+    return code.value(site.receiver if site and site.callee == "to_numpy" else site)
 
 
 def _first_array(site: Site | None, held: list[Column]) -> list[_Array]:
@@ -214,10 +221,11 @@ def _selected_by_key(code: Code, site: Site, short: _Array, long: _Array) -> Clu
 
 def _filtered_table(code: Code, site: Site, short: _Array, long: _Array, shared: set[Site]) -> Clue | None:
     """A table lost rows, and its index still says which are left."""
-    table, whole = code.value(site), code.value(long.site)
+    indexed = _table_behind(code, long)
+    table, whole = code.value(site), code.value(indexed)
     is_the_short_table = is_a(table, "DataFrame", "Series") and len(table) == short.rows
     is_a_filter = site.callee in _FILTERS and not site.function
-    if not (is_the_short_table or is_a_filter) or not is_a(whole, "DataFrame", "Series") or not whole.index.is_unique:
+    if not (is_the_short_table or is_a_filter) or indexed is None or not whole.index.is_unique:
         return None
     steps = [step for step in code.upstream(site) if step not in shared and _drops_rows(step)]
     if not steps or (is_the_short_table and not _keeps_its_index(table, whole)):
@@ -225,8 +233,37 @@ def _filtered_table(code: Code, site: Site, short: _Array, long: _Array, shared:
     note = f"`{steps[0].callee or name_at(steps[0], 'a condition')}` removed rows only from `{short.name}`."
     if _is_renumbered(code, short, steps):
         return note, steps[0], None
-    changes = _select(code, long, f".loc[{site.operand}.index]")
+    changes = _select_by_index(code, long, indexed, site, short)
     return note, steps[0], code.fix(_SAME_ROWS, changes, consequences=_drops(short, long))
+
+
+def _table_behind(code: Code, array: _Array) -> Site | None:
+    """`labels` for `labels.values`, or for an array that was made of it, while it still has the array's rows."""
+    tables = (site for site in same_rows(code, array.site) if is_a(code.value(site), "DataFrame", "Series"))
+    table = next(tables, None)
+    return table if table and len(code.value(table)) == array.rows and is_as_it_was(code, table, array.site) else None
+
+
+def _share_an_index(code: Code, part: Site, short: _Array, whole: Site) -> bool:
+    """Whether the short array has the rows of `part`, and both tables were taken from one, with its index."""
+    behind_part, behind_whole = set(code.upstream(part)), set(code.upstream(whole))
+    own_steps = behind_whole - behind_part
+    is_renumbered = any(step.callee in ("reset_index", "merge") or step.argument("ignore_index") for step in own_steps)
+    is_made_anew = any(step.callee in ("DataFrame", "Series", "set_index") for step in behind_whole ^ behind_part)
+    has_its_rows = part in same_rows(code, short.site) and is_as_it_was(code, part, short.site)
+    is_of_one_table = any(step.callee for step in behind_part & behind_whole)
+    return has_its_rows and is_of_one_table and not is_renumbered and not is_made_anew
+
+
+def _select_by_index(code: Code, array: _Array, table: Site, part: Site, short: _Array) -> list[Change]:
+    """Keep the rows of the array, which has those of `table`, that `part` still has. Empty if that is not sure."""
+    if table != array.site and not _share_an_index(code, part, short, table):
+        return []
+    index = f"{part.operand}.index"
+    if table == array.site or (table in array.site.walk() and is_a(code.value(table), "Series")):
+        return _select(code, _Array(table, array.shape), f".loc[{index}]")
+    positions = f"[{table.operand}.index.get_indexer({index})]"
+    return [] if is_a(code.value(array.site), "list", "Tensor") else _select(code, array, positions)
 
 
 def _is_renumbered(code: Code, array: _Array, steps: list[Site]) -> bool:
@@ -240,8 +277,9 @@ def _keeps_its_index(part: Any, whole: Any) -> bool:
 
 
 def _drops_rows(step: Site) -> bool:
-    is_filtered = isinstance(step.node, ast.Subscript) and step.at(step.node.slice).walk(ast.Compare)
-    return bool(is_filtered) or step.callee in (*_FILTERS, "sample")
+    key = step.at(step.node.slice) if isinstance(step.node, ast.Subscript) else None
+    is_filtered = key is not None and bool(key.walk(ast.Compare) or key.calls(*_CONDITIONS))
+    return is_filtered or drops_by_label(step) or step.callee in (*_FILTERS, "sample")
 
 
 def _select(code: Code, array: _Array, rows: str) -> list[Change]:

@@ -76,6 +76,39 @@ def lineage_of(code: Code, site: Site, name: str | None = None) -> Lineage:
     return Lineage(links, None)
 
 
+def same_rows(code: Code, site: Site) -> list[Site]:
+    """The expression, and those behind it that have its rows in its order, the nearest first."""
+    chain = [site]
+    while len(chain) < _LONGEST and (earlier := _with_the_same_rows(code, chain[-1])):
+        chain.append(earlier)
+    return chain
+
+
+def _with_the_same_rows(code: Code, site: Site) -> Site | None:
+    if not site.name:
+        return site.receiver if _pops_a_column(code, site) else _carrier(code, site)
+    sources = code.sources(site, site.name)
+    return _assigned_value(sources[0], site.name) if sources and not any(map(_changes_rows, sources[1:])) else None
+
+
+def is_as_it_was(code: Code, table: Site, use: Site) -> bool:
+    """Whether the expression would have the same rows at a later place."""
+    for name in table.walk(ast.Name):
+        then, now = code.sources(name, name.text), code.sources(use, name.text)
+        since = [call for source in now[len(then) :] for call in source.calls() if not _pops_a_column(code, call)]
+        if now[: len(then)] != then or any(call.argument("inplace") or _may_choose_rows(code, call) for call in since):
+            return False
+    return True
+
+
+def _pops_a_column(code: Code, call: Site) -> bool:
+    return call.callee == "pop" and is_a(code.value(call.receiver), "DataFrame")
+
+
+def drops_by_label(call: Site) -> bool:
+    return call.callee == "drop" and not (call.argument("columns") or call.argument("axis", 1))
+
+
 def _assigned_value(source: Site, name: str) -> Site | None:
     """None for one of several results of a call."""
     if isinstance(source.node, ast.expr):  # a helper's argument
@@ -123,8 +156,7 @@ def _may_choose_rows(code: Code, call: Site) -> bool:
     callees = [call.callee]
     if helper := code.definition(call.func):
         callees += [inner.callee for inner in helper.calls() if inner.callee != "append"]
-    drops_rows = call.callee == "drop" and not (call.argument("columns") or call.argument("axis", 1))
-    return drops_rows or any(_CHOOSES_ROWS.search(callee) for callee in callees)
+    return drops_by_label(call) or any(_CHOOSES_ROWS.search(callee) for callee in callees)
 
 
 def _step(site: Site) -> tuple[str, ...]:
