@@ -205,6 +205,36 @@ SCENARIOS = {
         "no labels",
         '"val_loss" in history.history',
     ),
+    "a_subclassed_autoencoder_whose_validation_has_targets": Scenario(
+        """
+        class Coder(keras.Model):
+            def __init__(self):
+                super().__init__()
+                self.down, self.up = layers.Dense(2), layers.Dense(4)
+            def call(self, x):
+                decoded = self.up(self.down(x))
+                return decoded
+        model = Coder()
+        model.compile("sgd", "mse")
+        ds, pairs = slices(X).batch(10), slices((X, X)).batch(10)
+        --
+        history = model.fit(ds, validation_data=pairs)
+        score = model.evaluate(ds)
+        """,
+        "no labels|[likely",
+        'np.isclose(history.history["val_loss"][0], score)',
+    ),
+    "an_unbuilt_autoencoder": Scenario(
+        """
+        model = keras.Sequential([layers.Dense(2), layers.Dense(4)])
+        model.compile("sgd", "mse")
+        ds = slices(X).batch(10)
+        --
+        history = model.fit(ds, validation_data=ds)
+        """,
+        "no labels|[likely",
+        '"val_loss" in history.history',
+    ),
     "a_one_hot_of_the_best_class": Scenario(
         """
         def loss(labels, scores):

@@ -5,19 +5,22 @@ from __future__ import annotations
 import ast
 import math
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.no_gradients.gradient_breaks import Break, breaks_in, finding_for_breaks
 from gpudoctor.core.diagnosis import Fix, Grade
-from gpudoctor.core.objects import attribute
+from gpudoctor.core.objects import LIBRARIES, attribute, is_a, package_of
 from gpudoctor.core.wording import shorten
+from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.data import Column, inputs_and_labels
-from gpudoctor.probes.layers import activation_of, input_shapes, output_shape, path_to_output
+from gpudoctor.probes.forward_pass import forward_pass
+from gpudoctor.probes.layers import activation_of, all_layers, children, input_shapes, output_shape, path_to_output
+from gpudoctor.probes.pipeline import is_dataset
 from gpudoctor.probes.shapes import accepts, fits, rows_of, shape_of
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.heads import compile_call
-from gpudoctor.scene.keras_call import KerasCall
+from gpudoctor.scene.keras_call import KerasCall, calls_to_make
 from gpudoctor.source.site import Site
 
 if TYPE_CHECKING:
@@ -39,21 +42,72 @@ def no_labels(scene: Scene, call: KerasCall) -> Finding | None:
 
 def _pass_labels(scene: Scene, call: KerasCall, x_site: Site, inputs: list[Column]) -> list[Fix | None]:
     """Pass the labels beside the inputs, or the inputs themselves. Each is a guess if both suit the output."""
-    code, shape, output = scene.code, inputs[0].shape, output_shape(call.model) or ()
+    code, shape, output = scene.code, inputs[0].shape, _output_for(call.model, inputs[0].shape)
     if not call.site or not shape:
         return []
     may_reconstruct = len(inputs) == 1 and bool(output) and fits(shape[1:], output[1:])
     if inputs[0].leaf is not None:  # a pipeline
-        pipelines = filter(None, (x_site, call.site_of("validation_data")))
-        changes = [site.replace(f"{site.operand}.map(lambda x: (x, x))") for site in pipelines]
-        return [code.fix(_AS_AN_AUTOENCODER, changes)] if may_reconstruct else []
-    targets, labels = {}, _labels_beside(scene, x_site, shape[0])
+        return [_pair_with_itself(code, call, x_site)] if may_reconstruct else []
+    targets = _possible_targets(scene, x_site, shape[0], output, may_reconstruct)
+    is_unsure = len(targets) > 1 or (may_reconstruct and _may_not_reconstruct(code, call))
+    grade: Grade = "guess" if is_unsure else "likely"
+    return [code.fix(title, call.site.set_argument("y", text, 1), grade=grade) for title, text in targets.items()]
+
+
+def _possible_targets(
+    scene: Scene, x_site: Site, rows: int | None, output: Shape, may_reconstruct: bool
+) -> dict[str, str]:
+    """The code of each, by the title of its fix."""
+    targets, labels = {}, _labels_beside(scene, x_site, rows)
     if labels and (not may_reconstruct or accepts(output, shape_of(scene.namespace[labels]) or ())):
         targets[f"Pass `{labels}` as the labels"] = labels
     if may_reconstruct:
         targets[_AS_AN_AUTOENCODER] = x_site.text
-    grade: Grade = "guess" if len(targets) > 1 else "likely"
-    return [code.fix(title, call.site.set_argument("y", text, 1), grade=grade) for title, text in targets.items()]
+    return targets
+
+
+def _output_for(model: Any, batch: Shape | None) -> Shape:
+    """A subclassed or unbuilt model records no output, so its layers are followed."""
+    if recorded := output_shape(model):
+        return recorded
+    outputs = forward_pass(model, [batch]).outputs if batch and children(model) else []
+    return (None, *outputs[0].shape) if len(outputs) == 1 else ()
+
+
+def _may_not_reconstruct(code: Code, call: KerasCall) -> bool:
+    """A classifier may have as many classes as inputs, and the user's own code may change the shape unseen."""
+    model, loss = call.model, attribute(call.model, "loss")
+    if "categorical" in (loss if type(loss) is str else type(loss).__name__).lower():
+        return True
+    if output_shape(model):
+        return False
+    if any(package_of(type(layer)) not in LIBRARIES or is_a(layer, "Lambda") for layer in _leaves_of(model)):
+        return True
+    if is_a(model, "Sequential"):
+        return False
+    methods = [method for method in _forward_code(code) if method.title == f"{type(model).__name__}.call"]
+    results = [code.origin(result) for method in methods for result in method.results]
+    return not results or any(attribute(model, result.callee) is not children(model)[-1] for result in results)
+
+
+def _leaves_of(model: Any) -> list[Any]:
+    return [layer for layer in all_layers(model) if not children(layer)]
+
+
+def _pair_with_itself(code: Code, call: KerasCall, x_site: Site) -> Fix | None:
+    """Each pipeline without labels that the rest of the cell trains, validates or evaluates this model on."""
+    if isinstance(call.x.element_spec, dict):
+        return None
+    ahead = [other for other in calls_to_make(code) if other.model is call.model and other.method != "predict"]
+    passed = {
+        site: other.arguments.get(name)
+        for other in [*ahead, call]
+        for name in ("x", "validation_data")
+        if (site := other.site_of(name))
+    }
+    bare = [site for site, data in passed.items() if is_dataset(data) and not inputs_and_labels(data, None)[1]]
+    changes = [site.replace(f"{site.operand}.map(lambda x: (x, x))") for site in dict.fromkeys([x_site, *bare])]
+    return code.fix(_AS_AN_AUTOENCODER, changes, grade="guess" if _may_not_reconstruct(code, call) else "likely")
 
 
 def _labels_beside(scene: Scene, x_site: Site, rows: int | None) -> str | None:
