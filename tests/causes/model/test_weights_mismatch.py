@@ -199,6 +199,54 @@ SCENARIOS = {
         "no layers",
         "np.array_equal(model(X), saved(X))",
     ),
+    "weights_alone_of_a_model_that_a_helper_made": Scenario(
+        """
+        def build(activation="relu"):
+            return stack((4,), layers.Dense(2, activation))
+        def run(activation):
+            net = build(activation)
+            net.save_weights("a.weights.h5")
+            return net(X)
+        wanted, other = run("tanh"), build()
+        --
+        out = keras.models.load_model("a.weights.h5").predict(X)
+        """,
+        "no layers",
+        "np.allclose(out, wanted, atol=1e-5)",
+    ),
+    "weights_alone_of_a_builder_that_uses_a_live_layer": Scenario(
+        """
+        base, optimizer = layers.Dense(1), keras.optimizers.SGD()
+        def build():
+            return stack((4,), base)
+        model = build()
+        model.compile(optimizer, loss="mse")
+        wanted = model.evaluate(X, y)
+        model.save_weights("a.weights.h5")
+        model.fit(X, y)
+        trained = base.get_weights()[0]
+        --
+        best = keras.models.load_model("a.weights.h5")
+        score = best.evaluate(X, y)
+        """,
+        "no layers",
+        "np.isclose(score, wanted) and (base.get_weights()[0] == trained).all() and best.optimizer is not optimizer",
+    ),
+    "weights_alone_after_the_builders_setting_has_changed": Scenario(
+        """
+        ACTIVATION = "tanh"
+        def build():
+            return stack((4,), layers.Dense(2, ACTIVATION))
+        first = build()
+        first.save_weights("a.weights.h5")
+        ACTIVATION = "relu"
+        second = build()
+        --
+        model = keras.models.load_model("a.weights.h5")
+        """,
+        "like `first`",
+        "np.array_equal(model(X), first(X))",
+    ),
     "a_layer_behind_a_switch": Scenario(
         """
         def build():

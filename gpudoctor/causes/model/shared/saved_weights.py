@@ -18,14 +18,8 @@ from gpudoctor.causes.model.shared.saved_sizes import (
     without_new_layers,
 )
 from gpudoctor.causes.model.shared.saving_call import Rebuilt, rebuilt_otherwise
-from gpudoctor.causes.model.shared.weights_files import (
-    damaged,
-    list_weights,
-    load_whole,
-    only_weights,
-    other_files,
-    unbuilt,
-)
+from gpudoctor.causes.model.shared.weights_alone import only_weights
+from gpudoctor.causes.model.shared.weights_files import damaged, list_weights, load_whole, other_files, unbuilt
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count, listing, names

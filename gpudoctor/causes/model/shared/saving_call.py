@@ -13,9 +13,10 @@ from gpudoctor.core.wording import shorten
 from gpudoctor.edits.callers import replace_for_caller
 from gpudoctor.repair.code import Code
 from gpudoctor.scene.data_files import path_in
-from gpudoctor.scene.invocations import default_of, every_call, invocations, is_local, outermost
+from gpudoctor.scene.invocations import arguments_text, default_of, every_call, invocations, is_local, outermost
 from gpudoctor.source.changes import Change
 from gpudoctor.source.site import Site
+from gpudoctor.source.statement import Statement
 
 # These suit a model to its use, and leave its weights and what they compute as they are.
 _FOR_THE_USE = re.compile(
@@ -90,12 +91,31 @@ def rebuilt_otherwise(code: Code, load: Site, path: str) -> Rebuilt | None:
     return Rebuilt(call, builder, saves[0].built_by, wanted) if wanted else None
 
 
+def saved_models(code: Code, path: str) -> list[Site]:
+    """The models whose weights may be in the file, as they stand in the calls that wrote it, the last first."""
+    writes = sorted(_writes(code), key=lambda write: _place_of(write[0]), reverse=True)
+    writes = [(call, filepath) for call, filepath in writes if _may_name(code, filepath, path)]
+    if writes and _always_writes(*writes[0]):
+        writes = writes[:1]
+    return [call.func.holder for call, _ in writes]
+
+
+def builder_call_again(code: Code, model: Site, use: Site) -> str:
+    """The call to the user's builder that made a model, as code for a later place. Empty if a value is gone."""
+    call = _built_by(code, model)
+    return _Arguments(code, _Save(call, call, call), use).whole_call() if call and not _spreads(call) else ""
+
+
+def _place_of(call: Site) -> tuple[Statement, int]:
+    return outermost(call).statement, outermost(call).node.lineno
+
+
 def _possible_saves(code: Code, path: str, builder: Site, serves_several: bool) -> list[_Save]:
     """The last to name the file, then those that must agree with it. Empty if another builder's model may be in it."""
-    saves = sorted(_saves(code), key=lambda save: (outermost(save.call).statement, outermost(save.call).node.lineno))
+    saves = sorted(_saves(code), key=lambda save: _place_of(save.call))
     own = [save for save in saves if _is_same_code(builder, _builder_of(code, save.built_by))]
     writers = [save for save in reversed(saves) if _may_name(code, save.filepath, path)]
-    if writers and _always_writes(writers[0]):
+    if writers and _always_writes(writers[0].call, writers[0].filepath):
         writers = writers[:1]
     if not writers or any(save not in own for save in writers):
         return []
@@ -144,15 +164,20 @@ def _is_same_code(builder: Site, other: Site | None) -> bool:
 
 
 def _saves(code: Code) -> Iterator[_Save]:
-    """Those that have run."""
+    for call, filepath in _writes(code):
+        if built_by := _built_by(code, call.receiver):
+            yield _Save(call, filepath, built_by)
+
+
+def _writes(code: Code) -> Iterator[tuple[Site, Site]]:
+    """Each call that has written a model's weights, with the path that it was given."""
     written = [site for callee in ("save_weights", "save", "fit") for site in every_call(code, callee)]
     for call in (use for site in written for use in invocations(code, site)):
         callbacks = call.argument("callbacks")
         checkpoints = code.upstream(callbacks, "ModelCheckpoint") if callbacks else []
-        built_by = _built_by(code, call.receiver) if outermost(call).statement.status == "done" else None
         for writer in checkpoints if call.callee == "fit" else [call]:
-            if built_by and (filepath := writer.argument("filepath", 0)):
-                yield _Save(call, filepath, built_by)
+            if outermost(call).statement.status == "done" and (filepath := writer.argument("filepath", 0)):
+                yield call, filepath
 
 
 def _may_name(code: Code, filepath: Site, path: str) -> bool:
@@ -171,10 +196,10 @@ def _is_repeated(site: Site) -> bool:
     return in_a_loop or (site.caller is not None and _is_repeated(site.caller))
 
 
-def _always_writes(save: _Save) -> bool:
+def _always_writes(call: Site, filepath: Site) -> bool:
     """Whether it is sure to replace what an earlier call has left in the file."""
-    is_fixed = isinstance(save.filepath.node, ast.Constant)
-    return is_fixed and save.call.callee != "fit" and _condition_around(save.call) is None
+    is_fixed = isinstance(filepath.node, ast.Constant)
+    return is_fixed and call.callee != "fit" and _condition_around(call) is None
 
 
 def _condition_around(site: Site) -> Site | None:
@@ -195,6 +220,18 @@ class _Arguments:
         texts = {name: self._text(site) for name, site in passed.items()}
         spread = self._entries(call.keywords[None]) if None in call.keywords else {}
         return texts | spread if spread is not None and all(texts.values()) else None
+
+    def whole_call(self) -> str:
+        """Empty if the builder or a setting that it reads has changed since, or an argument's value is gone."""
+        call = self._save.built_by
+        texts = {site: self._text(site) for site in call.arguments}
+        if not call.func.name or not self._is_unchanged(call.func) or not all(texts.values()):
+            return ""
+        builder = self._code.definition(call.func) or call
+        settings = (name for name in builder.walk(ast.Name) if not is_local(name.text, name))
+        if any(self._code.history.writers(name.text) and not self._is_unchanged(name) for name in settings):
+            return ""
+        return f"{call.func.text}({arguments_text(call, texts)})"
 
     def _entries(self, spread: Site) -> dict[str, str] | None:
         text = self._text(spread)

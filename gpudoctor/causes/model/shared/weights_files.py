@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +54,7 @@ def other_files(scene: Scene, call: Site, path: str, model: Any) -> Fix | None:
         return None
     for other in _neighbours(path):
         saved = None if scene.budget.spent else read_weights(other)
-        if saved and (_suits(model, saved) if model is not None else saved.has_model):
+        if saved and (suits(model, saved) if model is not None else saved.has_model):
             title = f"Load `{os.path.basename(other)}` instead"
             consequences = [f"loads other weights than those of `{os.path.basename(path)}`"]
             return scene.code.fix(title, filepath.replace(repr(other)), consequences=consequences)
@@ -80,31 +79,6 @@ def load_whole(code: Code, call: Site) -> Fix | None:
     return code.fix("Load the whole saved model", change, consequences=consequences)
 
 
-def only_weights(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding:
-    code, filepath, holder = scene.code, call.argument("filepath", 0), call.parent
-    models = [
-        name
-        for name, value in scene.namespace.items()
-        if not name.startswith("_") and is_a(value, "Sequential", "Functional") and _suits(value, saved)
-    ]
-    fix = None
-    if models and filepath and holder and call.target:
-        name, anew = call.target.text, _another_like(code, models[-1])
-        change = holder.replace(f"{name} = {anew}\n{name}.load_weights({filepath.text})")
-        fix = code.fix(f"Build a model like `{models[-1]}` and load the weights into it", change)
-    headline = f"`{os.path.basename(path)}` holds weights but no layers, so `load_model` cannot build a model from it"
-    return Finding(headline, fixes=[fix], set_in=call.location, probed=True)
-
-
-def _another_like(code: Code, model: str) -> str:
-    """The user's own builder also compiles it."""
-    binding = code.binding(model)
-    value = getattr(binding and binding.node, "value", None)
-    if binding and isinstance(value, ast.Call) and code.definition(binding.at(value.func)):
-        return binding.at(value).text
-    return f"{code.spell('keras.models.clone_model')}({model})"
-
-
 def list_weights(code: Code, path: str) -> Fix:
     cell = (
         f"import h5py\n\nwith h5py.File({path!r}, 'r') as file:\n"
@@ -122,11 +96,18 @@ def unbuilt(scene: Scene, call: Site, path: str, saved: SavedWeights) -> Finding
     return Finding(headline, fixes=[fix], set_in=call.location, probed=True)
 
 
-def _sample_for(code: Code, model: Any, saved: SavedWeights) -> str | None:
-    """The code of a batch of one: from the data that comes next, from that of training, or by the saved kernel."""
+def sample_ahead(code: Code) -> str | None:
+    """The code of a batch of one, from the data that the failed cell goes on to pass."""
     for passed in passed_later(code):
         if passed.role == "inputs" and passed.site and shape_of(passed.value) and not is_a(passed.value, "DataFrame"):
             return f"{passed.site.operand}[:1]"
+    return None
+
+
+def _sample_for(code: Code, model: Any, saved: SavedWeights) -> str | None:
+    """The code of a batch of one: from the data that comes next, from that of training, or by the saved kernel."""
+    if sample := sample_ahead(code):
+        return sample
     if (trained_on := _trained_on(code, model)) is not None:
         return f'{code.spell("numpy.zeros")}({(1, *trained_on.shape[1:])}, "{trained_on.dtype.name}")'
     first = next(iter(children(model)), None)
@@ -150,7 +131,7 @@ def _trained_on(code: Code, model: Any) -> Any:
     return None
 
 
-def _suits(model: Any, saved: SavedWeights) -> bool:
+def suits(model: Any, saved: SavedWeights) -> bool:
     return bool(shapes_of(model)) and not any(pair.differs for pair in pair_up(model, saved))
 
 
