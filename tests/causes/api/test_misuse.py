@@ -220,6 +220,37 @@ SCENARIOS = {
         'history.params["steps"] == 3 and "val_loss" in history.history',
         REGRESSOR + "ds = slices((X, y)).batch(4)",
     ),
+    "a validation split of a pipeline that is shuffled step by step": Scenario(
+        """
+        ds = slices((X, y))
+        ds = ds.shuffle(len(ds))
+        ds = ds.map(lambda x, y: (x * 2, y)).batch(5).prefetch(1)
+        --
+        history = model.fit(ds, epochs=2, validation_split=0.25)
+        """,
+        "before `shuffle`",
+        'np.isclose(history.history["val_loss"][-1], model.evaluate(X[15:] * 2, y[15:])) and len(ds) == 4 and '
+        "{bytes(row) for row, _ in train_part.unbatch().as_numpy_iterator()} == set(map(bytes, X[:15] * 2))",
+        REGRESSOR,
+    ),
+    "a validation split of a pipeline that is shuffled in the call": Scenario(
+        "history = model.fit(slices((X, y)).shuffle(20).batch(5), validation_split=0.25)",
+        "before `shuffle`",
+        'history.params["steps"] == 3 and np.isclose(history.history["val_loss"][0], model.evaluate(X[15:], y[15:]))',
+        REGRESSOR,
+    ),
+    "a validation split of a pipeline that a helper shuffles": Scenario(
+        """
+        def make(rows, labels, batch):
+            return tf.data.Dataset.from_tensor_slices((rows, labels)).shuffle(20).batch(batch)
+        ds = make(X, y, batch=5)
+        --
+        history = model.fit(ds, validation_split=0.25)
+        """,
+        "before `shuffle`",
+        'history.params["steps"] == 3 and np.isclose(history.history["val_loss"][0], model.evaluate(X[15:], y[15:]))',
+        REGRESSOR,
+    ),
     "a validation split that is worked out": Scenario(
         "history = model.fit(ds, validation_split=1 - 0.75)",
         "`ds` is a pipeline",
@@ -325,11 +356,11 @@ def test_a_metric_that_was_not_recorded(notebook):
     assert "Only the `metrics`" in found.text
 
 
-def test_a_split_of_a_shuffled_pipeline(notebook):
+def test_no_split_of_a_pipeline_that_takes_other_rows_in_each_epoch(notebook):
     found = notebook.diagnose(
         DATA,
         """
-        model, ds = stack((4,), layers.Dense(1)), slices((X, y)).shuffle(20).batch(4)
+        model, ds = stack((4,), layers.Dense(1)), slices((X, y)).shuffle(20).take(16).batch(4)
         model.compile("sgd", "mse")
         """,
         "model.fit(ds, validation_split=0.2)",
