@@ -151,7 +151,8 @@ def kernel_to_share(folder, uses_xla=False):
     kernel.run(IMPORT_ALL)  # a module that was first imported while a test had mocked a name would keep the mock
     # Importing these replaces attributes of `tf`, and so would change how the fixes in later tests spell names.
     kernel.run(*(f"import tensorflow.keras.{name}" for name in KERAS_MODULES))
-    kernel.run(IMPORTS, "__import__('gc').freeze()")  # each reset collects garbage, and need not walk TensorFlow
+    kernel.run(IMPORTS, "tf.zeros(1)")  # until TensorFlow has started its devices, no fix is checked
+    kernel.run("__import__('gc').freeze()")  # each reset collects garbage, and need not walk TensorFlow
     if uses_xla:
         kernel.run(AS_ON_A_GPU)
         kernel.uses_xla = True
