@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
+from gpudoctor.causes.api.misuse.never_compiled import lacks_compile
 from gpudoctor.causes.api.shared.modernise import CHANGES, all_proposals, changes_made, fix_all
 from gpudoctor.causes.api.shared.uses import Uses
 from gpudoctor.causes.weigh import rank
@@ -159,10 +160,10 @@ class _Completion:
         self._uses += 1
         call = KerasCall(use.method, use.model, use.arguments, None, use.follows_training)
         staged = self._staged(planned, moment, call=call)
-        if staged is None:
+        if staged is None or (use.may_be_compiled and lacks_compile(call)):
             self._has_unread_code = True
             return
-        self._has_unread_code |= runs_the_users_code(staged)
+        self._has_unread_code |= use.model is None or runs_the_users_code(staged)
         for violation in violations(staged):
             fix = _usable(best_first(violation.finding.fixes))
             if fix or violation.raises:

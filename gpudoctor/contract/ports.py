@@ -22,6 +22,7 @@ from gpudoctor.scene.splits import Split, splits_of
 
 _OWN_STEPS = ("train_step", "test_step", "predict_step", "compute_loss")
 _ADAPT_TO_NUMBERS = ("Normalization", "Discretization")
+_ARRAYS = ("ndarray", "DataFrame", "Series", "ExtensionArray")
 _PER_CLASS_METRICS = ("Precision", "Recall", "AUC", "F1Score", "FBetaScore")
 
 
@@ -73,7 +74,7 @@ def is_no_tensor(scene: Scene, passed: PassedData) -> bool:
     """Whether Keras is sure to refuse an array or table for what it holds. Of all objects, it takes only texts."""
     value = passed.value
     needs_numbers = passed.taker == "adapt" and _adapts_to_numbers(scene.code)
-    if not (needs_numbers or passed.taker in KERAS_METHODS) or not is_a(value, "ndarray", "DataFrame", "Series"):
+    if not (needs_numbers or passed.taker in KERAS_METHODS) or not is_a(value, *_ARRAYS):
         return False
     contents = table_contents(value, scene.budget).values() if is_table(value) else [content_of(value)]
     if texts := [content for content in contents if content.texts]:
@@ -98,7 +99,7 @@ def _refuses_text(model: Any, passed: PassedData, texts: list[Content]) -> bool:
 
 
 def _takes_only_numbers(model: Any) -> bool:
-    return is_built_in(model) and not takes_text(model)
+    return model is not None and is_built_in(model) and not takes_text(model)
 
 
 def piped_text(scene: Scene) -> str:

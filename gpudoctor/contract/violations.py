@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from gpudoctor.causes.api import keras3
+from gpudoctor.causes.api import keras3, misuse
+from gpudoctor.causes.api.misuse.never_compiled import never_compiled
 from gpudoctor.causes.api.shared.modernise import with_keras_ops
 from gpudoctor.causes.cause import Cause, Finding
 from gpudoctor.causes.data import length_mismatch, not_numeric
@@ -50,7 +51,8 @@ def violations(scene: Scene) -> Iterator[Violation]:
     """Those of the scene's call, in the order in which Keras would meet them."""
     anywhere = (_foreign_ops, _text)
     in_a_call = (_lengths, _input_shapes, _ids, _loss, _label_range, _metrics, _gradient, _one_unit, _gaps)
-    for check in (*anywhere, *in_a_call) if scene.call else anywhere:
+    has_a_model = scene.call is not None and scene.call.model is not None
+    for check in (_compile, *anywhere, *in_a_call) if has_a_model else anywhere:
         with contained():
             if not scene.budget.spent and (violation := check(scene)):
                 yield violation
@@ -65,6 +67,11 @@ def labels_past_the_units(scene: Scene, heads: list[Head]) -> Finding | None:
 
 def _asked(cause: Cause, scene: Scene) -> Violation:
     return Violation(cause, cause.ask(scene) or Finding(cause.summary, probed=True))
+
+
+def _compile(scene: Scene) -> Violation | None:
+    finding = never_compiled(scene)
+    return Violation(misuse.CAUSE, finding) if finding else None
 
 
 def _foreign_ops(scene: Scene) -> Violation | None:
@@ -84,7 +91,7 @@ def _text(scene: Scene) -> Violation | None:
 
 def _lengths(scene: Scene) -> Violation | None:
     arrays = ([*split.inputs, *split.labels] for split in splits_of(scene) if split.kind == "arrays")
-    differ = any(len({column.shape[0] for column in columns if column.shape}) > 1 for columns in arrays)
+    differ = any(len({column.shape[0] for column in columns if column.shape} - {None}) > 1 for columns in arrays)
     return _asked(length_mismatch.CAUSE, scene) if differ else None
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from gpudoctor.core.objects import attribute, is_a, package_of
 from gpudoctor.repair.flow.library import names
-from gpudoctor.sketch.values import MOST_VALUES, UNKNOWN, is_array, is_known, is_plain, parts_of, size_of
+from gpudoctor.sketch.values import MOST_VALUES, UNKNOWN, Shaped, is_array, is_known, is_plain, parts_of, size_of
 
 _LARGEST_FILE = 2 << 20
 _MOST_ITEMS = 100_000
@@ -48,7 +48,7 @@ _METHODS = names(
 _CHANGING_METHODS = names("append extend insert pop remove reverse sort update fit fit_transform")
 _CONTAINER_METHODS = names("append extend get items keys update values")
 _TOOL_METHODS = names("fit fit_transform inverse_transform split transform")
-_PIPELINE_METHODS = names("batch prefetch repeat shuffle skip take")
+_PIPELINE_METHODS = names("batch cache prefetch repeat shuffle skip take")
 _VIEWS = names("len shape asarray reshape expand_dims squeeze")  # they copy nothing, so the size does not matter
 _COLLECTORS = names("dict enumerate len list reversed tuple zip")
 _ATTRIBUTES = names("T cat codes columns dtype dtypes iloc index loc ndim shape size values")
@@ -69,7 +69,33 @@ def call_function(function: Any, arguments: list[Any], options: dict[str, Any]) 
         return _computed(function, arguments, options)
     rest = arguments[1:] if name in _VIEWS and arguments and _can_be_viewed(arguments[0], name) else arguments
     is_safe = is_plain([rest, options]) and _output_size(name, arguments, options) <= 4 * MOST_VALUES
-    return _computed(function, arguments, options) if is_safe else UNKNOWN
+    return _computed(function, arguments, options) if is_safe else _in_part(name, function, arguments, options)
+
+
+def _in_part(name: str, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
+    """What can be said of a result without the values that go into it."""
+    if name == "pad_sequences":
+        given = dict(zip(("sequences", "maxlen", "dtype"), arguments, strict=False)) | options
+        length, dtype = given.get("maxlen"), given.get("dtype", "int32")
+        # A sequence of vectors would add an axis. It is padded as floats, and one of ids as whole numbers.
+        are_ids = type(dtype) is str and dtype.startswith("int")
+        return Shaped((None, int(length)), dtype) if is_a(length, "int", "integer") and are_ids else UNKNOWN
+    if name == "train_test_split" and is_plain(options):
+        return _split_in_part(function, arguments, options)
+    return UNKNOWN
+
+
+def _split_in_part(function: Any, arrays: list[Any], options: dict[str, Any]) -> Any:
+    """Each array is split alike, so the labels can be without the inputs."""
+    known = [array for array in arrays if is_plain(array)]
+    halves = _computed(function, known, options) if known else UNKNOWN
+    if halves is UNKNOWN:
+        return UNKNOWN
+    parts = []
+    for array in arrays:
+        rest = array if type(array) is Shaped else UNKNOWN
+        parts += [halves.pop(0), halves.pop(0)] if any(array is other for other in known) else [rest, rest]
+    return parts
 
 
 def changes_its_object(name: str, options: dict[str, Any]) -> bool:
@@ -108,6 +134,8 @@ def attribute_of(holder: Any, name: str) -> Any:
 def item_of(holder: Any, key: Any) -> Any:
     if not is_plain(key):
         return UNKNOWN
+    if type(holder) is Shaped:
+        return holder if type(key) is slice else UNKNOWN
     table = holder.obj if is_a(holder, "_LocIndexer", "_iLocIndexer") else holder
     if is_array(table):
         keys = key if type(key) is tuple else (key,)

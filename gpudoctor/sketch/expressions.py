@@ -12,7 +12,7 @@ from gpudoctor.probes.library import is_library_module, member
 from gpudoctor.sketch import computing
 from gpudoctor.sketch.memory import Memory, holds_settings
 from gpudoctor.sketch.networks import Networks, is_keras_object
-from gpudoctor.sketch.values import UNKNOWN, Refusal, Scope, is_array, is_plain
+from gpudoctor.sketch.values import UNKNOWN, Refusal, Scope, Shaped, is_array, is_plain
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -132,6 +132,8 @@ class Expressions:
             return UNKNOWN if held is None and name != "newaxis" else held
         if is_keras_object(holder):
             return self.memory.current(self.networks.attribute_of(holder, name))
+        if type(holder) is Shaped:
+            return (UNKNOWN, *holder.shape[1:]) if name == "shape" else UNKNOWN
         if is_array(holder) or is_a(holder, "CategoricalAccessor"):
             return computing.attribute_of(holder, name)
         is_readable = is_a(holder, "module", "type", "DatasetV2", "Iterator") or computing.is_a_tool(holder)

@@ -9,7 +9,7 @@ from typing import Any
 
 from gpudoctor.core.objects import LIBRARIES, attribute, is_a, package_of
 from gpudoctor.sketch.computing import copy_of, is_a_tool
-from gpudoctor.sketch.values import UNKNOWN, Helper, Loaded, Scope, Unknown
+from gpudoctor.sketch.values import UNKNOWN, Helper, OpaqueModel, Scope, Shaped, Unknown
 
 _CHANGEABLE = ("list", "dict", "set", "ndarray", "DataFrame", "Series", "Model")
 
@@ -62,7 +62,7 @@ class Memory:
 
     def known(self, variables: Mapping[str, Any]) -> dict[str, Any]:
         values = ((name, self.current(value)) for name, value in variables.items())
-        return {name: value for name, value in values if type(value) not in (Unknown, Loaded)}
+        return {name: value for name, value in values if type(value) not in (Unknown, OpaqueModel, Shaped)}
 
     def namespace(self) -> dict[str, Any]:
         """The globals that are known. A helper's name keeps its live function."""

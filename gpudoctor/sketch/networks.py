@@ -19,7 +19,7 @@ from gpudoctor.probes.library import is_subclass, keras_name, lineage
 from gpudoctor.probes.saved_models import saved_input
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.patches import wrapped
-from gpudoctor.sketch.values import UNKNOWN, Loaded, Refusal, is_plain, parts_of
+from gpudoctor.sketch.values import UNKNOWN, OpaqueModel, Refusal, is_plain, parts_of
 
 _SETTINGS = ("Initializer", "Regularizer", "Constraint", "Loss", "LearningRateSchedule", "DTypePolicy")
 _CALLBACKS = ("CSVLogger", "EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau", "TerminateOnNaN")
@@ -28,6 +28,7 @@ _CLOSED = ("Lambda", "TFSMLayer", "TextVectorization", "IndexLookup", "TorchModu
 _MERGING = "keras.src.layers.merging."
 _BUILDERS = (_MERGING, "keras.src.layers.core.input_layer")
 _READABLE = ("input", "input_shape", "inputs", "layers", "name", "output", "output_shape", "outputs", "shape", "units")
+_COMPILED = ("compiled", "_is_compiled")  # in Keras 3 and Keras 2
 _LAYERS_A_SECOND = 300  # made and joined
 
 
@@ -119,6 +120,7 @@ class Networks:
         loss = bound_arguments(model, "compile", arguments, options).get("loss")
         twin = model if self.owns(model) else object.__new__(type(model))
         vars(twin).update({**vars(model), "loss": loss, "optimizer": None, "jit_compile": False})
+        vars(twin).update({flag: True for flag in _COMPILED if flag in vars(model)})
         return twin
 
     def built_for(self, model: Any, shape: tuple[int | None, ...] | None) -> Any:
@@ -129,11 +131,11 @@ class Networks:
         twin = model if self.owns(model) else self.apply(type(model), [children(model)], {})
         if twin is UNKNOWN:
             return model
-        vars(twin).update(loss=attribute(model, "loss"))
+        vars(twin).update(loss=attribute(model, "loss"), compiled=attribute(model, "compiled"))
         self.apply(twin.build, [(None, *shape[1:])], {})
         return twin
 
-    def loaded(self, path: Any) -> Any:
+    def loaded(self, path: Any, lacks_compile: bool) -> Any:
         """What `load_model` would give. Nothing in the file is run."""
         is_a_path = type(path) is str or package_of(type(path)) == "pathlib"
         declared = saved_input(Path(path)) if self.can_build and is_a_path else None
@@ -141,7 +143,7 @@ class Networks:
             return UNKNOWN
         inputs = keras_name("Input")(declared[0], dtype=declared[1])
         outputs = self._opaque(lambda _: (None, None), "saved_layers")(inputs)
-        return Loaded(self._keep(keras_name("Model")(inputs, outputs)))
+        return OpaqueModel(self._keep(keras_name("Model")(inputs, outputs)), lacks_compile)
 
     def _ready_made_model(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
         """Without its weights, which would be a download."""
@@ -223,6 +225,11 @@ class Networks:
         if self._budget.spent:
             raise _OutOfTime
         return original(*arguments, **options)
+
+
+def is_built_in_loss(loss: Any) -> bool:
+    home = package_of(loss if is_a(loss, "function") else type(loss))
+    return type(loss) is str or (home == "keras" and is_a(loss, "function", "Loss"))
 
 
 def bound_arguments(model: Any, method: str, arguments: list[Any], options: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -19,10 +19,11 @@ from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.flow import library
 from gpudoctor.sketch import computing
 from gpudoctor.sketch.expressions import Expressions, items_of
+from gpudoctor.sketch.folders import CHANGE_FOLDERS, folder_pipeline, reads_a_folder
 from gpudoctor.sketch.memory import Memory, holds_settings
-from gpudoctor.sketch.networks import Networks, bound_arguments
+from gpudoctor.sketch.networks import Networks, bound_arguments, is_built_in_loss
 from gpudoctor.sketch.unread import bound_in, calls_in, changed_in, changes_no_argument
-from gpudoctor.sketch.values import UNKNOWN, Helper, Loaded, Refusal, Scope, is_known, is_plain, parts_of
+from gpudoctor.sketch.values import UNKNOWN, Helper, OpaqueModel, Refusal, Scope, Shaped, is_known, is_plain, parts_of
 from gpudoctor.source.statement import Statement
 from gpudoctor.source.usage import base_name, callee_of, defaults_of, has_star, root_of
 
@@ -45,9 +46,10 @@ class Use:
     """A `fit`, `evaluate` or `predict`, with the arguments that are known."""
 
     method: str
-    model: Any
+    model: Any  # None if all that is known of it is that it has one of Keras' own losses
     arguments: dict[str, Any]
     follows_training: bool
+    may_be_compiled: bool  # by code that could not be read
 
 
 class Halt(Exception):
@@ -79,11 +81,15 @@ class Reader(Expressions):
         self._trained: dict[int, Any] = {}
         self._used_at: set[ast.Call] = set()
         self._may_have_saved = False  # then a file on the disk may not be what the code would load
+        self._may_have_moved_files = False
+        self._may_have_compiled = False
         self.has_seen_all = True  # whether each model that was used was known, and its inputs too
 
     def read(self, statement: Statement) -> None:
         if statement.runs_magic or statement.cell.written_file:
             self.skip(statement.node)
+            self._may_have_moved_files = True
+            self._may_have_compiled |= "compile" in statement.text
             self.memory.bind(statement.cell.module, UNKNOWN, None)
         else:
             self._block([statement.node], statement)
@@ -220,8 +226,14 @@ class Reader(Expressions):
                 self.memory.bind(node.name, UNKNOWN, self.scope)
             else:
                 self.has_seen_all &= not any(callee_of(call) in _USES for call in calls_in(node))
-                self._may_have_saved |= any(callee_of(call) in _MAY_SAVE for call in calls_in(node))
+                for callee in map(callee_of, calls_in(node)):
+                    self._note_files(callee)
+                    self._may_have_compiled |= callee == "compile" or bool(self._source_of(callee))
                 self._forget(node, keeps_models=False)
+
+    def _note_files(self, callee: str) -> None:
+        self._may_have_saved |= callee in _MAY_SAVE
+        self._may_have_moved_files |= callee in CHANGE_FOLDERS
 
     def _forget(self, node: ast.AST, keeps_models: bool) -> None:
         """Give up on all that the code may bind or change."""
@@ -246,16 +258,21 @@ class Reader(Expressions):
         if arguments is None or options is None:
             self.skip(node)
             return UNKNOWN
-        self._may_have_saved |= name in _MAY_SAVE
+        self._note_files(name)
         if is_a_method and function is UNKNOWN:
             return self._method(node, holder, name, arguments, options)
         if helper := self._as_helper(function):
             return self._enter(helper, arguments, options)
         if computing.identity_of(function) == ("load_model", "keras"):
             return self._loaded(arguments, options)
+        if reads_a_folder(function):
+            return (
+                UNKNOWN if self._may_have_moved_files else folder_pipeline(function, arguments, options, self._budget)
+            )
         result = self.networks.call(function, arguments, options)
         result = computing.call_function(function, arguments, options) if result is UNKNOWN else result
         if result is UNKNOWN and not changes_no_argument(function):
+            self._may_have_compiled = True
             self._lose_all([*arguments, *options.values()])
         if is_a(function, "Model") and not attribute(function, "built"):
             self.memory.lose(function)
@@ -263,7 +280,7 @@ class Reader(Expressions):
 
     def _loaded(self, arguments: list[Any], options: dict[str, Any]) -> Any:
         path = arguments[0] if arguments else options.get("filepath")
-        return UNKNOWN if self._may_have_saved else self.networks.loaded(path)
+        return UNKNOWN if self._may_have_saved else self.networks.loaded(path, options.get("compile") is False)
 
     def _options(self, node: ast.Call) -> dict[str, Any] | None:
         groups = [
@@ -276,16 +293,13 @@ class Reader(Expressions):
     def _method(self, node: ast.Call, holder: Any, name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
         if is_a(holder, "Model"):
             return self._on_a_model(node, holder, name, arguments, options)
-        if type(holder) is Loaded:
-            if name == "predict":
-                self._on_a_model(node, holder.model, name, arguments, options)
-            holder = UNKNOWN
-        if holder is UNKNOWN and name in _USES:
-            self.has_seen_all = False
-            self._used_at.add(node)
+        if type(holder) is OpaqueModel or holder is UNKNOWN:
+            self._on_an_unknown(node, holder, name, arguments, options)
+            return UNKNOWN
         if holds_settings(holder):
+            self._may_have_compiled = True
             self._lose_all([holder, *arguments, *options.values()])
-        if is_a(holder, "module") or holder is UNKNOWN:
+        if is_a(holder, "module"):
             return UNKNOWN
         changes = computing.changes_its_object(name, options)
         holder = self.memory.changeable(holder) if changes else holder
@@ -293,6 +307,36 @@ class Reader(Expressions):
         if result is UNKNOWN and (changes or name in library.CHANGING_METHODS):
             self.memory.lose(holder)
         return self.memory.current(result)
+
+    def _on_an_unknown(
+        self, node: ast.Call, holder: Any, name: str, arguments: list[Any], options: dict[str, Any]
+    ) -> None:
+        """Its `compile` shows that it is a Keras model, and then its labels can be judged without its layers."""
+        known = holder if type(holder) is OpaqueModel else OpaqueModel()
+        if name == "compile":
+            loss = arguments[1] if len(arguments) > 1 else options.get("loss")
+            self._compile_unknown(
+                node, holder, replace(known, lacks_compile=False, has_built_in_loss=is_built_in_loss(loss))
+            )
+        elif name not in _USES:
+            self._may_have_compiled |= any(_is_a_model(part) for part in parts_of([arguments, options]))
+        else:
+            if known.model is not None and (name == "predict" or known.lacks_compile):
+                self._on_a_model(node, known.model, name, arguments, options)
+            elif known.has_built_in_loss and name != "predict":
+                data = dict(zip(("x", "y"), arguments, strict=False)) | options
+                self._on_use(Use(name, None, _as_far_as_known(data), False, True), self._moment())
+            self.has_seen_all = False
+            self._used_at.add(node)
+
+    def _compile_unknown(self, node: ast.Call, holder: Any, compiled: OpaqueModel) -> None:
+        receiver = getattr(node.func, "value", None)
+        if holder is not UNKNOWN:
+            self.memory.become(holder, compiled)
+            return
+        self._may_have_compiled = True  # it may be another name for a model that is known
+        if isinstance(receiver, ast.Name):
+            self.memory.bind(receiver.id, compiled, self.scope)
 
     def _on_a_model(self, node: ast.Call, model: Any, name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
         if name in _USES and package_of(attribute(type(model), name)) in library.NETWORKS:
@@ -306,18 +350,21 @@ class Reader(Expressions):
             wanted = [*arguments, *options.values()]
             found = (layer for layer in children(model) if is_plain(wanted) and [name_of(layer)] == wanted)
             return next(found, UNKNOWN)
-        elif name in ("add", "pop", "build", "add_loss") or package_of(type(model)) not in library.NETWORKS:
+        elif (
+            name in ("add", "pop", "build", "add_loss", "compile_from_config")
+            or package_of(type(model)) not in library.NETWORKS
+        ):
             self.memory.lose(model)
         return UNKNOWN
 
     def _use(self, node: ast.Call, model: Any, method: str, arguments: dict[str, Any]) -> None:
         self._used_at.add(node)
-        known = {name: value for name, value in arguments.items() if is_known(value)}
-        self.has_seen_all &= all(name in known for name in arguments.keys() & {"x", "y", "validation_data"})
+        known = _as_far_as_known(arguments)
+        self.has_seen_all &= all(is_known(arguments.get(name)) for name in ("x", "y", "validation_data"))
         unbuilt, model = model, self.networks.built_for(model, shape_of(known.get("x")))
         self.memory.become(unbuilt, model)
         self.has_seen_all &= bool(attribute(model, "built"))
-        self._on_use(Use(method, model, known, id(model) in self._trained), self._moment())
+        self._on_use(Use(method, model, known, id(model) in self._trained, self._may_have_compiled), self._moment())
         if method == "fit":
             self._trained[id(model)] = model
 
@@ -387,6 +434,23 @@ class Reader(Expressions):
         variables = {scope.name: self.memory.known(scope.variables) for *_, scope in levels if scope and scope.name}
         namespace = self.memory.namespace()
         return Moment([(statement, line) for statement, line, _ in levels], namespace, variables)
+
+
+def _is_a_model(value: Any) -> bool:
+    return is_a(value, "Model") or type(value) is OpaqueModel
+
+
+def _as_far_as_known(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Validation labels are kept without their inputs."""
+    known = {name: value for name, value in arguments.items() if _can_be_judged(value)}
+    held_out = arguments.get("validation_data")
+    if type(held_out) is tuple and len(held_out) == 2 and is_known(held_out[1]):
+        known["validation_data"] = (held_out[0] if _can_be_judged(held_out[0]) else None, held_out[1])
+    return known
+
+
+def _can_be_judged(value: Any) -> bool:
+    return type(value) is Shaped or is_known(value)
 
 
 def _only_lists_settings(node: ast.ClassDef) -> bool:

@@ -27,10 +27,20 @@ UNKNOWN = Unknown()
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
-    """A model from a file, of which only the input is known. `model` has that input, and nothing else of it."""
+class OpaqueModel:
+    """A model whose layers are unknown. For one from a file, `model` has its input, and nothing else of it."""
 
-    model: Any
+    model: Any = None
+    lacks_compile: bool = False
+    has_built_in_loss: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Shaped:
+    """An array whose values and number of rows are unknown."""
+
+    shape: tuple[int | None, ...]
+    dtype: str
 
 
 class Refusal(Exception):
@@ -90,7 +100,7 @@ def parts_of(value: Any, depth: int = 0) -> Iterator[Any]:
 
 
 def is_known(value: Any) -> bool:
-    return not any(type(part) in (Unknown, Helper, Loaded) for part in parts_of(value))
+    return not any(type(part) in (Unknown, Helper, OpaqueModel, Shaped) for part in parts_of(value))
 
 
 def is_plain(value: Any) -> bool:

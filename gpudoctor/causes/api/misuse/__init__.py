@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.misuse.missing_names import missing_history_key, nearest_identifier
+from gpudoctor.causes.api.misuse.never_compiled import never_compiled
 from gpudoctor.causes.api.misuse.refusals import NOT_BUILT, REFUSALS, raised_in_tensorflow
 from gpudoctor.causes.api.misuse.validation_split import split_of_a_pipeline
 from gpudoctor.causes.api.shared.complaint import Complaint, complaint_signs, is_our_callee
@@ -124,6 +125,8 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return examine_flows(scene)
     if (match.text == NOT_BUILT and scene.hidden_errors) or with_keras_ops(scene):
         return RULED_OUT
+    if "must" in match.text and "compile" in match.text and (finding := never_compiled(scene)):
+        return finding
     uses = uses_of(scene, match)
     era = uses.complaint.era if uses.complaint else "slip"
     if era == "tf1" or (era == "keras2" and runs_keras3()):
