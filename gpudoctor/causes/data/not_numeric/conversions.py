@@ -14,7 +14,7 @@ from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes.contents import NUMBER_DRESSING, Content, content_of
 from gpudoctor.probes.layers import all_layers, input_shape, output_shape, width_of
 from gpudoctor.scene.class_names import own_numberings
-from gpudoctor.scene.heads import heads_of
+from gpudoctor.scene.heads import compile_call, heads_of
 from gpudoctor.scene.passed_data import PassedData, passed_data
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
         numbering, ids, how = "", {label: number for number, label in enumerate(classes)}, "from 0"
         is_a_guess = _are_numbered_already(scene)
     name = scene.code.new_name("class_ids")
-    before, after = _looked_up(scene, name, units)
+    before, after = _looked_up(scene, name, units or _one_hot_width(scene, ids))
     return Conversion(
         "Turn the labels into class ids",
         before,
@@ -123,6 +123,14 @@ def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
         consequences=[f"numbers the classes {how}, in this order: {names(sorted(ids, key=ids.__getitem__))}"],
         is_a_guess=is_a_guess,
     )
+
+
+def _one_hot_width(scene: Scene, ids: dict[str, int]) -> int | None:
+    """For a model that has yet to be made, only its `compile` shows that it takes one-hot labels."""
+    compiled = compile_call(scene.code, None) if scene.call and scene.model is None else None
+    loss = compiled and compiled.argument("loss", 1)
+    text = scene.code.origin(loss).text.lower() if loss else ""
+    return max(ids.values()) + 1 if "categorical" in text and "sparse" not in text else None
 
 
 def _looked_up(scene: Scene, table: str, units: int | None) -> tuple[str, str]:
