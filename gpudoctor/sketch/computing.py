@@ -76,7 +76,7 @@ def _in_part(name: str, function: Any, arguments: list[Any], options: dict[str, 
     """What can be said of a result without the values that go into it."""
     if name == "pad_sequences":
         given = dict(zip(("sequences", "maxlen", "dtype"), arguments, strict=False)) | options
-        length, dtype = given.get("maxlen"), given.get("dtype", "int32")
+        length, dtype = given.get("maxlen", UNKNOWN), given.get("dtype", "int32")
         # A sequence of vectors would add an axis. It is padded as floats, and one of ids as whole numbers.
         are_ids = type(dtype) is str and dtype.startswith("int")
         return Shaped((None, int(length)), dtype) if is_a(length, "int", "integer") and are_ids else UNKNOWN
@@ -88,7 +88,7 @@ def _in_part(name: str, function: Any, arguments: list[Any], options: dict[str, 
 def _split_in_part(function: Any, arrays: list[Any], options: dict[str, Any]) -> Any:
     """Each array is split alike, so the labels can be without the inputs."""
     known = [array for array in arrays if is_plain(array)]
-    halves = _computed(function, known, options) if known else UNKNOWN
+    halves: Any = _computed(function, known, options) if known else UNKNOWN
     if halves is UNKNOWN:
         return UNKNOWN
     parts = []
@@ -134,8 +134,6 @@ def attribute_of(holder: Any, name: str) -> Any:
 def item_of(holder: Any, key: Any) -> Any:
     if not is_plain(key):
         return UNKNOWN
-    if type(holder) is Shaped:
-        return holder if type(key) is slice else UNKNOWN
     table = holder.obj if is_a(holder, "_LocIndexer", "_iLocIndexer") else holder
     if is_array(table):
         keys = key if type(key) is tuple else (key,)

@@ -133,7 +133,7 @@ class Expressions:
         if is_keras_object(holder):
             return self.memory.current(self.networks.attribute_of(holder, name))
         if type(holder) is Shaped:
-            return (UNKNOWN, *holder.shape[1:]) if name == "shape" else UNKNOWN
+            return holder.attribute(name)
         if is_array(holder) or is_a(holder, "CategoricalAccessor"):
             return computing.attribute_of(holder, name)
         is_readable = is_a(holder, "module", "type", "DatasetV2", "Iterator") or computing.is_a_tool(holder)
@@ -154,6 +154,8 @@ class Expressions:
     def _item(self, holder: Any, key: Any) -> Any:
         if is_a(holder, "KerasTensor"):
             return self.networks.apply(operator.getitem, [holder, key], {})
+        if type(holder) is Shaped:
+            return holder if type(key) is slice else UNKNOWN
         return self.memory.current(computing.item_of(holder, key))
 
     def _slice(self, node: ast.Slice) -> Any:

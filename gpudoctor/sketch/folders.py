@@ -10,9 +10,8 @@ from typing import Any
 from gpudoctor.core.budget import Budget
 from gpudoctor.probes import backends
 from gpudoctor.repair.flow.library import names
-from gpudoctor.scene.data_files import path_in
 from gpudoctor.sketch.computing import identity_of
-from gpudoctor.sketch.values import UNKNOWN, is_plain
+from gpudoctor.sketch.values import UNKNOWN, is_a_path, is_plain
 
 _READERS = (("image_dataset_from_directory", "keras"), ("text_dataset_from_directory", "keras"))
 _FILES_A_SECOND = 20_000  # Keras lists several times as many, and the rest of the time is for the check
@@ -31,7 +30,8 @@ def reads_a_folder(function: Any) -> bool:
 def folder_pipeline(function: Any, arguments: list[Any], options: dict[str, Any], budget: Budget) -> Any:
     """What the call gives: a pipeline, or two for `subset="both"`."""
     others = {name: value for name, value in options.items() if name != "directory"}
-    folder = path_in(arguments[0] if arguments else options.get("directory"))
+    directory = arguments[0] if arguments else options.get("directory")
+    folder = str(directory) if is_a_path(directory) else ""
     tensorflow = backends.named("tensorflow")
     is_running = tensorflow.module is not None and tensorflow.has_started()
     is_usual = is_plain([arguments[1:], others]) and len(arguments) < 8 and others.get("format", "tf") == "tf"

@@ -19,7 +19,7 @@ from gpudoctor.probes.library import is_subclass, keras_name, lineage
 from gpudoctor.probes.saved_models import saved_input
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.patches import wrapped
-from gpudoctor.sketch.values import UNKNOWN, OpaqueModel, Refusal, is_plain, parts_of
+from gpudoctor.sketch.values import UNKNOWN, OpaqueModel, Refusal, is_a_path, is_plain, parts_of
 
 _SETTINGS = ("Initializer", "Regularizer", "Constraint", "Loss", "LearningRateSchedule", "DTypePolicy")
 _CALLBACKS = ("CSVLogger", "EarlyStopping", "ModelCheckpoint", "ReduceLROnPlateau", "TerminateOnNaN")
@@ -137,8 +137,7 @@ class Networks:
 
     def loaded(self, path: Any, lacks_compile: bool) -> Any:
         """What `load_model` would give. Nothing in the file is run."""
-        is_a_path = type(path) is str or package_of(type(path)) == "pathlib"
-        declared = saved_input(Path(path)) if self.can_build and is_a_path else None
+        declared = saved_input(Path(path)) if self.can_build and is_a_path(path) else None
         if declared is None or not declared[1].startswith(("float", "int", "uint")):
             return UNKNOWN
         inputs = keras_name("Input")(declared[0], dtype=declared[1])

@@ -266,9 +266,7 @@ class Reader(Expressions):
         if computing.identity_of(function) == ("load_model", "keras"):
             return self._loaded(arguments, options)
         if reads_a_folder(function):
-            return (
-                UNKNOWN if self._may_have_moved_files else folder_pipeline(function, arguments, options, self._budget)
-            )
+            return self._from_a_folder(function, arguments, options)
         result = self.networks.call(function, arguments, options)
         result = computing.call_function(function, arguments, options) if result is UNKNOWN else result
         if result is UNKNOWN and not changes_no_argument(function):
@@ -277,6 +275,9 @@ class Reader(Expressions):
         if is_a(function, "Model") and not attribute(function, "built"):
             self.memory.lose(function)
         return result
+
+    def _from_a_folder(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
+        return UNKNOWN if self._may_have_moved_files else folder_pipeline(function, arguments, options, self._budget)
 
     def _loaded(self, arguments: list[Any], options: dict[str, Any]) -> Any:
         path = arguments[0] if arguments else options.get("filepath")

@@ -42,6 +42,9 @@ class Shaped:
     shape: tuple[int | None, ...]
     dtype: str
 
+    def attribute(self, name: str) -> Any:
+        return (UNKNOWN, *self.shape[1:]) if name == "shape" else UNKNOWN
+
 
 class Refusal(Exception):
     """The code would raise `error` here."""
@@ -116,6 +119,10 @@ def is_plain(value: Any) -> bool:
 def is_array(value: Any) -> bool:
     """A library's own array, table or tensor, and not a subclass of the user's."""
     return is_a(value, *ARRAYS, "_EagerTensorBase") and package_of(type(value)) in ("numpy", "pandas", "tensorflow")
+
+
+def is_a_path(value: Any) -> bool:
+    return type(value) is str or package_of(type(value)) == "pathlib"
 
 
 def size_of(value: Any) -> int:

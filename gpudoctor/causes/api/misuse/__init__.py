@@ -125,7 +125,7 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return examine_flows(scene)
     if (match.text == NOT_BUILT and scene.hidden_errors) or with_keras_ops(scene):
         return RULED_OUT
-    if "must" in match.text and "compile" in match.text and (finding := never_compiled(scene)):
+    if "compile" in match.text and (finding := never_compiled(scene)):
         return finding
     uses = uses_of(scene, match)
     era = uses.complaint.era if uses.complaint else "slip"

@@ -58,11 +58,15 @@ def _compiling_fix(code: Code, call: KerasCall, model: Site) -> Fix | None:
     example = (theirs or earlier)[-1]
     rates = _spare_rates(code, example) if call.trains else []
     settings = _settings(code, example, rates[0] if len(rates) == 1 else "")
-    consequences = [f"takes the optimizer, loss and metrics from the `compile` in {example.location}"]
-    if len(rates) == 1 and settings and rates[0] in settings:
-        consequences.append(f"trains at the rate `{rates[0]}`, which is set and used nowhere")
-    is_sure = bool(theirs) and all(settings and rate in settings for rate in rates)
-    change = _placed(code, call.model, model, settings) if settings is not None else None
+    if settings is None:
+        return None
+    used = [rate for rate in rates if rate in settings]
+    consequences = [
+        f"takes the optimizer, loss and metrics from the `compile` in {example.location}",
+        *(f"trains at the rate `{rate}`, which is set and used nowhere" for rate in used),
+    ]
+    is_sure = bool(theirs) and used == rates
+    change = _placed(code, call.model, model, settings)
     title = "Compile the model and run again"
     return code.fix(title, change, consequences=consequences, grade="likely" if is_sure else "guess")
 
@@ -86,15 +90,7 @@ def _maker(code: Code, model: Site) -> ast.AST:
 
 def _originals(code: Code, live: Any, model: Site) -> Iterator[ast.AST]:
     """The makers of the models that do the same job: it was loaded, cloned or cut from them, or has their weights."""
-    origin = code.origin(model)
-    sources: list[Site | None] = []
-    if origin.callee == "load_model":
-        sources += _saved_to(code, origin.argument("filepath", 0))[-1:]
-    elif origin.callee == "clone_model":
-        sources.append(origin.argument("model", 0))
-    elif origin.callee == "Model" and (outputs := origin.argument("outputs", 1)):
-        output = code.origin(outputs)
-        sources.append(output.holder if output.attr in ("output", "outputs") else None)
+    sources = _copied_from(code, code.origin(model))
     for call in _so_far(code, "set_weights"):
         weights = call.argument("weights", 0)
         if weights and call.receiver and _maker(code, call.receiver) is _maker(code, model):
@@ -105,6 +101,16 @@ def _originals(code: Code, live: Any, model: Site) -> Iterator[ast.AST]:
     for source in filter(None, sources):
         if _has_the_same_outputs(live, code.value(source)):
             yield _maker(code, source)
+
+
+def _copied_from(code: Code, maker: Site) -> list[Site | None]:
+    if maker.callee == "load_model":
+        return [*_saved_to(code, maker.argument("filepath", 0))[-1:]]
+    if maker.callee == "clone_model":
+        return [maker.argument("model", 0)]
+    outputs = maker.argument("outputs", 1) if maker.callee == "Model" else None
+    output = outputs and code.origin(outputs)
+    return [output.holder] if output and output.attr in ("output", "outputs") else []
 
 
 def _has_the_same_outputs(model: Any, original: Any) -> bool:
@@ -154,11 +160,19 @@ def _settings(code: Code, example: Site, rate: str) -> str | None:
     optimizer = example.argument("optimizer", 0)
     texts = []
     for keyword, site in [*(("", site) for site in example.positional), *example.keywords.items()]:
-        text = _new_optimizer(code, site, rate) if site == optimizer else _at_top_level(code, site, {})
+        text = (
+            _new_optimizer(code, site, rate) if site == optimizer else _at_top_level(code, _as_it_was(code, site), {})
+        )
         if text is None or keyword is None or isinstance(site.node, ast.Starred):
             return None
         texts.append(f"{keyword}={text}" if keyword else text)
     return ", ".join(texts)
+
+
+def _as_it_was(code: Code, site: Site) -> Site:
+    """A name such as `loss` may have come to hold a score since."""
+    writers = code.history.writers(site.name) if site.name else []
+    return code.origin(site) if any(outermost(site).statement < writer for writer in writers) else site
 
 
 def _new_optimizer(code: Code, site: Site, rate: str) -> str | None:
@@ -170,7 +184,9 @@ def _new_optimizer(code: Code, site: Site, rate: str) -> str | None:
     return _at_top_level(code, made, {old_rate.node: rate} if old_rate else {})
 
 
-def _at_top_level(code: Code, site: Site, replaced: dict[ast.AST, str], depth: int = _DEEPEST) -> str | None:
+def _at_top_level(
+    code: Code, site: Site, replaced: dict[ast.expr | ast.stmt, str], depth: int = _DEEPEST
+) -> str | None:
     """Its text, with the values of a helper's variables written out. None if one of them cannot be."""
     cell = site.statement.cell
     if cell.written_file:
@@ -178,19 +194,25 @@ def _at_top_level(code: Code, site: Site, replaced: dict[ast.AST, str], depth: i
     texts = dict(replaced)
     inside = {node for outer in replaced for node in ast.walk(outer)}
     for name in site.walk(ast.Name):
-        if name.node in inside or not is_local(name.text, name):
-            continue
-        earlier = code.step(name) if depth else None
-        text = earlier and isinstance(earlier.node, ast.expr) and _at_top_level(code, earlier, {}, depth - 1)
-        if not earlier or not text:
-            return None
-        is_an_argument = name.parent is not None and name in name.parent.arguments
-        texts[name.node] = text if is_an_argument or earlier.operand == earlier.text else f"({text})"
+        if name.node not in inside and is_local(name.text, name):
+            texts[name.node] = _written_out(code, name, depth)
+    if not all(texts.values()):
+        return None
     start, end = cell.span(site.node)
     source = cell.source[:end]
     for (first, last), text in sorted(((cell.span(node), text) for node, text in texts.items()), reverse=True):
         source = source[:first] + text + source[last:]
     return source[start:]
+
+
+def _written_out(code: Code, name: Site, depth: int) -> str:
+    """The value of a helper's variable, as code that can stand in its place. Empty if it is unknown."""
+    earlier = code.step(name) if depth else None
+    if earlier is None or not isinstance(earlier.node, ast.expr):
+        return ""
+    text = _at_top_level(code, earlier, {}, depth - 1) or ""
+    is_an_argument = name.parent is not None and name in name.parent.arguments
+    return text if not text or is_an_argument or earlier.operand == earlier.text else f"({text})"
 
 
 def _placed(code: Code, live: Any, model: Site, settings: str) -> Change | None:
