@@ -9,7 +9,6 @@ import pytest
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "benchmarks/notebooks").glob("*/*.py"))
 # Their first fix is a guess, needs a restart, refuses, or does not exist. Every other one must be repaired.
 NOT_REPAIRED = {
-    "api.misuse--fine-tune-clone-never-compiled",
     "data.bad-image--photo-copied-again-before-the-click",
     "data.exhausted--rows-counted-but-batches-skipped",
     "data.exhausted--take-and-skip-count-rows-after-batching",
