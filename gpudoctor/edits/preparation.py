@@ -81,12 +81,12 @@ def missed_steps(scene: Scene, split: Split) -> Missed | None:
     missed = wanted[: max(len(wanted) - len(done), 0)]
     if not missed or _tools(wanted[len(missed) :]) != _tools(done):
         return None
-    if not all(_is_at_hand(code, step.tool, site) for step in missed):
+    if not all(is_at_hand(code, step.tool, site) for step in missed):
         return None
     made = _changes_before(code, done[-1].data if done else site, own_start)
     left = [change for kind, change in _changes_before(code, wanted[-1].data, start).items() if kind not in made]
     doubts = [
-        *(_refitted_since(code, step, site) for step in missed),
+        *(refitted_since(code, step, site) for step in missed),
         *(f"does not repeat what {change.location} does to the training data" for change in left),
     ]
     return Missed(scene, split, missed, next(filter(None, doubts), ""))
@@ -114,7 +114,7 @@ def fitted_again(code: Code, site: Site, training: Site) -> list[tuple[Step, Ste
 def reuse(code: Code, step: Step, twin: Step) -> Change | None:
     """Transform with what the training data has fitted. A helper that serves both cannot be changed for one."""
     is_fitted_first = outermost(twin.call).statement < outermost(step.call).statement
-    if step.call == twin.call or not is_fitted_first or not _is_at_hand(code, twin.tool, step.call):
+    if step.call == twin.call or not is_fitted_first or not is_at_hand(code, twin.tool, step.call):
         return None
     return step.call.replace(f"{twin.tool.text}.transform({step.data.text})")
 
@@ -127,7 +127,7 @@ def _kind_of(code: Code, step: Step) -> str:
     return code.origin(step.tool).callee or step.tool.text
 
 
-def _is_at_hand(code: Code, tool: Site, use: Site) -> bool:
+def is_at_hand(code: Code, tool: Site, use: Site) -> bool:
     """Whether its text means the same object at the use."""
     value = code.value(tool)
     if tool.callee or value is None:
@@ -135,7 +135,7 @@ def _is_at_hand(code: Code, tool: Site, use: Site) -> bool:
     return tool.function in (None, use.function) or code.name_of(value) == tool.text
 
 
-def _refitted_since(code: Code, step: Step, use: Site) -> str:
+def refitted_since(code: Code, step: Step, use: Site) -> str:
     tool, made = step.tool, outermost(step.call)
     fits = [
         call

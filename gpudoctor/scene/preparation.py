@@ -60,7 +60,7 @@ def steps_to(code: Code, site: Site) -> tuple[list[Step], Site]:
     steps, dense = [], ""
     for _ in range(_LONGEST_WAY):
         site = code.origin(site)
-        if step := _step_at(code, site):
+        if step := step_at(code, site):
             steps.append(replace(step, dense=dense))
             site, dense = step.data, ""
         elif site.callee in _MAKE_DENSE and site.receiver:
@@ -75,7 +75,7 @@ def steps_to(code: Code, site: Site) -> tuple[list[Step], Site]:
     return steps, site
 
 
-def _step_at(code: Code, call: Site) -> Step | None:
+def step_at(code: Code, call: Site) -> Step | None:
     data = next(iter(call.arguments), None)
     if data is None:
         return None

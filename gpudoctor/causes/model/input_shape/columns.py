@@ -36,7 +36,7 @@ def _dropped_in_training(misfit: Misfit, site: Site) -> Finding | None:
         extra = [column for column in held if column in dropped]
         if extra and is_a(table, "DataFrame") and _without(table.columns, dropped) == _without(held, dropped):
             change = then(site, f".drop(columns={extra!r})")
-            fix = code.fix("Leave them out here too", change, consequences=[f"the model does not see {names(extra)}"])
+            fix = misfit.fix("Leave them out here too", change, consequences=[f"the model does not see {names(extra)}"])
             return misfit.finding(fix, headline=f"`{site.text}` still has {names(extra)}, which training left out")
     return None
 
@@ -87,16 +87,27 @@ def _against_training(misfit: Misfit, site: Site, reference: Site) -> Finding:
     extra, missing = _without(held, wanted), _without(wanted, held)
     faults = [f"{verb} {names(columns)}" for verb, columns in (("has", extra), ("lacks", missing)) if columns]
     headline = f"`{site.text}` {' and '.join(faults)}, unlike `{reference.text}`, which the model was trained on"
-    selection = repr(wanted) if reference.function else f"{reference.operand}.columns"
+    selection = _selection(code, reference, wanted)
     consequences = [f"the model does not see {names(extra)}"] if extra else []
     fix = None
     if not missing:
         changes = [change for use in _alike(site) for change in then(use, f"[{selection}]")]
-        fix = code.fix("Pass the columns used in training", changes, consequences=consequences)
+        fix = misfit.fix("Pass the columns used in training", changes, consequences=consequences)
     elif code.upstream(site, "get_dummies") and all(_is_dummy(code.value(reference), column) for column in missing):
         changes = then(site, f".reindex(columns={selection}, fill_value=0)")
-        fix = code.fix("Add the absent categories as zeros", changes, consequences=consequences)
+        fix = misfit.fix("Add the absent categories as zeros", changes, consequences=consequences)
     return misfit.finding(fix, headline=headline if faults else "")
+
+
+def _selection(code: Code, reference: Site, wanted: list[Any]) -> str:
+    """The training's columns as code: its own list of them, if it has one."""
+    if reference.function:
+        return repr(wanted)
+    picked = code.origin(reference)
+    key = picked.at(picked.node.slice) if isinstance(picked.node, ast.Subscript) else None
+    listed = code.value(key)
+    is_the_list = (type(listed) is list or is_a(listed, "Index")) and list(listed) == wanted
+    return key.text if key and is_the_list and not key.function else f"{reference.operand}.columns"
 
 
 def _alike(table: Site) -> list[Site]:

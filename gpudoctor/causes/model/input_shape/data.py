@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.causes.model.input_shape.unscaled import unscaled
+from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.edits.data import Transform, then, transform_inputs, transposition
 from gpudoctor.parse.phrase import Shape
 from gpudoctor.probes import pipeline
@@ -82,7 +84,22 @@ class Misfit:
 
     def transformed(self, title: str, transform: Transform, *consequences: str) -> Fix | None:
         changes = [transform_inputs(self.scene.code, split, transform, self.index) for split in self.alike]
-        return self.scene.code.fix(title, *changes, consequences=consequences) if changes[0] else None
+        return self.fix(title, [change for part in changes for change in part], consequences) if changes[0] else None
+
+    def fix(
+        self, title: str, changes: list[Change], consequences: Sequence[str] = (), grade: Grade = "likely"
+    ) -> Fix | None:
+        """Bring the data into shape. With that the error is gone, so a scaling that it lacks would never show."""
+        notes = []
+        splits = self.alike if changes and self.is_settled else []
+        for lack in filter(None, (unscaled(self.scene, split, self.index) for split in splits)):
+            if completed := lack.added_to(changes):
+                changes = completed
+                notes.append(f"scales `{lack.split.name}` as {lack.named} did the training data")
+            else:
+                grade = "guess"
+                notes.append(f"the training data went through {lack.named}, which `{lack.split.name}` seems to lack")
+        return self.scene.code.fix(title, changes, consequences=[*consequences, *notes], grade=grade)
 
     def finding(self, *fixes: Fix | None, headline: str = "", note: str = "", set_in: Site | None = None) -> Finding:
         shapes = f"The model expects {self.wanted}, but `{self.column.name}` is {self.given}"
@@ -99,14 +116,16 @@ def batching(misfit: Misfit) -> Finding | None:
     if not batches and _same_values(given, wanted[1:]):
         headline = f"`{split.name}` is never batched, so the model gets single samples of {given}"
         unbatched = [*misfit.alike, *_from_the_same_helper(misfit)]
-        return misfit.finding(code.fix("Batch the data set", batch_changes(misfit.scene, unbatched)), headline=headline)
+        return misfit.finding(
+            misfit.fix("Batch the data set", batch_changes(misfit.scene, unbatched)), headline=headline
+        )
     if not batches or len(given) != len(wanted) + 1 or not fits(given[1:], wanted):
         return None
     last = [calls[0] for split in misfit.alike if split.x_site and (calls := code.upstream(split.x_site, "batch"))]
     changes = [change for call in last for change in without_step(call)]
     headline = f"`{split.name}` is batched twice, which gives {given}"
     return misfit.finding(
-        code.fix("Batch it only once", changes, grade="exact"), headline=headline, set_in=next(iter(last), None)
+        misfit.fix("Batch it only once", changes, grade="exact"), headline=headline, set_in=next(iter(last), None)
     )
 
 
@@ -177,7 +196,7 @@ def other_images(misfit: Misfit) -> Finding | None:
         consequences.append(f"converts the images to {_COLOR_MODES[images.new_channels]}")
     code, loaders = misfit.scene.code, misfit.loaders
     if loaders and not images.missing_axes:
-        fix = code.fix("Load the images as the model expects them", images.load(loaders), consequences=consequences)
+        fix = misfit.fix("Load the images as the model expects them", images.load(loaders), consequences=consequences)
         return misfit.finding(fix, set_in=loaders[0])
     return misfit.finding(misfit.transformed("Convert the images for the model", images.convert(code), *consequences))
 
@@ -234,7 +253,7 @@ def other_length(misfit: Misfit) -> Finding | None:
     if not padding or misfit.given[1] == (length := misfit.wanted[1]):
         return None
     cuts = [f"cuts sequences longer than {length}"] if (misfit.given[1] or 0) > (length or 0) else []
-    fix = code.fix("Pad to the model's length", padding[0].set_argument("maxlen", str(length), 1), consequences=cuts)
+    fix = misfit.fix("Pad to the model's length", [padding[0].set_argument("maxlen", str(length), 1)], cuts)
     return misfit.finding(fix, set_in=padding[0])
 
 

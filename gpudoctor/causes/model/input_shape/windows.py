@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.input_shape.data import Misfit
-from gpudoctor.core.diagnosis import Fix
+from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.edits.callers import replace_for_caller
 from gpudoctor.edits.data import Transform
 from gpudoctor.edits.preparation import training_inputs
@@ -113,10 +113,13 @@ def _at_the_setting(misfit: Misfit, length: Site, text: str, literals: list[Site
         return None
     is_a_default = parameter_position(length) is not None and passed_for(code, length) == length
     changes = replace_for_caller(code, length, text, length.text) if is_a_default else [origin.replace(text)]
+    if not all(changes):
+        return None
     # A setting that was edited since the training may be meant for a new model.
     cell = origin.statement.cell
     was_edited = any(run.is_same_cell(cell) and run.raw != cell.raw for run in code.history.cells)
-    return code.fix(_CUT_AS_IN_TRAINING, changes, grade="guess" if was_edited and origin.target else "likely")
+    grade: Grade = "guess" if was_edited and origin.target else "likely"
+    return misfit.fix(_CUT_AS_IN_TRAINING, list(filter(None, changes)), grade=grade)
 
 
 def _in_each_place(misfit: Misfit, text: str, literals: list[Site]) -> Fix | None:
@@ -129,4 +132,4 @@ def _in_each_place(misfit: Misfit, text: str, literals: list[Site]) -> Fix | Non
         return misfit.transformed(f"Keep the last {wanted} steps of each window", transform, consequence)
     changes = [literal.replace(text) for literal in literals]
     consequences = [f"takes each {given} on the way for the length of a window"]
-    return misfit.scene.code.fix(_CUT_AS_IN_TRAINING, changes, consequences=consequences, grade="guess")
+    return misfit.fix(_CUT_AS_IN_TRAINING, changes, consequences=consequences, grade="guess")
