@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from gpudoctor.causes.cause import LIKELY, POSSIBLE, PROOF, STRONG, Cause, Finding, Match, Sign
-from gpudoctor.causes.model.nan.data import bad_data, retraining
+from gpudoctor.causes.model.nan.data import bad_data, bad_training_data, retraining
 from gpudoctor.causes.model.nan.ops import Risk, calm_the_optimizer, find_first_bad_op, guard, risky_ops
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import names, shorten
@@ -42,7 +42,11 @@ def explain_nan(scene: Scene, data: list[PassedData], weights: Weights = "traine
     ]
     search = find_first_bad_op(scene, restart)
     again = retraining(scene) if restart else []
-    if finding := bad_data(scene, data, [*restart, *again]) or _bad_pipeline(scene):
+    if (
+        finding := bad_data(scene, data, [*restart, *again])
+        or _bad_pipeline(scene)
+        or bad_training_data(scene, restart)
+    ):
         return replace(finding, evidence=[*finding.evidence, *spread], fixes=[*finding.fixes, search])
     clean = _says_clean(scene, data)
     if weights == "broken before":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
@@ -38,7 +39,7 @@ def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Fin
     first = gap.at_source[0]
     if first.first_row is not None and not first.is_all:
         evidence.insert(0, f"The first is in row {first.first_row}, counting from 0.")
-    all_data = [*_earlier_training(scene), *data, *passed_later(scene.code)]
+    all_data = _with_the_other_splits(scene, data)
     if unmapped := _unmapped(scene, gap.passed):
         keys = f"The keys are {names(map(repr, unmapped.mapping))}."
         fixes = [map_the_rest(scene.code, unmapped, restart)]
@@ -53,6 +54,16 @@ def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Fin
         if len(formula.text) < 120:
             evidence.append(f"It is computed by `{formula.text}`.")
     return Finding(headline, evidence, [fix], formula.location if formula else None, probed=True)
+
+
+def bad_training_data(scene: Scene, restart: list[Change]) -> Finding | None:
+    """For an `evaluate` or `predict` on spoilt weights, the fault in the data of the `fit` before it."""
+    again = retraining(scene) if restart else []
+    finding = bad_data(scene, _earlier_training(scene), [*restart, *again]) if restart else None
+    if finding is None:
+        return None
+    fixes = finding.fixes if again else []  # a new model that is not trained would hide the fault
+    return replace(finding, evidence=["The model was trained on it.", *finding.evidence], fixes=fixes)
 
 
 def retraining(scene: Scene) -> list[Change]:
@@ -73,6 +84,11 @@ def _earlier_fits(scene: Scene) -> list[KerasCall]:
 def _earlier_training(scene: Scene) -> list[PassedData]:
     """For an `evaluate` or `predict`, the data that the model was trained on, which is to give the statistics."""
     return [passed for call in _earlier_fits(scene)[-1:] for passed in passed_to(call, scene.code)]
+
+
+def _with_the_other_splits(scene: Scene, data: list[PassedData]) -> list[PassedData]:
+    earlier = [passed for passed in _earlier_training(scene) if all(passed.site != own.site for own in data)]
+    return [*earlier, *data, *passed_later(scene.code)]
 
 
 def _unmapped(scene: Scene, passed: PassedData) -> Unmapped | None:
