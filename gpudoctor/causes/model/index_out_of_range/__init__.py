@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import LIKELY, STRONG, Cause, Finding, Match, Sign
+from gpudoctor.causes.model.index_out_of_range.vocabularies import is_encoded_as_in_training, second_vocabulary
 from gpudoctor.core.diagnosis import Fix, Grade
 from gpudoctor.core.objects import attribute, is_a
 from gpudoctor.probes import backends
@@ -89,6 +90,8 @@ def finding_for(scene: Scene, table: Table, ids: Ids, remark: str) -> Finding:
             f"{values.outside} of {values.total} ids are past the end, and {ids.rows_needed} rows would hold them all. "
         )
         evidence += remark
+        if finding := second_vocabulary(scene, f"{headline}."):
+            return finding
     return Finding(
         headline,
         [evidence, "" if values.complete else f"Only {values.total} ids could be read, so others may be larger."],
@@ -110,10 +113,14 @@ def _grow_all(scene: Scene, failed: Table, ids: Ids) -> Fix | None:
     changes = [_grow(scene.code, table, rows, own) if rows else None for rows, (table, own) in sizes.items()]
     trains = scene.call is None or scene.call.trains
     grade: Grade = "exact" if trains else "likely"
+    consequences = [] if trains else ["the new rows are untrained, so results for those ids mean little"]
+    if not (trains or ids.are_positions or is_encoded_as_in_training(scene)):
+        grade = "guess"
+        consequences.append("is right only if these ids are numbered as the training's were")
     return scene.code.fix(
         f"Size the {'table' if len(small) == 1 else 'tables'} from the data and {'train' if trains else 'run'} again",
         changes,
-        consequences=[] if trains else ["the new rows are untrained, so results for those ids mean little"],
+        consequences=consequences,
         grade="guess" if any(_is_too_large(table, own) for table, own in small) else grade,
     )
 
