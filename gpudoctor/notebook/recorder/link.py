@@ -137,5 +137,6 @@ def _start_helper(*descriptors: int) -> int:
     helper = [sys.executable, "-I", "-S", "-c", _START, root, *map(str, (os.getpid(), *descriptors))]
     if not os.access(sys.executable or "", os.X_OK):
         raise FileNotFoundError("there is no Python to run the helper with")
-    shell = ["/bin/sh", "-c", '"$@" >/dev/null & echo $!', "sh"]
+    # The pause lets `%load_ext` finish before Python's start takes a core. The pipes hold what comes meanwhile.
+    shell = ["/bin/sh", "-c", '(sleep 0.01 2>/dev/null; exec "$@") >/dev/null & echo $!', "sh"]
     return int(subprocess.check_output([*shell, *helper], stdin=subprocess.DEVNULL, pass_fds=descriptors, cwd="/"))
