@@ -73,9 +73,10 @@ def arrays_copied(scene: Scene) -> int:
 
 
 def in_use_now(scene: Scene) -> int | None:
-    """The bytes that tensors take up now, where the allocator keeps a count."""
+    """The bytes that tensors take up now on the device that failed, where its allocator keeps a count."""
     gpu = failed_gpu(scene)
-    memory = gpu.tensorflow_memory if gpu else tensorflow_memory("CPU:0")
+    device = "CPU:0" if _cpu_limit() else scene.report.device or "GPU:0"
+    memory = gpu.tensorflow_memory if gpu else tensorflow_memory(device)
     return memory.current if memory and memory.peak else None
 
 
