@@ -363,6 +363,22 @@ PORTS = {
         "api.misuse",
         keras=None,
     ),
+    "a file that holds the only settings": Port(
+        """
+        m = keras.Sequential([layers.Input((4,)), layers.Dense(1)])
+        m.compile('adam', 'mse', metrics=['mae'])
+        m.save('m.keras')
+        __import__('os').rename('m.keras', 'best.keras')
+        other = keras.Sequential([layers.Input((4,)), layers.Dense(1)])
+        other.compile('adam', 'huber')
+        --
+        best = keras.models.load_model('best.keras', compile=False)
+        s = best.evaluate(X, y, verbose=0)
+        """,
+        "assert np.allclose(s, m.evaluate(X, y, verbose=0))",
+        "api.misuse",
+        keras=None,
+    ),
 }
 
 

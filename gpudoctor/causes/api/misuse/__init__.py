@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpudoctor.causes.api.misuse.missing_names import missing_history_key, nearest_identifier
@@ -125,9 +126,9 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         return examine_flows(scene)
     if (match.text == NOT_BUILT and scene.hidden_errors) or with_keras_ops(scene):
         return RULED_OUT
-    if "compile" in match.text and (finding := never_compiled(scene)):
-        return finding
     uses = uses_of(scene, match)
+    if "compile" in match.text and (finding := never_compiled(scene)):
+        return finding if _has_a_sure_fix(finding) else _compiled_from_its_file(uses, finding)
     era = uses.complaint.era if uses.complaint else "slip"
     if era == "tf1" or (era == "keras2" and runs_keras3()):
         return None
@@ -139,6 +140,16 @@ def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
         headline = "`{old}` was built for other variables than it is now given"
         return modernise(uses, "Train with a fresh optimizer", headline)
     return _corrected(uses, match)
+
+
+def _has_a_sure_fix(finding: Finding) -> bool:
+    return any(fix and fix.grade != "guess" for fix in finding.fixes)
+
+
+def _compiled_from_its_file(uses: Uses, finding: Finding) -> Finding:
+    """A file that was loaded with `compile=False` may hold the settings that the notebook does not show."""
+    loaded = modernise(uses, "Load it with its settings and run again")
+    return replace(finding, fixes=loaded.fixes, remedies=[]) if loaded and _has_a_sure_fix(loaded) else finding
 
 
 def _corrected(uses: Uses, match: Match) -> Finding | None:
