@@ -363,6 +363,17 @@ PORTS = {
         "api.misuse",
         keras=None,
     ),
+    "a name whose new ending is taken": Port(
+        """
+        import pathlib
+        pathlib.Path('net.keras').write_text('released')
+        m = keras.Sequential([layers.Input((4,)), layers.Dense(1)])
+        --
+        m.save('net')
+        again = keras.models.load_model('net')
+        """,
+        "assert pathlib.Path('net.keras').read_text() == 'released' and np.allclose(again(X), m(X))",
+    ),
     "a file that holds the only settings": Port(
         """
         m = keras.Sequential([layers.Input((4,)), layers.Dense(1)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -103,16 +104,23 @@ def _propose_for_save(uses: Uses, writer: _Mention, writers: list[_Mention]) -> 
         return Proposal(call, "save_format=", "", without_format) if without_format else None
     if call.callee == "save" and _wants_a_saved_model(uses, save_format) and not old.exists:
         return Proposal(call, "save", "export", [call.rename_callee("export"), *without_format], "writes a SavedModel")
-    new = _renamed(old, ending)
-    if new.exists:
+    if _renamed(old, ending).exists and not (old.is_fixed and uses.is_failing(call)):
         return None
+    free = next(own for own in _numbered(ending) if not _renamed(old, own).exists)
+    new = _renamed(old, free)
     changes = [
         *without_format,
         *_with_its_folder(uses, writer),
         *_for_tensorflow_checkpoints(uses, writer, ending),
-        *_renamed_everywhere(uses, writer, writers, ending),
+        *_renamed_everywhere(uses, writer, writers, free),
     ]
-    return Proposal(call, str(old), str(new), changes, f"saves to `{new}`")
+    taken = f", as `{_renamed(old, ending)}` exists" if free != ending else ""
+    return Proposal(call, str(old), str(new), changes, f"saves to `{new}`{taken}")
+
+
+def _numbered(ending: str) -> Iterator[str]:
+    yield ending
+    yield from (f"-{number}{ending}" for number in itertools.count(2))
 
 
 def _renamed_everywhere(uses: Uses, writer: _Mention, writers: list[_Mention], ending: str) -> Iterator[Change]:
@@ -121,7 +129,7 @@ def _renamed_everywhere(uses: Uses, writer: _Mention, writers: list[_Mention], e
     readers = [reader for reader in _readers(uses) if _reads(reader.form, old, new)]
     # What is loaded before the new file is written is the file that exists, so it keeps its name.
     staying = [reader for reader in readers if old.exists and _comes_before(uses, reader.call, writer.call)]
-    staying += [other for other in writers if _ending_wanted(uses, other.call) != ending]
+    staying += [other for other in writers if _ending_wanted(uses, other.call) != _ending_wanted(uses, writer.call)]
     shared = {mention.form.tail for mention in staying}
     for mention in [writer, *(reader for reader in readers if reader not in staying)]:
         yield from _with_ending(uses, mention, ending, is_shared=mention.form.tail in shared)
