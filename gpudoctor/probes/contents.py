@@ -18,6 +18,7 @@ from gpudoctor.probes.shapes import shape_of
 Kind = Literal["fine", "numbers", "numeric text", "text", "dates", "rows", "ragged", "objects"]
 
 NUMBER_DRESSING = r"[\s$€£%]|,(?=\d{3}\b)"  # currency signs and thousands separators
+IN_BRACKETS = r"^\((\d.*)\)$"  # as accounts write a negative number
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?")
@@ -103,7 +104,7 @@ def _of_texts(cells: list[str], total: int, missing: int) -> Content:
 def comma_in(texts: Iterable[str]) -> Literal["none", "thousands", "decimal", "either"]:
     """What a comma stands for in these numbers. `1,250` alone does not show that."""
     dressed = [text for text in texts if not _is_blank(text)]
-    bare = [re.sub(r"[\s$€£%]", "", text) for text in dressed]
+    bare = [re.sub(r"[\s$€£%()]", "", text) for text in dressed]
     if not any("," in text for text in bare):
         return "none"
     may_group, may_be_decimal = (all(map(form.fullmatch, bare)) for form in (_GROUPED, _DECIMAL_COMMA))
@@ -152,7 +153,7 @@ def _is_blank(text: str) -> bool:
 
 
 def _spells_a_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(re.sub(NUMBER_DRESSING, "", text)))
+    return bool(_NUMBER.fullmatch(re.sub(IN_BRACKETS, r"\1", re.sub(NUMBER_DRESSING, "", text))))
 
 
 def _is_date(cell: Any) -> bool:

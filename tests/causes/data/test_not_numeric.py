@@ -265,3 +265,54 @@ WORDINGS = [
 @pytest.mark.parametrize("text", WORDINGS)
 def test_a_wording_names_it_however_it_is_quoted(text):
     assert_named_however_quoted(text, CAUSE)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "positive"),
+    [
+        ("", "", "spam"),
+        ("POSITIVE = 'ham'", "", "ham"),
+        ("", "p_ham = model.predict(X)", "ham"),
+        ("", "said = np.where(model.predict(X) > 0.5, 'ham', 'spam')", "ham"),
+        ("", "said = ['spam' if p < 0.5 else 'ham' for p in model.predict(X)]", "ham"),
+        ("", "ham_count = 3", "spam"),
+    ],
+)
+def test_one_unit_stands_for_the_class_that_the_notebook_reads_from_it(notebook, before, after, positive):
+    found = notebook.diagnose(
+        f"{FRAME}X, kinds = rng.random((24, 2)), np.array(['ham', 'spam'] * 12)\n{before}",
+        f"model = make(2, loss='binary_crossentropy')\nmodel.fit(X, kinds, verbose=0)\n{after}",
+    )
+    notebook.apply(found)
+    assert found.fixes[0].grade == "likely" and notebook.value(f"class_ids[{positive!r}]") == 1
+
+
+def test_a_notebook_that_takes_each_class_as_positive_gets_a_guess(notebook):
+    found = notebook.diagnose(
+        f"{FRAME}X, kinds, POSITIVE = rng.random((24, 2)), np.array(['ham', 'spam'] * 12), 'spam'",
+        "model = make(2, loss='binary_crossentropy')\nmodel.fit(X, kinds, verbose=0)\np_ham = model.predict(X)",
+    )
+    assert found.fixes[0].grade == "guess"
+
+
+def test_numbers_in_brackets_are_negative(notebook):
+    found = notebook.diagnose(
+        f"{FRAME}books = pd.DataFrame({{'gain': ['($1,200.50)', '$3.00', '(4)'], 'n': 1.0}})\nmodel = make(2)",
+        "model.fit(books, np.zeros(3), verbose=0)",
+    )
+    notebook.apply(found)
+    assert notebook.value("books.gain.tolist()") == [-1200.5, 3, -4]
+
+
+@pytest.mark.parametrize(("scaling", "grade"), [("", "likely"), ("df['age'] = df['age'] * 2", "guess")])
+def test_new_rows_get_the_numbers_of_the_training_table(notebook, scaling, grade):
+    found = notebook.diagnose(
+        f"{FRAME}new = pd.DataFrame({{'age': [0.5, 0.2], 'port': ['S', 'Q']}})",
+        f"ports = {{'S': 0, 'C': 1, 'Q': 2}}\ndf['port'] = df['port'].map(ports)\n{scaling}",
+        "model = make(2)\nmodel.fit(df[['age', 'port']].values, df.y.values, verbose=0)",
+        "out = model.predict(new[['age', 'port']].values, verbose=0)",
+    )
+    assert found.fixes[0].grade == grade
+    if grade == "likely":
+        notebook.apply(found)
+        assert notebook.value("np.allclose(out, model(np.array([[0.5, 0], [0.2, 2]])))")

@@ -16,6 +16,7 @@ from gpudoctor.probes.layers import all_layers, input_shape, output_shape, width
 from gpudoctor.scene.class_names import own_numberings
 from gpudoctor.scene.heads import compile_call, heads_of
 from gpudoctor.scene.passed_data import PassedData, passed_data
+from gpudoctor.scene.positive_class import positive_classes
 
 if TYPE_CHECKING:
     from gpudoctor.scene.scene import Scene
@@ -54,7 +55,7 @@ def for_series(scene: Scene, passed: PassedData, contents: list[Content]) -> Con
         return Conversion(f"Stack the rows of `{passed.name}` into one array", f"{numpy}.array(list(", f"){dtype})")
     if content.kind == "text":
         return _labels(scene, contents) if passed.role == "labels" else _texts(scene, passed, missing)
-    is_plain = not any(re.search(f"{NUMBER_DRESSING}|,", text) for content in contents for text in content.texts)
+    is_plain = not any(re.search(f"{NUMBER_DRESSING}|[,(]", text) for content in contents for text in content.texts)
     if content.kind in ("numbers", "numeric text") and is_plain and not missing:
         whole = ', dtype="int64"'
         return Conversion(f"Convert `{passed.name}` to an array of numbers", f"{numpy}.asarray(", f"{dtype or whole})")
@@ -111,8 +112,10 @@ def _labels(scene: Scene, contents: list[Content]) -> Conversion | None:
         (numbering, ids), how = numberings[0], "as the notebook does"
         is_a_guess = len({tuple(other[label] for label in classes) for _, other in numberings}) > 1
     else:
-        numbering, ids, how = "", {label: number for number, label in enumerate(classes)}, "from 0"
-        is_a_guess = _are_numbered_already(scene)
+        positive = positive_classes(scene, classes) if len(classes) == 2 and units in (1, None) else []
+        ordered = sorted(classes, key=lambda label: label in positive[:1])
+        numbering, ids, how = "", {label: number for number, label in enumerate(ordered)}, "from 0"
+        is_a_guess = _are_numbered_already(scene) or len(positive) > 1
     name = scene.code.new_name("class_ids")
     before, after = _looked_up(scene, name, units or _one_hot_width(scene, ids))
     return Conversion(

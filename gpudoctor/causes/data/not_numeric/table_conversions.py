@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpudoctor.causes.data.not_numeric.conversions import Conversion, is_past_training
+from gpudoctor.causes.data.not_numeric.learnt_ids import learnt_ids
 from gpudoctor.core.objects import is_a
 from gpudoctor.core.wording import count, names
-from gpudoctor.probes.contents import NUMBER_DRESSING, Content, comma_in
+from gpudoctor.probes.contents import IN_BRACKETS, NUMBER_DRESSING, Content, comma_in
 from gpudoctor.probes.layers import input_shape
 from gpudoctor.scene.passed_data import PassedData
 from gpudoctor.source.site import Site
@@ -70,7 +71,8 @@ def for_table(
         return None
     kept = [column for column in columns if column not in dropped]
     one_hot = [column for column in kept if may_widen and column.kind == "text" and len(column.texts) > 2]
-    steps = _steps(scene, passed, dropped, kept, one_hot)
+    learnt = _learnt(scene, passed, kept)
+    steps = _steps(scene, passed, dropped, kept, one_hot, learnt)
     if not steps:
         as_array = f"{scene.code.spell('numpy')}.asarray("
         return Conversion(f"Convert `{passed.name}` to float32", as_array, ', dtype="float32")')
@@ -81,7 +83,7 @@ def for_table(
         prelude=_function(scene, passed, name, steps),
         consequences=[step.consequence for step in steps if step.consequence],
         changes_width=may_widen and bool(one_hot or dropped),
-        is_a_guess=_is_a_guess(scene, passed, kept),
+        is_a_guess=_is_a_guess(scene, passed, [column for column in kept if column.label not in learnt]),
     )
 
 
@@ -104,15 +106,32 @@ def _columns_to_drop(scene: Scene, columns: list[_Column], may_widen: bool) -> l
     return dropped if left and fits_the_model else None
 
 
+def _learnt(scene: Scene, passed: PassedData, kept: list[_Column]) -> dict[Any, str]:
+    """For a trained model, code for the numbers that it knows for each text column."""
+    texts = {column.label: column.texts for column in kept if column.kind == "text"}
+    has_gaps = any(column.missing for column in kept)
+    if not (texts and passed.site and is_past_training(scene)) or has_gaps:
+        return {}
+    return learnt_ids(scene, texts, passed.site)
+
+
 def _steps(
-    scene: Scene, passed: PassedData, dropped: list[_Column], kept: list[_Column], one_hot: list[_Column]
+    scene: Scene,
+    passed: PassedData,
+    dropped: list[_Column],
+    kept: list[_Column],
+    one_hot: list[_Column],
+    learnt: dict[Any, str],
 ) -> list[_Step]:
     pandas, steps = scene.code.spell("pandas"), []
     if dropped:
         keys, labels = [column.key for column in dropped], [column.label for column in dropped]
         steps.append(_Step(f"table = table.drop(columns={keys!r})", f"leaves out {names(labels)}"))
     for column in kept:
-        if column.kind == "text":
+        if column.label in learnt:
+            line = f"{column.code} = {column.code}.map({learnt[column.label]})"
+            steps.append(_Step(line, f"numbers the values of `{column.label}` as in the training data"))
+        elif column.kind == "text":
             steps += _encode(pandas, column, is_one_hot=column in one_hot)
         else:
             steps += _to_numbers(pandas, column, passed.value)
@@ -196,8 +215,11 @@ def _parse_numbers(pandas: str, column: _Column) -> _Step:
         bare = f'{column.code}.replace(r"{NUMBER_DRESSING}", "", regex=True)'
     else:
         bare = column.code
-    line = f'{column.code} = {pandas}.to_numeric({bare}, errors="coerce")'
-    if comma == "none":
-        return _Step(line)
-    meaning = "a decimal comma" if comma == "decimal" else "a thousands separator"
-    return _Step(line, f"reads the comma in `{column.label}` as {meaning}")
+    readings = []
+    if comma != "none":
+        meaning = "a decimal comma" if comma == "decimal" else "a thousands separator"
+        readings.append(f"reads the comma in `{column.label}` as {meaning}")
+    if any("(" in text for text in column.texts):
+        bare += f'.replace(r"{IN_BRACKETS}", r"-\\1", regex=True)'
+        readings.append(f"reads the numbers in brackets in `{column.label}` as negative")
+    return _Step(f'{column.code} = {pandas}.to_numeric({bare}, errors="coerce")', ", and ".join(readings))
