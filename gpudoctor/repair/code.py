@@ -186,6 +186,8 @@ class Code:
         flat = [part for change in changes for part in (change if isinstance(change, Iterable) else [change])]
         if self.planning == "off" or not self.unfinished or (changes and not flat) or not all(flat):
             return None
+        if flat and all(map(_changes_nothing, flat)):  # the place that was found is not the one at fault
+            return None
         whole = [*filter(None, flat), *self.in_every_fix]
         if any(map(_pins_a_loop_variable, whole)):
             grade = "guess"
@@ -274,6 +276,10 @@ def _loop_over(site: Site) -> ast.For | None:
     """The loop around a name that gives it a value on each pass."""
     loops = (around.node for around in site.ancestors() if site.name and isinstance(around.node, ast.For))
     return next((loop for loop in loops if any(part.name == site.name for part in site.at(loop.target).walk())), None)
+
+
+def _changes_nothing(change: Change | None) -> bool:
+    return isinstance(change, Replace) and change.statement.cell.source[change.start : change.end] == change.text
 
 
 def _pins_a_loop_variable(change: Change) -> bool:

@@ -16,6 +16,7 @@ from gpudoctor.probes.data import Column, columns, inputs_and_labels
 from gpudoctor.probes.layers import activation_of, children, name_of, path_to_output, width_of
 from gpudoctor.probes.shapes import shape_of
 from gpudoctor.repair.code import Code
+from gpudoctor.scene.invocations import invocations
 from gpudoctor.scene.splits import Split, parts_of, splits_of
 from gpudoctor.source.site import Site, name_at
 
@@ -123,12 +124,24 @@ def _loss_of(model: Any, index: int, key: str) -> Any:
 
 def _loss_site(code: Code, model: Any, index: int, key: str) -> Site | None:
     loss, compiled = attribute(model, "loss"), compile_call(code, model)
-    site = compiled and compiled.argument("loss", 1)
+    site = compiled and _passed_for_this_model(code, compiled.argument("loss", 1), loss)
     if is_a(loss, "dict", "_DictWrapper"):
         site = site and code.origin(site).entries.get(key)
     elif is_a(loss, "list", "tuple") and index < len(loss):
         site = parts_of(code, site, index + 1)[index]
     return site and code.origin(site)
+
+
+def _passed_for_this_model(code: Code, site: Site | None, loss: Any) -> Site | None:
+    """A helper may be called with several losses, of which the model shows its own."""
+    if site is None or not site.function or _gives(code, code.origin(site), loss):
+        return site
+    return next((use for use in reversed(invocations(code, site)) if _gives(code, code.origin(use), loss)), site)
+
+
+def _gives(code: Code, origin: Site, loss: Any) -> bool:
+    value = code.value(origin)
+    return value is loss or (type(value) is type(loss) is str and value == loss) or origin.callee == type(loss).__name__
 
 
 def labels_for(split: Split, index: int, key: str) -> Column:

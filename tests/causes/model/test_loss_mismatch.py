@@ -561,3 +561,19 @@ WORDINGS = [
 @pytest.mark.parametrize("text", WORDINGS)
 def test_a_wording_names_it_however_it_is_quoted(text):
     assert_named_however_quoted(text, CAUSE)
+
+
+def test_of_a_helpers_calls_the_one_with_the_wrong_loss_is_edited(notebook):
+    found = notebook.diagnose(
+        """
+        X, y = rng.random((6, 2)), np.arange(6) % 3
+        def make(loss):
+            model = keras.Sequential([keras.Input((2,)), layers.Dense(3, "softmax")])
+            model.compile("sgd", loss)
+            return model
+        models = [make("sparse_categorical_crossentropy"), make("categorical_crossentropy")]
+        """,
+        "for model in models:\n    model.fit(X, y, verbose=0)",
+    )
+    notebook.apply(found)
+    assert notebook.value("[model.loss for model in models]") == ["sparse_categorical_crossentropy"] * 2
