@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,8 +11,9 @@ from gpudoctor.causes.model.shared.decodings import bare_picks, class_weights, c
 from gpudoctor.causes.model.shared.label_order import swapped_labels
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.wording import count, listing
-from gpudoctor.edits.data import Transform, transform_labels
+from gpudoctor.edits.data import Transform, transform_inputs, transform_labels
 from gpudoctor.edits.heads import units_site
+from gpudoctor.probes.contents import content_of
 from gpudoctor.probes.data import Column, columns
 from gpudoctor.probes.labels import Labels, read_labels
 from gpudoctor.probes.layers import strip, width_of
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 NO_LABEL = (255, -1, -100)  # the usual marks of a pixel or token that is not to be scored
 _MOST_LISTED = 30
+_RENUMBERING = ("map", "replace", "apply", "where")
 _FROM_ZERO = (
     "Number the classes from 0, as with `classes, y = np.unique(y, return_inverse=True)`, and use one unit for each."
 )
@@ -129,6 +132,8 @@ def _fixes(scene: Scene, head: Head, column: Column, labels: Labels, units: int)
     mark = _mark_of_no_label(column, classes, units)
     if mark is not None:
         return [_ignore(scene, head, mark)]
+    if classes[0] == -1 and classes[-1] < units and _codes_gaps_as_minus_1(scene, head):
+        return [_without_unlabelled_rows(scene, head)]
     if scene.call is not None and scene.call.method != "fit" and scene.has_trained:
         return []  # either fix would give trained units new meanings
     grow = None
@@ -148,6 +153,43 @@ def _mark_of_no_label(column: Column, classes: list[int], units: int) -> int | N
     is_per_position = any(size != 1 for size in (column.shape or ())[1:])
     is_a_mark = is_per_position and len(strays) == 1 and strays[0] in NO_LABEL and len(classes) > units
     return strays[0] if is_a_mark else None
+
+
+def _codes_gaps_as_minus_1(scene: Scene, head: Head) -> bool:
+    """pandas does that, so there -1 is no class. A sum on the way could have made it from another number."""
+    sites = [site for split, _ in head.labels[:1] if (site := split.y_site)]
+    upstream = [part for site in sites for part in scene.code.upstream(site)]
+    for part in upstream:
+        if part.attr == "codes" or part.callee == "factorize":
+            since = (other for other in upstream if not other.statement < part.statement)
+            is_changed = any(isinstance(other.node, ast.BinOp) or other.callee in _RENUMBERING for other in since)
+            return not is_changed and not any(_may_omit_a_label(scene, call) for call in upstream)
+    return False
+
+
+def _may_omit_a_label(scene: Scene, call: Site) -> bool:
+    """A label that is not among the given categories, such as a misspelt one, is coded as -1 too."""
+    if call.callee != "Categorical":
+        return call.callee in ("CategoricalDtype", "set_categories", "cut")
+    categories = call.argument("categories", 1)
+    listed, texts = scene.code.value(categories), content_of(scene.code.value(call.argument("values", 0))).texts
+    return categories is not None and not (type(listed) in (list, tuple) and texts and set(texts) <= set(listed))
+
+
+def _without_unlabelled_rows(scene: Scene, head: Head) -> Fix | None:
+    """`ignore_class` would leave them in the metrics."""
+    code, changes = scene.code, []
+    for split in [split for split, _ in head.labels] + later_splits(scene):
+        if not split.labels:
+            continue
+        if split.kind != "arrays" or split.y_site is None or split.y_site.calls() or len(split.inputs) != 1:
+            return None
+        kept = f"{{}}[{code.spell('numpy.ravel')}({split.y_site.text}) >= 0]"
+        changes += [transform(code, split, Transform(kept, kept)) for transform in (transform_inputs, transform_labels)]
+    if not all(changes) or (scene.call and scene.call.site_of("sample_weight")):
+        return None
+    consequence = "leaves out the rows whose label is missing, which pandas has coded as -1"
+    return code.fix("Leave out the rows that have no label", *changes, consequences=[consequence])
 
 
 def _renumber(scene: Scene, head: Head, classes: list[int], decodings: list[Site]) -> Fix | None:

@@ -230,3 +230,18 @@ def test_the_loss_of_deterministic_ops_is_not_taken_for_an_embedding(notebook):
         assert (diagnosis.cause, diagnosis.confidence) == (CAUSE, "confirmed")
     finally:
         notebook.run("from tensorflow.python.framework import config\nconfig.disable_op_determinism()")
+
+
+@pytest.mark.parametrize(("stray", "is_dropped"), [("None", True), ("'C '", False)])
+def test_a_code_of_minus_1_drops_its_row_only_if_the_label_is_missing(notebook, stray, is_dropped):
+    found = notebook.diagnose(
+        f"import pandas as pd\nX, notes = rng.random((8, 2)), pd.Series(['A', 'B', 'C', {stray}] * 2)",
+        "ids = pd.Categorical(notes, categories=['A', 'B', 'C']).codes.astype('int32')",
+        "model = keras.Sequential([keras.Input((2,)), layers.Dense(3, 'softmax')])",
+        "model.compile('sgd', 'sparse_categorical_crossentropy')",
+        "history = model.fit(X, ids, batch_size=1, verbose=0)",
+    )
+    assert (found.fixes[0].kind == "repair") == is_dropped
+    if is_dropped:
+        notebook.apply(found)
+        assert notebook.value("[history.params['steps'], len(ids)]") == [6, 8]

@@ -176,3 +176,14 @@ WORDINGS = [
 @pytest.mark.parametrize("text", WORDINGS)
 def test_a_wording_names_it_however_it_is_quoted(text):
     assert_named_however_quoted(text, CAUSE)
+
+
+def test_a_spread_of_0_is_mended_for_every_split_that_it_scales(notebook):
+    found = notebook.diagnose(
+        f"{SETUP}X[:, 1] = 3\nlater = X + 1",
+        "mean, spread = X.mean(0), X.std(0)\nscaled, later = (X - mean) / spread, (later - mean) / spread",
+        NET,
+        "net.fit(scaled, y, verbose=0)",
+    )
+    notebook.apply(found)
+    assert notebook.value("[scaled[0, 1], later[0, 1]]") == [0, 1]

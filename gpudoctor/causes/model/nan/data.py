@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from gpudoctor.causes.cause import Finding
 from gpudoctor.causes.model.nan.gaps import TABLES, Gap, fill_or_drop
+from gpudoctor.causes.model.nan.no_spread import guard_the_division, kept_spread_of_0
 from gpudoctor.causes.model.nan.unmapped import Unmapped, map_the_rest, unmapped_at
 from gpudoctor.core.diagnosis import Fix
 from gpudoctor.core.objects import is_a
@@ -44,13 +45,17 @@ def bad_data(scene: Scene, data: list[PassedData], restart: list[Change]) -> Fin
         keys = f"The keys are {names(map(repr, unmapped.mapping))}."
         fixes = [map_the_rest(scene.code, unmapped, restart)]
         return Finding(unmapped.headline, [keys, f"{headline}."], fixes, unmapped.call.location, probed=True)
+    sites = [site for site in (gap.passed.site, gap.source) if site]
+    are_whole_columns = all(bad.is_all for bad in gap.at_source)
+    if are_whole_columns and (finding := kept_spread_of_0(scene, sites, headline, restart)):
+        return finding
     formula = _formula_of(scene.code, gap.source or gap.passed.site)
     is_computed = any(bad.is_all for bad in gap.at_source) or (formula and formula.calls("log"))
     fix = None
     if not is_computed:
         fix = fill_or_drop(scene, list(_gaps(scene, all_data)), all_data, restart)
     elif formula:
-        fix = _log_of_one_more(scene, formula, gap.passed, restart) or _guard_the_division(scene, formula, restart)
+        fix = _log_of_one_more(scene, formula, gap.passed, restart) or guard_the_division(scene, formula, restart)
         if len(formula.text) < 120:
             evidence.append(f"It is computed by `{formula.text}`.")
     return Finding(headline, evidence, [fix], formula.location if formula else None, probed=True)
@@ -161,7 +166,7 @@ def _formula_of(code: Code, site: Site | None) -> Site | None:
     if not writers:
         return site
     last = writers[-1]
-    return Site(getattr(last.node, "value", last.node), last)
+    return Site(last.node if isinstance(last.node, ast.AugAssign) else getattr(last.node, "value", last.node), last)
 
 
 def _log_of_one_more(scene: Scene, formula: Site, passed: PassedData, restart: list[Change]) -> Fix | None:
@@ -193,19 +198,3 @@ def _is_numpys_log_of_0(scene: Scene, log: Site) -> bool:
     if not ranges or scene.code.value(log.receiver) is not sys.modules["numpy"]:
         return False
     return all(values and values.lowest == 0 and values.complete and not values.not_finite for values in ranges)
-
-
-def _guard_the_division(scene: Scene, formula: Site, restart: list[Change]) -> Fix | None:
-    """A constant column has no spread, so scaling it divides 0 by 0."""
-    code = scene.code
-    quotients = [site for site in code.upstream(formula) if isinstance(getattr(site.node, "op", None), ast.Div)]
-    divisors = [quotient.at(quotient.node.right) for quotient in quotients if isinstance(quotient.node, ast.BinOp)]
-    spreads = [divisor for divisor in divisors if code.upstream(divisor, "std", "max", "ptp")]
-    if not spreads or any(
-        non_finite_in(code.value(part), "", scene.budget)
-        for part in spreads[0].walk(ast.Name)
-        if part.name not in formula.statement.usage.binds
-    ):
-        return None
-    changes = [change for spread in spreads for change in spread.wrap("(", " + 1e-7)")]
-    return code.fix("Keep the divisor from 0 and run again", changes, restart)
