@@ -16,20 +16,20 @@ NOT_REPAIRED = {
     "data.file-not-found--ensemble-counts-its-folds-from-one",
     "data.length-mismatch--store-listed-twice-in-the-lookup",
     "data.length-mismatch--trust-weights-cover-the-unsplit-table",
-    "data.not-numeric--debts-in-brackets",
     "data.not-numeric--one-encoder-reused-for-every-column",
     "data.python-callback--mri-slices-generator-assumes-full-batch",
     "data.uneven-batch--model-learnt-on-left-padding",
     "model.input-shape--new-recordings-stored-axis-first",
     "model.input-shape--pillow-takes-the-width-first",
     "model.label-out-of-range--constructor-warms-up-the-trunk",
-    "model.label-out-of-range--minus-one-means-unreviewed",
     "model.loss-mismatch--names-point-at-the-holdout-by-the-click",
     "model.metric-range--click-auc-on-logits",
     "model.nan--loaded-model-spoilt-by-this-weeks-rows",
     "model.nan--second-phase-diverges-beside-the-good-weights",
     "model.nan--spend-per-visit-with-no-visits",
-    "model.nan--stuck-sensor-standardised-through-views",
+    "model.nan--second-month-shares-the-best-checkpoint",
+    "model.index-out-of-range--forecast-uses-raw-shop-numbers",
+    "model.index-out-of-range--word-vectors-start-at-row-one",
 }
 # Their first fix raises, as it stops at a further fault.
 FAILS = {"data.python-callback--two-input-sequence-returns-list"}
