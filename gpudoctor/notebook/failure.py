@@ -113,8 +113,9 @@ class Failure:
         self._native_log = "\n".join([*earlier, this_cell]).strip()
         if self._native_log:
             with_log = "\n".join([*earlier, without_python_errors(this_cell), self._text])
-            self._report = parse(with_log, self._report.keras_back_end)
-            self._suspects = rank(self._report)
+            report = parse(with_log, self._report.keras_back_end)
+            if self._report.is_plain or not report.is_plain:  # what another framework logs leaves the error ours
+                self._report, self._suspects = report, rank(report)
 
     def _scene(self, seconds: float) -> Scene:
         return Scene(self._report, self.history, self._namespace, Budget(seconds), self.error)

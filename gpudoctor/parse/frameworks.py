@@ -50,7 +50,8 @@ _WORDINGS: dict[Framework, re.Pattern[str]] = {
 _HINTS: dict[Framework, re.Pattern[str]] = {
     "PyTorch": re.compile(r"\b(?:[Pp]y)?[Tt]orch\b|\blibtorch|\.cuda\(\)|(?m:^CUDA error: )"),
     "JAX": re.compile(
-        r"\b(?:jax|JAX|jnp|flax|optax)\b|external/xla/xla/"
+        r"\b(?:jax|JAX|jnp|flax|optax)\b"
+        r"|(?m:(?<!^)external/xla/xla/)"  # TensorFlow's traces of a status have it at the start of a line
         r"|\b[IWEF](?!0000)\d{4} [\d:.]+ +\d+ (?:cuda_[a-z]+|pjrt_\w+|bfc_allocator)\.cc:"
     ),
 }

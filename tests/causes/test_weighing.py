@@ -13,6 +13,11 @@ SYMPTOM = (
     "UnknownError: Failed to get convolution algorithm.\n\t [[node a/Conv2D]]\nFunction call stack:\ntrain_function"
 )
 OLD_CUDNN = f"{LOG}Loaded runtime CuDNN library: 8.0.4 but source was compiled with: 8.1.0.\n"
+NO_DRIVER = (
+    "E0000 00:00:1700000000.000000 1 cuda_platform.cc:57] failed call to cuInit: INTERNAL: CUDA error: "
+    "Failed call to cuInit: UNKNOWN ERROR (303)\n=== Source Location Trace: ===\n"
+    "external/xla/xla/stream_executor/cuda/cuda_status.cc:50\n\n"
+)
 
 
 def test_every_file_defines_the_cause_that_it_is_named_for_and_has_a_test():
@@ -99,3 +104,27 @@ def test_the_failed_line_is_quoted_from_the_traceback_above_a_graph_error():
 def test_every_template_compiles():
     """A template is compiled only when a text first holds its words, so a slip in one would otherwise go unseen."""
     assert all(phrase(sign.template)._pattern for cause in all_causes() for sign in cause.signs)
+
+
+def test_the_log_of_a_start_without_a_gpu_changes_no_cause():
+    in_a_generator = "UnknownError: IndexError: list index out of range\n\t [[{{node PyFunc}}]]"
+    history_key = (
+        'Traceback (most recent call last):\n  File "train.py", line 3, in <module>\n'
+        "    run.history['val_auc']\nKeyError: 'val_auc'"
+    )
+    assert gpudoctor.explain(NO_DRIVER + in_a_generator).cause == "data.python-callback"
+    assert gpudoctor.explain(NO_DRIVER + history_key).cause == "api.misuse"
+
+
+def test_the_cell_that_starts_tensorflow_gets_its_card(start_kernel):
+    kernel = start_kernel()
+    found = kernel.diagnose(
+        "%load_ext gpudoctor",
+        "import numpy as np\nfrom tensorflow import keras",
+        """
+        model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+        model.compile("sgd", "mse", metrics=["mae"])
+        model.fit(np.ones((2, 1)), np.ones(2), verbose=0).history["mean_absolute_error"]
+        """,
+    )
+    assert found.cause == "api.misuse"

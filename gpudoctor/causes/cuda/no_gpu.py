@@ -32,7 +32,7 @@ def _is_raised(match: Match) -> bool:
 
 def _may_matter(match: Match) -> bool:
     """Every machine without a GPU logs these lines, so they must not lend weight to just any IndexError."""
-    return match.report.error_type != "IndexError" and not match.report.has("device:GPU:{index:int} with")
+    return not match.report.has("IndexError", "device:GPU:{index:int} with")
 
 
 def _for_a_log_line(match: Match) -> Sequence[str]:
@@ -70,7 +70,7 @@ def _for_each_gpu(scene: Scene, item: Site) -> Fix | None:
 def _examine(scene: Scene, match: Match) -> Finding | RuledOut | None:
     from gpudoctor.system.machine import tensorflow_devices
 
-    is_index_error = scene.report.error_type == "IndexError"
+    is_index_error = scene.report.has("IndexError")  # also one that an op passes on
     item = _empty_listing(scene) if is_index_error else None
     if (is_index_error and not item and not takes_the_first_gpu(match)) or "GPU:0" in (tensorflow_devices() or ()):
         return RULED_OUT
