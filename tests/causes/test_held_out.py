@@ -115,3 +115,13 @@ def test_nan_weights_at_predict_lead_back_to_the_log_of_the_labels(notebook):
     notebook.apply(notebook.last())
     assert notebook.value("bool(np.allclose(sales, np.expm1(model(X)), atol=1e-4))")
     assert notebook.value("int(model.optimizer.iterations.numpy())") == 3
+
+
+@pytest.mark.parametrize(("passed", "is_repaired"), [("np.log1p(test).values", True), ("test.values", False)])
+def test_an_id_is_left_out_only_under_the_functions_of_the_training(notebook, passed, is_repaired):
+    prepare = "inputs = np.log1p(train.drop(columns='id')).values"
+    found = notebook.diagnose(DATA + TOOLS, prepare, TRAIN, f"result = model.predict({passed})")
+    assert any(fix.kind == "repair" and fix.grade != "guess" for fix in found.fixes) == is_repaired, found.text
+    if is_repaired:
+        notebook.apply(found)
+        assert notebook.value("bool(np.allclose(result, model(np.log1p(test.values[:, :4])), atol=1e-4))")

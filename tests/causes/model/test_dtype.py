@@ -197,3 +197,17 @@ WORDINGS = [
 @pytest.mark.parametrize("text", WORDINGS)
 def test_a_wording_names_it_however_it_is_quoted(text):
     assert_named_however_quoted(text, CAUSE)
+
+
+def test_a_float64_constant_that_would_fail_next_is_cast_too(notebook):
+    found = notebook.diagnose(
+        """
+        def pinball(counts, outputs):
+            shares = tf.constant(np.array([0.5]))
+            error = counts - outputs
+            return shares * error
+        """,
+        "loss = pinball(tf.constant([3]), tf.constant([1.0]))",
+    )
+    notebook.apply(found)
+    assert notebook.value("loss.numpy()") == [1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -159,7 +159,14 @@ class Casts:
             for operand, dtype in dtypes.items():
                 if other and dtype == self.odd and (self._is_tensor(operand) or isinstance(operation.node, ast.Call)):
                     self.add(Clash(operation, operand, other))
+                elif self._is_a_second_clash(operand, dtype, dtypes.values()):
+                    self.dtypes.cast.update(dict.fromkeys(self._leaves(operand, dtype), self.target))
         self._assume(statement)
+
+    def _is_a_second_clash(self, operand: Site, dtype: str | None, dtypes: Collection[str | None]) -> bool:
+        """A tensor of NumPy's float64 meets what has now become float32."""
+        is_mixed = dtype == "float64" != self.odd and self.target == "float32" and self.target in dtypes
+        return bool(self.clashes) and is_mixed and self._is_tensor(operand)
 
     def _guess(self, statement: Site, position: int | None) -> None:
         """The first operation in which one operand agrees with the message and the other is unknown."""
@@ -205,12 +212,12 @@ class Casts:
         values = [self.dtypes.value(leaf) for leaf in self._leaves(operand)]
         return any(value is None or is_a(value, *TENSORS) for value in values)
 
-    def _leaves(self, site: Site) -> list[Site]:
+    def _leaves(self, site: Site, dtype: str | None = None) -> list[Site]:
         """Cast before the arithmetic and not after it: in uint8, `image - 127` wraps around."""
         parts = [] if isinstance(site.node, ast.Subscript) else self.dtypes.carriers(site)
-        odd = [part for part in parts if self.dtypes.of(part) == self.odd]
+        odd = [part for part in parts if self.dtypes.of(part) == (dtype or self.odd)]
         is_known = all(self.dtypes.of(part) or type(self.dtypes.value(part)) is int for part in parts)
-        return [leaf for site in odd for leaf in self._leaves(site)] if odd and is_known else [site]
+        return [leaf for site in odd for leaf in self._leaves(site, dtype)] if odd and is_known else [site]
 
 
 def _uses_beside(code: Code, function: Site, parameter: str, partner: str) -> Iterator[Site]:

@@ -15,16 +15,20 @@ from gpudoctor.repair.code import Code
 from gpudoctor.source.site import Site, site_of
 
 _KEEP_COLUMNS = ("to_numpy", "astype", "array", "asarray", "convert_to_tensor", "constant", "fit_transform")
+_ON_EACH_VALUE = ("log", "log1p", "log10", "sqrt", "abs", "nan_to_num")
 
 
 def other_columns(misfit: Misfit) -> Finding | None:
     code = misfit.scene.code
-    site = table_behind(code, misfit.split.x_site) if len(misfit.given) == len(misfit.wanted) == 2 else None
+    is_flat = len(misfit.given) == len(misfit.wanted) == 2
+    site = table_behind(code, misfit.split.x_site, through_functions=True) if is_flat else None
     if site is None or not misfit.is_settled or len(code.value(site).columns) != misfit.given[1]:
         return None
     trained_on = (table_behind(code, call.argument("x", 0)) for call in reversed(code.calls_anywhere("fit")))
     reference = next((site for site in trained_on if site and len(code.value(site).columns) == misfit.wanted[1]), None)
-    return _against_training(misfit, site, reference) if reference else _dropped_in_training(misfit, site)
+    if reference and not _functions_on(site):
+        return _against_training(misfit, site, reference)
+    return _dropped_in_training(misfit, site)
 
 
 def _dropped_in_training(misfit: Misfit, site: Site) -> Finding | None:
@@ -34,7 +38,8 @@ def _dropped_in_training(misfit: Misfit, site: Site) -> Finding | None:
     for drop in _drops_before_training(code):
         table, dropped = code.value(drop.receiver), _dropped_by(code, drop)
         extra = [column for column in held if column in dropped]
-        if extra and is_a(table, "DataFrame") and _without(table.columns, dropped) == _without(held, dropped):
+        is_alike = is_a(table, "DataFrame") and _without(table.columns, dropped) == _without(held, dropped)
+        if extra and is_alike and _have_the_same_functions(drop, site):
             change = then(site, f".drop(columns={extra!r})")
             fix = misfit.fix("Leave them out here too", change, consequences=[f"the model does not see {names(extra)}"])
             return misfit.finding(fix, headline=f"`{site.text}` still has {names(extra)}, which training left out")
@@ -47,7 +52,17 @@ def _drops_before_training(code: Code) -> list[Site]:
     steps = [step for site in inputs for step in code.upstream(site)]
     if any(step.callee.endswith("transform") or step.callee in ("mean", "std", "max") for step in steps):
         return []
-    return [step for step in steps if step.callee == "drop" and _is_only_converted(step)]
+    return [step for step in steps if step.callee == "drop" and _is_only_converted([step, *_functions_on(step)][-1])]
+
+
+def _functions_on(table: Site) -> list[Site]:
+    """The calls, such as `np.log1p(table)`, that are made on each of its values at once, the innermost first."""
+    call = table.parent
+    return [call, *_functions_on(call)] if call and call.callee in _ON_EACH_VALUE and call.arguments == [table] else []
+
+
+def _have_the_same_functions(one: Site, other: Site) -> bool:
+    return [call.callee for call in _functions_on(one)] == [call.callee for call in _functions_on(other)]
 
 
 def _dropped_by(code: Code, drop: Site) -> list[Any]:
@@ -66,7 +81,7 @@ def _is_only_converted(table: Site) -> bool:
     return table.parent is not None and table.parent.attr in ("values", "to_numpy")
 
 
-def table_behind(code: Code, site: Site | None) -> Site | None:
+def table_behind(code: Code, site: Site | None, through_functions: bool = False) -> Site | None:
     """The DataFrame that an expression is, or of which it is a plain conversion."""
     while site and not is_a(code.value(site), "DataFrame"):
         site = code.origin(site)
@@ -74,6 +89,8 @@ def table_behind(code: Code, site: Site | None) -> Site | None:
             break
         if site.attr == "values":
             site = site.holder
+        elif site.callee in _ON_EACH_VALUE and through_functions and len(site.arguments) == 1:
+            site = site.arguments[0]
         elif site.callee in _KEEP_COLUMNS:
             site = site.receiver if site.callee in ("to_numpy", "astype") else site.argument("X", 0)
         else:
