@@ -329,7 +329,10 @@ def test_a_new_file_name_never_overwrites(notebook):
     if not notebook.value("hasattr(keras, 'ops')"):
         pytest.skip("only Keras 3 raises this error")
     diagnosis = notebook.diagnose(MODEL, "model = build()\nmodel.save('best.keras')", "model.save('best')")
-    assert diagnosis.cause == CAUSE and not diagnosis.fixes
+    saved = (notebook.folder / "best.keras").read_bytes()
+    notebook.apply(diagnosis)
+    assert diagnosis.cause == CAUSE and (notebook.folder / "best-2.keras").exists()
+    assert (notebook.folder / "best.keras").read_bytes() == saved
 
 
 def test_an_h5_file_with_a_short_loss_name_is_compiled_again(notebook):
