@@ -10,7 +10,6 @@ _MASKS = [
     (r"/[^\s`'\"]*/pytest-\d+/(?:popen-gw\d+/)?[^/\s`'\"]+", "<folder>"),
     (r"/[^\s`'\"]*/site-packages", "<packages>"),
     (r"(?<=Root cause   ).*", "<node>"),  # ops run side by side, and any bad one may fail first
-    (r"(?m)(<node>\n(?:  Message .*\n)?)  Failed at .*\n", r"\1"),  # the line is that op's
     (r"(?m)^.* was already in use\.\n?", ""),  # from the native log, which varies from run to run
     (r"(__inference_\w+?_)\d+", r"\1<n>"),
     (r"The disk of .*(?:\n {15}.*)*", "<disks>"),

@@ -23,8 +23,9 @@ SCENARIOS = {
         "np.isclose(total, X.sum())",
         confidence="likely",
     ),
-    "batch_size_fixed_in_a_sampling_layer": Scenario(
-        """
+    "batch_size_fixed_in_a_sampling_layer": pytest.param(
+        Scenario(
+            """
         batch_size = 8
         class Sampling(layers.Layer):
             def call(self, mean):
@@ -34,9 +35,11 @@ SCENARIOS = {
         --
         model.fit(X, X, batch_size=batch_size)
         """,
-        "batch_size",
-        "model.predict(X).shape == (20, 4)",
-        confidence="likely",
+            "batch_size",
+            "model.predict(X).shape == (20, 4)",
+            confidence="likely",
+        ),
+        marks=pytest.mark.cards_vary,  # the sum or its gradient may fail first
     ),
     "batch_size_fixed_in_the_targets": Scenario(
         """
